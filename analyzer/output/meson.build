@@ -1,0 +1,7 @@
+output_sources = files(
+)
+output_uses = [views_dep, dependency('jansson')]
+output_lib = static_library('output', output_sources,
+  include_directories: analyzer_includes, dependencies: output_uses)
+output_dep = declare_dependency(link_with: output_lib,
+  include_directories: analyzer_includes, dependencies: output_uses)

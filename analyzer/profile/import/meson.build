@@ -1,0 +1,2 @@
+profile_sources += files(
+)

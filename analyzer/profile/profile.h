@@ -1,0 +1,217 @@
+/* A loaded experiment, in columns. Other layers read these structures and never change them.
+ * Ids index the arrays and stay valid across profile_refresh; pointers into arrays do not.
+ * Strings last as long as the profile. Times are nanoseconds from the experiment's time zero. */
+#pragma once
+
+#include "base/array.h"
+#include "base/hash_index.h"
+#include "base/progress.h"
+#include "experiment/experiment.h"
+#include "experiment/labels/label_set.h"
+#include "symbols/symbolizer.h"
+
+/* One collector's part of the experiment. */
+struct profile_stream {
+    struct stream_header header;
+    int64_t end_ns;
+    bool recording;
+    bool complete;
+};
+
+struct profile_object {
+    struct object_record record;
+    const char *name;      /* the last part of the path */
+    struct binary *binary; /* NULL unless it is an ELF file whose symbols were asked for */
+};
+
+struct profile_function {
+    const char *name; /* also `[unknown in libc.so.6]`, `[truncated]`, `[kernel]`, `[unsampled]` */
+    const char *scope;
+    uint32_t object;
+    bool inlined; /* every frame of it is */
+};
+
+struct profile_frame {
+    uint32_t function;
+    uint32_t file; /* in `files`, or NO_ID */
+    uint32_t line; /* or 0 */
+};
+
+/* A distinct address. Its frames are innermost first, and all but the last are inlined. */
+struct profile_location {
+    uint64_t address;
+    const char *name; /* as recorded, for named objects, or NULL */
+    uint32_t object;
+    uint32_t first_frame;
+    uint32_t frame_count; /* at least 1, once symbols are resolved */
+};
+
+/* Stacks form a tree: a stack is its innermost location on top of a parent with a smaller id.
+ * The first ids are the values of `enum stack_root`. STACK_EMPTY is the tree's root and has no
+ * location; the others are its children, with a location named for them in OBJECT_ID_NONE. */
+struct profile_stack {
+    uint32_t parent;
+    uint32_t location;
+};
+
+enum {
+    STACK_EMPTY = ROOT_WHOLE,
+    STACK_TRUNCATED = ROOT_TRUNCATED,
+    STACK_KERNEL = ROOT_KERNEL,
+    STACK_UNSAMPLED = ROOT_UNSAMPLED,
+    OBJECT_ID_NONE = 0, /* its name is "" */
+};
+
+enum stack_mark {
+    MARK_TRUNCATED = 1 << 0, /* hangs under [truncated] */
+    MARK_KERNEL = 1 << 1,    /* [kernel], or its innermost frame is in the kernel */
+};
+
+struct weight {
+    uint64_t samples;
+    int64_t ns;
+};
+
+/* In time order. An entry whose weight has no samples is CPU time that no sample explains. */
+struct profile_samples {
+    size_t count;
+    size_t capacity;
+    int64_t *time_ns;
+    uint32_t *thread;
+    uint32_t *stack;  /* never STACK_EMPTY */
+    uint32_t *weight; /* in `weights` */
+    uint16_t *cpu;    /* or RECORD_NO_CPU */
+};
+
+/* Lasts until the thread's next span, or else until its stream's `end_ns`. */
+struct profile_span {
+    int64_t start_ns;
+    uint32_t stack; /* where it waits; STACK_EMPTY if that is unknown or it runs */
+    uint8_t state;  /* enum thread_state */
+};
+
+struct profile_thread {
+    struct thread_id id;
+    uint32_t stream;
+    int32_t rank;
+    const char *name;                 /* its latest */
+    ARRAY(const char *) former_names; /* before renames and execs */
+    int64_t first_ns, last_ns;        /* its earliest and latest data */
+    ARRAY(struct profile_span) spans;
+};
+
+struct profile_stretch {
+    int64_t start_ns, stop_ns;
+};
+
+struct profile_event {
+    int64_t start_ns, stop_ns;
+    int64_t value; /* for a timer its running time; for UNITS_REAL the bits of a double */
+    uint32_t thread;
+    uint32_t flags; /* enum event_flag */
+    /* With pauses, where it ran, in its timer's `stretches`. Otherwise the count is 0. */
+    uint32_t first_stretch, stretch_count;
+};
+
+/* A timer, delta or probe: one for each name, kind and units, over all processes. */
+struct profile_timer {
+    struct timer_record record;
+    ARRAY(struct profile_event) events; /* by start time */
+    ARRAY(struct profile_stretch) stretches;
+};
+
+/* An arc of gmon.out, between two locations. */
+struct profile_calls {
+    uint32_t caller, callee;
+    uint64_t count;
+};
+
+struct profile {
+    const char *path;
+    struct experiment *experiment; /* NULL for a file opened directly, which cannot be labelled */
+    struct symbolizer *symbolizer;
+    const struct label_set *labels; /* never NULL */
+
+    ARRAY(struct profile_stream) streams;
+    ARRAY(struct profile_object) objects;
+    ARRAY(const char *) files;
+    ARRAY(struct profile_function) functions;
+    ARRAY(struct profile_frame) frames;
+    ARRAY(struct profile_location) locations;
+    ARRAY(struct profile_stack) stacks;
+    ARRAY(uint8_t) stack_marks; /* by stack: enum stack_mark */
+    ARRAY(struct weight) weights;
+    struct profile_samples samples;
+    ARRAY(struct profile_thread) threads;
+    ARRAY(struct profile_timer) timers;
+    ARRAY(struct profile_calls) calls;
+    ARRAY(const char *) notes; /* the collectors' own, and what was found damaged */
+
+    /* Of the experiment as a whole; the first stream's where they can differ. */
+    const char *command, *host, *sampler;
+    int64_t period_ns;
+    int64_t zero_wall_ns; /* 0 if unknown */
+    int64_t duration_ns;
+    uint32_t traits; /* enum stream_trait, of any stream */
+    uint64_t total_samples;
+    uint64_t counters[COUNTER_COUNT];
+    bool recording;
+    bool complete; /* false while recording, or if cut short or damaged */
+
+    uint64_t generation;        /* changes when a refresh brings anything but labels */
+    uint64_t symbol_generation; /* changes when known locations get other frames */
+    struct profile_loader *loader;
+};
+
+struct profile_options {
+    bool without_symbols;     /* leave locations without frames, for work that needs no names */
+    bool fetch_in_background; /* see symbolizer_options */
+    /* May be NULL. Segments that overlap no stretch wanted are not read (`total_samples` still
+     * counts them). It is called once the profile's labels are loaded. */
+    bool (*wanted)(void *context, const struct profile *profile, int64_t first_ns, int64_t last_ns);
+    void *context;
+};
+
+/* Opens an experiment (with `path` NULL, the newest here) and reads what it holds so far.
+ * `options` and `progress` may be NULL. */
+struct profile *profile_open(const char *path, const struct profile_options *options,
+                             struct progress *progress, struct error *error);
+/* Likewise for a stream in a seekable file, shown as `name`. The profile takes over `fd`. */
+struct profile *profile_open_stream(int fd, const char *name, const struct profile_options *options,
+                                    struct progress *progress, struct error *error);
+void profile_close(struct profile *profile);
+
+/* Reads only what is new: data, labels, fetched symbols. Compare the generations to see what came.
+ */
+bool profile_refresh(struct profile *profile, struct progress *progress, struct error *error);
+/* The labels alone, as after an edit while the display is frozen. */
+bool profile_refresh_labels(struct profile *profile, struct error *error);
+/* The earliest time at which samples or spans differ from what they were at `generation`:
+ * INT64_MAX if nowhere, 0 if that is too long ago to tell. */
+int64_t profile_changed_from_ns(const struct profile *profile, uint64_t generation);
+
+/* The index of the first sample at or after `time_ns`. */
+size_t profile_sample_at(const struct profile *profile, int64_t time_ns);
+/* The index of the span that holds `time_ns`, or 0 if it precedes them all. */
+size_t profile_span_at(const struct profile_thread *thread, int64_t time_ns);
+
+static inline int64_t profile_span_end_ns(const struct profile *profile,
+                                          const struct profile_thread *thread, size_t span)
+{
+    return span + 1 < thread->spans.count ? thread->spans.items[span + 1].start_ns
+                                          : profile->streams.items[thread->stream].end_ns;
+}
+
+/* The innermost location of a stack other than STACK_EMPTY. */
+static inline const struct profile_location *profile_stack_location(const struct profile *profile,
+                                                                    uint32_t stack)
+{
+    return &profile->locations.items[profile->stacks.items[stack].location];
+}
+
+/* Its innermost frame. */
+static inline const struct profile_frame *profile_stack_leaf(const struct profile *profile,
+                                                             uint32_t stack)
+{
+    return &profile->frames.items[profile_stack_location(profile, stack)->first_frame];
+}

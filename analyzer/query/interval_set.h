@@ -1,0 +1,27 @@
+/* Sets of time: sorted, disjoint, half-open intervals. A zeroed set is empty and ready. */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "base/array.h"
+
+struct interval {
+    int64_t start_ns, stop_ns;
+};
+
+struct interval_set {
+    ARRAY_OF(struct interval);
+};
+
+/* Takes intervals in any order; call interval_set_settle before reading the set.
+ * Those that come by start time are merged at once and need no sorting. */
+void interval_set_add(struct interval_set *set, int64_t start_ns, int64_t stop_ns);
+void interval_set_settle(struct interval_set *set);
+void interval_set_free(struct interval_set *set);
+
+/* The index of the first interval that stops after `time_ns`, or the count. */
+size_t interval_set_seek(const struct interval_set *set, int64_t time_ns);
+bool interval_set_contains(const struct interval_set *set, int64_t time_ns);
+/* How much of [start_ns, stop_ns) the set covers. */
+int64_t interval_set_overlap_ns(const struct interval_set *set, int64_t start_ns, int64_t stop_ns);

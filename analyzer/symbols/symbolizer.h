@@ -1,0 +1,52 @@
+/* Address in, frames out. The symbolizer owns every binary that it opens and every string that it
+ * returns, until it is destroyed. A file that does not match the record is never used. */
+#pragma once
+
+#include <stddef.h>
+
+#include "base/progress.h"
+#include "experiment/records.h"
+
+struct symbolizer_options {
+    int archive_fd;           /* the experiment's folder, or -1 */
+    bool fetch_in_background; /* debuginfod never holds up a lookup; see symbolizer_poll */
+};
+
+struct symbolizer *symbolizer_create(const struct symbolizer_options *options);
+void symbolizer_destroy(struct symbolizer *symbolizer);
+
+/* Never NULL: a binary that cannot be found has no symbols, and its status says why.
+ * `object` is of kind OBJECT_ELF or OBJECT_ELF_OFFSETS; addresses given for the binary are of that
+ * kind too. `progress` may be NULL. */
+struct binary *symbolizer_open(struct symbolizer *symbolizer, const struct object_record *object,
+                               struct progress *progress);
+/* A binary that has gained symbols since it was opened and should be asked again, or NULL. */
+struct binary *symbolizer_poll(struct symbolizer *symbolizer);
+/* Whether a background fetch is under way, so that polling is worthwhile. */
+bool symbolizer_is_fetching(const struct symbolizer *symbolizer);
+
+struct symbol_frame {
+    const char *function; /* demangled; NULL if there is no symbol */
+    const char *scope;    /* tells apart file-local functions of one name; NULL for others */
+    const char *file;     /* NULL if unknown */
+    uint32_t line;        /* 0 if unknown; in an outer frame, the line of the inlined call */
+};
+
+/* The frames at an address, innermost first: all but the last are inlined. There is at least one.
+ * The array lasts until the next lookup. Ascending addresses are fastest. */
+size_t binary_lookup(struct binary *binary, uint64_t address, const struct symbol_frame **frames);
+
+enum symbol_level {
+    SYMBOLS_NONE,
+    SYMBOLS_EXPORTED, /* .dynsym alone */
+    SYMBOLS_NAMES,    /* a symbol table */
+    SYMBOLS_DWARF,
+};
+
+struct binary_status {
+    enum symbol_level level;
+    const char *found_at; /* the file in use, or NULL */
+    const char *advice;   /* below SYMBOLS_DWARF: what is missing and how to get it */
+};
+
+struct binary_status binary_status(const struct binary *binary);

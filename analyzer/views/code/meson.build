@@ -1,0 +1,2 @@
+views_sources += files(
+)

@@ -1,0 +1,21 @@
+#include "base/array.h"
+
+#include <string.h>
+
+void *array_grow(void *items, size_t *capacity, size_t wanted, size_t item_bytes)
+{
+    size_t roomy = *capacity + *capacity / 2 + 8;
+    *capacity = MAX(wanted, roomy);
+    return memory_resize(items, *capacity, item_bytes);
+}
+
+void *array_set_count(void *items, size_t *count, size_t *capacity, size_t wanted,
+                      size_t item_bytes)
+{
+    if (wanted > *capacity)
+        items = array_grow(items, capacity, wanted, item_bytes);
+    if (wanted > *count)
+        memset((char *)items + *count * item_bytes, 0, (wanted - *count) * item_bytes);
+    *count = wanted;
+    return items;
+}

@@ -1,0 +1,14 @@
+/* Whole-file reads and writes that retry short transfers. Failures leave the cause in errno. */
+#pragma once
+
+#include "base/buffer.h"
+
+/* Adds the rest of `fd` to `out`; more than `limit_bytes` is EFBIG. */
+bool file_read_all(int fd, size_t limit_bytes, struct buffer *out);
+/* Opens a regular file for reading. Never blocks on a FIFO or device: those are EINVAL. */
+int file_open_regular(int folder_fd, const char *path);
+/* The two above together. `folder_fd` may be AT_FDCWD. */
+bool file_read(int folder_fd, const char *path, size_t limit_bytes, struct buffer *out);
+bool file_write_all(int fd, const void *bytes, size_t length);
+/* What follows the last slash. */
+const char *file_base_name(const char *path);

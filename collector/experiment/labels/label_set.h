@@ -1,0 +1,31 @@
+/* The labels of an experiment as they stand: what the journal's records add up to. */
+#pragma once
+
+#include <stdint.h>
+
+#include "base/array.h"
+
+/* The stop of an interval that has none yet. */
+#define LABEL_OPEN INT64_MAX
+
+/* [start_ns, stop_ns) from time zero. */
+struct label_interval {
+    int64_t start_ns;
+    int64_t stop_ns;
+    int32_t pid; /* 0, or the one process that it covers */
+    int32_t tid; /* 0, or the one thread */
+};
+
+struct label {
+    char *name;
+    char *comment;                          /* "" if none */
+    ARRAY(struct label_interval) intervals; /* by start time; they may overlap */
+};
+
+struct label_set {
+    ARRAY_OF(struct label); /* in order of creation */
+    uint64_t generation;    /* changes whenever any label does */
+};
+
+/* Without regard to case; NULL if there is none. */
+const struct label *label_set_find(const struct label_set *labels, const char *name);

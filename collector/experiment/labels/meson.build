@@ -1,0 +1,2 @@
+experiment_sources += files(
+)

@@ -1,0 +1,154 @@
+/* What a stream holds, as the writer takes it and the reader gives it back.
+ * hotspan-experiment(5) specifies the bytes. The numbers in these enums are stored: add, never
+ * change. Strings are borrowed, and NULL is written as "". */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#define EXPERIMENT_VERSION 1
+
+enum {
+    RECORD_MAX_DEPTH = 4096, /* frames in a stack; a deeper one keeps its innermost, truncated */
+    RECORD_MAX_TEXT = 65535, /* bytes in a string; a longer one is cut */
+    RECORD_NO_CPU = 0xffff,
+    RECORD_NO_RANK = -1,
+};
+
+/* Ties a host's monotonic clock to the wall clock at time zero. */
+struct clock_anchor {
+    int64_t monotonic_ns;
+    int64_t wall_ns;
+    char boot_id[40]; /* "" when the monotonic reading means nothing here, as in an import */
+};
+
+enum stream_trait {
+    STREAM_TIMELESS = 1 << 0,         /* samples have no times (folded stacks, gmon.out) */
+    STREAM_FLAT = 1 << 1,             /* samples have no callers */
+    STREAM_STATES = 1 << 2,           /* thread states are recorded */
+    STREAM_STATES_ESTIMATED = 1 << 3, /* ... by polling */
+    STREAM_KERNEL = 1 << 4,           /* time in the kernel is sampled */
+    STREAM_ROLLING = 1 << 5,          /* old segments are dropped on purpose (--keep) */
+    STREAM_ATTACHED = 1 << 6,
+};
+
+struct stream_header {
+    struct clock_anchor zero;
+    int64_t period_ns;
+    int32_t rank;
+    uint32_t traits;
+    const char *sampler; /* `perf`, `ptrace`, `none`, or the format imported */
+    const char *host;
+    const char *command;
+};
+
+enum object_kind {
+    OBJECT_ELF = 0,         /* addresses are the file's own virtual addresses */
+    OBJECT_ELF_OFFSETS = 1, /* the collector could not read it: addresses are file offsets */
+    OBJECT_NAMED = 2,       /* frames carry their names, if any: vDSO, JIT code, imports */
+    OBJECT_KERNEL = 3,      /* named likewise, and its time is kernel time */
+};
+
+struct object_record {
+    enum object_kind kind;
+    const char *path;     /* as the target sees it, or `[vdso]`, `[jit]`, `[kernel]`, `[anon]` */
+    const char *build_id; /* lower-case hex, or "" */
+    /* With no build id, these tell the file from a rebuilt one. 0 when unknown. */
+    int64_t size_bytes;
+    int64_t modified_ns;
+};
+
+struct frame_record {
+    uint32_t object;  /* from stream_writer_object */
+    uint64_t address; /* the one to look up: for a caller, the return address minus one */
+    const char *name; /* for named objects, or NULL */
+};
+
+/* What a stack's outermost frame hangs under. */
+enum stack_root {
+    ROOT_WHOLE = 0,     /* followed to the thread's entry; with no frames, an unplaced wait */
+    ROOT_TRUNCATED = 1, /* [truncated] */
+    ROOT_KERNEL = 2,    /* [kernel]: time known to be the kernel's, with no frames */
+    ROOT_UNSAMPLED = 3, /* [unsampled]: CPU time that nothing explains, with no frames */
+    ROOT_COUNT,
+};
+
+struct stack_record {
+    const struct frame_record *frames; /* innermost first */
+    uint32_t depth;
+    enum stack_root root;
+};
+
+struct thread_id {
+    int32_t pid;
+    int32_t tid;
+};
+
+/* Usually one sample that stands for one period. CPU time that no sample explains is a record
+ * with `samples` 0; an imported count may be above 1. */
+struct sample_record {
+    int64_t time_ns;
+    struct thread_id thread;
+    uint16_t cpu;
+    uint64_t samples;
+    int64_t cpu_ns;
+    struct stack_record stack;
+};
+
+/* A thread is in a state from one change to the next. */
+enum thread_state {
+    THREAD_ABSENT = 0, /* not yet started, ended, or not watched (a pause, a gap) */
+    THREAD_RUNNING = 1,
+    THREAD_PREEMPTED = 2,
+    THREAD_BLOCKED = 3,
+};
+
+enum timer_kind { TIMER_TIMER = 0, TIMER_DELTA = 1, TIMER_PROBE = 2 };
+
+enum timer_units {
+    UNITS_NANOSECONDS = 0,
+    UNITS_SECONDS = 1,
+    UNITS_BYTES = 2,
+    UNITS_WORDS = 3,
+    UNITS_COUNT = 4,
+    UNITS_REAL = 5, /* values are the bits of a double (pstat's registers) */
+};
+
+struct timer_record {
+    const char *name;
+    enum timer_kind kind;
+    enum timer_units units;
+};
+
+enum event_flag {
+    /* A stretch ended by a pause. It is no measurement itself: it belongs to the next
+     * EVENT_TOTAL of the same timer and thread. */
+    EVENT_STRETCH = 1 << 0,
+    /* A measurement made of the stretches before it; `start_ns` is the first one's start. */
+    EVENT_TOTAL = 1 << 1,
+    /* From the stateless pair: it may overlap others on its thread without nesting. */
+    EVENT_UNNESTED = 1 << 2,
+};
+
+struct event_record {
+    uint32_t timer;          /* from stream_writer_timer */
+    struct thread_id thread; /* the one that started it */
+    uint32_t flags;
+    int64_t start_ns;
+    int64_t stop_ns; /* equal to start_ns for a probe */
+    int64_t value;   /* for a timer, its running time */
+};
+
+/* Running totals of what went missing. */
+enum counter {
+    COUNTER_LOST_SAMPLES = 0,
+    COUNTER_LOST_STATES = 1,
+    COUNTER_DROPPED_EVENTS = 2,
+    COUNTER_MISSED_PROCESSES = 3,
+    COUNTER_COUNT,
+};
+
+enum ending {
+    ENDING_COMPLETE = 0,
+    ENDING_CUT_SHORT = 1, /* stopped in good order, but before it was meant to */
+};

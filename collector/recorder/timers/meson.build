@@ -1,0 +1,2 @@
+recorder_sources += files(
+)

@@ -1,0 +1,7 @@
+ring_sources = files(
+)
+ring_uses = [base_dep]
+ring_lib = static_library('ring', ring_sources,
+  include_directories: collector_includes, dependencies: ring_uses)
+ring_dep = declare_dependency(link_with: ring_lib,
+  include_directories: collector_includes, dependencies: ring_uses)

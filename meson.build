@@ -1,0 +1,57 @@
+project('hotspan', 'c',
+  version: '0.1.0',
+  license: 'MIT',
+  meson_version: '>=1.0',
+  default_options: ['c_std=gnu17', 'warning_level=2', 'buildtype=debugoptimized'],
+)
+
+cc = meson.get_compiler('c')
+add_project_arguments(
+  '-D_GNU_SOURCE',
+  '-DHOTSPAN_VERSION="@0@"'.format(meson.project_version()),
+  '-fvisibility=hidden',
+  '-ffunction-sections',
+  '-fdata-sections',
+  '-Wmissing-prototypes',
+  '-Wstrict-prototypes',
+  '-Wshadow',
+  '-Wvla',
+  '-Wno-missing-field-initializers',
+  language: 'c',
+)
+add_project_link_arguments('-Wl,--gc-sections', language: 'c')
+
+threads = dependency('threads')
+libm = cc.find_library('m')
+zstd = dependency('libzstd', static: get_option('static_collector'))
+# Used as a header alone, so that nothing has to load it.
+xxhash = dependency('libxxhash').partial_dependency(compile_args: true, includes: true)
+
+public_includes = include_directories('include/hotspan')
+collector_includes = include_directories('collector')
+analyzer_includes = include_directories('analyzer')
+
+# Each folder is a static library, offered as FOLDER_dep, and uses only those above it.
+subdir('collector/base')
+subdir('collector/experiment')
+subdir('collector/ring')
+subdir('collector/unwind')
+subdir('collector/sampler')
+subdir('collector/recorder')
+subdir('collector/collect')
+subdir('collector/label')
+subdir('collector/runtime')
+
+if get_option('analyzer')
+  subdir('analyzer/symbols')
+  subdir('analyzer/profile')
+  subdir('analyzer/query')
+  subdir('analyzer/views')
+  subdir('analyzer/output')
+  subdir('analyzer/commands')
+  subdir('analyzer/tui')
+  subdir('analyzer/app')
+  subdir('tests')
+endif
+
+subdir('man')

@@ -1,0 +1,28 @@
+cmocka = dependency('cmocka', required: get_option('tests'))
+if not cmocka.found()
+  subdir_done()
+endif
+
+# Each folder adds its tests to this list, as files('NAME_test.c'); `tools` holds what tests share.
+unit_tests = []
+subdir('tools')
+subdir('unit/base')
+subdir('unit/experiment')
+subdir('unit/labels')
+subdir('unit/ring')
+subdir('unit/unwind')
+subdir('unit/sampler')
+subdir('unit/runtime')
+subdir('unit/symbols')
+subdir('unit/profile')
+subdir('unit/query')
+subdir('unit/views')
+subdir('unit/latency')
+subdir('unit/output')
+subdir('unit/tui')
+
+fs = import('fs')
+foreach source : unit_tests
+  test(fs.stem(source), executable(fs.stem(source), source,
+    dependencies: [cmocka, tools_dep, tui_dep, recorder_dep]), timeout: 300)
+endforeach

@@ -1,0 +1,1 @@
+"""What the end-to-end tests, the screen tests and the benchmarks share."""

@@ -1,0 +1,1 @@
+tools_dep = declare_dependency(include_directories: include_directories('..'))
