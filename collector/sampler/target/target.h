@@ -1,0 +1,67 @@
+/* The recorded processes and the code that they have mapped: turns what a sampler captured into
+ * stacks ready for the stream. Tell it of changes in the order in which they happened, between the
+ * samples. One thread at a time may use a target. Nothing here fails: what cannot be read gives a
+ * truncated stack, and a note in the stream where a user can do something about it. */
+#pragma once
+
+#include <stddef.h>
+
+#include "experiment/stream_writer.h"
+#include "unwind/registers.h"
+
+/* Objects and notes go to `writer`, which must outlive the target. */
+struct target *target_create(struct stream_writer *writer);
+void target_destroy(struct target *target);
+
+/* Called once for each ELF file, when a stack first passes through it. `fd` is open for reading on
+ * the very file that is mapped, and is borrowed: dup it to keep it, and read it with pread. */
+typedef void target_binary_visitor(void *context, const struct object_record *object, int fd);
+void target_visit_binaries(struct target *target, target_binary_visitor *visit, void *context);
+
+/* An executable mapping, as in PERF_RECORD_MMAP2 (without `build_id`) or /proc/PID/maps. */
+struct target_mapping {
+    uint64_t start;
+    uint64_t length;
+    uint64_t file_offset;
+    uint32_t device_major;
+    uint32_t device_minor;
+    uint64_t inode;
+    uint64_t inode_generation; /* 0 if unknown */
+    const char *path;          /* borrowed */
+};
+
+/* Replaces whatever it overlaps. A process that is not yet known is added. */
+void target_map(struct target *target, int32_t pid, const struct target_mapping *mapping);
+/* Replaces the process's mappings with those of /proc/PID/maps: at attach, and after records were
+ * lost. On failure returns false with the cause in errno, and changes nothing. */
+bool target_read_maps(struct target *target, int32_t pid);
+/* For a new process, not a new thread: it starts with its parent's mappings. */
+void target_fork(struct target *target, int32_t parent_pid, int32_t child_pid);
+void target_exec(struct target *target, int32_t pid);
+/* When the process's last thread has ended. */
+void target_exit(struct target *target, int32_t pid);
+
+/* A thread at one instant. */
+struct target_capture {
+    struct registers registers;   /* in user space; none known if the sample has none */
+    const void *stack;            /* a copy of memory from the stack pointer up */
+    size_t stack_bytes;           /* how much of it is valid: perf_event's `dyn_size` */
+    const uint64_t *kernel_chain; /* innermost first; PERF_CONTEXT_* markers are understood */
+    size_t kernel_depth;
+};
+
+/* The frames belong to the target, and last until the next call that returns a stack. */
+struct stack_record target_unwind(struct target *target, int32_t pid,
+                                  const struct target_capture *capture);
+
+enum target_wait {
+    TARGET_WAIT_FOUND,
+    TARGET_WAIT_MOVED,  /* the thread is running, ran meanwhile, or has ended */
+    TARGET_WAIT_DENIED, /* we may not look, as under Yama; asking again will not help */
+};
+
+/* The stack of a blocked thread, read from /proc without disturbing it. FOUND means that the thread
+ * stood still during this call; whether that is the wait that the caller has in mind is for the
+ * caller to tell, by the clock. */
+enum target_wait target_blocked_stack(struct target *target, struct thread_id thread,
+                                      struct stack_record *stack);
