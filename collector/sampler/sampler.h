@@ -1,0 +1,87 @@
+/* The one interface in front of the perf_event and ptrace samplers. A sampler follows some
+ * processes, with their threads and children, and writes their samples, states, names and losses
+ * to a stream writer. Its life, all on one thread:
+ *
+ *     open, start, then (poll, drain)* with pauses between, then finish and destroy
+ *
+ * A launched command is a child of the caller that is held before its exec. It is released after
+ * `start` (or `add_process`), and nothing before its exec is sampled. */
+#pragma once
+
+#include <poll.h>
+#include <sys/types.h>
+
+#include "base/array.h"
+#include "experiment/stream_writer.h"
+
+#define SAMPLER_NEVER INT64_MAX
+
+/* From sampler/target: what is known of the processes, their mappings and their binaries. */
+struct target;
+
+struct sampler_options {
+    const pid_t *pids; /* as this PID namespace numbers them; borrowed during `open` */
+    size_t pid_count;
+    int64_t period_ns;
+    bool launched; /* the one pid is a held child */
+    bool children; /* follow child processes too */
+    bool waits;    /* record thread states and the stacks of waits */
+    bool paused;   /* begin so */
+};
+
+/* Called from within `start`, `add_process`, `drain` and `finish`. Any may be NULL. */
+struct sampler_listener {
+    /* A process is now followed, or has run exec. */
+    void (*process_began)(void *context, pid_t pid);
+    /* Its last thread is gone. */
+    void (*process_ended)(void *context, pid_t pid);
+    /* From a sampler that `reaps`: waitpid gave this final status for a process. */
+    void (*process_reaped)(void *context, pid_t pid, int wait_status);
+    void *context;
+};
+
+/* All of it outlives the sampler. */
+struct sampler_output {
+    struct stream_writer *writer;
+    struct target *target;
+    struct sampler_listener listener;
+};
+
+struct poll_set {
+    ARRAY_OF(struct pollfd);
+};
+
+struct sampler;
+
+struct sampler_methods {
+    bool (*start)(struct sampler *sampler, const struct sampler_output *output,
+                  struct error *error);
+    /* Follows one more held child, with a period of its own (--repeat). */
+    bool (*add_process)(struct sampler *sampler, pid_t pid, int64_t period_ns, struct error *error);
+    /* Adds the descriptors to wait on, and returns the monotonic time by which `drain` must be
+     * called in any case, or SAMPLER_NEVER. The caller keeps SIGCHLD blocked, watches it, and
+     * drains when it comes. */
+    int64_t (*prepare_poll)(struct sampler *sampler, struct poll_set *set);
+    /* Does what is due, without blocking for long. It may be called at any time. `ready` is the
+     * descriptors from the last `prepare_poll`, with what poll said of them, or NULL. */
+    void (*drain)(struct sampler *sampler, const struct pollfd *ready);
+    /* A paused sampler still follows processes; their threads are THREAD_ABSENT. */
+    void (*set_paused)(struct sampler *sampler, bool paused);
+    /* Writes all that remains and lets the target go. Nothing is reaped after this. */
+    void (*finish)(struct sampler *sampler);
+    /* Also lets the target go, if `finish` was never reached. */
+    void (*destroy)(struct sampler *sampler);
+};
+
+/* The first member of each sampler's own type. */
+struct sampler {
+    const struct sampler_methods *methods;
+    const char *name; /* for the stream's header, as are the traits */
+    uint32_t traits;
+    bool reaps; /* it calls waitpid on any child, so until `finish` the caller must not */
+};
+
+/* Takes hold of the processes, or fails with the cause and the remedy and leaves them as they were.
+ * `*denied` tells whether it was perf_event itself that this machine refused. */
+struct sampler *perf_sampler_open(const struct sampler_options *options, bool *denied,
+                                  struct error *error);
