@@ -4,6 +4,7 @@
 #include <stdint.h>
 
 #include "base/array.h"
+#include "base/error.h"
 
 /* The stop of an interval that has none yet. */
 #define LABEL_OPEN INT64_MAX
@@ -14,6 +15,7 @@ struct label_interval {
     int64_t stop_ns;
     int32_t pid; /* 0, or the one process that it covers */
     int32_t tid; /* 0, or the one thread */
+    uint64_t id; /* names it in an edit; never changes, whatever is added or moved */
 };
 
 struct label {
@@ -29,3 +31,11 @@ struct label_set {
 
 /* Without regard to case; NULL if there is none. */
 const struct label *label_set_find(const struct label_set *labels, const char *name);
+/* The same, with an error that suggests a name. */
+const struct label *label_set_require(const struct label_set *labels, const char *name,
+                                      struct error *error);
+
+/* Letters, digits and underscores. */
+bool label_name_is_valid(const char *name);
+/* The same, failing as ERROR_MALFORMED. */
+bool label_name_check(const char *name, struct error *error);
