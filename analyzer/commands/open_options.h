@@ -1,0 +1,14 @@
+/* The options of every subcommand that opens an experiment: -f, --include, --exclude, --program
+ * and --pathmap, and the operand EXP. */
+#pragma once
+
+#include "base/options.h"
+#include "commands/session.h"
+
+/* For `more_options`. Its ids are 1000 and above. */
+extern const struct option_entry open_options[];
+
+/* Takes what options_next returned and the subcommand has no case for: one of these options, the
+ * operand, `--`, or a failure (which it passes on). */
+bool open_options_take(struct session_plan *plan, struct option_parser *parser, int option,
+                       struct error *error);

@@ -1,0 +1,22 @@
+/* A subcommand of `hotspan`. Each is defined beside its code, as
+ * `const struct subcommand NAME_subcommand`, and listed in app/main.c. */
+#pragma once
+
+#include "base/options.h"
+
+struct subcommand {
+    const char *name;
+    const char *summary;       /* one line, with no full stop */
+    const struct usage *usage; /* for the shells' completion */
+    /* `words` follow the name and end with NULL. LC_CTYPE is set already. Returns the exit status;
+     * if `error->kind` is set, main prints the error and ends with that status instead. Main also
+     * flushes standard output and reports a failure to write it. */
+    int (*run)(char **words, struct error *error);
+};
+
+/* Answers OPTIONS_HELP and OPTIONS_VERSION; false for any other option. */
+bool subcommand_answers(const struct usage *usage, int option);
+
+/* The path of `hotspan-collect` or `er_label`: beside this program, or else on PATH.
+ * The caller frees it. */
+char *subcommand_find_program(const char *name, struct error *error);

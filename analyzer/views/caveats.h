@@ -1,0 +1,18 @@
+/* What limits the numbers, for the header of every view. */
+#pragma once
+
+#include "views/view.h"
+
+struct caveat {
+    char *brief; /* a few words, for a status line: `312 lost` */
+    char *text;  /* a sentence, with the remedy; may hold outside text */
+};
+
+struct caveats {
+    ARRAY_OF(struct caveat);
+};
+
+/* Fills an empty list, gravest first. With `view` NULL, as for any view of functions. */
+void caveats_collect(struct caveats *caveats, const struct selection *selection,
+                     const struct view *view);
+void caveats_free(struct caveats *caveats);

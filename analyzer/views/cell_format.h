@@ -1,0 +1,17 @@
+/* Cells as people read them, for the text printer and the screen alike. What comes out is
+ * printable, and is ASCII unless the locale (LC_CTYPE) is UTF-8. Widths are terminal columns. */
+#pragma once
+
+#include "base/buffer.h"
+#include "views/table.h"
+
+/* Adds the cell, shortened to `width` if it is wider, and not padded. A bar or histogram is drawn
+ * to that width, or with TEXT_ANY_WIDTH (text_fit.h) to its usual one. */
+void cell_format(struct buffer *out, const struct column *column, const struct cell *cell,
+                 size_t width);
+
+/* Adds exactly `width` columns: the row's cell, indented, aligned and padded. */
+void cell_format_padded(struct buffer *out, const struct table *table, const struct row *row,
+                        size_t column, size_t width);
+/* Likewise for the column's title. */
+void cell_format_title(struct buffer *out, const struct column *column, size_t width);
