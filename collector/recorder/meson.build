@@ -1,4 +1,6 @@
 recorder_sources = files(
+  'record_options.c',
+  'recorder.c',
 )
 subdir('timers')
 recorder_uses = [sampler_dep, ring_dep]

@@ -8,21 +8,25 @@
 struct recorder_plan {
     /* Opened and not yet started, or NULL to record timers alone. The recorder takes it over. */
     struct sampler *sampler;
-    /* With no sampler, the process whose timers are recorded, or 0. */
-    pid_t pid;
+    /* The processes that the sampler was opened on, and whether it follows their children. */
+    const pid_t *pids;
+    size_t pid_count;
+    bool children;
     /* `sampler` and the sampler's own traits are filled in. */
     struct stream_header header;
     struct stream_sink sink;
     int64_t segment_ns; /* 0 for the default */
     bool paused;        /* as the sampler was opened */
-    /* Leave the timer rings to the caller, who writes their events to recorder_writer. */
-    bool no_timers;
-    struct sampler_listener listener; /* hears what the sampler's own does */
+    /* Hears of ended and reaped processes and of notices. Any member may be NULL. */
+    struct sampler_listener listener;
 };
 
 /* Starts the sampler and writes the stream's beginning. */
 struct recorder *recorder_create(const struct recorder_plan *plan, struct error *error);
 void recorder_destroy(struct recorder *recorder);
+/* In a forked child: closes the inherited descriptors and leaves the parent's recording alone.
+ * Async-signal-safe; the recorder must not be used again. */
+void recorder_abandon(struct recorder *recorder);
 
 /* Sleeps until there is work, one of the `count` descriptors in `others` is ready (their `revents`
  * are set), or the monotonic time `deadline_ns` has come; then does the work. What is recorded
@@ -34,10 +38,16 @@ bool recorder_flush(struct recorder *recorder, struct error *error);
 /* Lets the target go and ends the stream. */
 bool recorder_finish(struct recorder *recorder, enum ending ending, struct error *error);
 
-/* The user's pause. Sampling is also off while the target asks for that with hotspan_pause. */
+/* Pauses or resumes samples and timers. The target's hotspan_pause pauses the samples alone, and
+ * its hotspan_resume ends either kind of pause. */
 void recorder_set_paused(struct recorder *recorder, bool paused);
+bool recorder_paused(const struct recorder *recorder);
 bool recorder_add_process(struct recorder *recorder, pid_t pid, int64_t period_ns,
                           struct error *error);
 
+/* The monotonic time up to which the stream has been written. */
+int64_t recorder_reached_ns(const struct recorder *recorder);
+/* "NAME=VALUE" for a launched command's environment, or NULL. */
+const char *recorder_environment(const struct recorder *recorder);
 struct stream_writer *recorder_writer(struct recorder *recorder);
 struct target *recorder_target(struct recorder *recorder);

@@ -1,4 +1,5 @@
 sampler_sources = files(
+  'process_tree.c',
 )
 subdir('ptrace')
 subdir('target')

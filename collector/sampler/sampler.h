@@ -23,20 +23,24 @@ struct sampler_options {
     const pid_t *pids; /* as this PID namespace numbers them; borrowed during `open` */
     size_t pid_count;
     int64_t period_ns;
-    bool launched; /* the one pid is a held child */
-    bool children; /* follow child processes too */
-    bool waits;    /* record thread states and the stacks of waits */
-    bool paused;   /* begin so */
+    unsigned neighbours; /* other collectors that share this user's locked memory */
+    bool launched;       /* the one pid is a held child */
+    bool children;       /* follow child processes too */
+    bool waits;          /* record thread states and the stacks of waits */
+    bool paused;         /* begin so */
 };
 
-/* Called from within `start`, `add_process`, `drain` and `finish`. Any may be NULL. */
+/* Called from within `start`, `add_process`, `drain` and `finish`. None is NULL. */
 struct sampler_listener {
-    /* A process is now followed, or has run exec. */
-    void (*process_began)(void *context, pid_t pid);
-    /* Its last thread is gone. */
+    /* A thread is now followed (those found at attach too), or has run exec. */
+    void (*thread_began)(void *context, struct thread_id thread, int64_t time_ns);
+    void (*thread_ended)(void *context, struct thread_id thread, int64_t time_ns);
+    /* A process's last thread has ended. */
     void (*process_ended)(void *context, pid_t pid);
     /* From a sampler that `reaps`: waitpid gave this final status for a process. */
     void (*process_reaped)(void *context, pid_t pid, int wait_status);
+    /* A sentence on what limits the recording, for the user's terminal and the stream's notes. */
+    void (*notice)(void *context, const char *text);
     void *context;
 };
 
@@ -62,15 +66,22 @@ struct sampler_methods {
      * called in any case, or SAMPLER_NEVER. The caller keeps SIGCHLD blocked, watches it, and
      * drains when it comes. */
     int64_t (*prepare_poll)(struct sampler *sampler, struct poll_set *set);
-    /* Does what is due, without blocking for long. It may be called at any time. `ready` is the
-     * descriptors from the last `prepare_poll`, with what poll said of them, or NULL. */
-    void (*drain)(struct sampler *sampler, const struct pollfd *ready);
-    /* A paused sampler still follows processes; their threads are THREAD_ABSENT. */
-    void (*set_paused)(struct sampler *sampler, bool paused);
+    /* Does what is due, without blocking for long. It may be called at any time. Every pause that
+     * began or ended before `until_ns`, a moment ago, has been told. */
+    void (*drain)(struct sampler *sampler, int64_t until_ns);
+    /* From `time_ns`, which may lie after the last drain's `until_ns` and before now; a sampler
+     * that has already written that stretch acts from now. A paused sampler still follows
+     * processes; their threads are THREAD_ABSENT. */
+    void (*set_paused)(struct sampler *sampler, bool paused, int64_t time_ns);
+    /* May be NULL. From now on, a pause may be ended from a time that has already passed. */
+    void (*expect_requests)(struct sampler *sampler);
     /* Writes all that remains and lets the target go. Nothing is reaped after this. */
     void (*finish)(struct sampler *sampler);
     /* Also lets the target go, if `finish` was never reached. */
     void (*destroy)(struct sampler *sampler);
+    /* May be NULL. In a forked child: closes the descriptors and nothing else. Async-signal-safe.
+     */
+    void (*abandon)(struct sampler *sampler);
 };
 
 /* The first member of each sampler's own type. */
