@@ -4,6 +4,7 @@ base_sources = files(
   'cursor.c',
   'error.c',
   'file.c',
+  'folder.c',
   'hash_index.c',
   'id_map.c',
   'memory.c',

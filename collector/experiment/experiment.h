@@ -19,8 +19,10 @@ struct experiment {
     char *path; /* as the user gave it */
     int folder_fd;
     struct clock_anchor zero;
-    char job[128];      /* the MPI job that made it, or "" */
-    char *staging_path; /* between create and publish */
+    char job[128]; /* the MPI job that made it, or "" */
+    /* Between create and publish: the folder that holds it, and its hidden name there. */
+    int parent_fd;
+    char *staging_name;
 };
 
 /* Reads both clocks and the boot id. */
@@ -57,6 +59,8 @@ struct experiment_status {
     int64_t duration_ns;
 };
 
+/* The same for one collector, given its folder under `streams/`. */
+struct experiment_status experiment_stream_status(int stream_fd);
 /* Cheap: its cost does not grow with the recording's length. */
 struct experiment_status experiment_status(const struct experiment *experiment);
 

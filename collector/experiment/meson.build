@@ -1,4 +1,14 @@
 experiment_sources = files(
+  'block.c',
+  'block_decoder.c',
+  'block_encoder.c',
+  'catalog.c',
+  'clock_anchor.c',
+  'experiment.c',
+  'experiment_create.c',
+  'metadata.c',
+  'stream_store.c',
+  'stream_writer.c',
 )
 subdir('labels')
 experiment_uses = [base_dep, zstd]

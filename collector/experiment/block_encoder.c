@@ -1,0 +1,398 @@
+#include "experiment/block_encoder.h"
+
+#include <string.h>
+
+#include "base/string_pool.h"
+#include "experiment/sections.h"
+
+/* Bounds the collector's memory at a few megabytes. */
+enum { SEGMENT_FULL_IDS = 300000 };
+
+struct location {
+    uint64_t address;
+    uint32_t object;
+    uint32_t name; /* in `names`, or NO_ID */
+};
+
+struct node {
+    uint32_t parent;
+    uint32_t location;
+};
+
+/* One frame of the stack that was interned last. */
+struct path_step {
+    struct location location;
+    uint32_t stack;
+};
+
+/* What many records of a block have in common. */
+struct lane {
+    struct thread_id thread;
+    uint16_t cpu;
+    uint64_t samples;
+    int64_t cpu_ns;
+    int64_t last_sample_ns;
+};
+
+struct block_encoder {
+    /* For the segment. */
+    uint32_t next_ids[TABLE_COUNT];
+    struct string_pool names;
+    ARRAY(struct location) locations;
+    struct hash_index location_index;
+    ARRAY(struct node) nodes;
+    struct hash_index node_index;
+    ARRAY(struct path_step) path; /* outermost first */
+    enum stack_root path_root;
+
+    /* For the block. */
+    uint32_t first_ids[TABLE_COUNT];
+    struct buffer sections[SECTION_COUNT];
+    size_t queued_bytes;
+    ARRAY(struct lane) lanes;
+    struct hash_index lane_index;
+    ARRAY(uint32_t) branch_tips;
+    size_t next_tip;
+    int64_t last_state_ns, last_wait_ns, last_event_ns;
+};
+
+struct block_encoder *block_encoder_create(void)
+{
+    struct block_encoder *encoder = memory_zeroed(1, sizeof *encoder);
+    block_encoder_begin_segment(encoder);
+    return encoder;
+}
+
+void block_encoder_destroy(struct block_encoder *encoder)
+{
+    if (!encoder)
+        return;
+    string_pool_free(&encoder->names);
+    array_free(&encoder->locations);
+    hash_index_free(&encoder->location_index);
+    array_free(&encoder->nodes);
+    hash_index_free(&encoder->node_index);
+    array_free(&encoder->path);
+    for (size_t i = 0; i < SECTION_COUNT; i++)
+        buffer_free(&encoder->sections[i]);
+    array_free(&encoder->lanes);
+    hash_index_free(&encoder->lane_index);
+    array_free(&encoder->branch_tips);
+    free(encoder);
+}
+
+static void put(struct block_encoder *encoder, enum section section, uint64_t value)
+{
+    buffer_add_varint(&encoder->sections[section], value);
+    encoder->queued_bytes += 2;
+}
+
+static void put_signed(struct block_encoder *encoder, enum section section, int64_t value)
+{
+    buffer_add_zigzag(&encoder->sections[section], value);
+    encoder->queued_bytes += 2;
+}
+
+static void put_text(struct block_encoder *encoder, enum section section, const char *text)
+{
+    size_t length = text ? strnlen(text, RECORD_MAX_TEXT) : 0;
+    buffer_add(&encoder->sections[section], text, length);
+    buffer_add_byte(&encoder->sections[section], 0);
+    encoder->queued_bytes += length + 1;
+}
+
+static void put_time(struct block_encoder *encoder, enum section section, int64_t time_ns,
+                     int64_t *last_ns)
+{
+    put_signed(encoder, section, time_ns - *last_ns);
+    *last_ns = time_ns;
+}
+
+uint32_t block_encoder_object(struct block_encoder *encoder, const struct object_record *object)
+{
+    put(encoder, SECTION_OBJECTS, object->kind);
+    put_text(encoder, SECTION_OBJECTS, object->path);
+    put_text(encoder, SECTION_OBJECTS, object->build_id);
+    put_signed(encoder, SECTION_OBJECTS, object->size_bytes);
+    put_signed(encoder, SECTION_OBJECTS, object->modified_ns);
+    return encoder->next_ids[TABLE_OBJECTS]++;
+}
+
+uint32_t block_encoder_timer(struct block_encoder *encoder, const struct timer_record *timer)
+{
+    put(encoder, SECTION_TIMERS, timer->kind);
+    put(encoder, SECTION_TIMERS, timer->units);
+    put_text(encoder, SECTION_TIMERS, timer->name);
+    return encoder->next_ids[TABLE_TIMERS]++;
+}
+
+static bool same_location(const struct location *a, const struct location *b)
+{
+    return a->address == b->address && a->object == b->object && a->name == b->name;
+}
+
+static uint32_t hash_location(const struct location *location, uint32_t parent)
+{
+    return hash_pair(location->address + ((uint64_t)parent << 40),
+                     ((uint64_t)location->name << 32 | location->object) + parent);
+}
+
+/* Names the location in the branch being written, defining it if it is new. */
+static uint32_t put_location(struct block_encoder *encoder, const struct location *location)
+{
+    uint32_t hash = hash_location(location, 0);
+    uint32_t id;
+    for (struct hash_probe probe = hash_probe_for(hash);
+         hash_index_next(&encoder->location_index, &probe, &id);) {
+        if (same_location(&encoder->locations.items[id], location)) {
+            put(encoder, SECTION_BRANCH_LOCATIONS, id + 1);
+            return id;
+        }
+    }
+    id = encoder->next_ids[TABLE_LOCATIONS]++;
+    array_push(&encoder->locations, *location);
+    hash_index_add(&encoder->location_index, hash, id);
+    put(encoder, SECTION_BRANCH_LOCATIONS, 0);
+    put(encoder, SECTION_LOCATION_OBJECTS,
+        (uint64_t)location->object << 1 | (location->name != NO_ID));
+    put(encoder, SECTION_LOCATION_ADDRESSES, location->address);
+    if (location->name != NO_ID)
+        put_text(encoder, SECTION_LOCATION_NAMES, encoder->names.strings.items[location->name]);
+    return id;
+}
+
+static uint32_t find_node(const struct block_encoder *encoder, uint32_t parent,
+                          const struct location *location)
+{
+    struct hash_probe probe = hash_probe_for(hash_location(location, parent));
+    for (uint32_t id; hash_index_next(&encoder->node_index, &probe, &id);) {
+        const struct node *node = &encoder->nodes.items[id];
+        if (node->parent == parent &&
+            same_location(&encoder->locations.items[node->location], location))
+            return id;
+    }
+    return NO_ID;
+}
+
+/* Defines the steps of the path from `from` on, as one branch on top of `stack`. */
+static uint32_t put_branch(struct block_encoder *encoder, uint32_t stack, size_t from)
+{
+    put(encoder, SECTION_BRANCH_PARENTS, stack);
+    put(encoder, SECTION_BRANCH_LENGTHS, encoder->path.count - from);
+    for (size_t i = from; i < encoder->path.count; i++) {
+        struct path_step *step = &encoder->path.items[i];
+        step->stack = encoder->next_ids[TABLE_STACKS]++;
+        struct node node = {stack, put_location(encoder, &step->location)};
+        array_push(&encoder->nodes, node);
+        hash_index_add(&encoder->node_index, hash_location(&step->location, stack), step->stack);
+        stack = step->stack;
+    }
+    array_push(&encoder->branch_tips, stack);
+    return stack;
+}
+
+/* Makes the stack the current path, and returns how many steps it shares with the one before. */
+static size_t set_path(struct block_encoder *encoder, const struct stack_record *stack,
+                       const uint32_t *object_ids)
+{
+    size_t shared = stack->root == encoder->path_root ? MIN(encoder->path.count, stack->depth) : 0;
+    array_reserve(&encoder->path, stack->depth);
+    encoder->path.count = stack->depth;
+    encoder->path_root = stack->root;
+    for (size_t i = 0; i < stack->depth; i++) {
+        const struct frame_record *frame = &stack->frames[stack->depth - 1 - i];
+        struct location location = {frame->address, object_ids[frame->object],
+                                    frame->name ? string_pool_add(&encoder->names, frame->name)
+                                                : NO_ID};
+        if (i < shared && !same_location(&encoder->path.items[i].location, &location))
+            shared = i;
+        encoder->path.items[i].location = location;
+    }
+    return shared;
+}
+
+uint32_t block_encoder_stack(struct block_encoder *encoder, const struct stack_record *stack,
+                             const uint32_t *object_ids)
+{
+    if (!stack->depth)
+        return stack->root;
+    size_t shared = set_path(encoder, stack, object_ids);
+    uint32_t id = shared ? encoder->path.items[shared - 1].stack : stack->root;
+    for (size_t i = shared; i < stack->depth; i++) {
+        struct path_step *step = &encoder->path.items[i];
+        step->stack = find_node(encoder, id, &step->location);
+        if (step->stack == NO_ID)
+            return put_branch(encoder, id, i);
+        id = step->stack;
+    }
+    return id;
+}
+
+static uint32_t lane_of(struct block_encoder *encoder, struct lane wanted)
+{
+    uint32_t hash = hash_pair((uint64_t)wanted.thread.tid << 16 | wanted.cpu,
+                              (uint64_t)wanted.cpu_ns + wanted.samples);
+    uint32_t id;
+    for (struct hash_probe probe = hash_probe_for(hash);
+         hash_index_next(&encoder->lane_index, &probe, &id);) {
+        const struct lane *lane = &encoder->lanes.items[id];
+        if (lane->thread.tid == wanted.thread.tid && lane->thread.pid == wanted.thread.pid &&
+            lane->cpu == wanted.cpu && lane->samples == wanted.samples &&
+            lane->cpu_ns == wanted.cpu_ns)
+            return id;
+    }
+    id = (uint32_t)encoder->lanes.count;
+    array_push(&encoder->lanes, wanted);
+    hash_index_add(&encoder->lane_index, hash, id);
+    put_signed(encoder, SECTION_LANES, wanted.thread.pid);
+    put_signed(encoder, SECTION_LANES, (int64_t)wanted.thread.tid - wanted.thread.pid);
+    put(encoder, SECTION_LANES, (uint16_t)(wanted.cpu + 1));
+    put(encoder, SECTION_LANES, wanted.samples);
+    put(encoder, SECTION_LANES, (uint64_t)wanted.cpu_ns);
+    return id;
+}
+
+static uint32_t thread_lane(struct block_encoder *encoder, struct thread_id thread)
+{
+    return lane_of(encoder, (struct lane){.thread = thread, .cpu = RECORD_NO_CPU});
+}
+
+void block_encoder_stream_header(struct block_encoder *encoder, const struct stream_header *header)
+{
+    put_signed(encoder, SECTION_STREAM_HEADER, header->zero.monotonic_ns);
+    put_signed(encoder, SECTION_STREAM_HEADER, header->zero.wall_ns);
+    put_text(encoder, SECTION_STREAM_HEADER, header->zero.boot_id);
+    put(encoder, SECTION_STREAM_HEADER, (uint64_t)header->period_ns);
+    put_signed(encoder, SECTION_STREAM_HEADER, header->rank);
+    put(encoder, SECTION_STREAM_HEADER, header->traits);
+    put_text(encoder, SECTION_STREAM_HEADER, header->sampler);
+    put_text(encoder, SECTION_STREAM_HEADER, header->host);
+    put_text(encoder, SECTION_STREAM_HEADER, header->command);
+}
+
+void block_encoder_sample(struct block_encoder *encoder, const struct sample_record *sample,
+                          uint32_t stack)
+{
+    uint32_t id = lane_of(
+        encoder, (struct lane){sample->thread, sample->cpu, sample->samples, sample->cpu_ns});
+    struct lane *lane = &encoder->lanes.items[id];
+    put(encoder, SECTION_SAMPLE_LANES, id);
+    /* A busy thread's samples are one period apart, which leaves only the jitter to store. */
+    put_signed(encoder, SECTION_SAMPLE_TIMES,
+               sample->time_ns - lane->last_sample_ns - lane->cpu_ns);
+    lane->last_sample_ns = sample->time_ns;
+
+    const uint32_t *tips = encoder->branch_tips.items;
+    bool is_next_tip =
+        encoder->next_tip < encoder->branch_tips.count && tips[encoder->next_tip] == stack;
+    put(encoder, SECTION_SAMPLE_STACKS, is_next_tip ? 0 : stack);
+    while (encoder->next_tip < encoder->branch_tips.count && tips[encoder->next_tip] <= stack)
+        encoder->next_tip++;
+}
+
+void block_encoder_state(struct block_encoder *encoder, int64_t time_ns, struct thread_id thread,
+                         unsigned state)
+{
+    put(encoder, SECTION_STATE_LANES, (uint64_t)thread_lane(encoder, thread) << STATE_BITS | state);
+    put_time(encoder, SECTION_STATE_TIMES, time_ns, &encoder->last_state_ns);
+}
+
+void block_encoder_wait(struct block_encoder *encoder, int64_t time_ns, struct thread_id thread,
+                        uint32_t stack)
+{
+    put(encoder, SECTION_WAITS, thread_lane(encoder, thread));
+    put_time(encoder, SECTION_WAITS, time_ns, &encoder->last_wait_ns);
+    put(encoder, SECTION_WAITS, stack);
+}
+
+void block_encoder_thread_name(struct block_encoder *encoder, struct thread_id thread,
+                               const char *name)
+{
+    put(encoder, SECTION_THREAD_NAMES, thread_lane(encoder, thread));
+    put_text(encoder, SECTION_THREAD_NAMES, name);
+}
+
+void block_encoder_event(struct block_encoder *encoder, const struct event_record *event)
+{
+    int64_t length_ns = event->stop_ns - event->start_ns;
+    bool has_value = event->value != length_ns;
+    put(encoder, SECTION_EVENT_TIMERS, event->timer);
+    put(encoder, SECTION_EVENT_LANES, thread_lane(encoder, event->thread));
+    put(encoder, SECTION_EVENT_FLAGS, (uint64_t)event->flags << 1 | has_value);
+    put_time(encoder, SECTION_EVENT_STARTS, event->start_ns, &encoder->last_event_ns);
+    put(encoder, SECTION_EVENT_LENGTHS, (uint64_t)length_ns);
+    if (has_value)
+        put_signed(encoder, SECTION_EVENT_VALUES, event->value);
+}
+
+void block_encoder_calls(struct block_encoder *encoder, uint32_t stack, uint64_t count)
+{
+    put(encoder, SECTION_CALLS, stack);
+    put(encoder, SECTION_CALLS, count);
+}
+
+void block_encoder_counters(struct block_encoder *encoder, const uint64_t counters[COUNTER_COUNT])
+{
+    for (size_t i = 0; i < COUNTER_COUNT; i++) {
+        if (counters[i]) {
+            put(encoder, SECTION_COUNTERS, i);
+            put(encoder, SECTION_COUNTERS, counters[i]);
+        }
+    }
+}
+
+void block_encoder_note(struct block_encoder *encoder, const char *text)
+{
+    put_text(encoder, SECTION_NOTES, text);
+}
+
+size_t block_encoder_queued_bytes(const struct block_encoder *encoder)
+{
+    return encoder->queued_bytes;
+}
+
+bool block_encoder_segment_is_full(const struct block_encoder *encoder)
+{
+    return encoder->next_ids[TABLE_STACKS] >= SEGMENT_FULL_IDS ||
+           encoder->next_ids[TABLE_TIMERS] >= SEGMENT_FULL_IDS;
+}
+
+static void begin_block(struct block_encoder *encoder)
+{
+    memcpy(encoder->first_ids, encoder->next_ids, sizeof encoder->first_ids);
+    for (size_t i = 0; i < SECTION_COUNT; i++)
+        encoder->sections[i].count = 0;
+    encoder->queued_bytes = 0;
+    encoder->lanes.count = 0;
+    hash_index_clear(&encoder->lane_index);
+    encoder->branch_tips.count = encoder->next_tip = 0;
+    encoder->last_state_ns = encoder->last_wait_ns = encoder->last_event_ns = 0;
+}
+
+void block_encoder_take(struct block_encoder *encoder, struct buffer *payload)
+{
+    for (size_t i = 0; i < TABLE_COUNT; i++)
+        put(encoder, SECTION_FIRST_IDS, encoder->first_ids[i]);
+    payload->count = 0;
+    for (size_t tag = 0; tag < SECTION_COUNT; tag++) {
+        const struct buffer *section = &encoder->sections[tag];
+        if (!section->count)
+            continue;
+        buffer_add_varint(payload, tag);
+        buffer_add_varint(payload, section->count);
+        buffer_add(payload, section->items, section->count);
+    }
+    begin_block(encoder);
+}
+
+void block_encoder_begin_segment(struct block_encoder *encoder)
+{
+    memset(encoder->next_ids, 0, sizeof encoder->next_ids);
+    encoder->next_ids[TABLE_STACKS] = ROOT_COUNT;
+    string_pool_free(&encoder->names);
+    encoder->locations.count = encoder->nodes.count = encoder->path.count = 0;
+    array_resize(&encoder->nodes, ROOT_COUNT);
+    hash_index_clear(&encoder->location_index);
+    hash_index_clear(&encoder->node_index);
+    begin_block(encoder);
+}
