@@ -1,4 +1,18 @@
 unwind_sources = files(
+  'cfi_apply.c',
+  'cfi_entry.c',
+  'cfi_index.c',
+  'cfi_row.c',
+  'expression.c',
+  'go_table.c',
+  'step.c',
+  'step_cache.c',
+  'unwinder.c',
+  'x86_64.c',
+  'x86_64_frame_depth.c',
+  'x86_64_idioms.c',
+  'x86_64_inference.c',
+  'x86_64_instruction.c',
 )
 unwind_uses = [base_dep]
 unwind_lib = static_library('unwind', unwind_sources,

@@ -1,2 +1,17 @@
 sampler_sources += files(
+  'binary.c',
+  'binary_source.c',
+  'catalogue.c',
+  'elf_file.c',
+  'guest.c',
+  'jit_map.c',
+  'maps_text.c',
+  'name_table.c',
+  'page_cache.c',
+  'proc.c',
+  'process.c',
+  'syscall_text.c',
+  'target.c',
+  'vdso.c',
+  'x86_64_registers.c',
 )

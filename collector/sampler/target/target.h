@@ -9,6 +9,8 @@
 #include "experiment/stream_writer.h"
 #include "unwind/registers.h"
 
+enum { TARGET_MAX_STACK_BYTES = 8 << 20 };
+
 /* Objects and notes go to `writer`, which must outlive the target. */
 struct target *target_create(struct stream_writer *writer);
 void target_destroy(struct target *target);
@@ -35,11 +37,18 @@ void target_map(struct target *target, int32_t pid, const struct target_mapping 
 /* Replaces the process's mappings with those of /proc/PID/maps: at attach, and after records were
  * lost. On failure returns false with the cause in errno, and changes nothing. */
 bool target_read_maps(struct target *target, int32_t pid);
+/* For a sampler that is not told of new mappings: from now on, the stacks of stopped and blocked
+ * threads are checked against the living process, whose maps are read again when they differ. */
+void target_watch_mappings(struct target *target);
 /* For a new process, not a new thread: it starts with its parent's mappings. */
 void target_fork(struct target *target, int32_t parent_pid, int32_t child_pid);
 void target_exec(struct target *target, int32_t pid);
 /* When the process's last thread has ended. */
 void target_exit(struct target *target, int32_t pid);
+
+/* Reads the kernel's symbols now. The first kernel frame would otherwise do so, and take tens of
+ * milliseconds. */
+void target_read_kernel_names(struct target *target);
 
 /* A thread at one instant. */
 struct target_capture {
@@ -53,6 +62,11 @@ struct target_capture {
 /* The frames belong to the target, and last until the next call that returns a stack. */
 struct stack_record target_unwind(struct target *target, int32_t pid,
                                   const struct target_capture *capture);
+
+/* The same for a thread that stands still, whose stack is read in place: as much as is needed, up
+ * to TARGET_MAX_STACK_BYTES. */
+struct stack_record target_unwind_stopped(struct target *target, struct thread_id thread,
+                                          const struct registers *registers);
 
 enum target_wait {
     TARGET_WAIT_FOUND,

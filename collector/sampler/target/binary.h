@@ -1,0 +1,50 @@
+/* The ELF files that stacks have passed through, each held once however many processes map it.
+ * Their number, memory and descriptors are bounded. */
+#pragma once
+
+#include "sampler/target/binary_source.h"
+#include "sampler/target/elf_file.h"
+#include "sampler/target/page_cache.h"
+
+enum { BINARY_MAX_UNUSED = 128, BINARY_MAX_OPEN = 128 };
+
+struct binary {
+    struct binary_set *set;
+    struct module module;
+    struct elf_file elf;
+    uint32_t object;
+    uint32_t pages_serial;
+
+    struct target_mapping identity; /* device, inode and generation alone */
+    struct stat status;             /* zeroed if the file was never open */
+    struct binary_source source;
+    struct binary_user user; /* to reopen it by; whoever reads the module sets this first */
+    bool unreadable;         /* a read has failed since `binary_set_start_afresh` */
+    bool visited;
+    uint32_t references;
+    uint64_t last_use;
+};
+
+struct binary_set {
+    struct stream_writer *writer;
+    target_binary_visitor *visit;
+    void *visit_context;
+    ARRAY(struct binary *) binaries;
+    bool any_unreadable;
+    unsigned open_limit;
+    uint32_t last_serial;
+    uint64_t use_count;
+    struct page_cache pages;
+};
+
+struct binary_set *binary_set_create(struct stream_writer *writer);
+void binary_set_destroy(struct binary_set *set);
+
+/* A new reference to the binary behind a mapping. NULL if it cannot be read or is not ELF;
+ * `*readable` tells which. */
+struct binary *binary_acquire(struct binary_set *set, struct binary_user user, bool *readable);
+/* Accepts NULL. */
+void binary_release(struct binary *binary);
+
+/* After a failed read: forgets whatever was concluded from the missing bytes. */
+void binary_set_start_afresh(struct binary_set *set);

@@ -1,0 +1,35 @@
+/* Says what code is: finds out what a mapping holds, and turns addresses into frame records. */
+#pragma once
+
+#include "sampler/target/process.h"
+#include "sampler/target/vdso.h"
+
+struct catalogue {
+    struct stream_writer *writer;
+    struct binary_set *binaries;
+    struct vdso *vdsos[2]; /* by whether it is narrow */
+    /* The code that the process being walked has generated, read from its memory. */
+    struct module generated;
+    int32_t generated_id;
+    uint32_t jit_object;
+    uint32_t anonymous_object;
+    uint32_t kernel_object;
+    bool kernel_names_read;
+    struct name_table kernel_names;
+    unsigned unreadable_notes;
+    bool nameless_noted;
+};
+
+void catalogue_init(struct catalogue *catalogue, struct stream_writer *writer);
+void catalogue_free(struct catalogue *catalogue);
+
+/* Gives a MAPPING_UNSEEN its kind, object, bias and module. */
+void catalogue_identify(struct catalogue *catalogue, const struct process *process,
+                        struct mapping *mapping);
+
+/* Names in the records last until the next call of the same function. */
+void catalogue_user_frames(struct catalogue *catalogue, struct process *process,
+                           const struct unwind_frame *frames, uint32_t depth,
+                           struct frame_record *records);
+struct frame_record catalogue_kernel_frame(struct catalogue *catalogue, uint64_t address);
+void catalogue_read_kernel_names(struct catalogue *catalogue);

@@ -1,0 +1,30 @@
+/* Reading what proc(5) tells of a process or thread. Failures leave the cause in errno. */
+#pragma once
+
+#include "base/buffer.h"
+#include "base/cursor.h"
+
+/* Opens /proc/ID/NAME. A thread's id will do for ID. */
+int proc_open(int32_t id, const char *name, int flags);
+/* The whole of /proc/ID/NAME as a string, which the caller frees; or NULL. */
+char *proc_read(int32_t id, const char *name);
+/* Reads an open file afresh from its start, as a string that fits in `size` bytes. */
+bool proc_reread(int fd, char *text, size_t size);
+
+/* What follows "KEY:" in the text of a status file; "" if there is no such line. */
+const char *proc_status_field(const char *status, const char *key);
+/* Field `number` of the text of a stat file, counted as in proc(5) and at least 3; "" if absent. */
+const char *proc_stat_field(const char *stat, unsigned number);
+
+struct proc_ids {
+    ARRAY_OF(int32_t);
+};
+
+/* Replaces `ids` with the threads of a process. */
+bool proc_list_threads(int32_t pid, struct proc_ids *ids);
+/* The id under which the process's memory and files can be reached: its own, or another thread's
+ * once the main one has ended. 0 if it is gone. */
+int32_t proc_living_thread(int32_t pid);
+
+/* Copies memory from a process, up to the first page that cannot be read; returns how much. */
+size_t proc_read_memory(int32_t id, uint64_t address, void *out, size_t length);

@@ -1,0 +1,117 @@
+#include "unwind/go_table.h"
+
+#include "unwind/machine_code.h"
+
+#define MAGIC_1_18 0xfffffff0U
+#define MAGIC_1_20 0xfffffff1U
+
+enum { FUNCTION_IS_OUTERMOST = 1 << 0, FUNCTION_SWITCHES_STACK = 1 << 1 };
+enum { PAIR_BYTES = 8, MAX_CHANGES = 1 << 16 };
+
+struct table {
+    bool has_start_lines;
+    uint64_t function_count;
+    uint64_t text_address;
+    uint64_t values_address;    /* the runs of (change of value, change of address) */
+    uint64_t functions_address; /* pairs of (code offset, record offset), then the records */
+};
+
+static bool read_table(const struct module *module, struct table *table)
+{
+    uint64_t address = module->layout.go_table.address;
+    unsigned word = module_word_bytes(module);
+    uint8_t scratch[72];
+    struct cursor bytes = module_view(module, address, scratch, sizeof scratch);
+    uint32_t magic = cursor_u32(&bytes);
+    cursor_u16(&bytes);
+    unsigned instruction_unit = cursor_u8(&bytes);
+    unsigned pointer_bytes = cursor_u8(&bytes);
+    table->has_start_lines = magic == MAGIC_1_20;
+    table->function_count = cursor_unsigned(&bytes, word);
+    cursor_bytes(&bytes, word); /* the number of files */
+    table->text_address = cursor_unsigned(&bytes, word);
+    cursor_bytes(&bytes, 3 * word); /* names, units and files */
+    table->values_address = address + cursor_unsigned(&bytes, word);
+    table->functions_address = address + cursor_unsigned(&bytes, word);
+    if (!table->text_address)
+        table->text_address = module->layout.text_address;
+    return !bytes.failed && (magic == MAGIC_1_18 || magic == MAGIC_1_20) && instruction_unit == 1 &&
+           pointer_bytes == word &&
+           table->function_count <= module->layout.go_table.size / PAIR_BYTES;
+}
+
+/* The pairs end with one more, which gives the end of the code. */
+static bool find_function(const struct module *module, const struct table *table, uint64_t offset,
+                          uint64_t *record_address)
+{
+    uint64_t low = 0, high = table->function_count + 1;
+    while (low < high) {
+        uint64_t middle = low + (high - low) / 2;
+        uint8_t scratch[PAIR_BYTES];
+        struct cursor pair = module_view(module, table->functions_address + middle * PAIR_BYTES,
+                                         scratch, sizeof scratch);
+        if (cursor_u32(&pair) <= offset) {
+            *record_address = table->functions_address + cursor_u32(&pair);
+            low = middle + 1;
+        } else {
+            high = middle;
+        }
+    }
+    return low > 0 && low <= table->function_count;
+}
+
+/* The value that a run gives to the code `offset` bytes into its function. */
+static bool value_at(const struct module *module, uint64_t run_address, uint64_t offset,
+                     int32_t *value)
+{
+    uint32_t sum = UINT32_MAX;
+    uint64_t end = 0;
+    for (unsigned i = 0; i < MAX_CHANGES; i++) {
+        uint8_t scratch[10];
+        struct cursor bytes = module_view(module, run_address, scratch, sizeof scratch);
+        size_t before = cursor_left(&bytes);
+        int64_t change = cursor_zigzag(&bytes);
+        end += cursor_varint(&bytes);
+        if (bytes.failed || (change == 0 && i > 0))
+            break;
+        sum += (uint32_t)change;
+        if (offset < end) {
+            *value = (int32_t)sum;
+            return true;
+        }
+        run_address += before - cursor_left(&bytes);
+    }
+    return false;
+}
+
+bool go_table_step(const struct module *module, uint64_t address, struct step *step)
+{
+    struct table table;
+    uint64_t record_address = 0;
+    if (!module->layout.go_table.size || !read_table(module, &table) ||
+        !find_function(module, &table, address - table.text_address, &record_address))
+        return false;
+
+    uint8_t scratch[44];
+    struct cursor record = module_view(module, record_address, scratch, sizeof scratch);
+    uint64_t start = table.text_address + cursor_u32(&record);
+    cursor_bytes(&record, 12); /* name, arguments, deferred return */
+    uint32_t depth_run = cursor_u32(&record);
+    cursor_bytes(&record, table.has_start_lines ? 21 : 17);
+    unsigned flags = cursor_u8(&record);
+    int32_t depth;
+    if (record.failed || !depth_run ||
+        !value_at(module, table.values_address + depth_run, address - start, &depth))
+        return false;
+
+    int32_t word = (int32_t)module_word_bytes(module);
+    if (flags & FUNCTION_IS_OUTERMOST)
+        *step = (struct step){.kind = STEP_ROOT};
+    else if (machine_code_returns_from_signal(module, address))
+        *step = (struct step){.kind = STEP_SIGNAL_RETURN, .flags = STEP_INTERRUPTED | STEP_PLANTED};
+    else if (flags & FUNCTION_SWITCHES_STACK || depth < 0 || depth > INT32_MAX - word)
+        *step = (struct step){.kind = STEP_STUCK};
+    else
+        *step = (struct step){depth + word, STEP_SIMPLE, REGISTER_SP, .slots = {STEP_SLOT_LOST}};
+    return true;
+}

@@ -1,0 +1,32 @@
+/* What the instructions themselves say about frames, for code that has no tables.
+ * Each architecture implements this. */
+#pragma once
+
+#include "unwind/stack_copy.h"
+#include "unwind/step.h"
+
+enum call_kind { CALL_NONE, CALL_DIRECT, CALL_INDIRECT, CALL_UNREADABLE };
+
+/* The call that ends at `address`. A direct one's target goes to `callee`, unless that is NULL. */
+enum call_kind machine_code_call_before(const struct module *module, uint64_t address,
+                                        uint64_t *callee);
+
+/* Whether the code at `start` reaches `address` without a jump or a return. */
+bool machine_code_runs_into(const struct module *module, uint64_t start, uint64_t address);
+/* Whether the function at `address` only jumps to another, and where that is. */
+bool machine_code_forwards(const struct module *module, uint64_t address, uint64_t *destination);
+/* Whether the call that returns to `address` is the first of a new thread. */
+bool machine_code_starts_thread(const struct module *module, uint64_t address);
+
+bool machine_code_returns_from_signal(const struct module *module, uint64_t address);
+/* Loads the registers that the kernel saved, given those at a signal trampoline. */
+bool machine_code_leave_signal(struct registers *registers, struct stack_copy *stack);
+
+/* Follows the code from `address` to a return, watching the stack pointer on the way.
+ * Gives STEP_INFERRED, or STEP_FRAME_POINTER if no path tells. */
+struct step machine_code_infer_step(const struct module *module, uint64_t address, bool is_caller);
+
+/* How far the stack pointer is below the frame pointer when `function` is at `address`.
+ * False if that is not a constant, as with alloca. */
+bool machine_code_frame_depth(const struct module *module, struct module_range function,
+                              uint64_t address, int32_t *depth);

@@ -1,0 +1,42 @@
+/* How to get from a frame to its caller, reduced to a few bytes. */
+#pragma once
+
+#include "unwind/module.h"
+#include "unwind/registers.h"
+
+enum step_kind {
+    STEP_STUCK = 0,     /* there is a caller, but no way to it */
+    STEP_ROOT,          /* the outermost frame of a thread or coroutine */
+    STEP_SIMPLE,        /* by `base`, `cfa_offset` and `slots` */
+    STEP_GENERAL,       /* needs the whole row of call frame information */
+    STEP_INFERRED,      /* as SIMPLE, but read from the instructions; else as FRAME_POINTER */
+    STEP_FRAME_POINTER, /* nothing is known of this code */
+    STEP_SIGNAL_RETURN, /* a signal trampoline that has no call frame information */
+};
+
+enum step_flag {
+    STEP_INTERRUPTED = 1 << 0, /* the frame beyond made no call: a signal stopped it */
+    STEP_NO_CALL = 1 << 1,     /* no call returns here, so it is not a return address */
+    STEP_PLANTED = 1 << 2,     /* a return address that was put there to be returned to */
+};
+
+enum { STEP_SLOT_LOST = INT8_MAX };
+
+/* The CFA is register `base` plus `cfa_offset`, and the return address is the word below it. */
+struct step {
+    int32_t cfa_offset;
+    uint8_t kind;
+    uint8_t base;
+    uint8_t flags;
+    /* Where each of `preserved_registers` is saved, in words from the CFA; 0 if it is unchanged. */
+    int8_t slots[PRESERVED_COUNT];
+};
+
+enum step_question {
+    STEP_FOR_INNERMOST,   /* the address is that of the next instruction to run */
+    STEP_FOR_CALLER,      /* the address is a return address */
+    STEP_FOR_FRAME_DEPTH, /* `cfa_offset` is to be the frame pointer less the stack pointer */
+};
+
+/* Works the step out from the best source that the module has for the address. */
+struct step step_derive(struct module *module, uint64_t address, enum step_question question);

@@ -1,0 +1,248 @@
+#include "unwind/unwinder.h"
+
+#include "unwind/cfi_apply.h"
+#include "unwind/cfi_index.h"
+#include "unwind/machine_code.h"
+#include "unwind/step_cache.h"
+
+enum { MAX_DEFERRED = 128 };
+#define FP_BIT REGISTER_BIT(REGISTER_FP)
+/* What a step returns when the walk goes on. */
+#define STEPPED UNWIND_ROOT
+
+/* Where a frame saved registers. Few walks ever need more than the frame pointer, so the others
+ * are loaded only when one does. */
+struct deferred {
+    uint64_t cfa;
+    int8_t slots[PRESERVED_COUNT];
+};
+
+struct unwinder {
+    struct step_cache cache;
+    struct deferred deferred[MAX_DEFERRED];
+};
+
+struct walk {
+    struct unwinder *unwinder;
+    struct unwind_space space;
+    struct stack_copy *stack;
+    struct registers registers;
+    unsigned word;
+    unsigned deferred_count;
+    bool is_caller; /* the instruction pointer is a return address */
+    const struct unwind_region *region;
+};
+
+struct unwinder *unwinder_create(void)
+{
+    return memory_zeroed(1, sizeof(struct unwinder));
+}
+
+void unwinder_destroy(struct unwinder *unwinder)
+{
+    free(unwinder);
+}
+
+static inline const struct unwind_region *find_region(const struct walk *walk, uint64_t address)
+{
+    if (walk->region && address - walk->region->start < walk->region->length)
+        return walk->region;
+    return walk->space.find(walk->space.context, address);
+}
+
+static inline struct step step_in(const struct walk *walk, const struct unwind_region *region,
+                                  uint64_t address, enum step_question question)
+{
+    if (!region->module || region->module->layout.narrow != walk->registers.narrow)
+        return (struct step){.kind = STEP_STUCK};
+    return step_cache_step(&walk->unwinder->cache, region->module, address - region->bias,
+                           question);
+}
+
+static inline void restore(struct walk *walk, unsigned number, uint64_t cfa, int8_t slot)
+{
+    uint64_t address = cfa + (uint64_t)(slot * (int64_t)walk->word);
+    /* Below the stack pointer, an epilogue has already popped the register. */
+    if (slot == 0 || (slot != STEP_SLOT_LOST && address < walk->stack->address))
+        return;
+    if (slot != STEP_SLOT_LOST &&
+        stack_copy_read(walk->stack, address, walk->word, &walk->registers.values[number]))
+        walk->registers.known |= REGISTER_BIT(number);
+    else
+        walk->registers.known &= ~REGISTER_BIT(number);
+}
+
+static void restore_deferred(struct walk *walk)
+{
+    for (unsigned index = 1; index < PRESERVED_COUNT; index++) {
+        const struct deferred *frames = walk->unwinder->deferred;
+        unsigned count = walk->deferred_count;
+        while (count > 0 && !frames[count - 1].slots[index])
+            count--;
+        if (count > 0)
+            restore(walk, preserved_registers[index], frames[count - 1].cfa,
+                    frames[count - 1].slots[index]);
+    }
+    walk->deferred_count = 0;
+}
+
+/* The kernel does not tell a blocked thread's frame pointer. */
+static bool recover_frame_pointer(struct walk *walk)
+{
+    uint64_t *values = walk->registers.values;
+    struct step depth = step_in(walk, walk->region, values[REGISTER_IP], STEP_FOR_FRAME_DEPTH);
+    if (depth.kind != STEP_SIMPLE)
+        return false;
+    values[REGISTER_FP] = values[REGISTER_SP] + (uint64_t)depth.cfa_offset;
+    walk->registers.known |= FP_BIT;
+    return true;
+}
+
+static inline enum unwind_end locate_caller(struct walk *walk, const struct step *step,
+                                            uint64_t *cfa, uint64_t *return_address)
+{
+    if (step->base == REGISTER_FP && !(walk->registers.known & FP_BIT) &&
+        !recover_frame_pointer(walk))
+        return UNWIND_NO_REGISTER;
+    *cfa = walk->registers.values[step->base] + (uint64_t)step->cfa_offset;
+    if (*cfa <= walk->registers.values[REGISTER_SP])
+        return UNWIND_STACK_DESCENDED;
+    if (!stack_copy_read(walk->stack, *cfa - walk->word, walk->word, return_address))
+        return UNWIND_OUTSIDE_COPY;
+    return STEPPED;
+}
+
+static inline void enter_caller(struct walk *walk, const struct step *step, uint64_t cfa,
+                                uint64_t return_address)
+{
+    restore(walk, REGISTER_FP, cfa, step->slots[0]);
+    if (walk->deferred_count == MAX_DEFERRED)
+        restore_deferred(walk);
+    struct deferred *deferred = &walk->unwinder->deferred[walk->deferred_count++];
+    deferred->cfa = cfa;
+    memcpy(deferred->slots, step->slots, sizeof deferred->slots);
+    walk->registers.values[REGISTER_SP] = cfa;
+    walk->registers.values[REGISTER_IP] = return_address;
+}
+
+static enum unwind_end take_general_step(struct walk *walk, bool interrupted)
+{
+    const struct unwind_region *region = walk->region;
+    struct registers *registers = &walk->registers;
+    uint64_t sp = registers->values[REGISTER_SP];
+    uint64_t address = registers->values[REGISTER_IP] - region->bias;
+    const struct cfi_row *row = step_cache_row(&walk->unwinder->cache, region->module,
+                                               address - (walk->is_caller && !interrupted));
+    if (!row)
+        return UNWIND_NO_RULE;
+    restore_deferred(walk);
+    if (!cfi_apply(row, region->module, walk->stack, registers) &&
+        (registers->known & FP_BIT || !recover_frame_pointer(walk) ||
+         !cfi_apply(row, region->module, walk->stack, registers)))
+        return UNWIND_NO_REGISTER;
+    if (~registers->known & (REGISTER_BIT(REGISTER_IP) | REGISTER_BIT(REGISTER_SP)))
+        return UNWIND_OUTSIDE_COPY;
+    /* A handler may have a stack of its own, and vfork holds its return address in a register. */
+    uint64_t caller_sp = registers->values[REGISTER_SP];
+    if (!interrupted && (caller_sp < sp || (caller_sp == sp && walk->is_caller)))
+        return UNWIND_STACK_DESCENDED;
+    return STEPPED;
+}
+
+static bool is_return_address(const struct walk *walk, uint64_t address)
+{
+    const struct unwind_region *region = find_region(walk, address - 1);
+    return region && region->module &&
+           !(step_in(walk, region, address, STEP_FOR_CALLER).flags & STEP_NO_CALL);
+}
+
+/* Code that sets up no frame leaves the frame pointer at its caller's, and following that would
+ * skip the caller. It shows when the frame was made by a call to some other, described function. */
+static bool frame_is_anothers(const struct walk *walk, uint64_t return_address)
+{
+    const struct unwind_region *region = find_region(walk, return_address - 1);
+    struct module *module = region->module;
+    uint64_t callee;
+    struct cfi_description description;
+    return module->serial && walk->region->module->serial &&
+           step_in(walk, region, return_address, STEP_FOR_CALLER).kind == STEP_SIMPLE &&
+           machine_code_call_before(module, return_address - region->bias, &callee) ==
+               CALL_DIRECT &&
+           cfi_index_find(module, callee, &description) && description.code.address == callee;
+}
+
+static enum unwind_end follow_frame_pointer(struct walk *walk)
+{
+    struct step step = {2 * (int32_t)walk->word, STEP_FRAME_POINTER, REGISTER_FP};
+    memset(step.slots, STEP_SLOT_LOST, sizeof step.slots);
+    step.slots[0] = -2;
+    uint64_t cfa, return_address;
+    uint64_t fp = walk->registers.values[REGISTER_FP];
+    if (!(walk->registers.known & FP_BIT) || fp % walk->word ||
+        fp < walk->registers.values[REGISTER_SP] ||
+        locate_caller(walk, &step, &cfa, &return_address) != STEPPED ||
+        !is_return_address(walk, return_address) || frame_is_anothers(walk, return_address))
+        return UNWIND_NO_RULE;
+    enter_caller(walk, &step, cfa, return_address);
+    return STEPPED;
+}
+
+static inline enum unwind_end take_step(struct walk *walk, const struct step *step)
+{
+    uint64_t cfa, return_address;
+    if (step->kind == STEP_SIMPLE) {
+        enum unwind_end end = locate_caller(walk, step, &cfa, &return_address);
+        if (end == STEPPED)
+            enter_caller(walk, step, cfa, return_address);
+        return end;
+    }
+    switch (step->kind) {
+    case STEP_GENERAL:
+        return take_general_step(walk, step->flags & STEP_INTERRUPTED);
+    case STEP_SIGNAL_RETURN:
+        walk->deferred_count = 0;
+        return machine_code_leave_signal(&walk->registers, walk->stack) ? STEPPED
+                                                                        : UNWIND_OUTSIDE_COPY;
+    case STEP_INFERRED:
+        if (locate_caller(walk, step, &cfa, &return_address) != STEPPED ||
+            !is_return_address(walk, return_address))
+            return follow_frame_pointer(walk);
+        enter_caller(walk, step, cfa, return_address);
+        return STEPPED;
+    case STEP_FRAME_POINTER:
+        return follow_frame_pointer(walk);
+    default:
+        return UNWIND_NO_RULE;
+    }
+}
+
+struct unwind_result unwinder_walk(struct unwinder *unwinder, struct unwind_space space,
+                                   const struct registers *registers, struct stack_copy *stack,
+                                   struct unwind_frame *frames, uint32_t capacity)
+{
+    if (~registers->known & (REGISTER_BIT(REGISTER_IP) | REGISTER_BIT(REGISTER_SP)))
+        return (struct unwind_result){0, UNWIND_NO_REGISTER};
+    struct walk walk = {unwinder, space, stack, *registers, registers->narrow ? 4 : 8};
+    for (uint32_t depth = 0; depth < capacity;) {
+        uint64_t ip = walk.registers.values[REGISTER_IP];
+        walk.region = find_region(&walk, ip - walk.is_caller);
+        if (!walk.region) {
+            if (depth == 0)
+                frames[depth++] = (struct unwind_frame){ip, NULL};
+            return (struct unwind_result){depth, UNWIND_UNMAPPED};
+        }
+        struct step step =
+            step_in(&walk, walk.region, ip, walk.is_caller ? STEP_FOR_CALLER : STEP_FOR_INNERMOST);
+        bool planted = step.flags & STEP_PLANTED;
+        if (step.flags & STEP_NO_CALL && !planted)
+            return (struct unwind_result){depth, UNWIND_NOT_A_CALLER};
+        frames[depth++] = (struct unwind_frame){ip - (walk.is_caller && !planted), walk.region};
+        if (step.kind == STEP_ROOT)
+            return (struct unwind_result){depth, UNWIND_ROOT};
+        enum unwind_end end = take_step(&walk, &step);
+        if (end != STEPPED)
+            return (struct unwind_result){depth, end};
+        walk.is_caller = !(step.flags & STEP_INTERRUPTED);
+    }
+    return (struct unwind_result){capacity, UNWIND_TOO_DEEP};
+}
