@@ -1,1 +1,17 @@
-tools_dep = declare_dependency(include_directories: include_directories('..'))
+tools_includes = include_directories('..')
+tools_uses = [profile_dep, dependency('libelf')]
+tools_lib = static_library('tools',
+  files(
+    'synthesizer/bulk.c',
+    'synthesizer/line.c',
+    'synthesizer/stack_table.c',
+    'synthesizer/stream.c',
+    'synthesizer/synthesizer.c',
+    'synthesizer/verbs.c',
+    'synthetic_profile.c',
+  ),
+  include_directories: tools_includes, dependencies: tools_uses)
+tools_dep = declare_dependency(link_with: tools_lib,
+  include_directories: tools_includes, dependencies: tools_uses)
+
+executable('synthesize', 'synthesize.c', dependencies: tools_dep)

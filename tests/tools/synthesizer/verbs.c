@@ -1,0 +1,309 @@
+#include "tools/synthesizer/verbs.h"
+
+#include <string.h>
+
+#include "base/clock.h"
+#include "base/quantity.h"
+#include "base/suggestion.h"
+#include "tools/synthesizer/bulk.h"
+
+/* What a verb's function is given. `variant` tells apart the verbs that share a function. */
+struct step {
+    struct synthetic_stream *stream;
+    struct line *line;
+    const char *const *words; /* after the verb */
+    size_t word_count;
+    int variant;
+    struct error *error;
+};
+
+enum { RUN_FOR_TIME, RUN_FOR_SAMPLES, RUN_AS_ONE_RECORD };
+
+static struct synthetic_thread *thread_of(const struct step *step)
+{
+    return synthetic_stream_thread(step->stream);
+}
+
+static bool parse_count(const struct step *step, size_t word, int64_t *count)
+{
+    return quantity_parse_integer(step->words[word], 0, INT64_MAX, count, step->error);
+}
+
+static bool parse_time(const struct step *step, size_t word, int64_t *ns)
+{
+    return quantity_parse_duration(step->words[word], ns, step->error);
+}
+
+static bool parse_stack(const struct step *step, size_t word, uint32_t *stack)
+{
+    *stack = stack_table_add(&step->stream->stacks, step->words[word], step->error);
+    return *stack != NO_ID;
+}
+
+static bool apply_thread(const struct step *step)
+{
+    char *rest;
+    struct thread_id id = {.tid = (int32_t)strtol(step->words[0], &rest, 10)};
+    if (*rest == '/')
+        id = (struct thread_id){id.tid, (int32_t)strtol(rest + 1, &rest, 10)};
+    if (*rest || id.tid <= 0)
+        return error_malformed(step->error, "\"%s\" is not TID or PID/TID", step->words[0]);
+    synthetic_stream_select_thread(step->stream, id, line_word(step->line, 2));
+    return true;
+}
+
+static bool apply_at(const struct step *step)
+{
+    struct synthetic_thread *thread = thread_of(step);
+    if (strcmp(step->words[0], "now") == 0)
+        thread->now_ns = MAX(thread->now_ns, clock_monotonic_ns() - step->stream->zero_ns);
+    else if (!parse_time(step, 0, &thread->now_ns))
+        return false;
+    step->stream->reached_ns = MAX(step->stream->reached_ns, thread->now_ns);
+    return true;
+}
+
+static bool apply_run(const struct step *step)
+{
+    int64_t amount, cpu = 0, period_ns = step->stream->period_ns;
+    uint32_t stack;
+    if (!(step->variant == RUN_FOR_TIME ? parse_time : parse_count)(step, 0, &amount) ||
+        !parse_stack(step, 1, &stack) ||
+        !line_integer(step->line, "cpu", 0, RECORD_NO_CPU, &cpu, step->error))
+        return false;
+    if (step->variant == RUN_AS_ONE_RECORD) {
+        struct sample_record sample = {
+            .cpu = RECORD_NO_CPU, .samples = (uint64_t)amount, .cpu_ns = amount * period_ns};
+        synthetic_stream_queue(step->stream,
+                               (struct queued_record){QUEUED_SAMPLE, thread_of(step)->now_ns,
+                                                      .stack = stack, .sample = sample});
+    } else {
+        amount *= step->variant == RUN_FOR_SAMPLES ? period_ns : 1;
+        synthetic_stream_run(step->stream, amount, stack, (uint16_t)cpu);
+    }
+    return true;
+}
+
+static bool apply_wait(const struct step *step)
+{
+    int64_t duration_ns;
+    uint32_t stack = NO_ID;
+    if (!parse_time(step, 0, &duration_ns) ||
+        (step->word_count > 1 && !parse_stack(step, 1, &stack)))
+        return false;
+    synthetic_stream_spend(step->stream, step->variant, duration_ns, stack);
+    return true;
+}
+
+static bool apply_exit(const struct step *step)
+{
+    struct synthetic_thread *thread = thread_of(step);
+    thread->state = THREAD_ABSENT;
+    synthetic_stream_queue(step->stream, (struct queued_record){QUEUED_EXIT, thread->now_ns});
+    return true;
+}
+
+static uint32_t named_timer(const struct step *step, enum timer_kind kind, enum timer_units units)
+{
+    return stream_writer_timer(step->stream->writer,
+                               &(struct timer_record){step->words[0], kind, units});
+}
+
+static void queue_event(const struct step *step, struct event_record event)
+{
+    synthetic_stream_queue(step->stream,
+                           (struct queued_record){QUEUED_EVENT, event.stop_ns, .event = event});
+}
+
+static bool parse_event_flags(const struct step *step, size_t word, uint32_t *flags)
+{
+    static const char *const names[] = {"unnested", NULL};
+    *flags = step->word_count > word ? EVENT_UNNESTED : 0;
+    return !*flags || line_choice(step->words[word], names, step->error) == 0;
+}
+
+/* The innermost one of that name on the thread, or NULL. */
+static struct running_timer *find_running(const struct step *step)
+{
+    struct synthetic_thread *thread = thread_of(step);
+    uint32_t timer = named_timer(step, TIMER_TIMER, UNITS_NANOSECONDS);
+    for (size_t i = thread->timers.count; i-- > 0;)
+        if (thread->timers.items[i].timer == timer)
+            return &thread->timers.items[i];
+    return NULL;
+}
+
+static bool apply_begin(const struct step *step)
+{
+    struct synthetic_thread *thread = thread_of(step);
+    struct running_timer *paused = find_running(step);
+    if (paused && paused->flags & EVENT_TOTAL) {
+        paused->start_ns = thread->now_ns;
+        return true;
+    }
+    struct running_timer started = {.timer = named_timer(step, TIMER_TIMER, UNITS_NANOSECONDS),
+                                    .first_ns = thread->now_ns,
+                                    .start_ns = thread->now_ns};
+    if (!parse_event_flags(step, 1, &started.flags))
+        return false;
+    array_push(&thread->timers, started);
+    return true;
+}
+
+/* The variant is the flag of the event that `end`, `pause` or `record` stores. */
+static bool apply_stop(const struct step *step)
+{
+    struct synthetic_thread *thread = thread_of(step);
+    struct running_timer *running = find_running(step);
+    if (!running)
+        return error_malformed(step->error, "\"%s\" has not begun", step->words[0]);
+
+    if (step->variant != EVENT_TOTAL) {
+        bool is_stretch = step->variant == EVENT_STRETCH || running->flags & EVENT_TOTAL;
+        int64_t duration_ns = thread->now_ns - running->start_ns;
+        queue_event(step, (struct event_record){
+                              running->timer, .flags = is_stretch ? EVENT_STRETCH : running->flags,
+                              running->start_ns, thread->now_ns, duration_ns});
+        running->total_ns += duration_ns;
+    }
+    if (step->variant == EVENT_STRETCH) {
+        running->flags |= EVENT_TOTAL;
+        return true;
+    }
+    if (running->flags & EVENT_TOTAL)
+        queue_event(step,
+                    (struct event_record){running->timer, .flags = running->flags,
+                                          running->first_ns, thread->now_ns, running->total_ns});
+    memmove(running, running + 1,
+            (size_t)(array_last(&thread->timers) - running) * sizeof *running);
+    thread->timers.count--;
+    return true;
+}
+
+static bool apply_timer(const struct step *step)
+{
+    struct event_record event = {.timer = named_timer(step, TIMER_TIMER, UNITS_NANOSECONDS)};
+    if (!parse_time(step, 1, &event.start_ns) || !parse_time(step, 2, &event.stop_ns) ||
+        !parse_event_flags(step, 3, &event.flags))
+        return false;
+    event.value = event.stop_ns - event.start_ns;
+    queue_event(step, event);
+    return true;
+}
+
+static bool apply_value(const struct step *step)
+{
+    static const char *const names[] = {"nanoseconds", "seconds", "bytes", "words",
+                                        "count",       "real",    NULL};
+    int units = line_choice(line_setting(step->line, "units", "count"), names, step->error);
+    if (units < 0)
+        return false;
+    struct event_record event = {.timer = named_timer(step, step->variant, units)};
+    event.start_ns = event.stop_ns = thread_of(step)->now_ns;
+
+    char *rest;
+    if (units == UNITS_REAL)
+        memcpy(&event.value, &(double){strtod(step->words[1], &rest)}, sizeof event.value);
+    else
+        event.value = strtoll(step->words[1], &rest, 10);
+    if (*rest)
+        return error_malformed(step->error, "\"%s\" is not a number", step->words[1]);
+    queue_event(step, event);
+    return true;
+}
+
+static bool apply_calls(const struct step *step)
+{
+    int64_t count;
+    uint32_t id;
+    if (!parse_count(step, 0, &count) || !parse_stack(step, 1, &id))
+        return false;
+    const struct stack_record *stack = &step->stream->stacks.stacks.items[id];
+    if (stack->depth != 2)
+        return error_malformed(step->error, "an arc has two frames");
+    stream_writer_calls(step->stream->writer, stack->frames, (uint64_t)count);
+    return true;
+}
+
+static bool apply_note(const struct step *step)
+{
+    stream_writer_note(step->stream->writer, step->words[0]);
+    return true;
+}
+
+static bool apply_lost(const struct step *step)
+{
+    static const char *const names[] = {"samples", "states", "events", "processes", NULL};
+    int counter = line_choice(step->words[0], names, step->error);
+    int64_t count;
+    if (counter < 0 || !parse_count(step, 1, &count))
+        return false;
+    stream_writer_count(step->stream->writer, counter, (uint64_t)count);
+    return true;
+}
+
+static bool apply_bulk(const struct step *step)
+{
+    struct bulk_plan plan = {.threads = 4, .seed = 1, .depth = 24, .functions = 5000};
+    struct line *line = step->line;
+    return line_integer(line, "samples", 1, INT32_MAX, &plan.samples, step->error) &&
+           line_integer(line, "stacks", 1, INT32_MAX, &plan.stacks, step->error) &&
+           line_integer(line, "threads", 1, 10000, &plan.threads, step->error) &&
+           line_integer(line, "seed", 0, INT64_MAX, &plan.seed, step->error) &&
+           line_integer(line, "depth", 4, RECORD_MAX_DEPTH / 2, &plan.depth, step->error) &&
+           line_integer(line, "functions", 10, 10000000, &plan.functions, step->error) &&
+           bulk_write(step->stream, &plan, step->error);
+}
+
+static bool apply_flush(const struct step *step)
+{
+    return synthetic_stream_flush(step->stream, step->error);
+}
+
+static const struct verb {
+    const char *name;
+    size_t fewest_words, most_words;
+    bool (*apply)(const struct step *step);
+    int variant;
+} verbs[] = {
+    {"run", 2, 2, apply_run, RUN_FOR_TIME},
+    {"samples", 2, 2, apply_run, RUN_FOR_SAMPLES},
+    {"count", 2, 2, apply_run, RUN_AS_ONE_RECORD},
+    {"block", 1, 2, apply_wait, THREAD_BLOCKED},
+    {"preempt", 1, 2, apply_wait, THREAD_PREEMPTED},
+    {"absent", 1, 1, apply_wait, THREAD_ABSENT},
+    {"begin", 1, 2, apply_begin},
+    {"end", 1, 1, apply_stop},
+    {"pause", 1, 1, apply_stop, EVENT_STRETCH},
+    {"record", 1, 1, apply_stop, EVENT_TOTAL},
+    {"timer", 3, 4, apply_timer},
+    {"delta", 2, 2, apply_value, TIMER_DELTA},
+    {"probe", 2, 2, apply_value, TIMER_PROBE},
+    {"thread", 1, 2, apply_thread},
+    {"at", 1, 1, apply_at},
+    {"exit", 0, 0, apply_exit},
+    {"calls", 2, 2, apply_calls},
+    {"note", 1, 1, apply_note},
+    {"lost", 2, 2, apply_lost},
+    {"bulk", 0, 0, apply_bulk},
+    {"flush", 0, 0, apply_flush},
+};
+
+bool verbs_apply(struct synthetic_stream *stream, struct line *line, struct error *error)
+{
+    struct step step = {stream, line, line->words.items + 1, line->words.count - 1, .error = error};
+    struct suggestion suggestion = {.typed = line->words.items[0]};
+    for (const struct verb *verb = verbs; verb < verbs + COUNT_OF(verbs); verb++) {
+        if (strcmp(verb->name, suggestion.typed) != 0)
+            continue;
+        if (step.word_count < verb->fewest_words || step.word_count > verb->most_words)
+            return error_malformed(error, "%s takes %zu to %zu words", verb->name,
+                                   verb->fewest_words, verb->most_words);
+        step.variant = verb->variant;
+        return verb->apply(&step);
+    }
+    for (size_t i = 0; i < COUNT_OF(verbs); i++)
+        suggestion_offer(&suggestion, verbs[i].name);
+    error_malformed(error, "unknown verb \"%s\"", suggestion.typed);
+    return suggestion_append(&suggestion, error);
+}
