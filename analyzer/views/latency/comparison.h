@@ -1,0 +1,51 @@
+/* The two sides of a `diff`, brought to one scale, with their functions matched by name. */
+#pragma once
+
+#include "base/string_pool.h"
+#include "views/fold.h"
+
+enum side { SIDE_BASE, SIDE_NEW, SIDE_COUNT };
+
+struct comparison_side {
+    const struct selection *selection;
+    struct stack_weights weights;
+    double divisor;    /* 1, its seconds or its intervals */
+    uint32_t *matches; /* by function id: a place in `functions` */
+};
+
+/* What counts as one function on both sides. */
+struct matched_function {
+    const char *name, *object;
+    uint32_t id[SIDE_COUNT]; /* in each side's profile, or NO_ID */
+};
+
+enum { MATCH_UNPLACED = 0 }; /* the function that stands for waiting with no stack */
+
+/* Valid until either profile or the selection next changes. */
+struct comparison {
+    struct comparison_side sides[SIDE_COUNT];
+    enum view_per per; /* never PER_DEFAULT */
+    ARRAY(struct matched_function) functions;
+    struct string_pool names;
+    struct selection *base;
+};
+
+/* Heeds the request's `base`, `base_profile`, `per` and `metric`. */
+struct comparison *comparison_create(const struct selection *selection,
+                                     const struct view_request *request, struct error *error);
+void comparison_destroy(struct comparison *comparison);
+
+/* `total`, `second` or `interval` */
+const char *comparison_per_name(const struct comparison *comparison);
+
+struct change {
+    int64_t base_ns, ns, delta_ns; /* for each second or interval, if that is what is compared */
+    int64_t error_ns;              /* half the width of a 95% confidence interval */
+    double score;                  /* the change in standard deviations, with its sign */
+};
+
+struct change comparison_change(const struct comparison *comparison,
+                                const struct weight weights[SIDE_COUNT]);
+/* Whether the weights hold enough samples to count among the comparisons made. */
+bool comparison_is_testable(const struct comparison *comparison,
+                            const struct weight weights[SIDE_COUNT]);
