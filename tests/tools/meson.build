@@ -14,4 +14,4 @@ tools_lib = static_library('tools',
 tools_dep = declare_dependency(link_with: tools_lib,
   include_directories: tools_includes, dependencies: tools_uses)
 
-executable('synthesize', 'synthesize.c', dependencies: tools_dep, build_by_default: false)
+executable('synthesize', 'synthesize.c', dependencies: tools_dep)
