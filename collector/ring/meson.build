@@ -1,4 +1,9 @@
 ring_sources = files(
+  'rendezvous.c',
+  'ring_reader.c',
+  'ring_writer.c',
+  'tsc.c',
+  'tsc_scale.c',
 )
 ring_uses = [base_dep]
 ring_lib = static_library('ring', ring_sources,
