@@ -9,6 +9,7 @@
 #include <sys/vfs.h>
 #include <unistd.h>
 
+#include "base/clock.h"
 #include "ring/ring_lock.h"
 #include "ring/tsc.h"
 
@@ -146,6 +147,8 @@ static void skip_the_past(struct ring_reader *reader)
     ring_reader_begin_round(reader);
     while (ring_reader_next_batch(reader, events))
         continue;
+    reader->since_ticks =
+        reader->clock == RING_CLOCK_TSC ? tsc_read() : (uint64_t)clock_monotonic_ns();
     reader->drops_seen = atomic_load(&reader->header->dropped);
     reader->requests_seen = atomic_load(&reader->header->request_count);
 }

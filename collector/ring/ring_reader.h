@@ -36,6 +36,7 @@ struct ring_reader {
     int fd; /* ours alone, or -1 for a ring in plain memory */
     bool joined;
     unsigned slot;
+    uint64_t since_ticks; /* what began earlier was measured for another reader */
     uint64_t drops_seen;
     uint64_t requests_seen;
     ARRAY(struct ring_progress) progress; /* by chunk */

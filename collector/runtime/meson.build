@@ -1,0 +1,43 @@
+runtime_sources = files(
+  'ancestry.c',
+  'process_ring.c',
+  'thread_log.c',
+  'timer_table.c',
+  'timers.c',
+)
+runtime_includes = [collector_includes, public_includes]
+# The static library is made with objcopy, which cannot see into link-time optimization's objects.
+runtime_lib = static_library('runtime', runtime_sources, pic: true,
+  include_directories: runtime_includes, dependencies: recorder_dep,
+  override_options: ['b_lto=false'])
+
+# Threads keep pointers to its code until they end, so it is never unloaded.
+libhotspan = shared_library('hotspan', link_whole: runtime_lib, dependencies: recorder_dep,
+  link_args: ['-Wl,--version-script=' + meson.current_source_dir() / 'libhotspan.map',
+              '-Wl,-z,nodelete', '-Wl,-z,now'],
+  link_depends: 'libhotspan.map',
+  override_options: get_option('b_sanitize') == 'none' ? [] : ['b_lundef=false'],
+  version: '1.0.0', install: true)
+
+custom_target('libhotspan.a', output: 'libhotspan.a',
+  input: [runtime_lib, recorder_lib, sampler_lib, unwind_lib, ring_lib, experiment_lib, base_lib],
+  command: [find_program('prelink'), '@OUTPUT@', find_program('objcopy'), find_program('ar'),
+            '@INPUT@', '--', cc.cmd_array()],
+  install: true, install_dir: get_option('libdir'))
+
+install_subdir('../../include/hotspan', install_dir: get_option('includedir'))
+
+# Paths are relative to the file itself, so that an installation can be moved.
+pkgconfig_dir = get_option('libdir') / 'pkgconfig'
+steps_to_prefix = []
+foreach step : pkgconfig_dir.split('/')
+  steps_to_prefix += '..'
+endforeach
+pkgconfig_values = {
+  'prefix': '/'.join(steps_to_prefix),
+  'includedir': get_option('includedir'),
+  'version': meson.project_version(),
+  'sanitizer': get_option('b_sanitize') == 'none' ? '' : ' -fsanitize=' + get_option('b_sanitize'),
+}
+configure_file(input: 'hotspan.pc.in', output: 'hotspan.pc', configuration: pkgconfig_values,
+  install_dir: pkgconfig_dir)

@@ -118,7 +118,8 @@ static void write_event(struct drain *drain, const struct ring_event *raw)
         .flags = raw->timer_and_flags >> RING_EVENT_FLAGS_SHIFT & KNOWN_FLAGS,
         .start_ns = time_of(drain, raw->start_ticks),
     };
-    if (!recording_windows_hold(&drain->setting->windows, event.start_ns))
+    if (raw->start_ticks < drain->source->reader.since_ticks ||
+        !recording_windows_hold(&drain->setting->windows, event.start_ns))
         return;
     const struct source_timer *timer =
         find_timer(drain, raw->timer_and_flags & ((1U << RING_EVENT_FLAGS_SHIFT) - 1));

@@ -100,7 +100,8 @@ bool tid_map_learn_ended(struct tid_map *map, const struct task_history *history
     int64_t expected = map->anchor_ordinal + inner - map->anchor_inner;
     const struct past_task *best = NULL;
     size_t candidates = 0;
-    array_each (task, &history->tasks) {
+    for (size_t i = 0; i < history->tasks.count; i++) {
+        const struct past_task *task = &history->tasks.items[i];
         if (!is_candidate(map, task, time_ns))
             continue;
         candidates++;

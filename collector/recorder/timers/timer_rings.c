@@ -95,8 +95,8 @@ static bool open_ring(struct timer_rings *rings, struct ring_reader *reader, int
 
 static bool is_being_read(const struct timer_rings *rings, const struct ring_reader *reader)
 {
-    array_each (source, &rings->sources)
-        if (source->reader.inode == reader->inode)
+    for (size_t i = 0; i < rings->sources.count; i++)
+        if (rings->sources.items[i].reader.inode == reader->inode)
             return true;
     return false;
 }
