@@ -40,8 +40,8 @@
 
 #define array_last(array) (&(array)->items[(array)->count - 1])
 
-#define array_each(item, array)                        \
-    for (typeof((array)->items) item = (array)->items; \
+#define array_each(item, array)                          \
+    for (typeof(*(array)->items) *item = (array)->items; \
          (array)->count && item < (array)->items + (array)->count; item++)
 
 #define array_sort(array, compare)                                                               \
