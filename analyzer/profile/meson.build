@@ -1,4 +1,11 @@
 profile_sources = files(
+  'names.c',
+  'profile.c',
+  'segment.c',
+  'stream_loader.c',
+  'summary.c',
+  'tables.c',
+  'time_order.c',
 )
 subdir('import')
 profile_uses = [symbols_dep, threads]

@@ -182,6 +182,7 @@ struct profile *profile_open_stream(int fd, const char *name, const struct profi
 void profile_close(struct profile *profile);
 
 /* Reads only what is new: data, labels, fetched symbols. Compare the generations to see what came.
+ * An interruption through `progress` fails with `system_code` EINTR; the profile stays usable.
  */
 bool profile_refresh(struct profile *profile, struct progress *progress, struct error *error);
 /* The labels alone, as after an edit while the display is frozen. */
@@ -189,6 +190,8 @@ bool profile_refresh_labels(struct profile *profile, struct error *error);
 /* The earliest time at which samples or spans differ from what they were at `generation`:
  * INT64_MAX if nowhere, 0 if that is too long ago to tell. */
 int64_t profile_changed_from_ns(const struct profile *profile, uint64_t generation);
+/* The same for samples alone. */
+int64_t profile_samples_changed_from_ns(const struct profile *profile, uint64_t generation);
 
 /* The index of the first sample at or after `time_ns`. */
 size_t profile_sample_at(const struct profile *profile, int64_t time_ns);

@@ -4,7 +4,7 @@
 
 #include "base/buffer.h"
 
-enum { FILTER_MAX_NESTING = 200, FILTER_MAX_TERMS = 10000 };
+enum { FILTER_MAX_NESTING = 200, FILTER_MAX_TERMS = 2000, FILTER_MAX_PATTERNS = 100 };
 
 /* Empty text keeps everything. A syntax error is ERROR_MALFORMED and points at its column. */
 struct filter *filter_parse(const char *text, struct error *error);

@@ -3,6 +3,8 @@
 
 #include "profile/profile.h"
 
+#define TIMER_PREFIX "timer:"
+
 /* One of the two is set. The pointers last until the profile is next refreshed. */
 struct instances {
     const struct label *label;

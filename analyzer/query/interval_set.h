@@ -12,6 +12,7 @@ struct interval {
 
 struct interval_set {
     ARRAY_OF(struct interval);
+    bool unsettled;
 };
 
 /* Takes intervals in any order; call interval_set_settle before reading the set.
@@ -25,3 +26,8 @@ size_t interval_set_seek(const struct interval_set *set, int64_t time_ns);
 bool interval_set_contains(const struct interval_set *set, int64_t time_ns);
 /* How much of [start_ns, stop_ns) the set covers. */
 int64_t interval_set_overlap_ns(const struct interval_set *set, int64_t start_ns, int64_t stop_ns);
+
+/* Each changes `set` in place. The whole of time is [0, INT64_MAX). */
+void interval_set_unite(struct interval_set *set, const struct interval_set *other);
+void interval_set_intersect(struct interval_set *set, const struct interval_set *other);
+void interval_set_complement(struct interval_set *set);

@@ -1,4 +1,15 @@
 query_sources = files(
+  'binding.c',
+  'coverage.c',
+  'evaluate.c',
+  'filter.c',
+  'instances.c',
+  'interval_set.c',
+  'pattern.c',
+  'selection.c',
+  'selection_scope.c',
+  'selection_spans.c',
+  'selector.c',
 )
 query_uses = [profile_dep]
 query_lib = static_library('query', query_sources,

@@ -7,6 +7,7 @@ experiment_sources = files(
   'experiment.c',
   'experiment_create.c',
   'metadata.c',
+  'stream_reader.c',
   'stream_store.c',
   'stream_writer.c',
 )

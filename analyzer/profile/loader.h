@@ -1,0 +1,64 @@
+/* Inside this folder: what it takes to grow a profile, kept between refreshes. */
+#pragma once
+
+#include <errno.h>
+
+#include "experiment/catalog.h"
+#include "experiment/stream_reader.h"
+#include "profile/profile.h"
+
+enum { CHANGES_REMEMBERED = 64 };
+
+/* A stretch of a paused timer that waits for its total. */
+struct loose_stretch {
+    struct profile_stretch stretch;
+    uint32_t earlier; /* of the same timer and thread, or NO_ID */
+};
+
+/* The earliest times that a refresh touched. */
+struct change {
+    int64_t samples_ns;
+    int64_t spans_ns;
+};
+
+struct profile_loader {
+    struct profile_options options;
+    struct label_reader *label_reader;
+    size_t damaged_labels;
+    struct catalog catalog; /* also holds the profile's other strings */
+    struct string_pool stream_names;
+    ARRAY(struct stream_loader *) streams;
+    struct loaded_block block;
+    struct string_pool recorded_notes;
+    int64_t cpu_ns; /* of all samples */
+
+    /* tables.c */
+    struct hash_index location_index, stack_index, weight_index, thread_index, function_index;
+    ARRAY(uint16_t) stack_depths;
+    struct string_pool file_names;
+    struct id_map former_names;
+
+    /* names.c */
+    size_t named_locations;
+
+    /* time_order.c */
+    size_t ordered_samples;
+    ARRAY(size_t) ordered_events; /* by timer */
+    ARRAY(struct loose_stretch) loose_stretches;
+    struct id_map last_loose_stretch; /* by timer and thread */
+
+    struct change change;                      /* in the refresh under way */
+    struct change changes[CHANGES_REMEMBERED]; /* by generation */
+};
+
+static inline void loader_note_span_change(struct profile *profile, int64_t time_ns)
+{
+    profile->loader->change.spans_ns = MIN(profile->loader->change.spans_ns, time_ns);
+}
+
+static inline bool loader_interrupted(struct error *error)
+{
+    error_set(error, "interrupted");
+    error->system_code = EINTR;
+    return false;
+}

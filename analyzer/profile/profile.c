@@ -1,0 +1,149 @@
+#include "profile/profile.h"
+
+#include "experiment/labels/label_reader.h"
+#include "profile/names.h"
+#include "profile/stream_loader.h"
+#include "profile/summary.h"
+#include "profile/tables.h"
+#include "profile/time_order.h"
+
+static struct profile *create(const char *path, struct experiment *experiment,
+                              const struct profile_options *options)
+{
+    static const struct label_set no_labels;
+    struct profile *profile = memory_zeroed(1, sizeof *profile);
+    struct profile_loader *loader = profile->loader = memory_zeroed(1, sizeof *loader);
+    if (options)
+        loader->options = *options;
+    profile->path = catalog_text(&loader->catalog, path);
+    profile->experiment = experiment;
+    profile->symbolizer = symbolizer_create(&(struct symbolizer_options){
+        .archive_fd = experiment ? experiment->folder_fd : -1,
+        .fetch_in_background = loader->options.fetch_in_background,
+    });
+    loader->label_reader = experiment ? label_reader_create(experiment) : NULL;
+    profile->labels = experiment ? label_reader_labels(loader->label_reader) : &no_labels;
+    tables_begin(profile);
+    return profile;
+}
+
+void profile_close(struct profile *profile)
+{
+    if (!profile)
+        return;
+    struct profile_loader *loader = profile->loader;
+    array_each (stream, &loader->streams)
+        stream_loader_destroy(*stream);
+    array_free(&loader->streams);
+    string_pool_free(&loader->stream_names);
+    string_pool_free(&loader->recorded_notes);
+    loaded_block_free(&loader->block);
+    if (loader->label_reader)
+        label_reader_destroy(loader->label_reader);
+    symbolizer_destroy(profile->symbolizer);
+    time_order_free(profile);
+    tables_free(profile);
+    array_free(&profile->streams);
+    array_free(&profile->calls);
+    array_free(&profile->notes);
+    experiment_close(profile->experiment);
+    free(loader);
+    free(profile);
+}
+
+static struct profile *load(struct profile *profile, struct progress *progress, struct error *error)
+{
+    if (profile_refresh(profile, progress, error))
+        return profile;
+    profile_close(profile);
+    return NULL;
+}
+
+struct profile *profile_open(const char *path, const struct profile_options *options,
+                             struct progress *progress, struct error *error)
+{
+    struct experiment *experiment = experiment_open(path, error);
+    return experiment ? load(create(experiment->path, experiment, options), progress, error) : NULL;
+}
+
+struct profile *profile_open_stream(int fd, const char *name, const struct profile_options *options,
+                                    struct progress *progress, struct error *error)
+{
+    struct profile *profile = create(name, NULL, options);
+    array_push(&profile->loader->streams, stream_loader_create(stream_reader_create_on_file(fd)));
+    return load(profile, progress, error);
+}
+
+bool profile_refresh_labels(struct profile *profile, struct error *error)
+{
+    struct profile_loader *loader = profile->loader;
+    if (!loader->label_reader)
+        return true;
+    if (!label_reader_refresh(loader->label_reader, error))
+        return false;
+    profile->labels = label_reader_labels(loader->label_reader);
+    loader->damaged_labels = label_reader_damaged(loader->label_reader);
+    return true;
+}
+
+static void find_new_streams(struct profile *profile)
+{
+    struct profile_loader *loader = profile->loader;
+    struct folder_names names = {0};
+    stream_reader_list(profile->experiment, &names);
+    array_each (name, &names)
+        if (string_pool_add(&loader->stream_names, *name) == loader->streams.count)
+            array_push(&loader->streams,
+                       stream_loader_create(stream_reader_create(profile->experiment, *name)));
+    folder_names_free(&names);
+}
+
+bool profile_refresh(struct profile *profile, struct progress *progress, struct error *error)
+{
+    struct profile_loader *loader = profile->loader;
+    if (!profile_refresh_labels(profile, error))
+        return false;
+    if (profile->experiment)
+        find_new_streams(profile);
+
+    loader->change = (struct change){INT64_MAX, INT64_MAX};
+    bool changed = !profile->generation;
+    bool done = true;
+    array_each (stream, &loader->streams)
+        done = done && stream_loader_catch_up(*stream, profile, &changed, progress, error);
+    if (!done && error->system_code != EINTR)
+        error_context(error, "%s", profile->path);
+    time_order_settle(profile);
+
+    uint64_t symbol_generation = profile->symbol_generation;
+    if (!loader->options.without_symbols && !names_resolve(profile, progress) && done)
+        done = loader_interrupted(error);
+    if (changed || profile->symbol_generation != symbol_generation)
+        loader->changes[++profile->generation % CHANGES_REMEMBERED] = loader->change;
+    summary_update(profile);
+    return done;
+}
+
+static struct change change_since(const struct profile *profile, uint64_t generation)
+{
+    if (profile->generation - generation > CHANGES_REMEMBERED)
+        return (struct change){0};
+    struct change all = {INT64_MAX, INT64_MAX};
+    while (generation++ < profile->generation) {
+        const struct change *one = &profile->loader->changes[generation % CHANGES_REMEMBERED];
+        all =
+            (struct change){MIN(all.samples_ns, one->samples_ns), MIN(all.spans_ns, one->spans_ns)};
+    }
+    return all;
+}
+
+int64_t profile_changed_from_ns(const struct profile *profile, uint64_t generation)
+{
+    struct change change = change_since(profile, generation);
+    return MIN(change.samples_ns, change.spans_ns);
+}
+
+int64_t profile_samples_changed_from_ns(const struct profile *profile, uint64_t generation)
+{
+    return change_since(profile, generation).samples_ns;
+}

@@ -1,0 +1,243 @@
+#include "profile/stream_loader.h"
+
+#include <string.h>
+
+#include "base/quantity.h"
+#include "profile/segment.h"
+
+/* Unknown ids take memory, so there may be only as many as the stream's bytes could have defined.
+ */
+enum { UNKNOWN_IDS_ALLOWED = 1 << 20, MAX_NOTES = 256 };
+
+struct stream_loader {
+    struct stream_reader *reader;
+    struct stream_account account;
+    struct block_places places;
+    bool joined;
+    struct segment segment;
+    struct block_header previous; /* all zero before the first block */
+    bool in_gap;
+    int64_t known_until_ns;
+};
+
+struct stream_loader *stream_loader_create(struct stream_reader *reader)
+{
+    struct stream_loader *loader = memory_zeroed(1, sizeof *loader);
+    loader->reader = reader;
+    segment_begin(&loader->segment);
+    return loader;
+}
+
+void stream_loader_destroy(struct stream_loader *loader)
+{
+    if (!loader)
+        return;
+    stream_reader_destroy(loader->reader);
+    array_free(&loader->places);
+    segment_free(&loader->segment);
+    free(loader);
+}
+
+struct stream_account stream_loader_account(const struct stream_loader *loader)
+{
+    struct stream_account account = loader->account;
+    account.stackless_samples = loader->segment.stackless_samples;
+    account.nameless_events = loader->segment.nameless_events;
+    return account;
+}
+
+static struct profile_stream *stream_of(const struct stream_loader *loader, struct profile *profile)
+{
+    return &profile->streams.items[loader->segment.stream];
+}
+
+static void join(struct stream_loader *loader, struct profile *profile)
+{
+    struct loaded_block *block = &profile->loader->block;
+    struct stream_header header = {.rank = RECORD_NO_RANK, .sampler = "unknown"};
+    array_each (place, &loader->places) {
+        if (place->header.kind != BLOCK_RECORDS ||
+            !(place->header.flags & BLOCK_HAS_STREAM_HEADER) ||
+            stream_reader_load(loader->reader, place, block) != BLOCK_LOADED ||
+            !block->records.has_stream_header)
+            continue;
+        header = block->records.stream_header;
+        if (profile->experiment)
+            loader->segment.offset_ns =
+                clock_anchor_distance_ns(&profile->experiment->zero, &header.zero);
+        break;
+    }
+    loader->joined = true;
+    loader->segment.stream = (uint32_t)profile->streams.count;
+    array_push(&profile->streams,
+               (struct profile_stream){catalog_stream_header(&profile->loader->catalog, &header)});
+}
+
+static void enter_gap(struct stream_loader *loader, struct profile *profile)
+{
+    segment_lose_states(&loader->segment, profile, loader->known_until_ns);
+}
+
+static void note_damage(struct stream_loader *loader, struct profile *profile, uint64_t samples)
+{
+    loader->account.damaged_places += !loader->in_gap;
+    loader->account.missing_samples =
+        MIN(loader->account.missing_samples + samples, BLOCK_MAX_COUNT);
+    loader->in_gap = true;
+    enter_gap(loader, profile);
+}
+
+/* Accounts for whatever lies between the previous block and this one. False for a repeat. */
+static bool step_to(struct stream_loader *loader, struct profile *profile,
+                    const struct block_header *header)
+{
+    const struct block_header *previous = &loader->previous;
+    bool first = !previous->version;
+    bool same_segment = header->segment == previous->segment;
+    if (!first && (header->segment < previous->segment ||
+                   (same_segment && header->number <= previous->number))) {
+        note_damage(loader, profile, 0);
+        return false;
+    }
+    uint64_t expected = previous->samples_before + previous->samples;
+    uint64_t missing = header->samples_before > expected ? header->samples_before - expected : 0;
+    bool blocks_missing = header->number != (same_segment && !first ? previous->number + 1 : 0);
+    bool segments_missing = header->segment - previous->segment > (first ? 0 : 1);
+    bool on_purpose =
+        segments_missing && stream_of(loader, profile)->header.traits & STREAM_ROLLING;
+    if (blocks_missing || (!on_purpose && (segments_missing || missing)))
+        note_damage(loader, profile, on_purpose ? 0 : missing);
+    else if (on_purpose)
+        enter_gap(loader, profile);
+    if (!same_segment)
+        segment_begin(&loader->segment);
+    loader->previous = *header;
+    return true;
+}
+
+/* Whether the block's CPU time, added to all before it, still fits the sums that views make. */
+static bool fits_sums(struct profile *profile, const struct block_records *records)
+{
+    int64_t cpu_ns = profile->loader->cpu_ns;
+    array_each (sample, &records->samples)
+        if ((cpu_ns += records->lanes.items[sample->lane].cpu_ns) > QUANTITY_MAX_NS / 4)
+            return false;
+    profile->loader->cpu_ns = cpu_ns;
+    return true;
+}
+
+static void take_remarks(struct stream_loader *loader, struct profile *profile,
+                         const struct block_records *records)
+{
+    for (size_t i = 0; i < COUNTER_COUNT; i++)
+        loader->account.counters[i] = MAX(loader->account.counters[i], records->counters[i]);
+    struct string_pool *notes = &profile->loader->recorded_notes;
+    array_each (note, &records->notes)
+        if (notes->strings.count < MAX_NOTES)
+            string_pool_add(notes, *note);
+}
+
+static void read_block(struct stream_loader *loader, struct profile *profile,
+                       const struct block_place *place)
+{
+    struct loaded_block *block = &profile->loader->block;
+    uint64_t unknown_limit = UNKNOWN_IDS_ALLOWED / profile->streams.count +
+                             stream_reader_bytes(loader->reader) * BLOCK_MAX_RATIO;
+    enum block_loading loading = stream_reader_load(loader->reader, place, block);
+    if (loading == BLOCK_DISCARDED) {
+        enter_gap(loader, profile);
+    } else if (loading == BLOCK_LOADED && fits_sums(profile, &block->records) &&
+               segment_add(&loader->segment, profile, &block->records, unknown_limit)) {
+        take_remarks(loader, profile, &block->records);
+        loader->account.samples += place->header.samples;
+        loader->known_until_ns = segment_time_ns(&loader->segment, place->header.last_ns);
+        loader->in_gap = false;
+    } else {
+        note_damage(loader, profile, place->header.samples);
+    }
+}
+
+static void take_block(struct stream_loader *loader, struct profile *profile,
+                       const struct block_place *place, bool wanted)
+{
+    const struct block_header *header = &place->header;
+    if (!step_to(loader, profile, header))
+        return;
+    if (!wanted) {
+        enter_gap(loader, profile);
+        loader->account.samples += header->samples;
+    } else if (header->kind == BLOCK_RECORDS) {
+        read_block(loader, profile, place);
+    }
+    struct profile_stream *stream = stream_of(loader, profile);
+    loader_note_span_change(profile, stream->end_ns);
+    stream->end_ns = MAX(stream->end_ns, segment_time_ns(&loader->segment, header->last_ns));
+    loader->account.ended = header->flags & BLOCK_ENDS_STREAM;
+    loader->account.cut_short = header->flags & BLOCK_CUT_SHORT;
+}
+
+/* Decides on the segment whose first block is at `from`, and returns where the next begins. The
+ * last is always read: it has the final counters and notes, and may grow. */
+static size_t choose_segment(const struct stream_loader *loader, const struct profile *profile,
+                             size_t from, bool *wanted)
+{
+    const struct block_place *places = loader->places.items;
+    int64_t first_ns = INT64_MAX;
+    int64_t last_ns = 0;
+    size_t to = from;
+    for (; to < loader->places.count && places[to].header.segment == places[from].header.segment;
+         to++) {
+        first_ns = MIN(first_ns, places[to].header.first_ns);
+        last_ns = MAX(last_ns, places[to].header.last_ns);
+    }
+    const struct profile_options *options = &profile->loader->options;
+    *wanted =
+        !options->wanted || to == loader->places.count ||
+        options->wanted(options->context, profile, segment_time_ns(&loader->segment, first_ns),
+                        segment_time_ns(&loader->segment, last_ns));
+    return to;
+}
+
+static bool take_blocks(struct stream_loader *loader, struct profile *profile,
+                        struct progress *progress, struct error *error)
+{
+    if (!loader->joined)
+        join(loader, profile);
+    bool wanted = true;
+    size_t taken = 0;
+    for (size_t next_segment = 0; taken < loader->places.count; taken++) {
+        if (!progress_report(progress, "Reading samples", taken, loader->places.count))
+            break;
+        if (taken == next_segment)
+            next_segment = choose_segment(loader, profile, taken, &wanted);
+        take_block(loader, profile, &loader->places.items[taken], wanted);
+    }
+    /* After an interruption, the next refresh goes on from here. */
+    loader->places.count -= taken;
+    memmove(loader->places.items, loader->places.items + taken,
+            loader->places.count * sizeof *loader->places.items);
+    return !loader->places.count || loader_interrupted(error);
+}
+
+bool stream_loader_catch_up(struct stream_loader *loader, struct profile *profile, bool *changed,
+                            struct progress *progress, struct error *error)
+{
+    if (loader->account.ended)
+        return true;
+    /* Asked first: what a collector wrote before it went is then sure to be found. */
+    bool was_recording = loader->account.recording;
+    bool recording = stream_reader_is_recording(loader->reader);
+    bool done = stream_reader_find(loader->reader, &loader->places, error);
+    *changed |= loader->places.count || recording != was_recording;
+    done = done && (!loader->places.count || take_blocks(loader, profile, progress, error));
+    stream_reader_rest(loader->reader);
+
+    struct stream_account *account = &loader->account;
+    account->recording = recording && !account->ended;
+    if (loader->joined) {
+        stream_of(loader, profile)->recording = account->recording;
+        stream_of(loader, profile)->complete =
+            account->ended && !account->cut_short && !account->damaged_places;
+    }
+    return done;
+}

@@ -1,0 +1,211 @@
+#include "profile/tables.h"
+
+#include <string.h>
+
+#include "base/file.h"
+
+void tables_begin(struct profile *profile)
+{
+    static const char *const root_names[ROOT_COUNT] = {[ROOT_TRUNCATED] = "[truncated]",
+                                                       [ROOT_KERNEL] = "[kernel]",
+                                                       [ROOT_UNSAMPLED] = "[unsampled]"};
+    tables_object(profile, &(struct object_record){.kind = OBJECT_NAMED});
+    array_push(&profile->stacks, (struct profile_stack){STACK_EMPTY, NO_ID});
+    for (unsigned root = ROOT_TRUNCATED; root < ROOT_COUNT; root++) {
+        uint32_t location = tables_location(profile, OBJECT_ID_NONE, root, root_names[root]);
+        array_push(&profile->stacks, (struct profile_stack){STACK_EMPTY, location});
+    }
+    array_resize(&profile->loader->stack_depths, ROOT_COUNT);
+    array_resize(&profile->stack_marks, ROOT_COUNT);
+    profile->stack_marks.items[STACK_TRUNCATED] = MARK_TRUNCATED;
+    profile->stack_marks.items[STACK_KERNEL] = MARK_KERNEL;
+}
+
+void tables_free(struct profile *profile)
+{
+    struct profile_loader *loader = profile->loader;
+    array_each (thread, &profile->threads) {
+        array_free(&thread->former_names);
+        array_free(&thread->spans);
+    }
+    array_each (timer, &profile->timers) {
+        array_free(&timer->events);
+        array_free(&timer->stretches);
+    }
+    array_free(&profile->objects);
+    array_free(&profile->files);
+    array_free(&profile->functions);
+    array_free(&profile->frames);
+    array_free(&profile->locations);
+    array_free(&profile->stacks);
+    array_free(&profile->stack_marks);
+    array_free(&profile->weights);
+    array_free(&profile->threads);
+    array_free(&profile->timers);
+    array_free(&loader->stack_depths);
+    hash_index_free(&loader->location_index);
+    hash_index_free(&loader->stack_index);
+    hash_index_free(&loader->weight_index);
+    hash_index_free(&loader->thread_index);
+    hash_index_free(&loader->function_index);
+    id_map_free(&loader->former_names);
+    string_pool_free(&loader->file_names);
+    catalog_free(&loader->catalog);
+}
+
+/* Equal text gets equal addresses, so that keys compare as pointers. */
+static const char *keep(struct profile *profile, const char *text)
+{
+    return text ? catalog_text(&profile->loader->catalog, text) : NULL;
+}
+
+uint32_t tables_object(struct profile *profile, const struct object_record *record)
+{
+    struct catalog *catalog = &profile->loader->catalog;
+    uint32_t id = catalog_object(catalog, record);
+    if (id == profile->objects.count) {
+        struct object_record kept = catalog->objects.items[id];
+        array_push(&profile->objects, (struct profile_object){kept, file_base_name(kept.path)});
+    }
+    return id;
+}
+
+uint32_t tables_location(struct profile *profile, uint32_t object, uint64_t address,
+                         const char *name)
+{
+    struct hash_index *index = &profile->loader->location_index;
+    name = keep(profile, name);
+    uint32_t hash = hash_pair(address, (uintptr_t)name + object);
+    uint32_t id;
+    for (struct hash_probe probe = hash_probe_for(hash); hash_index_next(index, &probe, &id);) {
+        const struct profile_location *known = &profile->locations.items[id];
+        if (known->address == address && known->object == object && known->name == name)
+            return id;
+    }
+    id = (uint32_t)profile->locations.count;
+    array_push(&profile->locations, (struct profile_location){address, name, object});
+    hash_index_add(index, hash, id);
+    return id;
+}
+
+uint32_t tables_stack(struct profile *profile, uint32_t parent, uint32_t location)
+{
+    struct profile_loader *loader = profile->loader;
+    /* A branch is stored in one piece, so a stack's first child usually has the very next id. */
+    const struct profile_stack *stacks = profile->stacks.items;
+    uint32_t id = parent + 1;
+    if (id < profile->stacks.count && stacks[id].parent == parent &&
+        stacks[id].location == location)
+        return id;
+    uint32_t hash = hash_pair(parent, location);
+    bool follows_parent = id == profile->stacks.count;
+    for (struct hash_probe probe = hash_probe_for(hash);
+         !follows_parent && hash_index_next(&loader->stack_index, &probe, &id);)
+        if (stacks[id].parent == parent && stacks[id].location == location)
+            return id;
+    if (loader->stack_depths.items[parent] == RECORD_MAX_DEPTH)
+        return tables_stack(profile, STACK_TRUNCATED, location);
+
+    id = (uint32_t)profile->stacks.count;
+    if (!follows_parent)
+        hash_index_add(&loader->stack_index, hash, id);
+    bool in_kernel =
+        profile->objects.items[profile->locations.items[location].object].record.kind ==
+        OBJECT_KERNEL;
+    array_push(&profile->stacks, (struct profile_stack){parent, location});
+    array_push(&profile->stack_marks,
+               (uint8_t)((profile->stack_marks.items[parent] & MARK_TRUNCATED) |
+                         (in_kernel ? MARK_KERNEL : 0)));
+    array_push(&loader->stack_depths, (uint16_t)(loader->stack_depths.items[parent] + 1));
+    return id;
+}
+
+uint32_t tables_weight(struct profile *profile, struct weight weight)
+{
+    struct hash_index *index = &profile->loader->weight_index;
+    uint32_t hash = hash_pair(weight.samples, (uint64_t)weight.ns);
+    uint32_t id;
+    for (struct hash_probe probe = hash_probe_for(hash); hash_index_next(index, &probe, &id);)
+        if (profile->weights.items[id].samples == weight.samples &&
+            profile->weights.items[id].ns == weight.ns)
+            return id;
+    id = (uint32_t)profile->weights.count;
+    array_push(&profile->weights, weight);
+    hash_index_add(index, hash, id);
+    return id;
+}
+
+uint32_t tables_thread(struct profile *profile, uint32_t stream, struct thread_id thread)
+{
+    struct hash_index *index = &profile->loader->thread_index;
+    uint32_t hash = hash_pair(id_map_key((uint32_t)thread.pid, (uint32_t)thread.tid), stream);
+    uint32_t id;
+    for (struct hash_probe probe = hash_probe_for(hash); hash_index_next(index, &probe, &id);) {
+        const struct profile_thread *known = &profile->threads.items[id];
+        if (known->id.tid == thread.tid && known->id.pid == thread.pid && known->stream == stream)
+            return id;
+    }
+    id = (uint32_t)profile->threads.count;
+    array_push(&profile->threads,
+               (struct profile_thread){.id = thread,
+                                       .stream = stream,
+                                       .rank = profile->streams.items[stream].header.rank,
+                                       .name = "",
+                                       .first_ns = INT64_MAX});
+    hash_index_add(index, hash, id);
+    return id;
+}
+
+void tables_name_thread(struct profile *profile, uint32_t id, const char *name)
+{
+    struct profile_loader *loader = profile->loader;
+    struct profile_thread *thread = &profile->threads.items[id];
+    if (strcmp(thread->name, name) == 0)
+        return;
+    uint64_t former = id_map_key(id, string_pool_add(&loader->catalog.strings, thread->name));
+    if (*thread->name && id_map_get(&loader->former_names, former) == NO_ID) {
+        id_map_put(&loader->former_names, former, 0);
+        array_push(&thread->former_names, thread->name);
+    }
+    thread->name = keep(profile, name);
+}
+
+uint32_t tables_timer(struct profile *profile, const struct timer_record *record)
+{
+    struct catalog *catalog = &profile->loader->catalog;
+    uint32_t id = catalog_timer(catalog, record);
+    if (id == profile->timers.count)
+        array_push(&profile->timers, (struct profile_timer){catalog->timers.items[id]});
+    return id;
+}
+
+uint32_t tables_function(struct profile *profile, struct profile_function function)
+{
+    struct hash_index *index = &profile->loader->function_index;
+    function.name = keep(profile, function.name);
+    function.scope = keep(profile, function.scope);
+    uint32_t hash =
+        hash_pair((uintptr_t)function.name, (uintptr_t)function.scope + function.object);
+    uint32_t id;
+    for (struct hash_probe probe = hash_probe_for(hash); hash_index_next(index, &probe, &id);) {
+        struct profile_function *known = &profile->functions.items[id];
+        if (known->name == function.name && known->scope == function.scope &&
+            known->object == function.object) {
+            known->inlined &= function.inlined;
+            return id;
+        }
+    }
+    id = (uint32_t)profile->functions.count;
+    array_push(&profile->functions, function);
+    hash_index_add(index, hash, id);
+    return id;
+}
+
+uint32_t tables_file(struct profile *profile, const char *path)
+{
+    struct string_pool *names = &profile->loader->file_names;
+    uint32_t id = string_pool_add(names, path);
+    if (id == profile->files.count)
+        array_push(&profile->files, names->strings.items[id]);
+    return id;
+}

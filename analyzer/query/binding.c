@@ -1,0 +1,172 @@
+#include "query/binding.h"
+
+#include <string.h>
+
+#include "base/file.h"
+#include "query/pattern.h"
+
+struct binding binding_create(struct filter *filter)
+{
+    struct binding binding = {.filter = filter,
+                              .terms = memory_zeroed(filter->nodes.count, sizeof *binding.terms)};
+    for (size_t id = 0; id < filter->nodes.count; id++) {
+        const struct filter_node *node = &filter->nodes.items[id];
+        if (node->kind == NODE_TIME)
+            interval_set_add(&binding.terms[id].coverage.everyone, node->time.start_ns,
+                             node->time.stop_ns);
+    }
+    return binding;
+}
+
+void binding_free(struct binding *binding)
+{
+    for (size_t id = 0; id < binding->filter->nodes.count; id++) {
+        struct bound_term *term = &binding->terms[id];
+        coverage_free(&term->coverage);
+        array_free(&term->picked);
+        array_free(&term->truths);
+        array_free(&term->by_name);
+        array_free(&term->by_location);
+    }
+    free(binding->terms);
+    filter_destroy(binding->filter);
+}
+
+static bool bind_name(const struct profile *profile, const struct filter_node *node,
+                      struct bound_term *term, bool *changed, struct error *error)
+{
+    struct instances instances;
+    if (!instances_find(profile, node->text, &instances, error)) {
+        term->resolved = false;
+        return false;
+    }
+    if (!term->resolved || term->label_generation != profile->labels->generation ||
+        term->instance_count != instances_count(&instances)) {
+        selector_pick(&node->selector, &instances, &term->picked);
+        coverage_set(&term->coverage, &instances, &term->picked);
+        term->resolved = *changed = true;
+        term->label_generation = profile->labels->generation;
+        term->instance_count = instances_count(&instances);
+    }
+    coverage_meet_threads(&term->coverage, profile);
+    return true;
+}
+
+/* Functions, files or objects, whichever the term is about. */
+static size_t name_count(const struct profile *profile, enum node_kind kind)
+{
+    return kind == NODE_OBJECT ? profile->objects.count
+           : kind == NODE_FILE ? profile->files.count
+                               : profile->functions.count;
+}
+
+static bool name_matches(const struct profile *profile, const struct filter_node *node, size_t id)
+{
+    if (node->kind == NODE_OBJECT) {
+        const struct profile_object *object = &profile->objects.items[id];
+        /* Otherwise "lib" would match every binary under /usr/lib. */
+        return pattern_matches(node->pattern,
+                               strchr(node->text, '/') ? object->record.path : object->name);
+    }
+    if (node->kind == NODE_FILE)
+        return pattern_matches(node->pattern, profile->files.items[id]) ||
+               pattern_matches(node->pattern, file_base_name(profile->files.items[id]));
+    return pattern_matches(node->pattern, profile->functions.items[id].name);
+}
+
+static bool location_matches(const struct profile *profile, enum node_kind kind,
+                             const uint8_t *by_name, const struct profile_location *location)
+{
+    if (kind == NODE_OBJECT)
+        return by_name[location->object];
+    for (uint32_t i = 0;
+         i < (kind == NODE_STACK ? location->frame_count : MIN(location->frame_count, 1)); i++) {
+        const struct profile_frame *frame = &profile->frames.items[location->first_frame + i];
+        uint32_t name = kind == NODE_FILE ? frame->file : frame->function;
+        if (name != NO_ID && by_name[name])
+            return true;
+    }
+    return false;
+}
+
+static void bind_stacks(const struct profile *profile, const struct filter_node *node,
+                        struct bound_term *term)
+{
+    for (size_t id = term->by_name.count; id < name_count(profile, node->kind); id++)
+        array_push(&term->by_name, name_matches(profile, node, id));
+    for (size_t id = term->by_location.count; id < profile->locations.count; id++)
+        array_push(&term->by_location, location_matches(profile, node->kind, term->by_name.items,
+                                                        &profile->locations.items[id]));
+    size_t known = MAX(term->truths.count, STACK_EMPTY + 1);
+    array_resize(&term->truths, profile->stacks.count);
+    uint8_t *truths = term->truths.items;
+    uint8_t inherits = node->kind == NODE_STACK;
+    for (size_t id = known; id < profile->stacks.count; id++) {
+        struct profile_stack stack = profile->stacks.items[id];
+        truths[id] = term->by_location.items[stack.location] | (inherits & truths[stack.parent]);
+    }
+}
+
+static bool thread_matches(const struct filter_node *node, const struct profile_thread *thread)
+{
+    if (node->kind == NODE_THREAD)
+        return pattern_matches(node->pattern, thread->name);
+    return node_accepts(node, node->kind == NODE_PID   ? thread->id.pid
+                              : node->kind == NODE_TID ? thread->id.tid
+                                                       : thread->rank);
+}
+
+static void bind_threads(const struct profile *profile, const struct filter_node *node,
+                         struct bound_term *term, bool *changed)
+{
+    size_t known = term->truths.count;
+    array_resize(&term->truths, profile->threads.count);
+    /* Only a name can change. */
+    for (size_t id = node->kind == NODE_THREAD ? 0 : known; id < profile->threads.count; id++) {
+        bool matches = thread_matches(node, &profile->threads.items[id]);
+        *changed |= id < known && matches != term->truths.items[id];
+        term->truths.items[id] = matches;
+    }
+}
+
+bool binding_update(struct binding *binding, const struct profile *profile, bool *changed,
+                    struct error *error)
+{
+    binding->profile = profile;
+    bool renamed = binding->symbol_generation != profile->symbol_generation;
+    binding->symbol_generation = profile->symbol_generation;
+    bool bound = true;
+    for (size_t id = 0; id < binding->filter->nodes.count; id++) {
+        const struct filter_node *node = &binding->filter->nodes.items[id];
+        struct bound_term *term = &binding->terms[id];
+        if (node->kind == NODE_NAME) {
+            bound = bound && bind_name(profile, node, term, changed, error);
+        } else if (node->kind == NODE_TIME && profile->traits & STREAM_TIMELESS) {
+            bound = error_set(error, "%s holds no times, so `time in` cannot select from it",
+                              profile->path);
+        } else if (node_is_about_stacks(node->kind)) {
+            if (renamed)
+                term->by_location.count = term->truths.count = 0;
+            *changed |= renamed;
+            bind_stacks(profile, node, term);
+        } else if (node->kind >= NODE_THREAD && node->kind != NODE_CPU) {
+            bind_threads(profile, node, term, changed);
+        }
+    }
+    return bound;
+}
+
+bool binding_update_labels(struct binding *binding, const struct profile *profile)
+{
+    binding->profile = profile;
+    for (size_t id = 0; id < binding->filter->nodes.count; id++) {
+        const struct filter_node *node = &binding->filter->nodes.items[id];
+        struct error ignored;
+        bool changed = false;
+        if (node->kind == NODE_NAME &&
+            (!label_set_find(profile->labels, node->text) ||
+             !bind_name(profile, node, &binding->terms[id], &changed, &ignored)))
+            return false;
+    }
+    return true;
+}

@@ -1,0 +1,178 @@
+#include "query/selection.h"
+
+#include <string.h>
+
+#include "base/clock.h"
+#include "query/evaluate.h"
+#include "query/selection_state.h"
+
+/* How far back a live refresh may reach without everything being folded again. */
+#define RECENT_NS (3 * NS_PER_SECOND)
+
+struct selection *selection_create(const struct profile *profile, const char *text,
+                                   struct error *error)
+{
+    struct filter *filter = filter_parse(text, error);
+    if (!filter)
+        return NULL;
+    struct selection *selection = memory_zeroed(1, sizeof *selection);
+    selection->profile = profile;
+    selection->filter = filter->text;
+    selection->state = memory_zeroed(1, sizeof *selection->state);
+    selection->state->binding = binding_create(filter);
+    array_each (node, &filter->nodes) {
+        selection->by_stack_or_cpu |= node_is_about_stacks(node->kind) || node->kind == NODE_CPU;
+        selection->by_name |= node->kind == NODE_NAME;
+    }
+    if (selection_update(selection, error))
+        return selection;
+    selection_destroy(selection);
+    return NULL;
+}
+
+void selection_destroy(struct selection *selection)
+{
+    if (!selection)
+        return;
+    binding_free(&selection->state->binding);
+    array_free(&selection->state->recent);
+    array_free(&selection->state->wait_ns);
+    free(selection->state);
+    array_free(&selection->stacks);
+    array_free(&selection->threads);
+    array_free(&selection->kept);
+    free(selection);
+}
+
+static inline void add_weight(struct weight *sum, struct weight weight)
+{
+    sum->samples += weight.samples;
+    sum->ns += weight.ns;
+}
+
+/* Takes back the samples from `from` on, which must be a recent one. */
+static void unfold(struct selection *selection, size_t from)
+{
+    struct selection_state *state = selection->state;
+    for (; state->recent.count && array_last(&state->recent)->index >= from;
+         state->recent.count--) {
+        const struct recent_sample *sample = array_last(&state->recent);
+        struct weight weight = selection->profile->weights.items[sample->weight];
+        weight = (struct weight){0 - weight.samples, -weight.ns};
+        add_weight(&selection->stacks.items[sample->stack], weight);
+        add_weight(&selection->threads.items[sample->thread], weight);
+    }
+}
+
+static void fold_word(struct selection *selection, size_t first, uint64_t word)
+{
+    const struct profile_samples *samples = &selection->profile->samples;
+    const struct weight *weights = selection->profile->weights.items;
+    for (; word; word &= word - 1) {
+        size_t i = first + (size_t)__builtin_ctzll(word);
+        struct weight weight = weights[samples->weight[i]];
+        add_weight(&selection->stacks.items[samples->stack[i]], weight);
+        add_weight(&selection->threads.items[samples->thread[i]], weight);
+    }
+}
+
+/* `from` is a multiple of 64. */
+static void fold(struct selection *selection, size_t from)
+{
+    size_t total = selection->profile->samples.count;
+    for (size_t first = from; first < total; first += EVALUATE_CHUNK) {
+        size_t count = MIN(total - first, EVALUATE_CHUNK);
+        uint64_t *bits = selection->kept.items + first / 64;
+        evaluate_samples(&selection->state->binding, first, count, bits);
+        if (count % 64)
+            bits[count / 64] &= (UINT64_C(1) << count % 64) - 1;
+        for (size_t at = 0; at < count; at += 64)
+            fold_word(selection, first + at, bits[at / 64]);
+    }
+}
+
+static void remember_recent(struct selection *selection)
+{
+    struct selection_state *state = selection->state;
+    const struct profile *profile = selection->profile;
+    const struct profile_samples *samples = &profile->samples;
+    size_t from = profile->recording ? profile_sample_at(profile, profile->duration_ns - RECENT_NS)
+                                     : samples->count;
+    state->recent_from = from / 64 * 64;
+    state->recent.count = 0;
+    for (size_t i = state->recent_from; i < samples->count; i++)
+        if (selection_keeps(selection, i))
+            array_push(&state->recent,
+                       (struct recent_sample){i, samples->thread[i], samples->stack[i],
+                                              samples->weight[i]});
+    state->folded_count = samples->count;
+}
+
+static void add_up(struct selection *selection)
+{
+    selection->cpu = (struct weight){0};
+    array_each (weight, &selection->threads)
+        add_weight(&selection->cpu, *weight);
+    const uint8_t *marks = selection->profile->stack_marks.items;
+    uint64_t truncated = 0;
+    for (size_t id = 0; id < selection->stacks.count; id++)
+        if (marks[id] & MARK_TRUNCATED)
+            truncated += selection->stacks.items[id].samples;
+    selection->truncated = truncated;
+}
+
+bool selection_update(struct selection *selection, struct error *error)
+{
+    struct selection_state *state = selection->state;
+    const struct profile *profile = selection->profile;
+    bool changed = !state->bound;
+    state->bound = binding_update(&state->binding, profile, &changed, error);
+    if (state->bound && !changed && state->generation == profile->generation)
+        return true;
+
+    size_t from =
+        profile_sample_at(profile, profile_samples_changed_from_ns(profile, state->generation));
+    from = MIN(from, state->folded_count) / 64 * 64;
+    if (changed || !state->bound || from < state->recent_from)
+        from = selection->stacks.count = selection->threads.count = selection->kept.count = 0;
+    else
+        unfold(selection, from);
+    array_resize(&selection->stacks, profile->stacks.count);
+    array_resize(&selection->threads, profile->threads.count);
+    array_resize(&selection->kept, profile->samples.count / 64 + 1);
+    if (state->bound)
+        fold(selection, from);
+    remember_recent(selection);
+    add_up(selection);
+    state->generation = profile->generation;
+    state->wait_ns.count = 0;
+    return state->bound;
+}
+
+bool selection_keeps_event(const struct selection *selection, uint32_t thread, int64_t start_ns)
+{
+    int64_t until_ns;
+    return selection->state->bound && evaluate_moment(&selection->state->binding, thread, NO_ID,
+                                                      start_ns, &until_ns) != VERDICT_NO;
+}
+
+void selection_times(const struct selection *selection, struct interval_set *times)
+{
+    struct interval_set experiment = {0};
+    if (selection->state->bound)
+        interval_set_add(&experiment, 0, selection->profile->duration_ns);
+    evaluate_times(&selection->state->binding, times);
+    interval_set_intersect(times, &experiment);
+    interval_set_free(&experiment);
+}
+
+size_t selection_interval_count(const struct selection *selection)
+{
+    if (!selection->state->bound)
+        return 0;
+    struct interval_set times = {0};
+    selection_times(selection, &times);
+    size_t count = evaluate_interval_count(&selection->state->binding, &times);
+    interval_set_free(&times);
+    return count;
+}
