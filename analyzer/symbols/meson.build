@@ -1,7 +1,49 @@
 symbols_sources = files(
+  'binary.c',
+  'binary_advice.c',
+  'debug_search.c',
+  'debuginfod_fetch.c',
+  'decompress.c',
+  'dwarf/debug_info.c',
+  'dwarf/die_reader.c',
+  'dwarf/entry_name.c',
+  'dwarf/function_index.c',
+  'dwarf/line_table.c',
+  'dwarf/split_unit.c',
+  'dwarf/unit.c',
+  'dwarf/unit_header.c',
+  'dwarf/unit_ranges.c',
+  'dwarf/unit_source.c',
+  'elf_file.c',
+  'plt_x86_64.c',
+  'range_map.c',
+  'source_name.c',
+  'symbol_table.c',
+  'symbolizer.c',
 )
-symbols_uses = [experiment_dep]
-symbols_lib = static_library('symbols', symbols_sources,
+symbols_arguments = []
+
+libdwarf = dependency('libdwarf', required: false, include_type: 'system')
+if not libdwarf.found()
+  # The releases that are numbered by date have no pkg-config file.
+  libdwarf = declare_dependency(
+    dependencies: cc.find_library('dwarf', has_headers: 'libdwarf/libdwarf.h'),
+    compile_args: '-isystem/usr/include/libdwarf')
+endif
+
+lzma = dependency('liblzma', required: get_option('minidebuginfo'))
+if lzma.found()
+  symbols_arguments += '-DHAVE_LZMA'
+endif
+# Its header alone: the library is loaded when it is first needed.
+if cc.has_header('elfutils/debuginfod.h', required: get_option('debuginfod'))
+  symbols_arguments += '-DHAVE_DEBUGINFOD'
+endif
+
+libdl = dependency('dl')
+symbols_uses = [experiment_dep, threads, zstd, libdl, libdwarf, lzma, dependency('libelf'),
+  dependency('libdeflate'), cc.find_library('iberty')]
+symbols_lib = static_library('symbols', symbols_sources, c_args: symbols_arguments,
   include_directories: analyzer_includes, dependencies: symbols_uses)
 symbols_dep = declare_dependency(link_with: symbols_lib,
   include_directories: analyzer_includes, dependencies: symbols_uses)

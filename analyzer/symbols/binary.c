@@ -1,0 +1,228 @@
+#include "symbols/binary.h"
+
+#include "base/clock.h"
+
+static void forget(struct binary *binary)
+{
+    debug_info_destroy(binary->debug_info);
+    binary->debug_info = NULL;
+    plt_free(&binary->plt);
+    symbol_table_free(&binary->symbols);
+    debug_search_free(&binary->search);
+    binary->files = (struct binary_files){0};
+    binary->missing_split = NULL;
+    binary->loaded = binary->damaged = false;
+}
+
+struct binary *binary_create(const struct object_record *object, const struct string_pool *folders,
+                             int archive_fd)
+{
+    struct binary *binary = memory_zeroed(1, sizeof *binary);
+    binary->object = *object;
+    binary->object.path = string_pool_keep(&binary->pool, object->path ? object->path : "");
+    binary->object.build_id =
+        string_pool_keep(&binary->pool, object->build_id ? object->build_id : "");
+    binary->search = (struct debug_search){
+        .object = &binary->object,
+        .folders = folders,
+        .archive_fd = archive_fd,
+        .fetched = &binary->fetched,
+    };
+    binary_search(binary);
+    return binary;
+}
+
+void binary_destroy(struct binary *binary)
+{
+    if (!binary)
+        return;
+    forget(binary);
+    array_free(&binary->frames);
+    string_pool_free(&binary->fetched);
+    string_pool_free(&binary->pool);
+    free(binary);
+}
+
+static bool has_dwarf(const struct elf_file *file)
+{
+    return file && elf_file_section(file, ".debug_info");
+}
+
+void binary_search(struct binary *binary)
+{
+    forget(binary);
+    struct binary_files *files = &binary->files;
+    files->code = debug_search_binary(&binary->search);
+    /* A debug file does not say where the binary's code lay in the binary. */
+    bool can_use_debug_file = files->code || binary->object.kind != OBJECT_ELF_OFFSETS;
+    if (!has_dwarf(files->code) && can_use_debug_file)
+        files->debug = debug_search_debug_file(&binary->search, files->code);
+    files->dwarf = has_dwarf(files->debug)  ? files->debug
+                   : has_dwarf(files->code) ? files->code
+                                            : NULL;
+    if (files->dwarf)
+        files->shared = debug_search_shared(&binary->search, files->dwarf);
+    if (files->code && !files->debug)
+        files->embedded = debug_search_embedded(&binary->search, files->code);
+    binary_assess(binary);
+}
+
+static void load(struct binary *binary)
+{
+    const struct binary_files *files = &binary->files;
+    const struct elf_file *with_table =
+        files->code && elf_file_section_of_type(files->code, SHT_SYMTAB) ? files->code
+        : files->debug                                                   ? files->debug
+                                                                         : files->embedded;
+    if (with_table)
+        symbol_table_add(&binary->symbols, with_table, SHT_SYMTAB);
+    if (files->code)
+        symbol_table_add(&binary->symbols, files->code, SHT_DYNSYM);
+    symbol_table_seal(&binary->symbols);
+    if (files->dwarf)
+        binary->debug_info = debug_info_create(&(struct debug_info_sources){
+            .file = files->dwarf,
+            .shared_file = files->shared,
+            .search = &binary->search,
+            .symbols = &binary->symbols,
+            .pool = &binary->pool,
+        });
+    binary->loaded = true;
+}
+
+/* A mapped file that is written over gives wrong names, or SIGBUS if it shrinks. */
+static void prepare(struct binary *binary)
+{
+    if (clock_monotonic_ns() >= binary->next_check_ns) {
+        if (debug_search_changed(&binary->search))
+            binary_search(binary);
+        binary->next_check_ns = clock_monotonic_ns() + 10 * NS_PER_MS;
+    }
+    if (!binary->loaded)
+        load(binary);
+}
+
+static bool find_stub(struct binary *binary, uint64_t address, struct plt_stub *stub)
+{
+    return binary->files.code &&
+           plt_find(&binary->plt, binary->files.code, &binary->symbols, address, stub);
+}
+
+static struct symbol_frame stub_frame(struct binary *binary, const struct plt_stub *stub)
+{
+    if (!stub->target)
+        return (struct symbol_frame){.function = "[plt]"};
+    struct source_name target = source_name_of_symbol(&binary->pool, stub->target);
+    char *name = memory_format("%s@plt", target.function);
+    struct symbol_frame frame = {string_pool_keep(&binary->pool, name), target.scope};
+    free(name);
+    return frame;
+}
+
+static void look_up_dwarf(struct binary *binary, uint64_t address, const struct symbol *symbol)
+{
+    debug_info_lookup(binary->debug_info, address, symbol, &binary->frames);
+    const char *missing_split = debug_info_missing_split(binary->debug_info);
+    bool damaged = debug_info_is_damaged(binary->debug_info);
+    if (missing_split != binary->missing_split || damaged != binary->damaged) {
+        binary->missing_split = missing_split;
+        binary->damaged = damaged;
+        binary_assess(binary);
+    }
+}
+
+static void look_up_function(struct binary *binary, uint64_t address)
+{
+    struct symbol *symbol = symbol_table_find(&binary->symbols, address);
+    if (binary->debug_info)
+        look_up_dwarf(binary, address, symbol);
+    else
+        array_push(&binary->frames, (struct symbol_frame){0});
+    struct symbol_frame *outermost = array_last(&binary->frames);
+    if (!outermost->function && symbol) {
+        struct source_name name = symbol_table_source_name(&binary->symbols, symbol, &binary->pool);
+        outermost->function = name.function;
+        outermost->scope = name.scope;
+    }
+}
+
+size_t binary_lookup_virtual(struct binary *binary, uint64_t address,
+                             const struct symbol_frame **frames)
+{
+    prepare(binary);
+    binary->frames.count = 0;
+    struct plt_stub stub;
+    if (find_stub(binary, address, &stub))
+        array_push(&binary->frames, stub_frame(binary, &stub));
+    else
+        look_up_function(binary, address);
+    *frames = binary->frames.items;
+    return binary->frames.count;
+}
+
+bool binary_virtual_address(struct binary *binary, uint64_t address, uint64_t *virtual_address)
+{
+    *virtual_address = address;
+    return binary->object.kind != OBJECT_ELF_OFFSETS ||
+           (binary->files.code &&
+            elf_file_address_of_offset(binary->files.code, address, virtual_address));
+}
+
+size_t binary_lookup(struct binary *binary, uint64_t address, const struct symbol_frame **frames)
+{
+    static const struct symbol_frame unknown;
+    if (binary_virtual_address(binary, address, &address))
+        return binary_lookup_virtual(binary, address, frames);
+    *frames = &unknown;
+    return 1;
+}
+
+bool binary_symbol_extent(struct binary *binary, uint64_t address, uint64_t *start, uint64_t *end)
+{
+    prepare(binary);
+    struct plt_stub stub;
+    const struct symbol *symbol = symbol_table_find(&binary->symbols, address);
+    bool is_stub = find_stub(binary, address, &stub);
+    if (!is_stub && !symbol)
+        return false;
+    *start = is_stub ? stub.range.start : symbol->start;
+    *end = is_stub ? stub.range.end : symbol->end;
+    return true;
+}
+
+const char *binary_slot_target(struct binary *binary, uint64_t address)
+{
+    prepare(binary);
+    const struct elf_file *code = binary->files.code;
+    const char *symbol =
+        code ? plt_slot_target(&binary->plt, code, &binary->symbols, address) : NULL;
+    return symbol ? source_name_of_symbol(&binary->pool, symbol).function : NULL;
+}
+
+size_t binary_read(struct binary *binary, uint64_t address, void *bytes, size_t limit_bytes)
+{
+    prepare(binary);
+    if (!binary->files.code)
+        return 0;
+    struct cursor loaded = elf_file_loaded_bytes(binary->files.code, address);
+    size_t length = MIN(limit_bytes, cursor_left(&loaded));
+    memcpy(bytes, loaded.next, length);
+    return length;
+}
+
+struct binary_origin binary_origin(const struct binary *binary)
+{
+    const struct elf_file *code = binary->files.code;
+    struct binary_origin origin = {code ? code->header.e_machine : 0, binary->object.modified_ns};
+    /* The time of a copy says nothing about the build. */
+    if (!origin.modified_ns && code && strcmp(code->path, binary->object.path) == 0 &&
+        code->status.st_mtim.tv_sec < INT64_MAX / NS_PER_SECOND && code->status.st_mtim.tv_sec > 0)
+        origin.modified_ns =
+            code->status.st_mtim.tv_sec * NS_PER_SECOND + code->status.st_mtim.tv_nsec;
+    return origin;
+}
+
+struct binary_status binary_status(const struct binary *binary)
+{
+    return binary->status;
+}

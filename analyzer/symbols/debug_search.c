@@ -1,0 +1,294 @@
+#include "symbols/debug_search.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <libdeflate.h>
+#include <stdarg.h>
+#include <stdio.h>
+
+#include "base/clock.h"
+#include "base/file.h"
+#include "experiment/experiment.h"
+#include "symbols/decompress.h"
+
+void debug_folders_read(struct string_pool *folders)
+{
+    const char *setting = getenv("HOTSPAN_DEBUG_PATH");
+    char *list = memory_string(setting ? setting : ""), *rest = list;
+    for (char *folder; (folder = strsep(&rest, ":"));)
+        if (folder[0])
+            string_pool_add(folders, folder);
+    free(list);
+    string_pool_add(folders, "/usr/lib/debug");
+}
+
+void debug_search_free(struct debug_search *search)
+{
+    array_each (file, &search->found)
+        elf_file_close(*file);
+    array_free(&search->found);
+    free(search->stale_debug_path);
+    search->stale_debug_path = NULL;
+}
+
+bool debug_search_changed(const struct debug_search *search)
+{
+    array_each (file, &search->found)
+        if (elf_file_changed(*file))
+            return true;
+    return false;
+}
+
+/* Candidates are tried in turn until one is accepted. */
+struct hunt {
+    struct debug_search *search;
+    bool (*accept)(const struct elf_file *file, void *context);
+    void *context;
+    struct elf_file *file;
+};
+
+static void offer(struct hunt *hunt, struct elf_file *file)
+{
+    if (file && hunt->accept(file, hunt->context)) {
+        array_push(&hunt->search->found, file);
+        hunt->file = file;
+    } else if (file) {
+        elf_file_close(file);
+        errno = ESTALE;
+    }
+}
+
+PRINTF_LIKE(2, 3) static void try_path(struct hunt *hunt, const char *format, ...)
+{
+    if (hunt->file)
+        return;
+    char path[PATH_MAX];
+    va_list arguments;
+    va_start(arguments, format);
+    int length = vsnprintf(path, sizeof path, format, arguments);
+    va_end(arguments);
+    errno = ENAMETOOLONG;
+    if (length >= 0 && (size_t)length < sizeof path)
+        offer(hunt, elf_file_open(AT_FDCWD, path));
+}
+
+static void try_build_id(struct hunt *hunt, const struct build_id *id, const char *ending)
+{
+    if (!id->text[0])
+        return;
+    array_each (folder, &hunt->search->folders->strings)
+        try_path(hunt, "%s/.build-id/%.2s/%s%s", *folder, id->text, id->text + 2, ending);
+}
+
+static void try_in_folders(struct hunt *hunt, const char *name, const char *ending)
+{
+    array_each (folder, &hunt->search->folders->strings)
+        try_path(hunt, "%s/%s%s", *folder, name, ending);
+}
+
+static void try_fetched(struct hunt *hunt)
+{
+    array_each (path, &hunt->search->fetched->strings)
+        try_path(hunt, "%s", *path);
+}
+
+/* With its last slash. */
+static int folder_length(const char *path)
+{
+    return (int)(file_base_name(path) - path);
+}
+
+static bool has_code(const struct elf_file *file)
+{
+    array_each (section, &file->sections)
+        if (section->header.sh_flags & SHF_EXECINSTR)
+            return section->header.sh_type != SHT_NOBITS;
+    return true;
+}
+
+static bool is_archived_binary(const struct elf_file *file, void *context)
+{
+    const struct object_record *object = ((const struct debug_search *)context)->object;
+    return !object->build_id[0] || strcmp(object->build_id, file->build_id.text) == 0;
+}
+
+static bool is_recorded_binary(const struct elf_file *file, void *context)
+{
+    const struct object_record *object = ((const struct debug_search *)context)->object;
+    if (object->build_id[0])
+        return strcmp(object->build_id, file->build_id.text) == 0 && has_code(file);
+    const struct timespec *time = &file->status.st_mtim;
+    return (!object->size_bytes || object->size_bytes == file->status.st_size) &&
+           (!object->modified_ns || (object->modified_ns / NS_PER_SECOND == time->tv_sec &&
+                                     object->modified_ns % NS_PER_SECOND == time->tv_nsec));
+}
+
+struct elf_file *debug_search_binary(struct debug_search *search)
+{
+    const struct object_record *object = search->object;
+    struct hunt hunt = {search, is_archived_binary, search};
+    search->build_id = build_id_from_text(object->build_id);
+    if (search->archive_fd >= 0) {
+        char *path = memory_format(EXPERIMENT_BINARIES "/%s", experiment_archive_key(object).text);
+        offer(&hunt, elf_file_open(search->archive_fd, path));
+        free(path);
+    }
+    hunt.accept = is_recorded_binary;
+    try_path(&hunt, "%s", object->path);
+    search->binary_errno = hunt.file ? 0 : errno;
+    /* Elsewhere a name alone proves nothing. */
+    if (object->build_id[0] || object->modified_ns) {
+        try_build_id(&hunt, &search->build_id, "");
+        try_in_folders(&hunt, file_base_name(object->path), "");
+        try_in_folders(&hunt, object->path, "");
+        try_fetched(&hunt);
+    }
+    if (hunt.file)
+        search->build_id = hunt.file->build_id;
+    return hunt.file;
+}
+
+struct debug_file_wish {
+    struct debug_search *search;
+    const char *section; /* that it must have */
+    const char *link;    /* the name in .gnu_debuglink, or NULL */
+    uint32_t link_checksum;
+};
+
+static bool is_debug_file(const struct elf_file *file, void *context)
+{
+    const struct debug_file_wish *wish = context;
+    struct debug_search *search = wish->search;
+    if (!elf_file_section(file, wish->section))
+        return false;
+    bool matches = search->build_id.text[0] && file->build_id.text[0]
+                       ? strcmp(search->build_id.text, file->build_id.text) == 0
+                       : wish->link && libdeflate_crc32(0, file->bytes, file->size_bytes) ==
+                                           wish->link_checksum;
+    if (!matches && !search->stale_debug_path && wish->link &&
+        strcmp(file_base_name(file->path), wish->link) == 0)
+        search->stale_debug_path = memory_string(file->path);
+    return matches;
+}
+
+static void read_debug_link(const struct elf_file *binary, struct debug_file_wish *wish)
+{
+    struct cursor link = elf_file_named_contents(binary, ".gnu_debuglink");
+    const char *name = cursor_string(&link);
+    cursor_bytes(&link, 3 - strlen(name) % 4);
+    wish->link_checksum = cursor_u32(&link);
+    wish->link = link.failed ? NULL : name;
+}
+
+static void try_debug_places(struct hunt *hunt, const char *link)
+{
+    const char *path = hunt->search->object->path;
+    try_build_id(hunt, &hunt->search->build_id, ".debug");
+    if (link) {
+        try_path(hunt, "%.*s%s", folder_length(path), path, link);
+        try_path(hunt, "%.*s.debug/%s", folder_length(path), path, link);
+        array_each (folder, &hunt->search->folders->strings)
+            try_path(hunt, "%s%.*s%s", *folder, folder_length(path), path, link);
+        try_in_folders(hunt, link, "");
+    }
+    try_path(hunt, "%s.debug", path);
+    try_in_folders(hunt, path, ".debug");
+    try_in_folders(hunt, file_base_name(path), ".debug");
+    try_in_folders(hunt, file_base_name(path), "");
+    try_fetched(hunt);
+}
+
+struct elf_file *debug_search_debug_file(struct debug_search *search, const struct elf_file *binary)
+{
+    struct debug_file_wish wish = {.search = search, .section = ".debug_info"};
+    struct hunt hunt = {search, is_debug_file, &wish};
+    if (binary)
+        read_debug_link(binary, &wish);
+    try_debug_places(&hunt, wish.link);
+    wish.section = ".symtab";
+    if (!binary || !elf_file_section(binary, wish.section))
+        try_debug_places(&hunt, wish.link);
+    return hunt.file;
+}
+
+struct elf_file *debug_search_embedded(struct debug_search *search, const struct elf_file *binary)
+{
+    struct cursor packed = elf_file_named_contents(binary, ".gnu_debugdata");
+    size_t size_bytes = 0;
+    void *bytes = cursor_left(&packed) ? decompress_xz(packed, &size_bytes) : NULL;
+    struct elf_file *file = bytes ? elf_file_adopt(bytes, size_bytes) : NULL;
+    if (file)
+        array_push(&search->found, file);
+    return file;
+}
+
+/* DWARF 5's .debug_sup: in the shared file it has no path, and the same checksum. */
+static struct shared_link read_supplement(const struct elf_file *file, bool *is_shared_file)
+{
+    struct cursor section = elf_file_named_contents(file, ".debug_sup");
+    cursor_u16(&section);
+    *is_shared_file = cursor_u8(&section);
+    const char *path = cursor_string(&section);
+    struct cursor checksum = cursor_slice(&section, cursor_varint(&section));
+    return (struct shared_link){section.failed ? NULL : path, build_id_from_bytes(checksum)};
+}
+
+struct shared_link shared_link_of(const struct elf_file *debug_file)
+{
+    struct cursor section = elf_file_named_contents(debug_file, ".gnu_debugaltlink");
+    const char *path = cursor_string(&section);
+    if (!section.failed)
+        return (struct shared_link){path, build_id_from_bytes(section)};
+    bool is_shared_file;
+    struct shared_link link = read_supplement(debug_file, &is_shared_file);
+    return is_shared_file ? (struct shared_link){0} : link;
+}
+
+static bool is_linked_shared_file(const struct elf_file *file, void *context)
+{
+    const struct shared_link *link = context;
+    bool is_supplement;
+    struct shared_link own = read_supplement(file, &is_supplement);
+    return strcmp(link->build_id.text, is_supplement ? own.build_id.text : file->build_id.text) ==
+           0;
+}
+
+struct elf_file *debug_search_shared(struct debug_search *search, const struct elf_file *debug_file)
+{
+    struct shared_link link = shared_link_of(debug_file);
+    if (!link.path || !link.build_id.text[0])
+        return NULL;
+    struct hunt hunt = {search, is_linked_shared_file, &link};
+    if (link.path[0] == '/') {
+        try_path(&hunt, "%s", link.path);
+    } else {
+        /* The path is relative to where the debug file really is, not to its build-id link. */
+        char *real = realpath(debug_file->path, NULL);
+        if (real)
+            try_path(&hunt, "%.*s%s", folder_length(real), real, link.path);
+        free(real);
+        const char *recorded = search->object->path;
+        try_path(&hunt, "%.*s%s", folder_length(recorded), recorded, link.path);
+    }
+    try_build_id(&hunt, &link.build_id, ".debug");
+    const char *below_debug_folder = strstr(link.path, ".dwz/");
+    try_in_folders(&hunt, below_debug_folder ? below_debug_folder : file_base_name(link.path), "");
+    try_fetched(&hunt);
+    return hunt.file;
+}
+
+struct elf_file *debug_search_split(struct debug_search *search, const char *path,
+                                    bool (*accept)(const struct elf_file *file, void *context),
+                                    void *context)
+{
+    struct hunt hunt = {search, accept, context};
+    const char *recorded = search->object->path;
+    try_path(&hunt, "%s", path);
+    /* A build folder that was moved keeps the end of the path. */
+    for (const char *tail = path; tail && !hunt.file; tail = strchr(tail, '/')) {
+        tail += strspn(tail, "/");
+        try_path(&hunt, "%.*s%s", folder_length(recorded), recorded, tail);
+        try_in_folders(&hunt, tail, "");
+    }
+    return hunt.file;
+}

@@ -1,0 +1,190 @@
+#include "symbols/dwarf/debug_info.h"
+
+#include <dwarf.h>
+
+#include "symbols/dwarf/entry_name.h"
+#include "symbols/dwarf/function_index.h"
+#include "symbols/dwarf/split_unit.h"
+#include "symbols/dwarf/unit_ranges.h"
+#include "symbols/dwarf/unit_source.h"
+
+struct unit_state {
+    bool mapped; /* its addresses are in the map */
+    bool entered;
+    struct function_index *functions; /* NULL if it has none to offer */
+};
+
+struct debug_info {
+    struct unit_context context;
+    struct dwarf_file *file;
+    ARRAY(struct unit_state) states; /* beside the file's units */
+    struct range_map units;
+    bool all_mapped;
+    bool damaged;
+    bool has_full_symbols; /* so that an address without a symbol is mere padding */
+    struct split_units splits;
+    struct entry_names names;
+    struct scope_chain chain;
+};
+
+static void map_address_set(struct debug_info *info, struct cursor *section)
+{
+    const uint8_t *start = section->next;
+    uint8_t offset_bytes;
+    struct cursor set = dwarf_contribution(section, &offset_bytes);
+    unsigned version = cursor_u16(&set);
+    uint32_t unit = dwarf_file_unit_at(info->file, cursor_unsigned(&set, offset_bytes));
+    size_t width = cursor_u8(&set), segment_bytes = cursor_u8(&set);
+    if (set.failed || version != 2 || unit == NO_ID || segment_bytes || (width != 4 && width != 8))
+        return;
+    cursor_bytes(&set, (uint64_t)(start - set.next) & (2 * width - 1));
+    while (cursor_left(&set)) {
+        uint64_t address = cursor_unsigned(&set, width), length = cursor_unsigned(&set, width);
+        if (address >= info->context.code_start && length) {
+            range_map_add(&info->units, address, address + length, unit);
+            info->states.items[unit].mapped = true;
+        }
+    }
+}
+
+/* For the units that .debug_aranges leaves out, which with clang is all of them. */
+static void map_remaining_units(struct debug_info *info)
+{
+    info->all_mapped = true;
+    struct address_ranges ranges = {0};
+    for (uint32_t i = 0; i < info->states.count; i++) {
+        struct unit *unit = info->file->units.items[i];
+        struct die root;
+        if (info->states.items[i].mapped || unit->header.type == DW_UT_partial)
+            continue;
+        ranges.count = 0;
+        if (unit_read_root(unit, &root))
+            unit_add_ranges(unit, &root, &ranges);
+        info->damaged |= unit->damaged;
+        array_each (range, &ranges)
+            range_map_add(&info->units, range->start, range->end, i);
+    }
+    array_free(&ranges);
+    range_map_seal(&info->units);
+}
+
+struct debug_info *debug_info_create(const struct debug_info_sources *sources)
+{
+    struct debug_info *info = memory_zeroed(1, sizeof *info);
+    info->context.pool = sources->pool;
+    info->context.code_start = MAX(elf_file_code_start(sources->file), 1);
+    info->splits.search = sources->search;
+    info->names.symbols = sources->symbols;
+    info->has_full_symbols = elf_file_section_of_type(sources->file, SHT_SYMTAB);
+    if (sources->shared_file) {
+        info->context.shared = dwarf_file_create(&info->context, sources->shared_file, "");
+        dwarf_file_list_units(info->context.shared);
+    }
+    info->file = dwarf_file_create(&info->context, sources->file, "");
+    dwarf_file_list_units(info->file);
+    info->damaged = !info->file->units.count;
+    array_resize(&info->states, info->file->units.count);
+    struct cursor sets = elf_file_named_contents(sources->file, ".debug_aranges");
+    while (cursor_left(&sets))
+        map_address_set(info, &sets);
+    range_map_seal(&info->units);
+    return info;
+}
+
+void debug_info_destroy(struct debug_info *info)
+{
+    if (!info)
+        return;
+    array_each (state, &info->states) {
+        if (state->functions)
+            function_index_free(state->functions);
+        free(state->functions);
+    }
+    array_free(&info->states);
+    array_free(&info->units);
+    array_free(&info->chain);
+    entry_names_free(&info->names);
+    split_units_free(&info->splits);
+    dwarf_file_destroy(info->file);
+    dwarf_file_destroy(info->context.shared);
+    array_free(&info->context.open);
+    free(info);
+}
+
+static void enter_unit(struct debug_info *info, struct unit *unit, struct unit_state *state)
+{
+    state->entered = true;
+    struct die root;
+    if (!unit_read_root(unit, &root)) {
+        info->damaged = true;
+        return;
+    }
+    /* An assembler lists every alias as a function; the symbol table knows which is best. */
+    if (unit->language == DW_LANG_Mips_Assembler)
+        return;
+    if (root.values[DIE_SPLIT_NAME].kind)
+        unit = split_units_find(&info->splits, unit, &root);
+    if (unit) {
+        state->functions = memory_zeroed(1, sizeof *state->functions);
+        state->functions->unit = unit;
+    }
+}
+
+static uint32_t find_unit(struct debug_info *info, uint64_t address)
+{
+    const struct range_entry *entry = range_map_find(&info->units, address);
+    if (!entry && !info->all_mapped) {
+        map_remaining_units(info);
+        entry = range_map_find(&info->units, address);
+    }
+    return entry ? entry->id : NO_ID;
+}
+
+static void add_frames(struct debug_info *info, struct unit *unit, struct source_line place,
+                       const struct symbol *symbol, struct symbol_frames *frames)
+{
+    for (size_t i = info->chain.count; i-- > 0;) {
+        const struct code_scope *scope = info->chain.items[i];
+        struct entry_name entry = entry_names_get(&info->names, unit, scope->offset);
+        if (i == 0 && entry.terse && symbol)
+            entry.name = (struct source_name){0};
+        if (i == 0 || entry.name.function)
+            array_push(frames,
+                       (struct symbol_frame){entry.name.function, entry.name.scope, place.file,
+                                             place.line, entry.file, entry.line});
+        place = (struct source_line){unit_source_file(unit, scope->call_file), scope->call_line};
+    }
+}
+
+void debug_info_lookup(struct debug_info *info, uint64_t address, const struct symbol *symbol,
+                       struct symbol_frames *frames)
+{
+    uint32_t id = find_unit(info, address);
+    if (id == NO_ID) {
+        array_push(frames, (struct symbol_frame){0});
+        return;
+    }
+    struct unit *unit = info->file->units.items[id];
+    struct unit_state *state = &info->states.items[id];
+    if (!state->entered)
+        enter_unit(info, unit, state);
+    struct source_line place = unit_source_line(unit, address);
+    info->chain.count = 0;
+    if (state->functions)
+        function_index_find(state->functions, address, symbol || !info->has_full_symbols,
+                            &info->chain);
+    if (state->functions && info->chain.count)
+        add_frames(info, state->functions->unit, place, symbol, frames);
+    else
+        array_push(frames, (struct symbol_frame){.file = place.file, .line = place.line});
+}
+
+const char *debug_info_missing_split(const struct debug_info *info)
+{
+    return info->splits.missing_path;
+}
+
+bool debug_info_is_damaged(const struct debug_info *info)
+{
+    return info->damaged;
+}

@@ -1,0 +1,39 @@
+/* The functions that ELF symbol tables name. Names point into the files that were added, which
+ * must outlive the table. A zeroed table is empty and ready. */
+#pragma once
+
+#include "symbols/elf_file.h"
+#include "symbols/range_map.h"
+#include "symbols/source_name.h"
+
+struct symbol {
+    uint64_t start, end;
+    const char *name; /* as the linker knows it */
+    const char *file; /* the source file of a local symbol, or NULL */
+    bool local;
+    bool sized;               /* else `end` is its section's, until the table is sealed */
+    bool outdated;            /* an old version, kept for programs that were linked long ago */
+    bool indirect;            /* the code that picks an implementation of `name` */
+    struct source_name shown; /* once asked for */
+};
+
+struct symbol_table {
+    ARRAY(struct symbol) symbols; /* once sealed: by start, and the best of aliases first */
+    struct range_map ranges;
+    struct hash_index by_name; /* built on first use */
+};
+
+/* Adds the functions of the file's SHT_SYMTAB or SHT_DYNSYM. */
+void symbol_table_add(struct symbol_table *table, const struct elf_file *file, uint32_t type);
+void symbol_table_seal(struct symbol_table *table);
+void symbol_table_free(struct symbol_table *table);
+
+/* The best name for the function that holds `address`, or NULL. */
+struct symbol *symbol_table_find(const struct symbol_table *table, uint64_t address);
+/* The name of the function whose implementation the code at `address` picks, or NULL. */
+const char *symbol_table_indirect_name(const struct symbol_table *table, uint64_t address);
+struct source_name symbol_table_source_name(struct symbol_table *table, struct symbol *symbol,
+                                            struct string_pool *pool);
+/* For a library's internal name of a function, such as `__libc_malloc`, the symbol that its users
+ * know it by. Otherwise NULL. */
+struct symbol *symbol_table_public_alias(struct symbol_table *table, const char *name);
