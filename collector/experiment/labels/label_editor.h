@@ -42,7 +42,7 @@ bool label_editor_set_comment(struct label_editor *editor, const char *name, con
 
 /* `id` is that of the label_interval that the user saw. These fail if it has been deleted. */
 bool label_editor_delete_interval(struct label_editor *editor, uint64_t id, struct error *error);
-/* A stop of `{LABEL_OPEN}` leaves the interval open. */
+/* A stop of `{LABEL_OPEN}` moves the start alone, and so leaves an open interval open. */
 bool label_editor_adjust(struct label_editor *editor, uint64_t id, struct label_time start,
                          struct label_time stop, struct error *error);
 

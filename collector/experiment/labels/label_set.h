@@ -4,7 +4,7 @@
 #include <stdint.h>
 
 #include "base/array.h"
-#include "base/error.h"
+#include "experiment/labels/label_name.h"
 
 /* The stop of an interval that has none yet. */
 #define LABEL_OPEN INT64_MAX
@@ -25,7 +25,7 @@ struct label {
 };
 
 struct label_set {
-    ARRAY_OF(struct label); /* in order of creation */
+    ARRAY_OF(struct label); /* in the order that they were first made */
     uint64_t generation;    /* changes whenever any label does */
 };
 
@@ -34,8 +34,3 @@ const struct label *label_set_find(const struct label_set *labels, const char *n
 /* The same, with an error that suggests a name. */
 const struct label *label_set_require(const struct label_set *labels, const char *name,
                                       struct error *error);
-
-/* Letters, digits and underscores. */
-bool label_name_is_valid(const char *name);
-/* The same, failing as ERROR_MALFORMED. */
-bool label_name_check(const char *name, struct error *error);

@@ -1,2 +1,17 @@
 experiment_sources += files(
+  'journal_file.c',
+  'journal_follower.c',
+  'journal_lock.c',
+  'journal_record.c',
+  'label_add.c',
+  'label_amend.c',
+  'label_command.c',
+  'label_edit.c',
+  'label_model.c',
+  'label_name.c',
+  'label_publish.c',
+  'label_reader.c',
+  'label_set.c',
+  'label_undo.c',
+  'open_index.c',
 )

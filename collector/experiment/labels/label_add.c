@@ -1,0 +1,203 @@
+/* The edits that only add: markers, comments and whole intervals. They need the index of open
+ * starts and not the journal, so their cost does not grow with it. */
+#include <stdio.h>
+#include <string.h>
+
+#include "base/quantity.h"
+#include "experiment/labels/label_edit.h"
+
+static bool rebuild_index(struct label_edit *edit)
+{
+    const struct label_model *model = label_edit_model(edit);
+    if (model)
+        open_index_build(&edit->index, &edit->journal, model);
+    return model != NULL;
+}
+
+static int64_t open_start_in(const struct label_model *model, const char *name, const char *key)
+{
+    uint32_t item = label_model_find_open(model, label_model_find_label(model, name),
+                                          string_pool_find(&model->texts, key));
+    return item == NO_ID ? NOT_OPEN : model->items.items[item].interval.start_ns;
+}
+
+static bool find_open_start(struct label_edit *edit, const char *name, const char *key,
+                            int64_t *start_ns)
+{
+    if (open_index_open(&edit->index, &edit->journal) &&
+        open_index_get(&edit->index, name, key, start_ns))
+        return true;
+    if (!rebuild_index(edit))
+        return false;
+    *start_ns = open_start_in(&edit->editor->follower.model, name, key);
+    return true;
+}
+
+static void warn_ignored(struct label_edit *edit, const struct label_command *command, bool stops,
+                         int64_t ns, int64_t open_ns)
+{
+    char keyed[120] = "";
+    if (command->key && *command->key)
+        snprintf(keyed, sizeof keyed, " with key \"%.80s\"", command->key);
+    char cause[200];
+    if (ns < 0)
+        snprintf(cause, sizeof cause, "it falls before the experiment began");
+    else if (open_ns == NOT_OPEN)
+        snprintf(cause, sizeof cause, "no start is open");
+    else if (stops)
+        snprintf(cause, sizeof cause, "it is earlier than the start at %s, which stays open",
+                 quantity_time(open_ns).text);
+    else
+        snprintf(cause, sizeof cause,
+                 "the start at %s is still open; intervals that overlap each need a key (-k)",
+                 quantity_time(open_ns).text);
+    label_edit_warn(edit, "the %s of %.200s%s at %s is ignored: %s", stops ? "stop" : "start",
+                    command->name, keyed, quantity_time(ns).text, cause);
+}
+
+/* Follows the pairing that readers will do, and returns the start that is open afterwards. */
+static int64_t add_marker(struct label_edit *edit, const struct label_command *command,
+                          const struct label_marker *marker, int64_t open_ns)
+{
+    int64_t latest_ns = edit->latest_ns;
+    int64_t ns = label_edit_resolve(edit, marker->time);
+    if (ns >= 0)
+        label_edit_add(edit, marker->stops ? STEP_STOP : STEP_START, .start_ns = ns, .stop_ns = ns,
+                       .text = command->key);
+    if (marker->stops && open_ns != NOT_OPEN && ns >= open_ns)
+        return NOT_OPEN;
+    if (!marker->stops && open_ns == NOT_OPEN && ns >= 0)
+        return ns;
+    edit->latest_ns = latest_ns;
+    warn_ignored(edit, command, marker->stops, ns, open_ns);
+    return open_ns;
+}
+
+static bool store_command(struct label_edit *edit, const struct label_command *command)
+{
+    const char *key = command->key ? command->key : "";
+    int64_t open_ns;
+    if (!find_open_start(edit, command->name, key, &open_ns))
+        return false;
+    label_edit_add(edit, STEP_LABEL, .text = command->name);
+    array_each (comment, &command->comments)
+        if (**comment)
+            label_edit_add(edit, STEP_COMMENT, .text = *comment);
+    array_each (marker, &command->markers)
+        open_ns = add_marker(edit, command, marker, open_ns);
+    if (!label_edit_store(edit))
+        return false;
+    open_index_put(&edit->index, command->name, key, open_ns);
+    open_index_stamp(&edit->index, &edit->journal);
+    return true;
+}
+
+bool label_editor_mark(struct label_editor *editor, const struct label_command *command,
+                       struct error *error)
+{
+    struct label_edit edit;
+    bool stored = label_edit_begin(&edit, editor, error) && label_command_check(command, error) &&
+                  store_command(&edit, command);
+    return label_edit_end(&edit, stored);
+}
+
+static bool store_toggle(struct label_edit *edit, const char *name, bool *started)
+{
+    const struct label_model *model = label_edit_model(edit);
+    if (!model)
+        return false;
+    *started = open_start_in(model, name, "") == NOT_OPEN;
+    struct label_marker marker = {.time.from_now = true, .stops = !*started};
+    return store_command(edit, &(struct label_command){name, .markers = {&marker, 1}});
+}
+
+bool label_editor_toggle(struct label_editor *editor, const char *name, bool *started,
+                         struct error *error)
+{
+    struct label_edit edit;
+    bool stored = label_edit_begin(&edit, editor, error) && label_name_check(name, error) &&
+                  store_toggle(&edit, name, started);
+    return label_edit_end(&edit, stored);
+}
+
+struct batch {
+    const struct label_addition *additions;
+    struct hash_index comments; /* the additions whose comments are in the record */
+    size_t cut_count;
+    size_t dropped_count;
+};
+
+static bool is_new_comment(struct batch *batch, uint32_t index)
+{
+    const struct label_addition *addition = &batch->additions[index];
+    uint32_t hash = hash_pair(label_name_hash(addition->name), hash_text(addition->comment));
+    uint32_t other;
+    for (struct hash_probe probe = hash_probe_for(hash);
+         hash_index_next(&batch->comments, &probe, &other);)
+        if (strcmp(batch->additions[other].comment, addition->comment) == 0 &&
+            label_name_equals(batch->additions[other].name, addition->name))
+            return false;
+    hash_index_add(&batch->comments, hash, index);
+    return true;
+}
+
+static bool add_whole(struct label_edit *edit, struct batch *batch, uint32_t index)
+{
+    const struct label_addition *addition = &batch->additions[index];
+    if (!index || !label_name_equals(addition[-1].name, addition->name)) {
+        if (!label_name_check(addition->name, edit->error))
+            return false;
+        label_edit_add(edit, STEP_LABEL, .text = addition->name);
+    }
+    if (addition->comment && *addition->comment && is_new_comment(batch, index))
+        label_edit_add(edit, STEP_COMMENT, .text = addition->comment);
+    struct journal_step step = {STEP_INTERVAL, .pid = MAX(addition->pid, 0),
+                                .tid = MAX(addition->tid, 0)};
+    if (!label_edit_resolve_interval(edit, addition->start, addition->stop, &step))
+        return false;
+    if (step.stop_ns == LABEL_OPEN)
+        return error_malformed(edit->error, "a whole interval needs a stop");
+    if (step.start_ns < 0 && step.stop_ns <= 0) {
+        batch->dropped_count++;
+        return true;
+    }
+    batch->cut_count += step.start_ns < 0;
+    step.start_ns = MAX(step.start_ns, 0);
+    journal_record_add(&edit->record, step);
+    return true;
+}
+
+static void warn_early(struct label_edit *edit, size_t count, const char *one, const char *many)
+{
+    if (count == 1)
+        label_edit_warn(edit, "1 interval %s", one);
+    else if (count)
+        label_edit_warn(edit, "%s intervals %s", quantity_count((int64_t)count).text, many);
+}
+
+static bool store_batch(struct label_edit *edit, struct batch *batch, size_t count)
+{
+    if (!open_index_open(&edit->index, &edit->journal) && !rebuild_index(edit))
+        return false;
+    for (size_t i = 0; i < count; i++)
+        if (!add_whole(edit, batch, (uint32_t)i))
+            return false;
+    if (!label_edit_store(edit))
+        return false;
+    open_index_stamp(&edit->index, &edit->journal);
+    warn_early(edit, batch->dropped_count, "ends before the experiment began and is left out",
+               "end before the experiment began and are left out");
+    warn_early(edit, batch->cut_count, "starts before the experiment began and is cut at time zero",
+               "start before the experiment began and are cut at time zero");
+    return true;
+}
+
+bool label_editor_add(struct label_editor *editor, const struct label_addition *additions,
+                      size_t count, struct error *error)
+{
+    struct label_edit edit;
+    struct batch batch = {additions};
+    bool stored = label_edit_begin(&edit, editor, error) && store_batch(&edit, &batch, count);
+    hash_index_free(&batch.comments);
+    return label_edit_end(&edit, stored);
+}
