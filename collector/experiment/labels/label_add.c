@@ -151,6 +151,8 @@ static bool add_whole(struct label_edit *edit, struct batch *batch, uint32_t ind
     }
     if (addition->comment && *addition->comment && is_new_comment(batch, index))
         label_edit_add(edit, STEP_COMMENT, .text = addition->comment);
+    if (addition->comment_only)
+        return true;
     struct journal_step step = {STEP_INTERVAL, .pid = MAX(addition->pid, 0),
                                 .tid = MAX(addition->tid, 0)};
     if (!label_edit_resolve_interval(edit, addition->start, addition->stop, &step))

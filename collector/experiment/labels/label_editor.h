@@ -25,6 +25,7 @@ struct label_addition {
     struct label_time stop;
     int32_t pid; /* 0, or the one process that it covers */
     int32_t tid;
+    bool comment_only; /* it has no interval */
 };
 
 /* Whole intervals, which bypass pairing. A reversed one is ERROR_MALFORMED; what lies before time
