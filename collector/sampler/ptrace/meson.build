@@ -1,2 +1,9 @@
 sampler_sources += files(
+  'pacing.c',
+  'ptrace_sampler.c',
+  'roster.c',
+  'scout.c',
+  'thread_gauge.c',
+  'tracee.c',
+  'x86_64_tracee.c',
 )

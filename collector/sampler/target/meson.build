@@ -10,6 +10,7 @@ sampler_sources += files(
   'page_cache.c',
   'proc.c',
   'process.c',
+  'refusal.c',
   'syscall_text.c',
   'target.c',
   'vdso.c',

@@ -1,13 +1,14 @@
 #include "sampler/target/proc.h"
 
-#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <stdio.h>
 #include <sys/uio.h>
 #include <unistd.h>
 
+#include "base/clock.h"
 #include "base/file.h"
+#include "sampler/process_tree.h"
 
 enum { MAX_FILE_BYTES = 256 << 20, PATH_BYTES = 96 };
 
@@ -16,6 +17,13 @@ int proc_open(int32_t id, const char *name, int flags)
     char path[PATH_BYTES];
     snprintf(path, sizeof path, "/proc/%d/%s", id, name);
     return open(path, flags | O_CLOEXEC);
+}
+
+int proc_open_thread(struct thread_id thread, const char *name)
+{
+    char path[PATH_BYTES];
+    snprintf(path, sizeof path, "/proc/%d/task/%d/%s", thread.pid, thread.tid, name);
+    return open(path, O_RDONLY | O_CLOEXEC);
 }
 
 char *proc_read(int32_t id, const char *name)
@@ -64,19 +72,23 @@ const char *proc_stat_field(const char *stat, unsigned number)
     return field ? field : "";
 }
 
-bool proc_list_threads(int32_t pid, struct proc_ids *ids)
+int64_t proc_stat_cpu_ns(const char *stat, unsigned number)
 {
-    char path[PATH_BYTES];
-    snprintf(path, sizeof path, "/proc/%d/task", pid);
-    ids->count = 0;
-    DIR *folder = opendir(path);
-    if (!folder)
-        return false;
-    for (const struct dirent *entry; (entry = readdir(folder));)
-        if (entry->d_name[0] != '.')
-            array_push(ids, (int32_t)strtol(entry->d_name, NULL, 10));
-    closedir(folder);
-    return true;
+    int64_t ticks = strtoll(proc_stat_field(stat, number), NULL, 10) +
+                    strtoll(proc_stat_field(stat, number + 1), NULL, 10);
+    return ticks * (NS_PER_SECOND / sysconf(_SC_CLK_TCK));
+}
+
+long proc_setting(const char *name, long otherwise)
+{
+    char path[PATH_BYTES], text[32];
+    snprintf(path, sizeof path, "/proc/sys/%s", name);
+    int fd = open(path, O_RDONLY | O_CLOEXEC);
+    if (fd < 0)
+        return otherwise;
+    bool read = proc_reread(fd, text, sizeof text);
+    close(fd);
+    return read ? strtol(text, NULL, 10) : otherwise;
 }
 
 static bool has_memory(int32_t id)
@@ -90,9 +102,9 @@ int32_t proc_living_thread(int32_t pid)
 {
     if (has_memory(pid))
         return pid;
-    struct proc_ids threads = {0};
+    struct pid_list threads = {0};
     int32_t living = 0;
-    proc_list_threads(pid, &threads);
+    process_tree_threads(pid, &threads);
     for (size_t i = 0; i < threads.count && !living; i++)
         if (threads.items[i] != pid && has_memory(threads.items[i]))
             living = threads.items[i];

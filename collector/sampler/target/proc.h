@@ -3,9 +3,12 @@
 
 #include "base/buffer.h"
 #include "base/cursor.h"
+#include "experiment/records.h"
 
 /* Opens /proc/ID/NAME. A thread's id will do for ID. */
 int proc_open(int32_t id, const char *name, int flags);
+/* Opens /proc/PID/task/TID/NAME for reading. */
+int proc_open_thread(struct thread_id thread, const char *name);
 /* The whole of /proc/ID/NAME as a string, which the caller frees; or NULL. */
 char *proc_read(int32_t id, const char *name);
 /* Reads an open file afresh from its start, as a string that fits in `size` bytes. */
@@ -15,13 +18,12 @@ bool proc_reread(int fd, char *text, size_t size);
 const char *proc_status_field(const char *status, const char *key);
 /* Field `number` of the text of a stat file, counted as in proc(5) and at least 3; "" if absent. */
 const char *proc_stat_field(const char *stat, unsigned number);
+/* The sum of a pair of its times, user and system, that begins at that field. */
+int64_t proc_stat_cpu_ns(const char *stat, unsigned number);
 
-struct proc_ids {
-    ARRAY_OF(int32_t);
-};
+/* The number in /proc/sys/NAME, or `otherwise`. */
+long proc_setting(const char *name, long otherwise);
 
-/* Replaces `ids` with the threads of a process. */
-bool proc_list_threads(int32_t pid, struct proc_ids *ids);
 /* The id under which the process's memory and files can be reached: its own, or another thread's
  * once the main one has ended. 0 if it is gone. */
 int32_t proc_living_thread(int32_t pid);

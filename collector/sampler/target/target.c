@@ -1,9 +1,7 @@
 #include "sampler/target/target.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <linux/perf_event.h>
-#include <stdio.h>
 #include <unistd.h>
 
 #include "base/clock.h"
@@ -300,13 +298,6 @@ struct stack_record target_unwind_stopped(struct target *target, struct thread_i
     return unwind_in_place(target, thread, registers, true);
 }
 
-static int open_thread_file(struct thread_id thread, const char *name)
-{
-    char path[48];
-    snprintf(path, sizeof path, "task/%d/%s", thread.tid, name);
-    return proc_open(thread.pid, path, O_RDONLY);
-}
-
 /* `witness_fd` is a file whose text changes whenever the thread runs. */
 static enum target_wait read_blocked_stack(struct target *target, struct thread_id thread,
                                            int syscall_fd, int witness_fd,
@@ -327,13 +318,13 @@ static enum target_wait read_blocked_stack(struct target *target, struct thread_
 enum target_wait target_blocked_stack(struct target *target, struct thread_id thread,
                                       struct stack_record *stack)
 {
-    int syscall_fd = open_thread_file(thread, "syscall");
+    int syscall_fd = proc_open_thread(thread, "syscall");
     if (syscall_fd < 0) {
         /* The files of a process that is ending pass to root. */
         bool refused = errno == EPERM || errno == EACCES;
         return refused && proc_living_thread(thread.pid) ? TARGET_WAIT_DENIED : TARGET_WAIT_MOVED;
     }
-    int schedule_fd = open_thread_file(thread, "schedstat");
+    int schedule_fd = proc_open_thread(thread, "schedstat");
     enum target_wait found = read_blocked_stack(target, thread, syscall_fd,
                                                 schedule_fd >= 0 ? schedule_fd : syscall_fd, stack);
     if (schedule_fd >= 0)

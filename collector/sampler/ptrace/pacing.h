@@ -1,0 +1,27 @@
+/* Decides from a thread's readings what state it is in, when to sample it, and how much CPU time
+ * a sample stands for.
+ *
+ * A thread that gets a CPU whenever it wants one is sampled each time that it is found running, at
+ * a weight of one period: that is unbiased however short its bursts are. A thread that competes is
+ * also found "running" while it waits, so there its CPU time says when a sample is due. Either way
+ * the weights stay within a few periods of the CPU time. */
+#pragma once
+
+#include "sampler/ptrace/thread_gauge.h"
+
+/* Zeroed for a new thread. */
+struct pacing {
+    int64_t unsampled_ns; /* CPU time less the weights of the samples, so it may be negative */
+    int64_t running_ns;   /* CPU time not yet shown as THREAD_RUNNING */
+    int64_t waiting_ns;   /* likewise, for THREAD_PREEMPTED */
+    int64_t contended_ns; /* recent time spent waiting for a CPU; it fades */
+};
+
+/* Takes in what a thread has used between two readings. */
+void pacing_advance(struct pacing *pacing, struct thread_usage before, struct thread_usage after,
+                    bool was_blocked);
+/* The state to show for the next `interval_ns` of a thread that is ready to run. */
+enum thread_state pacing_choose_state(struct pacing *pacing, int64_t interval_ns);
+bool pacing_is_due(const struct pacing *pacing, int64_t period_ns);
+/* The weight of a sample taken now. */
+int64_t pacing_take_sample(struct pacing *pacing, int64_t period_ns);

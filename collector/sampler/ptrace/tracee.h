@@ -1,0 +1,30 @@
+/* The brief life of a tracee: interrupt, stop, release. */
+#pragma once
+
+#include <sys/types.h>
+
+#include "unwind/registers.h"
+
+/* 0 if we may trace the process, or else the errno. It is not disturbed. */
+int tracee_probe(pid_t pid);
+
+/* Attaches, and has the thread stop when it next runs. Returns 0 or the errno. */
+int tracee_interrupt(pid_t tid);
+
+struct tracee_event {
+    pid_t tid;
+    bool stopped;   /* otherwise it has ended and been reaped */
+    int signal;     /* stopped: one that was on its way to the thread, or 0 */
+    bool was_child; /* ended: a process, and ours rather than only a tracee */
+    int wait_status;
+    int64_t cpu_ns; /* ended: all of its process's, and of the children that it waited for */
+};
+
+/* What has happened to any tracee or child; false if nothing has. Release every stop at once. */
+bool tracee_next_event(struct tracee_event *event);
+bool tracee_has_event(pid_t tid);
+void tracee_release(const struct tracee_event *event);
+
+/* Each architecture has this. Reads a stopped thread's registers, and arranges that a system call
+ * which the stop broke is made again. */
+bool tracee_inspect(pid_t tid, struct registers *registers, bool *in_system_call);
