@@ -1,0 +1,4 @@
+install_man(
+  'hotspan-experiment.5',
+  'hotspan-filter.7',
+)

@@ -70,8 +70,9 @@ static bool term_holds(const struct filter_node *node, const struct bound_term *
 {
     if (node->kind == NODE_NAME || node->kind == NODE_TIME)
         return coverage_at(&term->coverage, moment->thread, moment->time_ns, &moment->until_ns);
-    return node->kind != NODE_CPU &&
-           term->truths.items[node_is_about_stacks(node->kind) ? moment->stack : moment->thread];
+    if (node->kind == NODE_CPU)
+        return node_accepts(node, -1);
+    return term->truths.items[node_is_about_stacks(node->kind) ? moment->stack : moment->thread];
 }
 
 static enum verdict judge(const struct binding *binding, uint32_t id, struct moment *moment)

@@ -44,7 +44,7 @@ struct span_piece {
 };
 
 /* Visits, in time order, what is kept of a thread's spans within [start_ns, stop_ns).
- * A span has no CPU, so `cpu` terms are false of it, as are stack terms when it has no stack:
+ * A span is on no CPU, and matches no stack term unless it is a wait with a stack: so
  * under `by_stack_or_cpu`, take running time from the samples. */
 void selection_each_span(const struct selection *selection, uint32_t thread, int64_t start_ns,
                          int64_t stop_ns,

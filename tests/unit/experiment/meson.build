@@ -1,2 +1,3 @@
 unit_tests += files(
+  'experiment_test.c',
 )

@@ -1,2 +1,4 @@
 unit_tests += files(
+  'damage_test.c',
+  'loading_test.c',
 )

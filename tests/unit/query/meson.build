@@ -1,2 +1,5 @@
 unit_tests += files(
+  'filter_model_test.c',
+  'interval_set_test.c',
+  'selection_test.c',
 )
