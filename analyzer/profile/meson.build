@@ -1,4 +1,5 @@
 profile_sources = files(
+  'lookups.c',
   'names.c',
   'profile.c',
   'segment.c',
