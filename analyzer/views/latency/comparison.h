@@ -35,6 +35,8 @@ struct comparison *comparison_create(const struct selection *selection,
                                      const struct view_request *request, struct error *error);
 void comparison_destroy(struct comparison *comparison);
 
+/* How long the times are that a selection can keep something of. */
+double comparison_seconds(const struct selection *selection);
 /* `total`, `second` or `interval` */
 const char *comparison_per_name(const struct comparison *comparison);
 
@@ -49,3 +51,5 @@ struct change comparison_change(const struct comparison *comparison,
 /* Whether the weights hold enough samples to count among the comparisons made. */
 bool comparison_is_testable(const struct comparison *comparison,
                             const struct weight weights[SIDE_COUNT]);
+/* Whether it stands out from the noise, by a score from statistics_critical_score. */
+bool change_is_significant(struct change change, double critical_score);

@@ -18,8 +18,8 @@ enum why_verdict {
 
 struct why_cause {
     const char *name;
-    const char *under; /* the caller that a person would name with it, or NULL */
-    bool needs_under;  /* the name says too little alone */
+    uint32_t under;   /* the caller that a person would name with it, or NO_ID */
+    bool needs_under; /* the name says too little alone */
     enum time_state state;
     enum why_verdict verdict;
     uint32_t function;         /* or NO_ID */
@@ -52,7 +52,8 @@ struct why {
     size_t count, slow_count, typical_count; /* closed intervals that pass the filter */
     int64_t slow_ns, typical_ns, gap_ns;     /* mean durations, and their difference */
     int64_t slow_from_ns;                    /* the shortest of the slow */
-    uint32_t slowest;                        /* an instance, or NO_ID */
+    int64_t oversampled_ns;   /* by how much a slow one's samples exceed its running time */
+    uint32_t slowest;         /* an instance, or NO_ID */
     size_t overlapping_count; /* intervals that share time and threads with another */
     bool many_threads;        /* an interval covers several threads */
 

@@ -1,0 +1,300 @@
+/* Timers, deltas and probes, nested. Each has exactly one row with all of its events, which is what
+ * scripts get. One that runs in several places has that row at the top level, and people also see
+ * its share under each parent. */
+#include <string.h>
+
+#include "base/id_map.h"
+#include "views/latency/nesting.h"
+#include "views/latency/saturating.h"
+#include "views/latency/timer_summary.h"
+#include "views/view.h"
+
+/* A timer counts as having one parent if no more than this share of its events have none, as
+ * happens where a filter or the recording's end cuts a parent off. */
+static const double stray_share = 0.1;
+enum { MOST_DEPTH = 200 };
+
+/* clang-format off */
+enum {
+    NAME, KIND, UNITS, COUNT, SUM, SELF_NS, TOTAL_NS, MIN, MEAN, P50, P90, P95, P99, P999, MAX,
+    HISTOGRAM, STDDEV, LOGARITHMIC, MAX_INDEX, MAX_START_NS, MAX_TID, PARENT, DEPTH,
+};
+/* clang-format on */
+static const struct column columns[] = {
+    [NAME] = {"name", "name", COLUMN_TEXT, COLUMN_INDENTED},
+    [KIND] = {"kind", "kind", COLUMN_TEXT, COLUMN_FOR_MACHINES},
+    [UNITS] = {"units", "units", COLUMN_TEXT, COLUMN_FOR_MACHINES},
+    [COUNT] = {"count", "count", COLUMN_COUNT},
+    [SUM] = {"sum", "sum", COLUMN_VALUE},
+    [SELF_NS] = {"self_ns", "self", COLUMN_DURATION, COLUMN_OPTIONAL},
+    [TOTAL_NS] = {"total_ns", "total", COLUMN_DURATION, COLUMN_OPTIONAL},
+    [MIN] = {"min", "min", COLUMN_VALUE, COLUMN_OPTIONAL},
+    [MEAN] = {"mean", "mean", COLUMN_VALUE, COLUMN_OPTIONAL},
+    [P50] = {"p50", "p50", COLUMN_VALUE},
+    [P90] = {"p90", "p90", COLUMN_VALUE, COLUMN_FOR_MACHINES},
+    [P95] = {"p95", "p95", COLUMN_VALUE, COLUMN_FOR_MACHINES},
+    [P99] = {"p99", "p99", COLUMN_VALUE},
+    [P999] = {"p999", "p999", COLUMN_VALUE, COLUMN_FOR_MACHINES},
+    [MAX] = {"max", "max", COLUMN_VALUE},
+    [HISTOGRAM] = {"histogram", "min to max", COLUMN_HISTOGRAM},
+    [STDDEV] = {"stddev", "stddev", COLUMN_VALUE, COLUMN_OPTIONAL},
+    [LOGARITHMIC] = {"logarithmic", "log", COLUMN_FLAG, COLUMN_FOR_MACHINES},
+    [MAX_INDEX] = {"max_index", "greatest", COLUMN_NUMBER, COLUMN_FOR_MACHINES},
+    [MAX_START_NS] = {"max_start_ns", "max at", COLUMN_TIME, COLUMN_FOR_MACHINES},
+    [MAX_TID] = {"max_tid", "max on", COLUMN_NUMBER, COLUMN_FOR_MACHINES},
+    [PARENT] = {"parent", "parent", COLUMN_TEXT, COLUMN_FOR_MACHINES},
+    [DEPTH] = {"depth", "depth", COLUMN_NUMBER, COLUMN_FOR_MACHINES},
+};
+
+static const int figure_columns[FIGURE_COUNT] = {SUM, MIN, MEAN, P50, P90,
+                                                 P95, P99, P999, MAX, STDDEV};
+
+/* A row in the making. */
+struct entry {
+    struct nesting_group group;
+    struct timer_summary summary;
+    const struct timer_record *record;
+    bool is_share; /* of a timer that runs elsewhere too */
+    bool listed;
+};
+
+struct listing {
+    const struct profile *profile;
+    struct nesting nesting;
+    ARRAY(struct entry) entries;
+    struct table *table;
+};
+
+static void add_entry(struct listing *listing, struct nesting_group group, const uint32_t *events,
+                      bool is_share)
+{
+    const struct profile_timer *timer = &listing->profile->timers.items[group.timer];
+    array_push(&listing->entries,
+               (struct entry){group, timer_summary_of(timer, events, group.count), &timer->record,
+                              is_share});
+}
+
+/* `ends` comes as where each group's events begin in `events`. */
+static void sort_events_by_group(const struct listing *listing, size_t *ends, uint32_t *events)
+{
+    for (size_t timer = 0; timer < listing->profile->timers.count; timer++) {
+        const uint32_t *groups = listing->nesting.event_groups.items[timer];
+        for (uint32_t i = 0; i < listing->profile->timers.items[timer].events.count; i++)
+            if (groups[i] != NO_ID)
+                events[ends[groups[i]]++] = i;
+    }
+}
+
+/* All of one timer's groups. */
+struct whole {
+    struct nesting_group group;
+    size_t first_event, events_placed;
+    size_t parent_count, stray_count;
+};
+
+static struct whole *sum_groups(const struct listing *listing, size_t *event_count)
+{
+    size_t timer_count = listing->profile->timers.count;
+    struct whole *wholes = memory_zeroed(timer_count + 1, sizeof *wholes);
+    for (size_t i = 0; i < listing->nesting.groups.count; i++) {
+        const struct nesting_group *group = &listing->nesting.groups.items[i];
+        struct whole *whole = &wholes[group->timer];
+        whole->group.count += group->count;
+        saturating_add(&whole->group.self_ns, group->self_ns);
+        saturating_add(&whole->group.total_ns, group->total_ns);
+        if (group->parent == NO_ID) {
+            whole->stray_count = group->count;
+        } else {
+            whole->group.parent = group->parent;
+            whole->parent_count++;
+        }
+    }
+    for (uint32_t i = 0; i < timer_count; i++) {
+        struct whole *whole = &wholes[i];
+        whole->group.timer = i;
+        if (whole->parent_count != 1 ||
+            (double)whole->stray_count > stray_share * (double)whole->group.count)
+            whole->group.parent = NO_ID;
+        whole->first_event = *event_count;
+        *event_count += whole->group.count;
+    }
+    return wholes;
+}
+
+static void make_entries(struct listing *listing)
+{
+    size_t event_count = 0, group_count = listing->nesting.groups.count;
+    const struct nesting_group *groups = listing->nesting.groups.items;
+    struct whole *wholes = sum_groups(listing, &event_count);
+    size_t *ends = memory_zeroed(group_count + 1, sizeof *ends);
+    for (size_t i = 0; i < group_count; i++) {
+        struct whole *whole = &wholes[groups[i].timer];
+        ends[i] = whole->first_event + whole->events_placed;
+        whole->events_placed += groups[i].count;
+    }
+    uint32_t *events = memory_zeroed(event_count + 1, sizeof *events);
+    sort_events_by_group(listing, ends, events);
+
+    for (size_t i = 0; i < listing->profile->timers.count; i++)
+        if (wholes[i].group.count)
+            add_entry(listing, wholes[i].group, events + wholes[i].first_event, false);
+    for (size_t i = 0; i < group_count; i++)
+        if (groups[i].parent != NO_ID && wholes[groups[i].timer].group.parent == NO_ID)
+            add_entry(listing, groups[i], events + ends[i] - groups[i].count, true);
+    free(events);
+    free(ends);
+    free(wholes);
+}
+
+/* By parent; then timers by their time, before deltas and probes by name. */
+static int compare_entries(const void *left, const void *right)
+{
+    const struct entry *a = left, *b = right;
+    if (a->group.parent != b->group.parent)
+        return COMPARE(a->group.parent, b->group.parent);
+    if (a->record->kind != b->record->kind)
+        return COMPARE(a->record->kind, b->record->kind);
+    if (a->record->kind == TIMER_TIMER && a->group.total_ns != b->group.total_ns)
+        return COMPARE(b->group.total_ns, a->group.total_ns);
+    int order = strcmp(a->record->name, b->record->name);
+    return order ? order : COMPARE(a->group.timer, b->group.timer);
+}
+
+static const char *name_among(const char *const names[], size_t count, unsigned value)
+{
+    return value < count ? names[value] : "unknown";
+}
+
+static struct row *add_row(const struct listing *listing, const struct entry *entry,
+                           struct table *table)
+{
+    static const char *const kinds[] = {"timer", "delta", "probe"};
+    static const char *const units[] = {"ns", "seconds", "bytes", "words", "count", "real"};
+    const struct profile *profile = listing->profile;
+    const struct nesting_group *group = &entry->group;
+    const struct timer_summary *summary = &entry->summary;
+    const struct profile_event *greatest =
+        &profile->timers.items[group->timer].events.items[summary->greatest];
+
+    struct row *row =
+        table_add_row(table, id_map_key(entry->is_share ? group->parent + 1 : 0, group->timer));
+    row->timer = group->timer;
+    row->instance = summary->greatest;
+    row->thread = greatest->thread;
+    struct cell *cells = row->cells;
+    cells[NAME] = cell_text(entry->record->name);
+    cells[KIND] = cell_text(name_among(kinds, COUNT_OF(kinds), entry->record->kind));
+    cells[UNITS] = cell_text(name_among(units, COUNT_OF(units), entry->record->units));
+    cells[COUNT] = cell_count(summary->count);
+    for (size_t i = 0; i < FIGURE_COUNT; i++)
+        cells[figure_columns[i]] = summary->figures[i];
+    if (entry->record->kind == TIMER_TIMER) {
+        cells[SELF_NS] = cell_integer(MAX(0, group->self_ns));
+        cells[TOTAL_NS] = cell_integer(group->total_ns);
+    }
+    cells[HISTOGRAM] =
+        cell_counts(table_keep(table, summary->bins, sizeof summary->bins), TIMER_SUMMARY_BINS);
+    cells[LOGARITHMIC] = cell_flag(summary->logarithmic);
+    cells[MAX_INDEX] = cell_integer((int64_t)summary->greatest + 1);
+    cells[MAX_START_NS] = cell_integer(greatest->start_ns);
+    cells[MAX_TID] = cell_integer(profile->threads.items[greatest->thread].id.tid);
+    if (group->parent != NO_ID)
+        cells[PARENT] = cell_text(profile->timers.items[group->parent].record.name);
+    return row;
+}
+
+static size_t first_entry_under(const struct listing *listing, uint32_t parent)
+{
+    size_t low = 0, high = listing->entries.count;
+    while (low < high) {
+        size_t middle = low + (high - low) / 2;
+        if (listing->entries.items[middle].group.parent < parent)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
+
+static void list_entry(struct listing *listing, struct entry *entry, uint32_t depth)
+{
+    struct table *table = listing->table;
+    size_t place = table->rows.count;
+    struct row *row = add_row(listing, entry, table);
+    row->depth = depth;
+    row->cells[DEPTH] = cell_integer(depth);
+    entry->listed = true;
+    if (entry->is_share) {
+        row->flags |= ROW_FOR_PEOPLE;
+        row->cells[NAME] = cell_text(table_format(table, "%s (part)", entry->record->name));
+        return;
+    }
+    struct entry *entries = listing->entries.items;
+    size_t i = first_entry_under(listing, entry->group.timer);
+    for (; i < listing->entries.count && entries[i].group.parent == entry->group.timer; i++)
+        if (!entries[i].listed && (depth < MOST_DEPTH || entries[i].is_share))
+            list_entry(listing, &entries[i], depth + 1);
+    if (table->rows.count > place + 1)
+        table->rows.items[place].flags |= ROW_HAS_CHILDREN;
+}
+
+static void list_entries(struct listing *listing)
+{
+    array_sort(&listing->entries, compare_entries);
+    for (size_t i = first_entry_under(listing, NO_ID); i < listing->entries.count; i++)
+        list_entry(listing, &listing->entries.items[i], 0);
+    /* What is left lies too deep, or in timers that take turns to hold each other. */
+    array_each (entry, &listing->entries)
+        if (!entry->listed && !entry->is_share)
+            list_entry(listing, entry, 0);
+}
+
+static void list_shares_for_machines(struct listing *listing)
+{
+    struct table *part = table_add_part(listing->table, "parts", NULL);
+    table_set_columns(part, columns, COUNT_OF(columns));
+    array_each (column, &part->columns)
+        column->flags |= COLUMN_FOR_MACHINES;
+    part->columns.items[DEPTH].flags |= COLUMN_ABSENT;
+    array_each (entry, &listing->entries)
+        if (entry->is_share)
+            add_row(listing, entry, part);
+}
+
+/* Self time says something only where timers nest, and total time only where they recurse. */
+static void hide_repeating_columns(struct table *table)
+{
+    for (int column = SELF_NS; column <= TOTAL_NS; column++) {
+        bool differs = false;
+        array_each (row, &table->rows)
+            differs |= row->cells[column].type != CELL_NULL &&
+                       row->cells[column].integer != row->cells[SUM].integer;
+        table->columns.items[column].flags |= differs ? 0 : COLUMN_FOR_MACHINES;
+    }
+}
+
+static bool build(const struct selection *selection, const struct view_request *request,
+                  struct table *table, struct error *error)
+{
+    (void)request, (void)error;
+    struct listing listing = {selection->profile, nesting_of(selection), .table = table};
+    table_set_columns(table, columns, COUNT_OF(columns));
+    table->if_empty = selection->profile->timers.count
+                          ? "The filter keeps no event of any timer, delta or probe."
+                          : "The program recorded no timers, deltas or probes. libhotspan(3) tells "
+                            "how to add them; labels need no rebuild.";
+    make_entries(&listing);
+    list_entries(&listing);
+    list_shares_for_machines(&listing);
+    hide_repeating_columns(table);
+    array_free(&listing.entries);
+    nesting_free(&listing.nesting);
+    return true;
+}
+
+const struct view timers_view = {
+    .name = "timers",
+    .summary = "Timers, deltas and probes, nested, with their distributions",
+    .needs = NEEDS_EVENTS,
+    .build = build,
+};

@@ -1,0 +1,250 @@
+/* Where threads were blocked: the main places, and then every function's self and total time. */
+#include "base/id_map.h"
+#include "base/quantity.h"
+#include "views/latency/call_site.h"
+#include "views/latency/idleness.h"
+#include "views/latency/saturating.h"
+
+enum { MOST_PLACES = 10 };
+
+enum { SELF_NS, TOTAL_NS, IDLE_NS, SHARE, BAR, NAME, OBJECT };
+static const struct column columns[] = {
+    [SELF_NS] = {"self_ns", "self", COLUMN_DURATION, COLUMN_BLANK_ZERO},
+    [TOTAL_NS] = {"total_ns", "total", COLUMN_DURATION},
+    [IDLE_NS] = {"idle_ns", "of it idle", COLUMN_DURATION, COLUMN_BLANK_ZERO},
+    [SHARE] = {"share", "share", COLUMN_SHARE},
+    [BAR] = {NULL, "", COLUMN_BAR, COLUMN_FOR_PEOPLE | COLUMN_OPTIONAL},
+    [NAME] = {"name", "function", COLUMN_FUNCTION},
+    [OBJECT] = {"object", "object", COLUMN_TEXT, COLUMN_OPTIONAL},
+};
+
+enum { PLACE_NS, PLACE_COUNT, PLACE_LONGEST, PLACE_NAME, PLACE_UNDER, PLACE_IDLE, PLACE_PATH };
+static const struct column place_columns[] = {
+    [PLACE_NS] = {"ns", "time", COLUMN_DURATION},
+    [PLACE_COUNT] = {"count", "waits", COLUMN_COUNT},
+    [PLACE_LONGEST] = {"longest_ns", "longest", COLUMN_DURATION, COLUMN_OPTIONAL},
+    [PLACE_NAME] = {"name", "in", COLUMN_FUNCTION},
+    [PLACE_UNDER] = {"under", "under", COLUMN_FUNCTION},
+    [PLACE_IDLE] = {"idle", "idle", COLUMN_FLAG},
+    [PLACE_PATH] = {"path", "path", COLUMN_PATH, COLUMN_FOR_MACHINES},
+};
+
+/* One call that blocks, from one caller. */
+struct place {
+    uint32_t function, caller;
+    bool idle;
+    int64_t ns, count, longest_ns;
+    uint32_t stack; /* that of the longest wait */
+};
+
+struct waits {
+    const struct profile *profile;
+    struct thread_idleness *idleness;
+    /* Each of these is a pair: for waits that hold work up, and for idle ones. */
+    struct weight *stacks[2];
+    uint32_t *stack_places[2]; /* by stack: a place plus one */
+    struct id_map place_ids[2];
+    ARRAY(struct place) places;
+    struct function_list path;
+    int64_t preempted_ns;
+};
+
+static uint32_t find_place(struct waits *waits, uint32_t stack, bool idle)
+{
+    struct place place = {FUNCTION_UNPLACED, NO_ID, idle, .stack = stack};
+    fold_stack_path(waits->profile, stack, &waits->path);
+    if (waits->path.count) {
+        size_t at = call_site_of_wait(waits->profile, &waits->path);
+        place.function = waits->path.items[at];
+        place.caller = call_site_caller(waits->profile, &waits->path, at);
+    }
+    uint64_t key = id_map_key(place.function, place.caller);
+    uint32_t id = id_map_get(&waits->place_ids[idle], key);
+    if (id == NO_ID) {
+        id = (uint32_t)waits->places.count;
+        id_map_put(&waits->place_ids[idle], key, id);
+        array_push(&waits->places, place);
+    }
+    return id;
+}
+
+static void count_wait(void *context, const struct span_piece *piece)
+{
+    struct waits *waits = context;
+    int64_t ns = piece->stop_ns - piece->start_ns;
+    if (piece->state == THREAD_PREEMPTED)
+        saturating_add(&waits->preempted_ns, ns);
+    if (piece->state != THREAD_BLOCKED)
+        return;
+    bool idle = idleness_covers(waits->idleness, piece);
+    saturating_add(&waits->stacks[idle][piece->stack].ns, ns);
+
+    uint32_t *known = &waits->stack_places[idle][piece->stack];
+    if (!*known)
+        *known = find_place(waits, piece->stack, idle) + 1;
+    struct place *place = &waits->places.items[*known - 1];
+    saturating_add(&place->ns, ns);
+    place->count++;
+    if (ns > place->longest_ns) {
+        place->longest_ns = ns;
+        place->stack = piece->stack;
+    }
+}
+
+static int compare_places(const void *left, const void *right)
+{
+    const struct place *a = left, *b = right;
+    if (a->idle != b->idle)
+        return COMPARE(a->idle, b->idle);
+    return a->ns != b->ns ? COMPARE(b->ns, a->ns) : COMPARE(a->stack, b->stack);
+}
+
+static void add_places(struct waits *waits, struct table *table)
+{
+    const struct profile *profile = waits->profile;
+    struct table *part = table_add_part(table, "places", "The calls that blocked");
+    part->leads = true;
+    table_set_columns(part, place_columns, COUNT_OF(place_columns));
+    array_sort(&waits->places, compare_places);
+    array_each (place, &waits->places) {
+        struct row *row =
+            table_add_row(part, id_map_key(place->function, place->caller << 1 | place->idle));
+        row->function = place->function;
+        row->stack = place->stack == STACK_EMPTY ? NO_ID : place->stack;
+        row->flags = place->idle ? ROW_FAINT : 0;
+        row->cells[PLACE_NS] = cell_integer(place->ns);
+        row->cells[PLACE_COUNT] = cell_integer(place->count);
+        row->cells[PLACE_LONGEST] = cell_integer(place->longest_ns);
+        row->cells[PLACE_NAME] = cell_text(function_name(profile, place->function));
+        if (place->caller != NO_ID)
+            row->cells[PLACE_UNDER] = cell_text(function_name(profile, place->caller));
+        row->cells[PLACE_IDLE] = cell_flag(place->idle);
+        fold_stack_path(profile, place->stack, &waits->path);
+        row->cells[PLACE_PATH] = call_site_path_cell(part, profile, &waits->path);
+    }
+    if (!waits->places.count || !array_last(&waits->places)->idle)
+        part->columns.items[PLACE_IDLE].flags |= COLUMN_FOR_MACHINES;
+    table_limit(part, MOST_PLACES);
+}
+
+struct waiting_function {
+    uint32_t function;
+    struct function_weight working, idle;
+};
+
+static int compare_functions(const void *left, const void *right)
+{
+    const struct waiting_function *a = left, *b = right;
+    const int64_t keys[][2] = {{a->working.self.ns, b->working.self.ns},
+                               {a->working.total.ns, b->working.total.ns},
+                               {a->idle.self.ns, b->idle.self.ns},
+                               {a->idle.total.ns, b->idle.total.ns}};
+    for (size_t i = 0; i < COUNT_OF(keys); i++)
+        if (keys[i][0] != keys[i][1])
+            return COMPARE(keys[i][1], keys[i][0]);
+    return COMPARE(a->function, b->function);
+}
+
+static void add_function(struct table *table, const struct stack_weights *working,
+                         const struct waiting_function *found)
+{
+    const struct profile *profile = working->profile;
+    struct row *row = table_add_row(table, found->function);
+    row->function = found->function;
+    row->flags = found->working.total.ns ? 0 : ROW_FAINT;
+    if (found->function != FUNCTION_UNPLACED && profile->functions.items[found->function].inlined)
+        row->flags |= ROW_INLINED;
+    row->cells[SELF_NS] = cell_integer(saturating_sum(found->working.self.ns, found->idle.self.ns));
+    row->cells[TOTAL_NS] =
+        cell_integer(saturating_sum(found->working.total.ns, found->idle.total.ns));
+    row->cells[IDLE_NS] = cell_integer(found->idle.total.ns);
+    row->cells[SHARE] = row->cells[BAR] = cell_share(found->working.total.ns, working->sum.ns);
+    row->cells[NAME] = cell_text(function_name(profile, found->function));
+    row->cells[OBJECT] = cell_text(function_object_name(profile, found->function));
+}
+
+static void add_functions(struct table *table, const struct stack_weights *working,
+                          const struct stack_weights *idle)
+{
+    struct function_weight *working_functions = fold_functions(working);
+    struct function_weight *idle_functions = fold_functions(idle);
+    struct weight unplaced = working->items[STACK_EMPTY], idle_unplaced = idle->items[STACK_EMPTY];
+    ARRAY(struct waiting_function) found = {0};
+    if (unplaced.ns || idle_unplaced.ns)
+        array_push(&found, (struct waiting_function){FUNCTION_UNPLACED,
+                                                     {unplaced, unplaced},
+                                                     {idle_unplaced, idle_unplaced}});
+    for (uint32_t i = 0; i < working->profile->functions.count; i++)
+        if (working_functions[i].total.ns || idle_functions[i].total.ns)
+            array_push(&found,
+                       (struct waiting_function){i, working_functions[i], idle_functions[i]});
+    array_sort(&found, compare_functions);
+    array_each (function, &found)
+        add_function(table, working, function);
+    array_free(&found);
+    free(working_functions);
+    free(idle_functions);
+}
+
+static void add_summary(struct table *table, const struct stack_weights *working,
+                        const struct stack_weights *idle, int64_t preempted_ns)
+{
+    int64_t unplaced_ns = working->items[STACK_EMPTY].ns;
+    table_add_fact(table, (struct column){"blocked_ns", "blocked", COLUMN_DURATION},
+                   cell_integer(saturating_sum(working->sum.ns, idle->sum.ns)));
+    table_add_fact(table, (struct column){"idle_ns", NULL, COLUMN_DURATION},
+                   cell_integer(idle->sum.ns));
+    table_add_fact(table, (struct column){"unplaced_ns", NULL, COLUMN_DURATION},
+                   cell_integer(saturating_sum(unplaced_ns, idle->items[STACK_EMPTY].ns)));
+    table_add_fact(table, (struct column){"preempted_ns", "waiting for a CPU", COLUMN_DURATION},
+                   cell_integer(preempted_ns));
+    table_add_fact(table, (struct column){"estimated", NULL, COLUMN_FLAG},
+                   cell_flag(working->profile->traits & STREAM_STATES_ESTIMATED));
+    if (idle->sum.ns)
+        table_add_note(table, "Idle threads waited %s for work. That comes last, and has no share.",
+                       quantity_duration(idle->sum.ns).text);
+    else
+        table->columns.items[IDLE_NS].flags |= COLUMN_FOR_MACHINES;
+    if (unplaced_ns > working->sum.ns / 10)
+        table_add_note(table, "%s is waiting whose stack was not caught, as with most short waits.",
+                       function_name(working->profile, FUNCTION_UNPLACED));
+}
+
+static bool build(const struct selection *selection, const struct view_request *request,
+                  struct table *table, struct error *error)
+{
+    (void)request, (void)error;
+    const struct profile *profile = selection->profile;
+    struct waits waits = {profile, idleness_find(selection)};
+    for (int idle = 0; idle < 2; idle++) {
+        waits.stacks[idle] = memory_zeroed(profile->stacks.count, sizeof(struct weight));
+        waits.stack_places[idle] = memory_zeroed(profile->stacks.count, sizeof(uint32_t));
+    }
+    for (uint32_t thread = 0; thread < profile->threads.count; thread++)
+        selection_each_span(selection, thread, 0, INT64_MAX, count_wait, &waits);
+
+    struct stack_weights weights[2] = {stack_weights_from(profile, waits.stacks[0]),
+                                       stack_weights_from(profile, waits.stacks[1])};
+    table_set_columns(table, columns, COUNT_OF(columns));
+    table->if_empty = "No thread was blocked in what the filter keeps.";
+    add_summary(table, &weights[0], &weights[1], waits.preempted_ns);
+    add_places(&waits, table);
+    add_functions(table, &weights[0], &weights[1]);
+
+    for (int idle = 0; idle < 2; idle++) {
+        stack_weights_free(&weights[idle]);
+        free(waits.stack_places[idle]);
+        id_map_free(&waits.place_ids[idle]);
+    }
+    array_free(&waits.places);
+    array_free(&waits.path);
+    free(waits.idleness);
+    return true;
+}
+
+const struct view waits_view = {
+    .name = "waits",
+    .summary = "Where threads were blocked",
+    .needs = NEEDS_SYMBOLS | NEEDS_TIMES | NEEDS_STATES,
+    .build = build,
+};

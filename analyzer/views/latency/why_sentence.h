@@ -1,0 +1,10 @@
+/* The answer of `why`, in words that can be pasted into a bug report. */
+#pragma once
+
+#include "views/latency/why.h"
+
+/* For the caller to free. */
+char *why_sentence_write(const struct why *why, bool slow_are_slowest);
+/* Adds `blocked in fsync under save_page`, `in rehash` and the like. */
+void why_sentence_add_place(struct buffer *out, const struct why *why,
+                            const struct why_cause *cause);
