@@ -15,3 +15,5 @@ tools_dep = declare_dependency(link_with: tools_lib,
   include_directories: tools_includes, dependencies: tools_uses)
 
 executable('synthesize', 'synthesize.c', dependencies: tools_dep)
+
+subdir('symbols')

@@ -1,7 +1,7 @@
 /* Where thread time went: for the whole selection, and then in each label and timer. */
 #include "base/quantity.h"
 #include "views/latency/budget.h"
-#include "views/latency/coverage.h"
+#include "views/latency/footprint.h"
 #include "views/view.h"
 
 enum { STATE, NS, IDLE_NS, SHARE, BAR, ESTIMATED, MEANING };
@@ -116,10 +116,10 @@ static struct budget budget_of_subject(const struct budgeting *budgeting,
     const struct profile *profile = budgeting->profile;
     /* Whatever a thread waits for inside a timer holds that timer up. */
     const struct thread_idleness *idleness = subject->timer ? NULL : budgeting->idleness;
-    struct coverage coverage = coverage_of(profile, subject);
+    struct footprint footprint = footprint_of(profile, subject);
     struct budget budget = {0};
     for (uint32_t thread = 0; thread < profile->threads.count; thread++) {
-        const struct interval_set *set = coverage_on_thread(&coverage, thread);
+        const struct interval_set *set = footprint_on_thread(&footprint, thread);
         size_t i = interval_set_seek(set, profile->threads.items[thread].first_ns);
         for (; i < set->count &&
                thread_time_is_alive(profile, thread, set->items[i].start_ns, INT64_MAX);
@@ -127,7 +127,7 @@ static struct budget budget_of_subject(const struct budgeting *budgeting,
             budget_add_stretch(&budget, &budgeting->time, idleness, thread, set->items[i].start_ns,
                                set->items[i].stop_ns);
     }
-    coverage_free(&coverage);
+    footprint_free(&footprint);
     budget_settle(&budget);
     return budget;
 }
@@ -169,7 +169,7 @@ static bool add_subjects(const struct budgeting *budgeting, struct progress *pro
     const struct profile *profile = budgeting->profile;
     struct table *part = NULL;
     struct instances subject;
-    for (size_t index = 0; coverage_next_subject(profile, &index, &subject);) {
+    for (size_t index = 0; footprint_next_subject(profile, &index, &subject);) {
         if (!progress_report(progress, "dividing time", index,
                              profile->labels->count + profile->timers.count))
             return error_set(error, "interrupted");

@@ -1,7 +1,7 @@
 #include "views/latency/charges.h"
 
 #include "base/clock.h"
-#include "views/latency/coverage.h"
+#include "views/latency/footprint.h"
 #include "views/latency/saturating.h"
 
 /* How much too early an interval may stop: logs often round their times to this. */
@@ -128,8 +128,8 @@ static void charge_thread(struct walk *walk, uint32_t thread)
         walk->pool_stack = idleness->in_pool ? idleness->rest_stack : NO_ID;
         find_outlasting_wait(walk, selection->profile, &selection->profile->threads.items[thread]);
     }
-    for (size_t i = 0; i < coverage_stretch_count(walk->instance); i++)
-        charge_stretch(walk, thread, coverage_stretch(walk->instance, i));
+    for (size_t i = 0; i < footprint_stretch_count(walk->instance); i++)
+        charge_stretch(walk, thread, footprint_stretch(walk->instance, i));
 }
 
 static void list_threads(struct charger *charger, const struct instance *instance)

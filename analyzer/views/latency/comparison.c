@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/clock.h"
+#include "base/file.h"
 #include "views/latency/statistics.h"
 
 enum { SAMPLES_TO_BE_TESTED = 5, RUST_HASH_DIGITS = 16 };
@@ -33,36 +34,69 @@ static const struct profile *profile_of(const struct comparison *comparison, enu
     return comparison->sides[side].selection->profile;
 }
 
-/* Binaries that only one side has are taken to be each other's rebuilds under another name. */
+static void add_stable_name(struct buffer *out, const struct profile_function *function)
+{
+    buffer_add(out, function->name, stable_length(function->name));
+}
+
+/* What one side has, for the other's functions to be matched against. */
+struct inventory {
+    struct string_pool objects;
+    struct string_pool scoped_names;
+    struct buffer text;
+};
+
+static const char *scoped_name(struct buffer *text, const struct profile_function *function)
+{
+    text->count = 0;
+    add_stable_name(text, function);
+    buffer_format(text, "\n%s", file_base_name(function->scope));
+    return buffer_text(text);
+}
+
+static struct inventory inventory_of(const struct profile *profile)
+{
+    struct inventory inventory = {0};
+    array_each (object, &profile->objects)
+        string_pool_add(&inventory.objects, object->name);
+    array_each (function, &profile->functions)
+        if (function->scope)
+            string_pool_add(&inventory.scoped_names, scoped_name(&inventory.text, function));
+    return inventory;
+}
+
+static void inventory_free(struct inventory *inventory)
+{
+    string_pool_free(&inventory->objects);
+    string_pool_free(&inventory->scoped_names);
+    buffer_free(&inventory->text);
+}
+
+/* A binary, a source file or a list of parameters tells functions apart only if the other side has
+ * it too. Otherwise it is taken to have been renamed. */
 static void add_key(struct buffer *key, const struct profile *profile, uint32_t id,
-                    const struct string_pool *other_objects)
+                    struct inventory *other)
 {
     const struct profile_function *function = &profile->functions.items[id];
     const char *object = profile->objects.items[function->object].name;
-    bool is_shared = string_pool_find(other_objects, object) != NO_ID;
-    bool is_unknown = strncmp(function->name, "[unknown in ", strlen("[unknown in ")) == 0;
-    const char *scope = function->scope ? strrchr(function->scope, '/') : NULL;
-    buffer_format(key, "%s\n%s\n", is_shared ? object : "",
-                  scope             ? scope + 1
-                  : function->scope ? function->scope
-                                    : "");
-    if (is_shared || !is_unknown)
-        buffer_add(key, function->name, stable_length(function->name));
+    bool shares_object = string_pool_find(&other->objects, object) != NO_ID;
+    const char *scoped = function->scope ? scoped_name(&other->text, function) : NULL;
+    buffer_format(key, "%s\n", shares_object ? object : "");
+    if (scoped && string_pool_find(&other->scoped_names, scoped) != NO_ID)
+        buffer_add_text(key, scoped);
+    else if (shares_object || strncmp(function->name, "[unknown in ", strlen("[unknown in ")) != 0)
+        add_stable_name(key, function);
 }
 
 static void match_side(struct comparison *comparison, enum side side, struct string_pool *keys)
 {
     const struct profile *profile = profile_of(comparison, side);
-    const struct profile *other = profile_of(comparison, SIDE_COUNT - 1 - side);
-    struct string_pool other_objects = {0};
-    for (size_t i = 0; i < other->objects.count; i++)
-        string_pool_add(&other_objects, other->objects.items[i].name);
-
+    struct inventory other = inventory_of(profile_of(comparison, SIDE_COUNT - 1 - side));
     uint32_t *matches = memory_zeroed(profile->functions.count + 1, sizeof *matches);
     struct buffer key = {0};
     for (uint32_t id = 0; id < profile->functions.count; id++) {
         key.count = 0;
-        add_key(&key, profile, id, &other_objects);
+        add_key(&key, profile, id, &other);
         matches[id] = string_pool_add(keys, buffer_text(&key));
         if (matches[id] == comparison->functions.count) {
             const char *name = function_name(profile, id);
@@ -78,7 +112,7 @@ static void match_side(struct comparison *comparison, enum side side, struct str
     }
     comparison->sides[side].matches = matches;
     buffer_free(&key);
-    string_pool_free(&other_objects);
+    inventory_free(&other);
 }
 
 static void match_functions(struct comparison *comparison)

@@ -1,7 +1,7 @@
 #include "views/latency/why.h"
 
 #include "base/quantity.h"
-#include "views/latency/coverage.h"
+#include "views/latency/footprint.h"
 #include "views/latency/why_overlaps.h"
 #include "views/latency/why_sentence.h"
 #include "views/latency/why_verdicts.h"
@@ -15,7 +15,7 @@ static bool find_only_subject(const struct profile *profile, struct instances *s
     struct buffer names = {0};
     size_t count = 0;
     struct instances next;
-    for (size_t index = 0; coverage_next_subject(profile, &index, &next);) {
+    for (size_t index = 0; footprint_next_subject(profile, &index, &next);) {
         if (instances_count(&next) < 2)
             continue;
         *subject = next;

@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-#include "views/latency/coverage.h"
+#include "views/latency/footprint.h"
 #include "views/latency/statistics.h"
 
 /* Shares of time are compared, not counts: a longer interval meets more of anything. */
@@ -15,24 +15,24 @@ struct meeting {
 };
 
 /* A timer that runs on the interval's own thread is looked for there; any other, everywhere. */
-static const struct interval_set *times_near(const struct coverage *coverage,
+static const struct interval_set *times_near(const struct footprint *footprint,
                                              const struct instance *instance)
 {
-    const struct interval_set *own = coverage_on_thread(coverage, instance->thread);
-    return instance->thread != NO_ID && own->count ? own : &coverage->anywhere;
+    const struct interval_set *own = footprint_on_thread(footprint, instance->thread);
+    return instance->thread != NO_ID && own->count ? own : &footprint->anywhere;
 }
 
 static struct meeting meet(const struct why *why, const struct index_list *members,
-                           const struct coverage *coverage)
+                           const struct footprint *footprint)
 {
     struct meeting meeting = {0};
     for (size_t i = 0; i < members->count; i++) {
         struct instance instance = instances_get(&why->subject, members->items[i]);
         double ns = 0, duration_ns = (double)instance.duration_ns;
-        for (size_t j = 0; j < coverage_stretch_count(&instance); j++) {
-            struct interval stretch = coverage_stretch(&instance, j);
-            ns += (double)interval_set_overlap_ns(times_near(coverage, &instance), stretch.start_ns,
-                                                  stretch.stop_ns);
+        for (size_t j = 0; j < footprint_stretch_count(&instance); j++) {
+            struct interval stretch = footprint_stretch(&instance, j);
+            ns += (double)interval_set_overlap_ns(times_near(footprint, &instance),
+                                                  stretch.start_ns, stretch.stop_ns);
         }
         moments_add(&meeting.ns, ns);
         meeting.mixed_sum += ns * duration_ns;
@@ -53,18 +53,18 @@ static double share_variance(const struct meeting *meeting, double share, double
 static void consider(const struct why_groups *groups, const struct instances *other,
                      double critical_score, struct why *why)
 {
-    struct coverage coverage = coverage_of(why->profile, other);
+    struct footprint footprint = footprint_of(why->profile, other);
     struct meeting meetings[GROUP_COUNT] = {0};
     double shares[GROUP_COUNT] = {0}, variance = 0;
     for (enum group group = 0; group < GROUP_COUNT; group++) {
         double total_ns = fmax(1, groups->mean_ns[group] * (double)groups->members[group].count);
-        meetings[group] = meet(why, &groups->members[group], &coverage);
+        meetings[group] = meet(why, &groups->members[group], &footprint);
         shares[group] = meetings[group].ns.sum / total_ns;
         variance += share_variance(&meetings[group], shares[group], total_ns);
         if (shares[GROUP_SLOW] < least_share)
             break;
     }
-    coverage_free(&coverage);
+    footprint_free(&footprint);
     double slow = shares[GROUP_SLOW], typical = shares[GROUP_TYPICAL];
     if (slow >= least_share && slow >= least_factor * typical &&
         slow - typical > critical_score * sqrt(variance))
@@ -84,7 +84,7 @@ bool why_overlaps_find(const struct why_groups *groups, struct progress *progres
     size_t count = why->profile->labels->count + why->profile->timers.count;
     double critical_score = statistics_critical_score(count - 1);
     struct instances other;
-    for (size_t index = 0; coverage_next_subject(why->profile, &index, &other);) {
+    for (size_t index = 0; footprint_next_subject(why->profile, &index, &other);) {
         if (!progress_report(progress, "looking for overlaps", index, count))
             return false;
         if (other.label != why->subject.label || other.timer != why->subject.timer)

@@ -26,8 +26,11 @@ void synthetic_stream_destroy(struct synthetic_stream *stream)
 {
     if (!stream)
         return;
-    array_each (thread, &stream->threads)
+    array_each (thread, &stream->threads) {
         array_free(&thread->timers);
+        array_free(&thread->open_labels);
+    }
+    array_free(&stream->labels);
     array_free(&stream->threads);
     array_free(&stream->queue);
     stack_table_free(&stream->stacks);
@@ -147,13 +150,30 @@ static int compare_records(const void *left, const void *right)
     return a->time_ns != b->time_ns ? COMPARE(a->time_ns, b->time_ns) : COMPARE(a->order, b->order);
 }
 
+static bool store_labels(struct synthetic_stream *stream, struct error *error)
+{
+    if (!stream->experiment)
+        return error_malformed(error, "a bare stream cannot hold labels");
+    int64_t offset_ns = stream->zero_ns - stream->experiment->zero.monotonic_ns;
+    array_each (label, &stream->labels) {
+        label->start.ns += offset_ns;
+        label->stop.ns += offset_ns;
+    }
+    struct label_editor *editor = label_editor_create(stream->experiment, false);
+    bool stored = label_editor_add(editor, stream->labels.items, stream->labels.count, error);
+    label_editor_destroy(editor);
+    stream->labels.count = 0;
+    return stored;
+}
+
 bool synthetic_stream_flush(struct synthetic_stream *stream, struct error *error)
 {
     array_sort(&stream->queue, compare_records);
     array_each (record, &stream->queue)
         write_record(stream, record);
     stream->queue.count = 0;
-    return stream_writer_flush(stream->writer, stream->zero_ns + stream->reached_ns, error);
+    return stream_writer_flush(stream->writer, stream->zero_ns + stream->reached_ns, error) &&
+           (!stream->labels.count || store_labels(stream, error));
 }
 
 void synthetic_stream_close_states(struct synthetic_stream *stream)

@@ -2,6 +2,7 @@
  * records in time order, so they wait here until a flush. Times count from the stream's zero. */
 #pragma once
 
+#include "experiment/labels/label_editor.h"
 #include "tools/synthesizer/stack_table.h"
 
 struct running_timer {
@@ -18,6 +19,7 @@ struct synthetic_thread {
     enum thread_state state;
     int64_t state_end_ns;
     ARRAY(struct running_timer) timers;
+    ARRAY(struct label_addition) open_labels;
 };
 
 struct queued_record {
@@ -35,7 +37,8 @@ struct queued_record {
 
 struct synthetic_stream {
     struct stream_writer *writer;
-    int64_t zero_ns; /* by the monotonic clock */
+    const struct experiment *experiment; /* for labels; NULL for a bare stream */
+    int64_t zero_ns;                     /* by the monotonic clock */
     int64_t period_ns;
     uint32_t traits;
     int64_t reached_ns;
@@ -43,6 +46,7 @@ struct synthetic_stream {
     ARRAY(struct synthetic_thread) threads;
     size_t current_thread;
     ARRAY(struct queued_record) queue;
+    ARRAY(struct label_addition) labels;
 };
 
 struct synthetic_stream *synthetic_stream_create(const struct stream_header *header,

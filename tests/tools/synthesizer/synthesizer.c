@@ -145,6 +145,7 @@ static bool begin_stream(struct synthesizer *synthesizer, struct line *line, str
         sink = stream_store_sink(synthesizer->store);
     }
     synthesizer->stream = synthetic_stream_create(&header, sink, segment_ns);
+    synthesizer->stream->experiment = synthesizer->experiment;
     synthesizer->stream_count++;
     return true;
 }

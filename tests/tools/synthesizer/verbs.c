@@ -212,6 +212,53 @@ static bool apply_value(const struct step *step)
     return true;
 }
 
+static const char *keep_text(const struct step *step, const char *text)
+{
+    return text ? string_pool_keep(&step->stream->stacks.names, text) : NULL;
+}
+
+static bool queue_label(const struct step *step, struct label_addition label)
+{
+    int64_t pid = 0, tid = 0;
+    if (!line_integer(step->line, "pid", 1, INT32_MAX, &pid, step->error) ||
+        !line_integer(step->line, "tid", 1, INT32_MAX, &tid, step->error))
+        return false;
+    label.pid = (int32_t)pid;
+    label.tid = (int32_t)tid;
+    label.comment = keep_text(step, line_setting(step->line, "comment", NULL));
+    array_push(&step->stream->labels, label);
+    return true;
+}
+
+static bool apply_label(const struct step *step)
+{
+    struct label_addition label = {keep_text(step, step->words[0])};
+    return parse_time(step, 1, &label.start.ns) && parse_time(step, 2, &label.stop.ns) &&
+           queue_label(step, label);
+}
+
+static bool apply_open(const struct step *step)
+{
+    struct synthetic_thread *thread = thread_of(step);
+    array_push(&thread->open_labels, (struct label_addition){keep_text(step, step->words[0]),
+                                                             .start.ns = thread->now_ns});
+    return true;
+}
+
+static bool apply_close(const struct step *step)
+{
+    struct synthetic_thread *thread = thread_of(step);
+    array_each (open, &thread->open_labels) {
+        if (strcmp(open->name, step->words[0]) != 0)
+            continue;
+        struct label_addition label = *open;
+        label.stop.ns = thread->now_ns;
+        *open = thread->open_labels.items[--thread->open_labels.count];
+        return queue_label(step, label);
+    }
+    return error_malformed(step->error, "\"%s\" is not open", step->words[0]);
+}
+
 static bool apply_calls(const struct step *step)
 {
     int64_t count;
@@ -279,6 +326,9 @@ static const struct verb {
     {"timer", 3, 4, apply_timer},
     {"delta", 2, 2, apply_value, TIMER_DELTA},
     {"probe", 2, 2, apply_value, TIMER_PROBE},
+    {"label", 3, 3, apply_label},
+    {"open", 1, 1, apply_open},
+    {"close", 1, 1, apply_close},
     {"thread", 1, 2, apply_thread},
     {"at", 1, 1, apply_at},
     {"exit", 0, 0, apply_exit},
