@@ -2,22 +2,17 @@
 
 #include <string.h>
 
+#include "profile/lookups.h"
 #include "profile/tables.h"
 
-struct pending {
-    uint64_t address;
-    uint32_t object;
-    uint32_t location;
+struct lookup_list {
+    ARRAY_OF(struct lookup);
 };
 
-struct pending_list {
-    ARRAY_OF(struct pending);
-};
-
-static int compare_pending(const void *first, const void *second)
+static int compare_lookups(const void *first, const void *second)
 {
-    const struct pending *a = first;
-    const struct pending *b = second;
+    const struct lookup *a = first;
+    const struct lookup *b = second;
     return a->object != b->object ? COMPARE(a->object, b->object) : COMPARE(a->address, b->address);
 }
 
@@ -31,8 +26,13 @@ static void add_frame(struct profile *profile, uint32_t object, const struct sym
         bool bracketed = length > 2 && name[0] == '[' && name[length - 1] == ']';
         unknown = memory_format("[unknown in %.*s]", (int)length - 2 * bracketed, name + bracketed);
     }
-    struct profile_function function = {unknown ? unknown : symbol->function, symbol->scope, object,
-                                        inlined};
+    struct profile_function function = {
+        unknown ? unknown : symbol->function,
+        symbol->scope,
+        object,
+        inlined,
+        symbol->defined_in ? tables_file(profile, symbol->defined_in) : NO_ID,
+        symbol->defined_at};
     struct profile_frame frame = {tables_function(profile, function),
                                   symbol->file ? tables_file(profile, symbol->file) : NO_ID,
                                   symbol->line};
@@ -40,17 +40,21 @@ static void add_frame(struct profile *profile, uint32_t object, const struct sym
     free(unknown);
 }
 
-static void name_location(struct profile *profile, struct profile_location *location,
-                          struct binary *binary)
+static void name_locations(struct profile *profile, const struct lookup_batch *batch)
 {
-    struct symbol_frame recorded = {.function = location->name};
-    const struct symbol_frame *symbols = &recorded;
-    size_t count =
-        binary && !location->name ? binary_lookup(binary, location->address, &symbols) : 1;
-    location->first_frame = (uint32_t)profile->frames.count;
-    location->frame_count = (uint32_t)count;
-    for (size_t i = 0; i < count; i++)
-        add_frame(profile, location->object, &symbols[i], i + 1 < count);
+    size_t next = 0;
+    for (const struct lookup *lookup = batch->lookups; lookup < batch->lookups + batch->count;
+         lookup++) {
+        struct profile_location *location = &profile->locations.items[lookup->location];
+        location->first_frame = (uint32_t)profile->frames.count;
+        location->frame_count = MAX(lookup->frame_count, 1);
+        if (!lookup->frame_count)
+            add_frame(profile, lookup->object, &(struct symbol_frame){.function = location->name},
+                      false);
+        for (size_t i = 0; i < lookup->frame_count; i++)
+            add_frame(profile, lookup->object, &batch->frames.items[next++],
+                      i + 1 < lookup->frame_count);
+    }
 }
 
 static struct binary *binary_of(struct profile *profile, uint32_t id, struct progress *progress)
@@ -62,33 +66,43 @@ static struct binary *binary_of(struct profile *profile, uint32_t id, struct pro
     return object->binary;
 }
 
-static void add_pending(const struct profile *profile, size_t id, struct pending_list *pending)
+static void add_lookup(const struct profile *profile, size_t id, struct lookup_list *lookups)
 {
     const struct profile_location *location = &profile->locations.items[id];
-    array_push(pending, (struct pending){location->address, location->object, (uint32_t)id});
+    array_push(lookups, (struct lookup){location->address, location->object, (uint32_t)id});
+}
+
+static void list_lookups(struct profile *profile, struct lookup_list *lookups)
+{
+    size_t *named = &profile->loader->named_locations;
+    for (const struct binary *improved; (improved = symbolizer_poll(profile->symbolizer));) {
+        for (size_t id = 0; id < *named; id++)
+            if (profile->objects.items[profile->locations.items[id].object].binary == improved)
+                add_lookup(profile, id, lookups);
+        profile->symbol_generation++;
+    }
+    for (; *named < profile->locations.count; ++*named)
+        add_lookup(profile, *named, lookups);
+    array_sort(lookups, compare_lookups);
 }
 
 bool names_resolve(struct profile *profile, struct progress *progress)
 {
-    size_t *named = &profile->loader->named_locations;
-    struct pending_list pending = {0};
-    for (const struct binary *improved; (improved = symbolizer_poll(profile->symbolizer));) {
-        for (size_t id = 0; id < *named; id++)
-            if (profile->objects.items[profile->locations.items[id].object].binary == improved)
-                add_pending(profile, id, &pending);
-        profile->symbol_generation++;
+    struct lookup_list lookups = {0};
+    list_lookups(profile, &lookups);
+    ARRAY(struct lookup_batch) batches = {0};
+    array_each (lookup, &lookups) {
+        if (!batches.count || array_last(&batches)->lookups->object != lookup->object)
+            array_push(&batches,
+                       (struct lookup_batch){binary_of(profile, lookup->object, progress), lookup});
+        array_last(&batches)->count++;
     }
-    for (; *named < profile->locations.count; ++*named)
-        add_pending(profile, *named, &pending);
-    array_sort(&pending, compare_pending);
-
-    bool going = true;
-    for (size_t i = 0; i < pending.count; i++) {
-        going = going && (i % 64 || progress_report(progress, "Reading symbols", i, pending.count));
-        struct binary *binary =
-            going ? binary_of(profile, pending.items[i].object, progress) : NULL;
-        name_location(profile, &profile->locations.items[pending.items[i].location], binary);
+    bool finished = lookups_run(batches.items, batches.count, progress);
+    array_each (batch, &batches) {
+        name_locations(profile, batch);
+        array_free(&batch->frames);
     }
-    array_free(&pending);
-    return going;
+    array_free(&batches);
+    array_free(&lookups);
+    return finished;
 }

@@ -28,7 +28,9 @@ struct profile_function {
     const char *name; /* also `[unknown in libc.so.6]`, `[truncated]`, `[kernel]`, `[unsampled]` */
     const char *scope;
     uint32_t object;
-    bool inlined; /* every frame of it is */
+    bool inlined;  /* every frame of it is */
+    uint32_t file; /* where it begins, or NO_ID */
+    uint32_t line; /* or 0 */
 };
 
 struct profile_frame {

@@ -192,6 +192,10 @@ uint32_t tables_function(struct profile *profile, struct profile_function functi
         if (known->name == function.name && known->scope == function.scope &&
             known->object == function.object) {
             known->inlined &= function.inlined;
+            if (known->file == NO_ID) {
+                known->file = function.file;
+                known->line = function.line;
+            }
             return id;
         }
     }
