@@ -23,7 +23,6 @@ struct command {
     const char *synopsis; /* what follows the name; one form on each line */
     const char *summary;  /* one line, with no full stop */
     const char *example;  /* or NULL */
-    char key;             /* that stands for it on the screen, or 0 */
     enum operand_kind operand;
     bool (*run)(struct session *session, const struct command_call *call, struct error *error);
     const struct view *view; /* if it shows one */

@@ -10,7 +10,10 @@
 void cell_format(struct buffer *out, const struct column *column, const struct cell *cell,
                  size_t width);
 
-/* Adds exactly `width` columns: the row's cell, indented, aligned and padded. */
+/* Likewise for a cell in its row: indented, and marked if it is an inlined function. */
+void cell_format_in_row(struct buffer *out, const struct table *table, const struct row *row,
+                        size_t column, size_t width);
+/* Adds exactly `width` columns: the same, aligned and padded. */
 void cell_format_padded(struct buffer *out, const struct table *table, const struct row *row,
                         size_t column, size_t width);
 /* Likewise for the column's title. */

@@ -2,19 +2,20 @@
 #pragma once
 
 #include "query/selection.h"
+#include "views/table.h"
 
 /* Stands for waiting whose stack is unknown, wherever folds give a function id. */
 #define FUNCTION_UNPLACED NO_ID
 
-/* These two accept FUNCTION_UNPLACED. */
+/* These accept FUNCTION_UNPLACED. */
 const char *function_name(const struct profile *profile, uint32_t function);
 const char *function_object_name(const struct profile *profile, uint32_t function);
+/* Short enough for a sentence, and kept in the table. */
+const char *function_short_name(struct table *table, const struct profile *profile,
+                                uint32_t function);
 
-/* Adds a C++ or Rust name without its return type, template arguments and parameters. */
-void function_add_bare_name(struct buffer *out, const char *name);
-
-/* Takes the whole name, else the bare one, else its last scopes (`push_back`, `vector::push_back`);
- * `NAME@OBJECT` picks a binary. Of several that match, it takes the one with most time in the
- * selection. Suggests a name on failure. */
+/* Takes the whole name, else the bare one (cxx_name.h), else its last scopes (`push_back`,
+ * `vector::push_back`); `NAME@PLACE` picks a binary or a source file. Of several that match, it
+ * takes the one with most time in the selection. Suggests a name on failure. */
 bool function_find(const struct selection *selection, const char *typed, uint32_t *function,
                    struct error *error);

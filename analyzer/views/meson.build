@@ -1,4 +1,27 @@
 views_sources = files(
+  'call_tree.c',
+  'callers_view.c',
+  'catalog.c',
+  'caveats.c',
+  'cell_format.c',
+  'cxx_name.c',
+  'fold.c',
+  'function_name.c',
+  'functions_view.c',
+  'info_view.c',
+  'labels_view.c',
+  'lines_view.c',
+  'objects_view.c',
+  'spread.c',
+  'stack_tree.c',
+  'table.c',
+  'table_layout.c',
+  'table_sort.c',
+  'text_fit.c',
+  'threads_view.c',
+  'tree_view.c',
+  'view.c',
+  'weight_columns.c',
 )
 subdir('code')
 subdir('latency')

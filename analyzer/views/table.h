@@ -115,7 +115,7 @@ struct table_fact {
 
 struct table {
     const char *key;      /* of a part: its JSON key, or NULL if it is only for people */
-    const char *title;    /* of a part */
+    const char *title;    /* of a part, or NULL if it is only for machines */
     const char *headline; /* a sentence that leads the table, or NULL */
     const char *if_empty; /* why there are no rows, if the view knows better than "filtered out" */
     ARRAY(const char *) notes; /* warnings and limits of this view */
@@ -124,7 +124,8 @@ struct table {
     ARRAY(struct row) rows;
     ARRAY(struct table *) parts; /* secondary tables */
     bool leads;                  /* a part that is shown before the main rows, not after */
-    bool fixed_order;            /* a listing, such as source: never sorted, shown whole */
+    bool fixed_order;            /* a listing, such as source, which is best shown whole */
+    bool narrow_indent;          /* for a deep tree: one column for each level */
     size_t rows_left_out;        /* by table_limit */
     struct table_memory *memory;
 };

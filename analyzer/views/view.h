@@ -60,6 +60,7 @@ enum view_need {
     NEEDS_STATES = 1 << 3,
     NEEDS_ALL_SEGMENTS = 1 << 4, /* it looks at what lies outside the filter's times */
     NEEDS_EVENTS = 1 << 5,       /* it counts events, which terms about stacks leave alone */
+    NEEDS_LINES = 1 << 6,        /* with NEEDS_SYMBOLS: names alone are not enough */
 };
 
 struct view {

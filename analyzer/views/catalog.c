@@ -1,0 +1,25 @@
+/* The list of views. The report's --view, the commands, help and completion all read it. */
+#include "views/view.h"
+
+extern const struct view functions_view;
+extern const struct view lines_view;
+extern const struct view callers_view;
+extern const struct view tree_view;
+extern const struct view objects_view;
+extern const struct view threads_view;
+extern const struct view labels_view;
+extern const struct view info_view;
+
+/* clang-format off */
+const struct view *const view_catalog[] = {
+    &functions_view,
+    &lines_view,
+    &callers_view,
+    &tree_view,
+    &objects_view,
+    &threads_view,
+    &labels_view,
+    &info_view,
+    NULL,
+};
+/* clang-format on */

@@ -1,0 +1,222 @@
+/* Self and total time by function. */
+#include <string.h>
+
+#include "base/file.h"
+#include "views/spread.h"
+#include "views/weight_columns.h"
+
+enum { LOWEST, MEAN, HIGHEST, WHOSE, SPREAD_COLUMN_COUNT };
+
+enum {
+    CALLS = WEIGHT_COLUMN_COUNT,
+    SELF_SPREAD,
+    TOTAL_SPREAD = SELF_SPREAD + SPREAD_COLUMN_COUNT,
+    NAME = TOTAL_SPREAD + SPREAD_COLUMN_COUNT,
+    OBJECT,
+    PLACE,
+    SCOPE,
+    INLINED,
+};
+
+static const struct column columns[] = {
+    [CALLS] = {"calls", "calls", COLUMN_COUNT, COLUMN_BLANK_ZERO},
+    [SELF_SPREAD + LOWEST] = {"min_ns", "lowest", COLUMN_DURATION},
+    [SELF_SPREAD + MEAN] = {"mean_ns", "mean", COLUMN_DURATION},
+    [SELF_SPREAD + HIGHEST] = {"max_ns", "highest", COLUMN_DURATION},
+    [SELF_SPREAD + WHOSE] = {"max_by", NULL, COLUMN_NUMBER},
+    [TOTAL_SPREAD + LOWEST] = {"total_min_ns", "lowest", COLUMN_DURATION},
+    [TOTAL_SPREAD + MEAN] = {"total_mean_ns", "mean", COLUMN_DURATION},
+    [TOTAL_SPREAD + HIGHEST] = {"total_max_ns", "highest", COLUMN_DURATION},
+    [TOTAL_SPREAD + WHOSE] = {"total_max_by", NULL, COLUMN_NUMBER},
+    [NAME] = {"name", "function", COLUMN_FUNCTION},
+    [OBJECT] = {"object", NULL, COLUMN_TEXT, COLUMN_FOR_MACHINES},
+    [PLACE] = {NULL, "object", COLUMN_TEXT, COLUMN_OPTIONAL},
+    [SCOPE] = {"scope", NULL, COLUMN_TEXT, COLUMN_FOR_MACHINES},
+    [INLINED] = {"inlined", NULL, COLUMN_FLAG, COLUMN_FOR_MACHINES},
+};
+
+static const struct {
+    const char *one, *many;
+} group_names[] = {
+    [BY_RANK] = {"rank", "ranks"},
+    [BY_PID] = {"pid", "processes"},
+    [BY_THREAD] = {"tid", "threads"},
+};
+
+struct entry {
+    uint32_t function;
+    const char *name;
+    struct function_weight weight;
+    uint64_t calls;
+};
+
+struct entries {
+    ARRAY_OF(struct entry);
+};
+
+static int compare_entries(const void *first, const void *second)
+{
+    const struct entry *a = first, *b = second;
+    if (a->weight.self.ns != b->weight.self.ns)
+        return COMPARE(b->weight.self.ns, a->weight.self.ns);
+    if (a->weight.total.ns != b->weight.total.ns)
+        return COMPARE(b->weight.total.ns, a->weight.total.ns);
+    int order = strcmp(a->name, b->name);
+    return order ? order : COMPARE(a->function, b->function);
+}
+
+static struct entries list_functions(const struct selection *selection,
+                                     const struct stack_weights *weights)
+{
+    const struct profile *profile = selection->profile;
+    struct function_weight *sums = fold_functions(weights);
+    uint64_t *calls = memory_zeroed(profile->functions.count, sizeof *calls);
+    array_each (arc, &profile->calls)
+        calls[fold_physical_function(profile, arc->callee)] += arc->count;
+
+    struct entries entries = {0};
+    for (uint32_t id = 0; id < profile->functions.count; id++)
+        if (!weight_is_zero(sums[id].total) || (calls[id] && !*selection->filter))
+            array_push(&entries,
+                       (struct entry){id, function_name(profile, id), sums[id], calls[id]});
+    struct weight unplaced = weights->items[STACK_EMPTY];
+    if (!weight_is_zero(unplaced))
+        array_push(&entries, (struct entry){FUNCTION_UNPLACED,
+                                            function_name(profile, FUNCTION_UNPLACED),
+                                            {unplaced, unplaced}});
+    array_sort(&entries, compare_entries);
+    free(calls);
+    free(sums);
+    return entries;
+}
+
+static void add_row(struct table *table, const struct stack_weights *weights,
+                    const struct entry *entry)
+{
+    const struct profile *profile = weights->profile;
+    struct row *row = table_add_row(table, entry->function);
+    weight_columns_fill(table, row, entry->weight, weights->sum);
+    row->cells[CALLS] = cell_count(entry->calls);
+    row->cells[NAME] = cell_text(entry->name);
+    row->cells[OBJECT] = cell_text(function_object_name(profile, entry->function));
+    row->cells[PLACE] = row->cells[OBJECT];
+    row->cells[INLINED] = cell_flag(false);
+    if (entry->function == FUNCTION_UNPLACED)
+        return;
+    const struct profile_function *function = &profile->functions.items[entry->function];
+    row->function = entry->function;
+    row->object = function->object;
+    row->flags = function->inlined ? ROW_INLINED : 0;
+    row->cells[SCOPE] = cell_text(function->scope && *function->scope ? function->scope : NULL);
+    row->cells[INLINED] = cell_flag(function->inlined);
+}
+
+static void show_scope(struct table *table, struct row *row)
+{
+    if (row->cells[SCOPE].type == CELL_TEXT)
+        row->cells[PLACE] = cell_text(table_format(table, "%s (%s)", row->cells[OBJECT].text,
+                                                   file_base_name(row->cells[SCOPE].text)));
+}
+
+/* File-local functions of one name and binary would otherwise look like one row twice. */
+static void tell_namesakes_apart(struct table *table)
+{
+    struct hash_index index = {0};
+    for (uint32_t i = 0; i < table->rows.count; i++) {
+        struct row *row = &table->rows.items[i];
+        uint32_t hash = hash_pair(hash_text(row->cells[NAME].text), row->object);
+        struct hash_probe probe = hash_probe_for(hash);
+        uint32_t other;
+        if (!hash_index_next(&index, &probe, &other)) {
+            hash_index_add(&index, hash, i);
+        } else if (strcmp(table->rows.items[other].cells[NAME].text, row->cells[NAME].text) == 0) {
+            show_scope(table, &table->rows.items[other]);
+            show_scope(table, row);
+        }
+    }
+    hash_index_free(&index);
+}
+
+static void fill_spread(struct cell *cells, const struct spread_of_time *spread,
+                        const struct profile *profile, enum view_by by)
+{
+    cells[LOWEST] = cell_integer(spread->lowest_ns);
+    cells[MEAN] = cell_integer(spread->mean_ns);
+    cells[HIGHEST] = cell_integer(spread->highest_ns);
+    if (spread->highest_thread != NO_ID)
+        cells[WHOSE] =
+            cell_integer(spread_group_number(&profile->threads.items[spread->highest_thread], by));
+}
+
+/* People see the spread of the time that the rows are sorted by. */
+static void add_spreads(struct table *table, const struct selection *selection,
+                        const struct view_request *request)
+{
+    size_t group_count;
+    struct spread *spreads =
+        spread_functions(selection, request->by, request->metric, &group_count);
+    array_each (row, &table->rows) {
+        if (row->function == NO_ID)
+            continue;
+        const struct spread *spread = &spreads[row->function];
+        fill_spread(row->cells + SELF_SPREAD, &spread->self, selection->profile, request->by);
+        fill_spread(row->cells + TOTAL_SPREAD, &spread->total, selection->profile, request->by);
+    }
+    free(spreads);
+
+    bool of_total = request->sort && strstr(request->sort, "total");
+    struct column *set = table->columns.items;
+    for (size_t i = 0; i < SPREAD_COLUMN_COUNT; i++) {
+        set[SELF_SPREAD + i].flags = of_total ? COLUMN_FOR_MACHINES : 0;
+        set[TOTAL_SPREAD + i].flags = of_total ? 0 : COLUMN_FOR_MACHINES;
+    }
+    set[SELF_SPREAD + WHOSE].title = set[TOTAL_SPREAD + WHOSE].title = group_names[request->by].one;
+    table->headline = table_format(
+        table, "%s%sLowest, mean and highest %s time among %zu %s, and whose the highest is.",
+        table->headline ? table->headline : "", table->headline ? " " : "",
+        of_total ? "total" : "self", group_count,
+        group_count == 1 ? group_names[request->by].one : group_names[request->by].many);
+}
+
+static bool has_ranks(const struct profile *profile)
+{
+    array_each (stream, &profile->streams)
+        if (stream->header.rank != RECORD_NO_RANK)
+            return true;
+    return false;
+}
+
+static bool build(const struct selection *selection, const struct view_request *request,
+                  struct table *table, struct error *error)
+{
+    const struct profile *profile = selection->profile;
+    if (request->by == BY_RANK && !has_ranks(profile))
+        return error_set(error,
+                         "%s has no ranks: it was not recorded under mpirun or srun; "
+                         "try --by pid or --by thread",
+                         profile->path);
+    weight_columns_set(table, columns, COUNT_OF(columns), STRESS_SELF);
+    if (!profile->calls.count)
+        table->columns.items[CALLS].flags = COLUMN_ABSENT;
+    if (profile->traits & STREAM_FLAT)
+        table->columns.items[WEIGHT_TOTAL_SHARE].flags = COLUMN_ABSENT;
+    for (size_t i = SELF_SPREAD; i < NAME; i++)
+        table->columns.items[i].flags = COLUMN_ABSENT;
+
+    struct stack_weights weights = stack_weights_of(selection, request->metric);
+    struct entries entries = list_functions(selection, &weights);
+    array_each (entry, &entries)
+        add_row(table, &weights, entry);
+    tell_namesakes_apart(table);
+    weight_columns_explain(table, &weights, request->metric);
+    if (request->by != BY_NOTHING)
+        add_spreads(table, selection, request);
+    array_free(&entries);
+    stack_weights_free(&weights);
+    return true;
+}
+
+const struct view functions_view = {
+    "functions", "Self and total time of each function", VIEW_BY | VIEW_METRIC, NEEDS_SYMBOLS,
+    build,
+};

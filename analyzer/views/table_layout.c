@@ -1,0 +1,86 @@
+#include "views/table_layout.h"
+
+#include <string.h>
+
+#include "views/cell_format.h"
+#include "views/text_fit.h"
+
+/* Optional columns give way before a table's main text gets narrower than the first of these,
+ * or its other text narrower than the second. */
+enum { MAIN_TEXT_WIDTH = 28, OTHER_TEXT_WIDTH = 12 };
+
+static bool can_shrink(const struct column *column)
+{
+    return column->kind <= COLUMN_CODE || column->kind >= COLUMN_HISTOGRAM;
+}
+
+static size_t natural_width(const struct table *table, size_t row_count, size_t index)
+{
+    const struct column *column = &table->columns.items[index];
+    struct buffer text = {0};
+    size_t width = 0;
+    if (column->kind == COLUMN_BAR) {
+        struct cell full = cell_real(1);
+        cell_format(&text, column, &full, TEXT_ANY_WIDTH);
+        width = text_fit_width(buffer_text(&text));
+        row_count = 0;
+    }
+    for (size_t i = 0; i < row_count; i++) {
+        text.count = 0;
+        cell_format_in_row(&text, table, &table->rows.items[i], index, TEXT_ANY_WIDTH);
+        width = MAX(width, text_fit_width(buffer_text(&text)));
+    }
+    buffer_free(&text);
+    if (!width && (column->flags & COLUMN_OPTIONAL || column->kind == COLUMN_FLAG))
+        return 0;
+    return MAX(width, column->title ? text_fit_width(column->title) : 0);
+}
+
+/* A column that can shrink is at most `cap` wide, and an optional one less in proportion. */
+static size_t capped_width(const struct column *column, size_t natural, size_t cap)
+{
+    if (column->flags & COLUMN_OPTIONAL)
+        cap = MAX(cap * OTHER_TEXT_WIDTH / MAIN_TEXT_WIDTH, (size_t)1);
+    return can_shrink(column) ? MIN(natural, cap) : natural;
+}
+
+static size_t line_width(const struct table *table, const size_t *widths, size_t cap)
+{
+    size_t sum = 0;
+    for (size_t i = 0; i < table->columns.count; i++)
+        if (widths[i])
+            sum += capped_width(&table->columns.items[i], widths[i], cap) +
+                   (sum ? TABLE_COLUMN_GAP : 0);
+    return sum;
+}
+
+static void drop_columns(const struct table *table, size_t width, size_t *widths)
+{
+    const struct column *columns = table->columns.items;
+    for (size_t i = table->columns.count; i--;)
+        if (columns[i].flags & COLUMN_OPTIONAL &&
+            line_width(table, widths, MAIN_TEXT_WIDTH) > width)
+            widths[i] = 0;
+    for (size_t i = table->columns.count; i--;)
+        if (!can_shrink(&columns[i]) && line_width(table, widths, OTHER_TEXT_WIDTH) > width)
+            widths[i] = 0;
+    for (size_t i = table->columns.count; i--;)
+        if (line_width(table, widths, 1) > width)
+            widths[i] = 0;
+}
+
+void table_layout(const struct table *table, size_t row_count, size_t width, size_t *widths)
+{
+    row_count = MIN(row_count, table->rows.count);
+    for (size_t i = 0; i < table->columns.count; i++)
+        widths[i] =
+            column_is_for_people(&table->columns.items[i]) ? natural_width(table, row_count, i) : 0;
+    if (width == TEXT_ANY_WIDTH)
+        return;
+    drop_columns(table, width, widths);
+    size_t cap = 1;
+    while (cap < 3 * width && line_width(table, widths, cap + 1) <= width)
+        cap++;
+    for (size_t i = 0; i < table->columns.count; i++)
+        widths[i] = capped_width(&table->columns.items[i], widths[i], cap);
+}

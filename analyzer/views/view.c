@@ -1,0 +1,119 @@
+#include "views/view.h"
+
+#include <string.h>
+
+#include "base/quantity.h"
+#include "base/suggestion.h"
+#include "views/function_name.h"
+
+const struct view *view_find(const char *name, struct error *error)
+{
+    struct suggestion suggestion = {.typed = name};
+    for (const struct view *const *view = view_catalog; *view; view++) {
+        if (strcmp((*view)->name, name) == 0)
+            return *view;
+        suggestion_offer(&suggestion, (*view)->name);
+    }
+    error_malformed(error, "no view \"%.80s\"", name);
+    for (const struct view *const *view = view_catalog; *view && !suggestion.best; view++)
+        error_append(error, "%s%s", view == view_catalog ? "; the views are " : ", ",
+                     (*view)->name);
+    suggestion_append(&suggestion, error);
+    return NULL;
+}
+
+bool view_request_function(const struct selection *selection, const struct view_request *request,
+                           uint32_t *function, struct error *error)
+{
+    if (request->function_id_plus_one) {
+        *function = request->function_id_plus_one - 1;
+        return true;
+    }
+    if (!request->function)
+        return error_malformed(error, "this view is of one function: name it");
+    return function_find(selection, request->function, function, error);
+}
+
+static char *explain_no_samples(const struct profile *profile)
+{
+    if (profile->recording)
+        return memory_string("No samples yet: the target has hardly run since recording began.");
+    if (strcmp(profile->sampler, "none") == 0)
+        return memory_string("No samples: this was recorded without a sampler.");
+    return memory_string("No samples: the target used too little CPU time while it was recorded. "
+                         "Raise -F, use --repeat, or see where it waited in the waits view.");
+}
+
+char *view_explain_empty(const struct selection *selection)
+{
+    const struct profile *profile = selection->profile;
+    if (!profile->total_samples || !*selection->filter)
+        return explain_no_samples(profile);
+    struct interval_set times = {0};
+    selection_times(selection, &times);
+    int64_t covered_ns = interval_set_overlap_ns(&times, 0, INT64_MAX);
+    array_free(&times);
+    if (!covered_ns)
+        return memory_format("No samples: the filter covers none of the experiment, which runs "
+                             "from 00:00 to %s.%s",
+                             quantity_time(profile->duration_ns).text,
+                             selection->by_name ? " The labels view lists the intervals." : "");
+    if (covered_ns < profile->duration_ns && !selection->by_stack_or_cpu)
+        return memory_format("No samples: none fell in the %s that the filter covers. If the "
+                             "target was waiting then, the waits view shows where.",
+                             quantity_duration(covered_ns).text);
+    return memory_format("No samples: none of the %s passes the filter.",
+                         quantity_count((int64_t)profile->total_samples).text);
+}
+
+static bool check_needs(const struct view *view, const struct profile *profile,
+                        const struct view_request *request, struct error *error)
+{
+    bool wall = view->options & VIEW_METRIC && request->metric == METRIC_WALL;
+    if (view->needs & NEEDS_STACKS && profile->traits & STREAM_FLAT)
+        return error_set(error,
+                         "the %s view needs call stacks, and %s has none; "
+                         "the functions and lines views work without them",
+                         view->name, profile->path);
+    if (view->needs & NEEDS_TIMES && profile->traits & STREAM_TIMELESS)
+        return error_set(error,
+                         "the %s view needs times, and the samples of %s have none; "
+                         "`hotspan record` stores them",
+                         view->name, profile->path);
+    if ((wall || view->needs & NEEDS_STATES) && !(profile->traits & STREAM_STATES))
+        return error_set(error,
+                         "%s %s needs to know when threads waited, and %s does not say; "
+                         "use `hotspan record` without --no-waits",
+                         wall ? "wall time in" : "the view", view->name, profile->path);
+    return true;
+}
+
+/* A column's name, with a minus sign before it for the opposite order. */
+static bool sort_by(struct table *table, const char *name, struct error *error)
+{
+    bool reversed = *name == '-';
+    size_t column;
+    if (!table_find_column(table, name + reversed, &column, error))
+        return error_context(error, "--sort");
+    table_sort(table, column, reversed);
+    return true;
+}
+
+bool view_build(const struct view *view, const struct selection *selection,
+                const struct view_request *request, struct table *table, struct error *error)
+{
+    if (!check_needs(view, selection->profile, request, error) ||
+        !view->build(selection, request, table, error) ||
+        (request->sort && !sort_by(table, request->sort, error))) {
+        table_free(table);
+        return false;
+    }
+    if (request->limit)
+        table_limit(table, request->limit);
+    if (!table->rows.count && !table->if_empty) {
+        char *reason = view_explain_empty(selection);
+        table->if_empty = table_keep_text(table, reason);
+        free(reason);
+    }
+    return true;
+}
