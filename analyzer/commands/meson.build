@@ -1,4 +1,20 @@
 commands_sources = files(
+  'candidates.c',
+  'command.c',
+  'filter_actions.c',
+  'filter_state.c',
+  'label_actions.c',
+  'open_options.c',
+  'opening.c',
+  'printing.c',
+  'prompt.c',
+  'report_subcommand.c',
+  'session.c',
+  'shell_subcommand.c',
+  'subcommand.c',
+  'view_actions.c',
+  'view_options.c',
+  'words.c',
 )
 commands_uses = [output_dep, dependency('readline')]
 commands_lib = static_library('commands', commands_sources,

@@ -51,6 +51,7 @@ struct session {
 
     struct session_history *history;
     struct profile *base_profile;
+    char *base_path, *program;
 };
 
 /* `progress` may be NULL, and is not kept. */
@@ -59,7 +60,7 @@ struct session *session_open(const struct session_plan *plan, struct progress *p
 void session_close(struct session *session);
 
 /* Catches up with the recording and with labels made elsewhere; cheap when nothing is new.
- * If a label that the filter names has gone, the filter is cleared, with a warning. */
+ * If a label that the filter names has gone, its part of the filter goes, with a warning. */
 bool session_refresh(struct session *session, struct error *error);
 /* The labels alone, for a frozen display. */
 bool session_refresh_labels(struct session *session, struct error *error);

@@ -1,5 +1,5 @@
 /* A subcommand of `hotspan`. Each is defined beside its code, as
- * `const struct subcommand NAME_subcommand`, and listed in app/main.c. */
+ * `const struct subcommand NAME_subcommand`, and listed in app/subcommands.c. */
 #pragma once
 
 #include "base/options.h"

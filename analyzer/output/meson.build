@@ -1,4 +1,8 @@
 output_sources = files(
+  'json_text.c',
+  'report_csv.c',
+  'report_json.c',
+  'report_text.c',
 )
 output_uses = [views_dep, dependency('jansson')]
 output_lib = static_library('output', output_sources,

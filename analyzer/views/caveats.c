@@ -135,14 +135,17 @@ void caveats_collect(struct caveats *caveats, const struct selection *selection,
         add(caveats, memory_string("stack terms skip events"),
             memory_string("The filter's terms about stacks or CPUs do not apply to timer, delta "
                           "and probe events, which pass by their start time and thread alone."));
+    if (needs & NEEDS_SYMBOLS)
+        add_missing_symbols(caveats, selection,
+                            needs & NEEDS_LINES ? SYMBOLS_DWARF : SYMBOLS_NAMES);
+    array_each (caveat, caveats)
+        caveat->grave = true;
+
     if (needs & NEEDS_STATES && profile->traits & STREAM_STATES_ESTIMATED)
         add(caveats, memory_string("waits estimated"),
             memory_string("Waiting times are estimates, made by polling the threads."));
-    if (needs & NEEDS_SYMBOLS) {
-        add_missing_symbols(caveats, selection,
-                            needs & NEEDS_LINES ? SYMBOLS_DWARF : SYMBOLS_NAMES);
+    if (needs & NEEDS_SYMBOLS)
         add_stack_limits(caveats, selection);
-    }
     if (!(needs & NEEDS_EVENTS))
         add_few_samples(caveats, selection);
 }

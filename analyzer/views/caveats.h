@@ -6,6 +6,7 @@
 struct caveat {
     char *brief; /* a few words, for a status line: `312 lost` */
     char *text;  /* a sentence, with the remedy; may hold outside text */
+    bool grave;  /* something is missing that a recording normally has */
 };
 
 struct caveats {

@@ -8,6 +8,7 @@
 enum metric { METRIC_CPU, METRIC_WALL };
 enum view_by { BY_NOTHING, BY_RANK, BY_PID, BY_THREAD };
 enum view_per { PER_DEFAULT, PER_TOTAL, PER_SECOND, PER_INTERVAL };
+enum view_format { FORMAT_TEXT, FORMAT_CSV, FORMAT_JSON };
 
 /* Source recorded under `from` is looked for under `to`. */
 struct path_map {
@@ -34,7 +35,8 @@ struct view_request {
     bool inverted;
     double least_share;                /* the tree leaves out rows below this share, from 0 to 1 */
     const char *sort;                  /* view_build applies these two */
-    size_t limit;                      /* 0 for all */
+    size_t limit;                      /* 0 if none was asked for; SIZE_MAX for all rows */
+    enum view_format format;           /* for whoever prints the table */
     const struct path_maps *path_maps; /* or NULL */
     struct progress *progress;         /* or NULL */
 };

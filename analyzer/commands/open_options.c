@@ -1,0 +1,65 @@
+#include "commands/open_options.h"
+
+#include <string.h>
+
+enum { FILTER = 1000, INCLUDE, EXCLUDE, PROGRAM, PATHMAP };
+
+const struct option_entry open_options[] = {
+    {FILTER, 'f', "filter", "EXPR", "Keep only what EXPR selects; see hotspan-filter(7)"},
+    {INCLUDE, 0, "include", "NAMES", "Keep what lies in any of these labels or timers: A,B"},
+    {EXCLUDE, 0, "exclude", "NAMES", "Drop what lies in these labels or timers"},
+    {PROGRAM, 0, "program", "BINARY", "The program that wrote a mon.out or gmon.out"},
+    {PATHMAP, 0, "pathmap", "FROM=TO", "Look under TO for source that was compiled under FROM"},
+    {0},
+};
+
+static bool add_path_map(struct path_maps *maps, const char *text, struct error *error)
+{
+    const char *equals = strchr(text, '=');
+    if (!equals || equals == text)
+        return error_malformed(error, "\"%.200s\" is not of the form FROM=TO", text);
+    array_push(maps, (struct path_map){memory_substring(text, (size_t)(equals - text)),
+                                       memory_string(equals + 1)});
+    return true;
+}
+
+static bool take_path(struct session_plan *plan, const char *path, struct error *error)
+{
+    if (plan->path)
+        return error_malformed(error,
+                               "one experiment at a time: both \"%.200s\" and \"%.200s\" "
+                               "were given",
+                               plan->path, path);
+    plan->path = path;
+    return true;
+}
+
+bool open_options_take(struct session_plan *plan, struct option_parser *parser, int option,
+                       struct error *error)
+{
+    switch (option) {
+    case FILTER:
+        filter_state_add(&plan->filter, FILTER_EXPRESSION, parser->value);
+        return true;
+    case INCLUDE:
+    case EXCLUDE:
+        return filter_state_add_names(&plan->filter,
+                                      option == INCLUDE ? FILTER_INCLUDE : FILTER_EXCLUDE,
+                                      parser->value, error) ||
+               options_blame(parser, error);
+    case PROGRAM:
+        plan->program = parser->value;
+        return true;
+    case PATHMAP:
+        return add_path_map(&plan->path_maps, parser->value, error) || options_blame(parser, error);
+    case OPTIONS_OPERAND:
+        return take_path(plan, parser->value, error);
+    case OPTIONS_REST:
+        while (*parser->next)
+            if (!take_path(plan, *parser->next++, error))
+                return false;
+        return true;
+    default:
+        return false;
+    }
+}

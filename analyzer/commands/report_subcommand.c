@@ -1,0 +1,70 @@
+/* hotspan report */
+#include "base/text.h"
+#include "commands/open_options.h"
+#include "commands/printing.h"
+#include "commands/subcommand.h"
+#include "commands/view_options.h"
+
+static const struct usage usage = {
+    .program = "hotspan report",
+    .synopsis = "[EXP] [--view VIEW] [OPTIONS]",
+    .summary = "Print one view of an experiment, by default the newest in this folder, as text, "
+               "CSV or JSON.",
+    .options = view_options,
+    .more_options = open_options,
+    .examples = "hotspan report\n"
+                "hotspan report test.1.er --include load --exclude warmup\n"
+                "hotspan report --view callers --function main\n"
+                "hotspan report --view lines -f 'time in 1.5..2:00' --format json",
+};
+
+static void print_views(void)
+{
+    puts("\nViews:");
+    for (const struct view *const *view = view_catalog; *view; view++)
+        printf("  %-11s%s\n", (*view)->name, (*view)->summary);
+}
+
+static void print_report(struct session_plan *plan, struct view_choice *choice, struct error *error)
+{
+    if (!view_options_finish(choice, error))
+        return;
+    const struct option_entry *unheeded = view_options_unheeded(choice);
+    if (unheeded)
+        text_notice(usage.program, "--%s has no effect on the %s view; choose another with --view",
+                    unheeded->name, choice->view->name);
+    plan->without_symbols = !(choice->view->needs & NEEDS_SYMBOLS);
+    plan->only_filtered_segments = !(choice->view->needs & NEEDS_ALL_SEGMENTS);
+    struct printing printing = {.program = usage.program};
+    if (printing_open(&printing, plan, error))
+        printing.session->front_end.show_view(&printing, choice->view, &choice->request, error);
+    session_close(printing.session);
+}
+
+static int run(char **words, struct error *error)
+{
+    struct option_parser parser = {.usage = &usage, .next = words};
+    struct session_plan plan = {0};
+    struct view_choice choice = {0};
+    for (bool more = true; more;) {
+        int option = options_next(&parser, error);
+        more = false;
+        if (option == OPTIONS_END)
+            print_report(&plan, &choice, error);
+        else if (view_options_has(option))
+            more = view_options_take(&choice, &parser, error);
+        else if (!subcommand_answers(&usage, option))
+            more = open_options_take(&plan, &parser, option, error);
+        else if (option == OPTIONS_HELP)
+            print_views();
+    }
+    session_plan_free(&plan);
+    return 0;
+}
+
+const struct subcommand report_subcommand = {
+    "report",
+    "Print one view as text, CSV or JSON",
+    &usage,
+    run,
+};

@@ -1,0 +1,42 @@
+#include "commands/subcommand.h"
+
+#include <limits.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "base/memory.h"
+
+bool subcommand_answers(const struct usage *usage, int option)
+{
+    if (option == OPTIONS_HELP)
+        options_print_help(usage, stdout);
+    else if (option == OPTIONS_VERSION)
+        options_print_version(usage, stdout);
+    return option == OPTIONS_HELP || option == OPTIONS_VERSION;
+}
+
+static char *program_in(const char *folder, size_t folder_length, const char *name)
+{
+    char *path = memory_format("%.*s/%s", (int)folder_length, folder, name);
+    if (folder_length && access(path, X_OK) == 0)
+        return path;
+    free(path);
+    return NULL;
+}
+
+char *subcommand_find_program(const char *name, struct error *error)
+{
+    char self[PATH_MAX];
+    ssize_t length = readlink("/proc/self/exe", self, sizeof self);
+    const char *slash = length > 0 ? memrchr(self, '/', (size_t)length) : NULL;
+    char *path = slash ? program_in(self, (size_t)(slash - self), name) : NULL;
+    for (const char *folders = getenv("PATH"); !path && folders && *folders;) {
+        size_t folder_length = strcspn(folders, ":");
+        path = program_in(folders, folder_length, name);
+        folders += folder_length + (folders[folder_length] == ':');
+    }
+    if (!path)
+        error_set(error, "cannot find %s beside hotspan or on PATH; install the two together",
+                  name);
+    return path;
+}

@@ -1,0 +1,87 @@
+/* The commands that show a view, and pathmap. */
+#include <string.h>
+
+#include "commands/actions.h"
+#include "commands/view_options.h"
+#include "commands/words.h"
+
+/* Leaves the words that are no options in `operands`. */
+static bool parse_options(struct view_choice *choice, struct words *operands,
+                          const struct command_call *call, struct error *error)
+{
+    const struct usage usage = {.program = call->command->name, .options = view_options + 1};
+    struct option_parser parser = {.usage = &usage, .next = call->operands};
+    for (int option; (option = options_next(&parser, error)) != OPTIONS_END;) {
+        if (option == OPTIONS_OPERAND)
+            words_add(operands, parser.value);
+        else if (option == OPTIONS_REST)
+            while (*parser.next)
+                words_add(operands, *parser.next++);
+        else if (!view_options_has(option))
+            return option != OPTIONS_FAILED && command_misused(call, error);
+        else if (!view_options_take(choice, &parser, error))
+            return false;
+    }
+    const struct option_entry *unheeded = view_options_unheeded(choice);
+    return !unheeded || error_malformed(error, "--%s does not apply to %s; see `help %s`",
+                                        unheeded->name, usage.program, usage.program);
+}
+
+/* The operand may be several words, since the names of functions and timers hold spaces. */
+static bool show(struct session *session, const struct view *view, const struct command_call *call,
+                 struct error *error)
+{
+    const struct front_end *front_end = &session->front_end;
+    struct view_choice choice = {view};
+    struct view_request *request = &choice.request;
+    struct words operands = {0};
+    bool shown = parse_options(&choice, &operands, call, error);
+    char *operand = operands.count ? words_join(operands.items) : NULL;
+    const char **place = view->options & VIEW_FUNCTION ? &request->function
+                         : view->options & VIEW_LABEL  ? &request->label
+                         : view->options & VIEW_BASE   ? &request->base
+                                                       : NULL;
+    if (shown && (operand ? !place || *place : view->options & VIEW_FUNCTION && !*place))
+        shown = command_misused(call, error);
+    if (place && operand)
+        *place = operand;
+    shown = shown && view_options_finish(&choice, error) &&
+            (view->build ? front_end->show_view(front_end->context, view, request, error)
+                         : front_end->show_screen(front_end->context, view->name, request, error));
+    free(operand);
+    words_free(&operands);
+    return shown;
+}
+
+bool action_view(struct session *session, const struct command_call *call, struct error *error)
+{
+    return show(session, call->command->view, call, error);
+}
+
+bool action_screen(struct session *session, const struct command_call *call, struct error *error)
+{
+    const struct view screen = {.name = call->command->name,
+                                .options = VIEW_METRIC | VIEW_INVERTED};
+    if (!session->front_end.show_screen)
+        return error_set(error, "%s needs the full screen: open it in `hotspan view`", screen.name);
+    return show(session, &screen, call, error);
+}
+
+bool action_pathmap(struct session *session, const struct command_call *call, struct error *error)
+{
+    if (call->count != 2 || !*call->operands[0])
+        return command_misused(call, error);
+    struct path_map *found = NULL;
+    array_each (map, &session->path_maps)
+        found = strcmp(map->from, call->operands[0]) == 0 ? map : found;
+    if (!found) {
+        array_push(&session->path_maps, (struct path_map){memory_string(call->operands[0])});
+        found = array_last(&session->path_maps);
+    }
+    free(found->to);
+    found->to = memory_string(call->operands[1]);
+    session->generation++;
+    session_notice(session, NOTICE_DONE, "looking under %.900s for source from %.900s", found->to,
+                   found->from);
+    return true;
+}

@@ -1,0 +1,10 @@
+/* Outside text on its way into JSON. */
+#pragma once
+
+#include <jansson.h>
+
+/* Escapes all but ASCII, so that JSON is safe on a terminal too. */
+#define JSON_TEXT_FLAGS (JSON_ENSURE_ASCII | JSON_ENCODE_ANY)
+
+/* A new string, with U+FFFD for each byte that is not valid UTF-8; null for NULL. */
+json_t *json_text(const char *text);
