@@ -1,6 +1,7 @@
 #include "commands/session.h"
 
 #include <stdarg.h>
+#include <stdio.h>
 #include <string.h>
 
 #include "commands/opening.h"

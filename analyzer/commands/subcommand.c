@@ -1,6 +1,7 @@
 #include "commands/subcommand.h"
 
 #include <limits.h>
+#include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
