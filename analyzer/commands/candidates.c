@@ -6,7 +6,7 @@
 #include "commands/actions.h"
 #include "commands/view_options.h"
 #include "commands/words.h"
-#include "views/cxx_name.h"
+#include "views/function_name.h"
 
 void candidates_free(struct candidates *candidates)
 {
@@ -85,7 +85,7 @@ static void offer_functions(struct candidates *candidates, const struct profile 
         if (!profile->objects.items[function->object].name[0])
             continue;
         bare.count = 0;
-        cxx_name_add_bare(&bare, function->name);
+        function_add_bare_name(&bare, function->name);
         const char *name = buffer_text(&bare);
         offer_name(candidates, name, command_add_word);
         const char *last_scope = strrchr(name, ':');

@@ -8,6 +8,11 @@ extern const struct view tree_view;
 extern const struct view objects_view;
 extern const struct view threads_view;
 extern const struct view labels_view;
+extern const struct view timers_view;
+extern const struct view budget_view;
+extern const struct view waits_view;
+extern const struct view why_view;
+extern const struct view diff_view;
 extern const struct view info_view;
 
 /* clang-format off */
@@ -19,6 +24,11 @@ const struct view *const view_catalog[] = {
     &objects_view,
     &threads_view,
     &labels_view,
+    &timers_view,
+    &budget_view,
+    &waits_view,
+    &why_view,
+    &diff_view,
     &info_view,
     NULL,
 };

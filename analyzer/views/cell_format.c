@@ -6,7 +6,7 @@
 
 #include "base/quantity.h"
 #include "experiment/labels/label_set.h"
-#include "views/cxx_name.h"
+#include "views/function_name.h"
 #include "views/text_fit.h"
 
 enum { BAR_WIDTH = 10, TAB_WIDTH = 4, INTERVALS_LISTED = 8, LEAST_NAME_WIDTH = 20 };
@@ -130,7 +130,7 @@ static void add_path(struct buffer *out, const struct cell *cell)
 {
     for (size_t i = 0; i < cell->count; i++) {
         buffer_add_text(out, i ? " > " : "");
-        cxx_name_add_bare(out, cell->names[i]);
+        function_add_bare_name(out, cell->names[i]);
     }
 }
 

@@ -10,9 +10,3 @@ struct cxx_name_cuts {
 };
 
 void cxx_name_add(struct buffer *out, const char *name, struct cxx_name_cuts cuts);
-
-/* `std::vector::push_back`: no return type, template arguments or parameters. */
-static inline void cxx_name_add_bare(struct buffer *out, const char *name)
-{
-    cxx_name_add(out, name, (struct cxx_name_cuts){.parameters = true});
-}

@@ -22,10 +22,15 @@ const char *function_object_name(const struct profile *profile, uint32_t functio
                : profile->objects.items[profile->functions.items[function].object].name;
 }
 
+void function_add_bare_name(struct buffer *out, const char *name)
+{
+    cxx_name_add(out, name, (struct cxx_name_cuts){.parameters = true});
+}
+
 static const char *bare_name(struct buffer *scratch, const char *name)
 {
     scratch->count = 0;
-    cxx_name_add_bare(scratch, name);
+    function_add_bare_name(scratch, name);
     return buffer_text(scratch);
 }
 

@@ -14,7 +14,10 @@ const char *function_object_name(const struct profile *profile, uint32_t functio
 const char *function_short_name(struct table *table, const struct profile *profile,
                                 uint32_t function);
 
-/* Takes the whole name, else the bare one (cxx_name.h), else its last scopes (`push_back`,
+/* Adds `std::vector::push_back`: no return type, template arguments or parameters. */
+void function_add_bare_name(struct buffer *out, const char *name);
+
+/* Takes the whole name, else the bare one, else its last scopes (`push_back`,
  * `vector::push_back`); `NAME@PLACE` picks a binary or a source file. Of several that match, it
  * takes the one with most time in the selection. Suggests a name on failure. */
 bool function_find(const struct selection *selection, const char *typed, uint32_t *function,
