@@ -4,6 +4,8 @@
 #include "profile/tables.h"
 #include "profile/time_order.h"
 
+enum { PREFETCH_DISTANCE = 12 };
+
 void segment_begin(struct segment *segment)
 {
     for (size_t i = 0; i < TABLE_COUNT; i++)
@@ -43,6 +45,26 @@ static bool skip_unknown_ids(struct segment *segment, const uint32_t first_ids[T
     return true;
 }
 
+static void add_stacks(struct segment *segment, struct profile *profile,
+                       const struct block_records *records)
+{
+    struct id_list *stacks = &segment->ids[TABLE_STACKS];
+    const uint32_t *locations = segment->ids[TABLE_LOCATIONS].items;
+    for (size_t i = 0; i < records->stacks.count; i++) {
+        const struct block_stack *ahead =
+            &records->stacks.items[MIN(i + PREFETCH_DISTANCE, records->stacks.count - 1)];
+        if (ahead->parent < stacks->count && stacks->items[ahead->parent] != NO_ID)
+            tables_prefetch_stack(profile, stacks->items[ahead->parent],
+                                  locations[ahead->location]);
+        uint32_t parent = stacks->items[records->stacks.items[i].parent];
+        uint32_t location = locations[records->stacks.items[i].location];
+        array_push(stacks, location == NO_ID
+                               ? NO_ID
+                               : tables_stack(profile, parent == NO_ID ? STACK_TRUNCATED : parent,
+                                              location));
+    }
+}
+
 static void add_tables(struct segment *segment, struct profile *profile,
                        const struct block_records *records)
 {
@@ -58,15 +80,7 @@ static void add_tables(struct segment *segment, struct profile *profile,
                        ? NO_ID
                        : tables_location(profile, object, location->address, location->name));
     }
-    array_each (stack, &records->stacks) {
-        uint32_t parent = ids[TABLE_STACKS].items[stack->parent];
-        uint32_t location = ids[TABLE_LOCATIONS].items[stack->location];
-        array_push(
-            &ids[TABLE_STACKS],
-            location == NO_ID
-                ? NO_ID
-                : tables_stack(profile, parent == NO_ID ? STACK_TRUNCATED : parent, location));
-    }
+    add_stacks(segment, profile, records);
     segment->lanes.count = 0;
     array_each (lane, &records->lanes)
         array_push(&segment->lanes,

@@ -17,3 +17,11 @@ void tables_name_thread(struct profile *profile, uint32_t thread, const char *na
 uint32_t tables_timer(struct profile *profile, const struct timer_record *record);
 uint32_t tables_function(struct profile *profile, struct profile_function function);
 uint32_t tables_file(struct profile *profile, const char *path);
+
+/* Starts fetching what tables_stack will read for these two. */
+static inline void tables_prefetch_stack(const struct profile *profile, uint32_t parent,
+                                         uint32_t location)
+{
+    __builtin_prefetch(&profile->stacks.items[parent + 1]);
+    hash_index_prefetch(&profile->loader->stack_index, hash_pair(parent, location));
+}

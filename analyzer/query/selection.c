@@ -70,6 +70,8 @@ static void fold_word(struct selection *selection, size_t first, uint64_t word)
     const struct weight *weights = selection->profile->weights.items;
     for (; word; word &= word - 1) {
         size_t i = first + (size_t)__builtin_ctzll(word);
+        __builtin_prefetch(
+            &selection->stacks.items[samples->stack[MIN(i + 32, samples->count - 1)]], 1);
         struct weight weight = weights[samples->weight[i]];
         add_weight(&selection->stacks.items[samples->stack[i]], weight);
         add_weight(&selection->threads.items[samples->thread[i]], weight);

@@ -61,6 +61,13 @@ static inline bool hash_index_next(const struct hash_index *index, struct hash_p
     return false;
 }
 
+/* Starts fetching what a probe for `hash` will read. */
+static inline void hash_index_prefetch(const struct hash_index *index, uint32_t hash)
+{
+    if (index->slots)
+        __builtin_prefetch(&index->slots[hash & index->mask]);
+}
+
 void hash_index_add(struct hash_index *index, uint32_t hash, uint32_t id);
 void hash_index_remove(struct hash_index *index, uint32_t hash, uint32_t id);
 /* Empties the index and keeps its memory. */

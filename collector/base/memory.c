@@ -1,11 +1,16 @@
 #include "base/memory.h"
 
 #include <errno.h>
+#include <malloc.h>
 #include <stdarg.h>
+#include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <unistd.h>
+
+enum { HUGE_BYTES = 4 << 20 };
 
 static void *granted(void *memory)
 {
@@ -16,14 +21,26 @@ static void *granted(void *memory)
     _exit(ERROR_FAILED);
 }
 
+/* Large tables are read at random, where huge pages save most of the misses and page faults. The
+ * advice covers the allocator's whole mapping, since a split one could not grow in place. */
+static void *with_huge_pages(void *memory, size_t bytes)
+{
+    if (bytes >= HUGE_BYTES) {
+        size_t lead = (uintptr_t)memory % (size_t)getpagesize();
+        madvise((char *)memory - lead, lead + malloc_usable_size(memory), MADV_HUGEPAGE);
+    }
+    return memory;
+}
+
 void *memory_zeroed(size_t count, size_t item_bytes)
 {
-    return granted(calloc(count ? count : 1, item_bytes));
+    return with_huge_pages(granted(calloc(count ? count : 1, item_bytes)), count * item_bytes);
 }
 
 void *memory_resize(void *memory, size_t count, size_t item_bytes)
 {
-    return granted(reallocarray(memory, count ? count : 1, item_bytes));
+    return with_huge_pages(granted(reallocarray(memory, count ? count : 1, item_bytes)),
+                           count * item_bytes);
 }
 
 void *memory_copy(const void *memory, size_t bytes)
