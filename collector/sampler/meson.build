@@ -1,6 +1,7 @@
 sampler_sources = files(
   'process_tree.c',
 )
+subdir('perf')
 subdir('ptrace')
 subdir('target')
 sampler_uses = [base_dep, experiment_dep, unwind_dep, threads]

@@ -1,7 +1,9 @@
 #include "sampler/process_tree.h"
 
 #include <dirent.h>
+#include <errno.h>
 #include <fcntl.h>
+#include <pwd.h>
 #include <stdio.h>
 #include <string.h>
 #include <unistd.h>
@@ -107,10 +109,44 @@ void process_tree_add_descendants(struct pid_list *pids)
     array_free(&all);
 }
 
+/* The first number on a line of the `status` file, or -1. */
+static long status_number(pid_t tid, const char *line_start)
+{
+    char path[32], text[1024];
+    snprintf(path, sizeof path, "/proc/%d/status", tid);
+    const char *line = read_beginning(path, text, sizeof text) ? strstr(text, line_start) : NULL;
+    return line ? strtol(line + strlen(line_start), NULL, 10) : -1;
+}
+
 pid_t process_tree_owner(pid_t tid)
 {
-    char path[32], text[512];
-    snprintf(path, sizeof path, "/proc/%d/status", tid);
-    const char *line = read_beginning(path, text, sizeof text) ? strstr(text, "\nTgid:") : NULL;
-    return line ? (pid_t)strtol(line + strlen("\nTgid:"), NULL, 10) : 0;
+    long pid = status_number(tid, "\nTgid:");
+    return pid > 0 ? (pid_t)pid : 0;
+}
+
+bool process_tree_explain_refusal(pid_t pid, int cause, struct error *error)
+{
+    long uid = status_number(pid, "\nUid:");
+    if (uid < 0)
+        return error_set(error, "cannot attach to %d: there is no such process; `ps` lists them",
+                         pid);
+    if (cause == ESRCH)
+        return error_set(error, "cannot attach to %d: it has ended", pid);
+    if (cause != EACCES && cause != EPERM) {
+        error_system(error, cause, "cannot attach to %d", pid);
+        return cause == EMFILE && error_append(error, "; raise `ulimit -n`");
+    }
+    if ((uid_t)uid == getuid())
+        return error_set(error,
+                         "cannot attach to %d: it has changed its user, group or privileges, so "
+                         "only root may look into it; run with sudo",
+                         pid);
+    struct passwd entry, *user = NULL;
+    char storage[1024];
+    getpwuid_r((uid_t)uid, &entry, storage, sizeof storage, &user);
+    if (user)
+        error_set(error, "cannot attach to %d: it belongs to user %s", pid, user->pw_name);
+    else
+        error_set(error, "cannot attach to %d: it belongs to user %ld", pid, uid);
+    return error_append(error, "; run as that user, or with sudo");
 }

@@ -1,0 +1,96 @@
+/* The account of each thread's time: its states, its samples, and the CPU time that they leave
+ * unexplained.
+ *
+ * A thread has a clock on each CPU, which ticks after every period that it runs there. Without
+ * privilege a tick that falls in the kernel gives no sample. The ledger knows how long the thread
+ * ran, from switches and from the clock's readings, and so when each silent tick fell. */
+#pragma once
+
+#include "base/id_map.h"
+#include "experiment/stream_writer.h"
+
+/* What a launched command's threads share. */
+struct lineage {
+    int64_t period_ns;
+    int64_t seen_ns; /* the time on its clocks that the ledger has accounted for */
+    size_t threads;
+    int64_t ended_ns; /* when the latest of them ended */
+};
+
+struct tick_clock {
+    unsigned cpu;
+    uint64_t event_id; /* whose samples count, if the thread was given two events; 0 until known */
+    int64_t seen_ns;
+    int64_t since_tick_ns;
+    int64_t due_ns; /* when `since_tick_ns` reached a period */
+};
+
+struct ledger_thread {
+    struct thread_id id;
+    char name[64];
+    struct lineage *lineage;
+    enum thread_state state; /* as it is; a paused ledger writes THREAD_ABSENT */
+    int64_t since_ns;
+    int64_t ran_from_ns; /* when it last got a CPU */
+    unsigned cpu;        /* while running */
+    int64_t counted_ns;  /* running time is on the clock up to here */
+    bool ended;          /* it stays a moment longer, for the records that follow its end */
+    bool surveyed;
+    ARRAY(struct tick_clock) clocks;
+    /* For the stack of its present wait. */
+    bool wants_stack;
+    bool queued;
+    bool stirred;
+};
+
+struct ledger {
+    struct stream_writer *writer;
+    bool states;         /* switches are reported */
+    bool kernel_sampled; /* so a silent tick was not the kernel's */
+    bool paused;
+    bool blind; /* switches are being lost, so those that do arrive are ignored */
+    int64_t resumed_ns;
+    int64_t doubt_until_ns; /* before this, a tick may be silent because its sample was lost */
+    ARRAY(struct ledger_thread *) threads;
+    struct id_map places;   /* in `threads`, by tid */
+    ARRAY(int32_t) waiting; /* threads that were `queued` for a stack, the oldest first */
+};
+
+void ledger_free(struct ledger *ledger);
+
+/* NULL if there is none. */
+struct ledger_thread *ledger_find(const struct ledger *ledger, int32_t tid);
+/* A thread that is THREAD_ABSENT. It replaces any earlier one with that tid. */
+struct ledger_thread *ledger_add(struct ledger *ledger, struct thread_id id,
+                                 struct lineage *lineage);
+void ledger_name(struct ledger *ledger, struct ledger_thread *thread, const char *name);
+void ledger_end(struct ledger *ledger, struct ledger_thread *thread, int64_t time_ns);
+
+/* `cpu` matters for THREAD_RUNNING. */
+void ledger_switch(struct ledger *ledger, struct ledger_thread *thread, enum thread_state state,
+                   unsigned cpu, int64_t time_ns);
+
+struct clock_reading {
+    unsigned cpu;
+    uint64_t event_id;
+    int64_t time_ns;
+    int64_t count_ns; /* -1 if unknown */
+};
+
+/* Accounts for a tick that gave a sample. Returns whether the sample is to be written. */
+bool ledger_tick(struct ledger *ledger, struct ledger_thread *thread,
+                 const struct clock_reading *reading);
+/* The clock's last reading, as its thread ends. */
+void ledger_last_reading(struct ledger *ledger, struct ledger_thread *thread,
+                         const struct clock_reading *reading);
+/* Writes CPU time that no sample explains. */
+void ledger_unsampled(struct ledger *ledger, struct thread_id thread, int64_t time_ns,
+                      int64_t cpu_ns);
+
+void ledger_set_paused(struct ledger *ledger, bool paused, int64_t time_ns);
+/* Writes the silent ticks before `time_ns`, and forgets the threads that had ended by then. */
+void ledger_settle(struct ledger *ledger, int64_t time_ns);
+/* Makes every thread THREAD_ABSENT, until the caller clears `blind` and gives their states. */
+void ledger_go_blind(struct ledger *ledger, int64_t time_ns);
+/* Ends and forgets every thread. */
+void ledger_close(struct ledger *ledger, int64_t time_ns);

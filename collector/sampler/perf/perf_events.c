@@ -1,0 +1,123 @@
+#include "sampler/perf/perf_events.h"
+
+#include <linux/perf_event.h>
+#include <sys/syscall.h>
+#include <time.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "sampler/target/perf_registers.h"
+
+enum { FORMAT_LOST = 1 << 4 }; /* PERF_FORMAT_LOST, which older headers lack */
+
+static int open_event(struct perf_event_attr *attributes, pid_t tid, int cpu)
+{
+    return (int)syscall(SYS_perf_event_open, attributes, tid, cpu, -1, PERF_FLAG_FD_CLOEXEC);
+}
+
+static struct perf_event_attr idle_event(void)
+{
+    return (struct perf_event_attr){
+        .type = PERF_TYPE_SOFTWARE,
+        .size = sizeof(struct perf_event_attr),
+        .config = PERF_COUNT_SW_DUMMY,
+        .disabled = 1,
+        .exclude_kernel = 1,
+        .exclude_hv = 1,
+        .use_clockid = 1,
+        .clockid = CLOCK_MONOTONIC,
+    };
+}
+
+/* perf_records.c reads what this asks for. */
+static void ask_for_stacks(struct perf_event_attr *attributes, const struct perf_wishes *wishes)
+{
+    attributes->sample_type |= PERF_SAMPLE_ID | PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;
+    attributes->sample_regs_user = perf_registers_mask();
+    attributes->sample_stack_user = wishes->window_bytes;
+    if (wishes->features.counts)
+        attributes->sample_type |= PERF_SAMPLE_READ;
+    if (wishes->features.kernel) {
+        attributes->sample_type |= PERF_SAMPLE_CALLCHAIN;
+        attributes->exclude_kernel = 0;
+        attributes->exclude_callchain_user = 1;
+    }
+}
+
+static struct perf_event_attr describe(enum perf_role role, const struct perf_wishes *wishes)
+{
+    struct perf_event_attr attributes = idle_event();
+    attributes.sample_type = PERF_SAMPLE_TID | PERF_SAMPLE_TIME;
+    attributes.sample_id_all = 1;
+    attributes.read_format = wishes->features.lost_totals ? FORMAT_LOST : 0;
+    attributes.inherit = 1;
+    attributes.inherit_thread = !wishes->children && wishes->features.threads_only;
+    attributes.enable_on_exec = wishes->start_at_exec;
+    if (role == PERF_ROLE_TASKS) {
+        attributes.task = attributes.comm = attributes.comm_exec = 1;
+        attributes.mmap = attributes.mmap2 = 1;
+        attributes.context_switch = wishes->switches;
+        return attributes;
+    }
+    ask_for_stacks(&attributes, wishes);
+    if (role == PERF_ROLE_WAITS) {
+        attributes.config = PERF_COUNT_SW_CONTEXT_SWITCHES;
+        attributes.sample_period = 1;
+    } else {
+        attributes.config = PERF_COUNT_SW_CPU_CLOCK;
+        attributes.sample_period = (uint64_t)wishes->period_ns;
+        /* With no switches to go by, a thread's last reading tells how long it ran. */
+        attributes.inherit_stat = !wishes->switches;
+    }
+    return attributes;
+}
+
+int perf_events_open(enum perf_role role, const struct perf_wishes *wishes, pid_t tid, unsigned cpu)
+{
+    struct perf_event_attr attributes = describe(role, wishes);
+    return open_event(&attributes, tid, (int)cpu);
+}
+
+int perf_events_open_ring_holder(unsigned cpu, size_t wake_bytes)
+{
+    struct perf_event_attr attributes = idle_event();
+    attributes.watermark = 1;
+    attributes.wakeup_watermark = (uint32_t)wake_bytes;
+    return open_event(&attributes, 0, (int)cpu);
+}
+
+int perf_events_open_swap_guard(pid_t tid)
+{
+    struct perf_event_attr attributes = idle_event();
+    return open_event(&attributes, tid, -1);
+}
+
+static bool granted(struct perf_features features)
+{
+    struct perf_wishes wishes = {.features = features, .period_ns = NS_PER_MS, .window_bytes = 512};
+    struct perf_event_attr attributes = describe(PERF_ROLE_SAMPLES, &wishes);
+    int fd = open_event(&attributes, 0, -1);
+    if (fd >= 0)
+        close(fd);
+    return fd >= 0;
+}
+
+bool perf_events_probe(struct perf_features *features)
+{
+    *features = (struct perf_features){0};
+    if (!granted(*features))
+        return false;
+    features->kernel = granted((struct perf_features){.kernel = true});
+    features->counts = granted((struct perf_features){.counts = true});
+    features->lost_totals = granted((struct perf_features){.lost_totals = true});
+    features->threads_only = granted((struct perf_features){.threads_only = true});
+    return true;
+}
+
+struct perf_totals perf_events_read(int fd)
+{
+    uint64_t values[2] = {0};
+    if (read(fd, values, sizeof values) < 0)
+        return (struct perf_totals){0};
+    return (struct perf_totals){(int64_t)values[0], values[1]};
+}

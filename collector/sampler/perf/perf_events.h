@@ -1,0 +1,50 @@
+/* The events that the sampler asks of perf_event_open(2), and what this kernel grants of them. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+#include <sys/types.h>
+
+/* Each has a ring of its own on every CPU, so that a flood of one kind costs no other a record. */
+enum perf_role {
+    PERF_ROLE_SAMPLES, /* the thread's CPU clock */
+    PERF_ROLE_TASKS,   /* forks, exits, names, mappings and switches; never paused */
+    PERF_ROLE_WAITS,   /* a stack at each switch, which takes privilege */
+    PERF_ROLE_COUNT,
+};
+
+struct perf_features {
+    bool kernel;       /* samples in the kernel */
+    bool counts;       /* samples carry their thread's own clock reading (Linux 6.12) */
+    bool lost_totals;  /* an event can be asked how many records it lost (6.0) */
+    bool threads_only; /* inheritance can leave out child processes (5.13) */
+};
+
+/* Fails, with the cause in errno, if we may have no event at all. */
+bool perf_events_probe(struct perf_features *features);
+
+struct perf_wishes {
+    struct perf_features features;
+    int64_t period_ns;
+    uint32_t window_bytes;
+    bool children;
+    bool switches;
+    bool start_at_exec;
+};
+
+/* These return a descriptor, or -1 with the cause in errno. The events begin disabled. */
+int perf_events_open(enum perf_role role, const struct perf_wishes *wishes, pid_t tid,
+                     unsigned cpu);
+int perf_events_open_ring_holder(unsigned cpu, size_t wake_bytes);
+/* Without `counts`, the kernel swaps the events of a thread and its offspring as they take turns on
+ * a CPU, and the thread's clock then ends with them. An event that is not inherited prevents it. */
+int perf_events_open_swap_guard(pid_t tid);
+
+/* Sums over the event and all that inherited it. */
+struct perf_totals {
+    int64_t count;
+    uint64_t lost;
+};
+
+struct perf_totals perf_events_read(int fd);

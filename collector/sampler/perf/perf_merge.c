@@ -1,0 +1,78 @@
+#include "sampler/perf/perf_merge.h"
+
+/* A ring with less room than this may have refused a record. */
+enum { LARGEST_SAMPLE_BYTES = 65536, LARGEST_TASK_RECORD_BYTES = 512 };
+
+void perf_merge_init(struct perf_merge *merge, const struct perf_watches *watches)
+{
+    for (enum perf_role role = 0; role < PERF_ROLE_WAITS; role++)
+        for (size_t place = 0; place < watches->cpus; place++)
+            array_push(&merge->sources,
+                       (struct merge_source){.ring = &perf_watches_rings(watches, role)[place],
+                                             .role = role,
+                                             .place = place});
+}
+
+void perf_merge_free(struct perf_merge *merge)
+{
+    array_free(&merge->sources);
+    array_free(&merge->heap);
+}
+
+static bool load(const struct perf_merge *merge, struct merge_source *source)
+{
+    struct perf_ring *ring = source->ring;
+    if (ring->tail == ring->head)
+        return false;
+    if (!perf_ring_read(ring, ring->tail, source->role, &source->record)) {
+        perf_ring_release(ring, ring->head);
+        return false;
+    }
+    return source->record.time_ns <= merge->until_ns;
+}
+
+static void sift_down(struct perf_merge *merge, size_t at)
+{
+    struct merge_source **heap = merge->heap.items;
+    for (size_t child; (child = 2 * at + 1) < merge->heap.count; at = child) {
+        if (child + 1 < merge->heap.count &&
+            heap[child + 1]->record.time_ns < heap[child]->record.time_ns)
+            child++;
+        if (heap[at]->record.time_ns <= heap[child]->record.time_ns)
+            break;
+        struct merge_source *later = heap[at];
+        heap[at] = heap[child];
+        heap[child] = later;
+    }
+}
+
+void perf_merge_begin(struct perf_merge *merge, int64_t until_ns)
+{
+    merge->until_ns = until_ns;
+    merge->heap.count = 0;
+    merge->taken = false;
+    array_each (source, &merge->sources) {
+        size_t largest_bytes =
+            source->role == PERF_ROLE_TASKS ? LARGEST_TASK_RECORD_BYTES : LARGEST_SAMPLE_BYTES;
+        perf_ring_refresh(source->ring);
+        source->overflowed =
+            perf_ring_room(source->ring) <= MIN(largest_bytes, source->ring->size / 4);
+        if (load(merge, source))
+            array_push(&merge->heap, source);
+    }
+    for (size_t at = merge->heap.count / 2; at-- > 0;)
+        sift_down(merge, at);
+}
+
+const struct merge_source *perf_merge_next(struct perf_merge *merge)
+{
+    if (merge->taken) {
+        struct merge_source *top = merge->heap.items[0];
+        perf_ring_release(top->ring, top->ring->tail + top->record.size);
+        if (!load(merge, top))
+            merge->heap.items[0] = merge->heap.items[--merge->heap.count];
+        sift_down(merge, 0);
+    }
+    merge->taken = merge->heap.count > 0;
+    return merge->taken ? merge->heap.items[0] : NULL;
+}

@@ -1,0 +1,37 @@
+/* One CPU's ring of perf_event records. It hangs on an idle event of the collector's own, so it
+ * outlasts every thread that writes to it. */
+#pragma once
+
+#include <linux/perf_event.h>
+
+#include "base/buffer.h"
+#include "sampler/perf/perf_records.h"
+
+struct perf_ring {
+    int fd;
+    unsigned cpu;
+    struct perf_event_mmap_page *control; /* NULL while closed */
+    const uint8_t *data;
+    size_t size;
+    uint64_t head; /* as of the last perf_ring_refresh */
+    uint64_t tail;
+    int64_t clock_offset_ns; /* from the kernel's monotonic clock to our time namespace's */
+    struct buffer unwrapped;
+};
+
+/* poll finds it ready each time that `wake_bytes` have come. Fails with the cause in errno. */
+bool perf_ring_open(struct perf_ring *ring, unsigned cpu, size_t size, size_t wake_bytes);
+void perf_ring_close(struct perf_ring *ring);
+
+void perf_ring_refresh(struct perf_ring *ring);
+
+static inline size_t perf_ring_room(const struct perf_ring *ring)
+{
+    return ring->size - (size_t)(ring->head - ring->tail);
+}
+
+/* The record at `position`, which lasts until the next call. False at the head. */
+bool perf_ring_read(struct perf_ring *ring, uint64_t position, enum perf_role role,
+                    struct perf_record *record);
+/* Hands everything before `position` back to the kernel. */
+void perf_ring_release(struct perf_ring *ring, uint64_t position);

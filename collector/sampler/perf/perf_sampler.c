@@ -1,0 +1,373 @@
+/* The perf_event sampler: turns the merged records into samples, states and losses. */
+#include <errno.h>
+#include <fcntl.h>
+
+#include "base/file.h"
+#include "base/quantity.h"
+#include "sampler/perf/perf_merge.h"
+#include "sampler/perf/perf_waits.h"
+
+#define SETTLE_INTERVAL_NS (40 * NS_PER_MS)
+/* A record is timed before it is written, so the newest moments are not yet fully known. */
+#define SETTLE_LAG_NS (2 * NS_PER_MS)
+/* A throttled event comes back at the scheduler's next tick. */
+#define THROTTLE_NS (10 * NS_PER_MS)
+
+struct pause_change {
+    int64_t time_ns;
+    bool paused;
+};
+
+struct perf_sampler {
+    struct sampler sampler;
+    struct perf_tasks tasks;
+    struct perf_merge merge;
+    struct perf_waits waits;
+    ARRAY(struct pause_change) changes; /* still ahead of the ledger, in time order */
+    size_t changes_made;
+    int64_t drained_ns;
+    int64_t settled_ns;
+    uint64_t lost[PERF_ROLE_COUNT]; /* as counted in the stream so far */
+    bool paused;                    /* once all the changes are made */
+    bool standing_by;               /* the clocks run during pauses */
+    bool enable_again;
+    bool throttled;
+};
+
+static struct perf_sampler *perf_sampler_of(struct sampler *sampler)
+{
+    return (struct perf_sampler *)sampler;
+}
+
+static void count_lost(struct perf_sampler *perf, enum perf_role role, uint64_t records)
+{
+    perf->lost[role] += records;
+    if (role == PERF_ROLE_SAMPLES && !perf->tasks.ledger.paused)
+        stream_writer_count(perf->tasks.output.writer, COUNTER_LOST_SAMPLES, records);
+    else if (role == PERF_ROLE_TASKS)
+        stream_writer_count(perf->tasks.output.writer, COUNTER_LOST_STATES, records);
+}
+
+static void doubt_until(struct perf_sampler *perf, int64_t time_ns)
+{
+    struct ledger *ledger = &perf->tasks.ledger;
+    ledger->doubt_until_ns = MAX(ledger->doubt_until_ns, time_ns);
+}
+
+static void on_sample(struct perf_sampler *perf, const struct perf_record *record, unsigned cpu)
+{
+    struct perf_tasks *tasks = &perf->tasks;
+    struct ledger_thread *thread = perf_tasks_thread(tasks, record);
+    struct perf_sample sample;
+    if (!thread || !perf_record_sample(record, &tasks->watches.wishes.features, &sample))
+        return;
+    struct clock_reading reading = {cpu, record->event_id, record->time_ns, sample.count_ns};
+    if (!ledger_tick(&tasks->ledger, thread, &reading))
+        return;
+    struct sample_record taken = {
+        .time_ns = record->time_ns,
+        .thread = thread->id,
+        .cpu = (uint16_t)cpu,
+        .samples = 1,
+        .cpu_ns = thread->lineage->period_ns,
+        .stack = target_unwind(tasks->output.target, thread->id.pid, &sample.capture),
+    };
+    stream_writer_sample(tasks->output.writer, &taken);
+}
+
+static void on_last_reading(struct perf_sampler *perf, const struct perf_record *record,
+                            unsigned cpu)
+{
+    struct ledger_thread *thread = ledger_find(&perf->tasks.ledger, record->thread.tid);
+    struct clock_reading reading = {cpu, record->event_id, record->time_ns,
+                                    (int64_t)perf_record_amount(record)};
+    if (thread)
+        ledger_last_reading(&perf->tasks.ledger, thread, &reading);
+}
+
+static void on_switch(struct perf_sampler *perf, const struct merge_source *source)
+{
+    const struct perf_record *record = &source->record;
+    struct ledger_thread *thread = perf_tasks_thread(&perf->tasks, record);
+    if (!thread)
+        return;
+    enum thread_state state = THREAD_RUNNING;
+    if (record->misc & PERF_RECORD_MISC_SWITCH_OUT)
+        state =
+            record->misc & PERF_RECORD_MISC_SWITCH_OUT_PREEMPT ? THREAD_PREEMPTED : THREAD_BLOCKED;
+    ledger_switch(&perf->tasks.ledger, thread, state, source->ring->cpu, record->time_ns);
+    if (state != THREAD_RUNNING)
+        perf_waits_on_switch(&perf->waits, &perf->tasks, source->place, thread, record->time_ns);
+}
+
+static void on_throttle(struct perf_sampler *perf, int64_t time_ns)
+{
+    doubt_until(perf, time_ns + THROTTLE_NS);
+    if (!perf->throttled)
+        perf_tasks_notice(&perf->tasks, "the kernel held the sampling rate down to "
+                                        "kernel.perf_event_max_sample_rate; use a lower -F");
+    perf->throttled = true;
+}
+
+static void dispatch(struct perf_sampler *perf, const struct merge_source *source)
+{
+    const struct perf_record *record = &source->record;
+    switch (record->type) {
+    case PERF_RECORD_SWITCH:
+        on_switch(perf, source);
+        break;
+    case PERF_RECORD_SAMPLE:
+        on_sample(perf, record, source->ring->cpu);
+        break;
+    case PERF_RECORD_READ:
+        on_last_reading(perf, record, source->ring->cpu);
+        break;
+    case PERF_RECORD_THROTTLE:
+        on_throttle(perf, record->time_ns);
+        break;
+    case PERF_RECORD_LOST:
+        count_lost(perf, source->role, perf_record_amount(record));
+        doubt_until(perf, record->time_ns);
+        if (source->role == PERF_ROLE_TASKS &&
+            record->time_ns > perf->tasks.surveyed_ns + SETTLE_INTERVAL_NS)
+            ledger_go_blind(&perf->tasks.ledger, record->time_ns);
+        break;
+    default:
+        perf_tasks_update(&perf->tasks, record, source->ring->cpu);
+    }
+    if (!source->overflowed || !merge_source_exhausted(source))
+        return;
+    doubt_until(perf, clock_monotonic_ns());
+    if (source->role == PERF_ROLE_TASKS)
+        ledger_go_blind(&perf->tasks.ledger, record->time_ns);
+}
+
+static void make_changes(struct perf_sampler *perf, int64_t until_ns)
+{
+    for (; perf->changes_made < perf->changes.count; perf->changes_made++) {
+        struct pause_change change = perf->changes.items[perf->changes_made];
+        if (change.time_ns > until_ns)
+            return;
+        ledger_set_paused(&perf->tasks.ledger, change.paused, change.time_ns);
+    }
+    perf->changes.count = perf->changes_made = 0;
+}
+
+/* A thread that starts while its parent's events are being switched may miss that, so it is done
+ * again at the next drain. */
+static void switch_clocks(struct perf_sampler *perf)
+{
+    struct perf_watches *watches = &perf->tasks.watches;
+    bool samples = !perf->paused || perf->standing_by;
+    bool waits = samples && perf->drained_ns >= perf->waits.rest_until_ns;
+    bool changed = samples != watches->enabled[PERF_ROLE_SAMPLES];
+    if (changed || perf->enable_again)
+        perf_watches_enable(watches, PERF_ROLE_SAMPLES, samples);
+    if (waits != watches->enabled[PERF_ROLE_WAITS] || perf->enable_again)
+        perf_watches_enable(watches, PERF_ROLE_WAITS, waits);
+    if (changed)
+        doubt_until(perf, clock_monotonic_ns());
+    perf->enable_again = changed;
+}
+
+static void read_records(struct perf_sampler *perf, int64_t until_ns)
+{
+    perf_merge_begin(&perf->merge, until_ns);
+    for (const struct merge_source *source; (source = perf_merge_next(&perf->merge));) {
+        if (perf->changes.count)
+            make_changes(perf, source->record.time_ns);
+        dispatch(perf, source);
+    }
+    make_changes(perf, until_ns);
+    perf->drained_ns = until_ns;
+}
+
+static void drain(struct sampler *sampler, int64_t until_ns)
+{
+    struct perf_sampler *perf = perf_sampler_of(sampler);
+    struct ledger *ledger = &perf->tasks.ledger;
+    read_records(perf, until_ns);
+    if (ledger->blind) {
+        ledger->blind = false;
+        perf_tasks_survey(&perf->tasks, until_ns);
+    }
+    switch_clocks(perf);
+    if (ledger->states)
+        perf_waits_look(&perf->waits, &perf->tasks, until_ns);
+    if (until_ns - perf->settled_ns >= SETTLE_INTERVAL_NS) {
+        perf->settled_ns = until_ns;
+        ledger_settle(ledger, until_ns - SETTLE_LAG_NS);
+        perf_tasks_retire_launches(&perf->tasks);
+    }
+}
+
+static int64_t prepare_poll(struct sampler *sampler, struct poll_set *set)
+{
+    struct perf_sampler *perf = perf_sampler_of(sampler);
+    array_each (source, &perf->merge.sources)
+        array_push(set, (struct pollfd){.fd = source->ring->fd, .events = POLLIN});
+    /* A program's binaries are best opened while it lives, which is another reason to look often.
+     */
+    bool watchful = perf->tasks.ledger.states && (!perf->paused || perf->standing_by);
+    return perf->drained_ns + (watchful ? PERF_WAITS_INTERVAL_NS : SETTLE_INTERVAL_NS);
+}
+
+static void set_paused(struct sampler *sampler, bool paused, int64_t time_ns)
+{
+    struct perf_sampler *perf = perf_sampler_of(sampler);
+    int64_t earliest_ns =
+        perf->changes.count ? array_last(&perf->changes)->time_ns : perf->drained_ns;
+    array_push(&perf->changes, (struct pause_change){MAX(time_ns, earliest_ns), paused});
+    perf->paused = paused;
+    if (!paused && !perf->tasks.watches.enabled[PERF_ROLE_SAMPLES])
+        switch_clocks(perf);
+}
+
+static void expect_requests(struct sampler *sampler)
+{
+    perf_sampler_of(sampler)->standing_by = true;
+}
+
+static bool add_process(struct sampler *sampler, pid_t pid, int64_t period_ns, struct error *error)
+{
+    struct perf_sampler *perf = perf_sampler_of(sampler);
+    /* Short runs would otherwise pile up their descriptors. */
+    ledger_settle(&perf->tasks.ledger, perf->drained_ns - SETTLE_LAG_NS);
+    perf_tasks_retire_launches(&perf->tasks);
+    return perf_tasks_launch(&perf->tasks, pid, period_ns, error);
+}
+
+static void own_up(struct perf_sampler *perf)
+{
+    struct perf_tasks *tasks = &perf->tasks;
+    const struct perf_watches *watches = &tasks->watches;
+    if (watches->cramped)
+        perf_tasks_notice(tasks,
+                          "locked memory is short, so stacks are cut at %s and samples may be "
+                          "lost; raise `ulimit -l` to 8192",
+                          quantity_size(ring_layout_window(watches->layout.sample_bytes,
+                                                           tasks->attached.period_ns))
+                              .text);
+    if (tasks->refused_threads)
+        perf_tasks_notice(tasks,
+                          "%zu threads are left out for want of file descriptors; raise `ulimit "
+                          "-n` to %zu",
+                          tasks->refused_threads,
+                          (tasks->refused_threads + watches->all.count + 16) *
+                              (PERF_ROLE_COUNT * watches->cpus + 1));
+    else if (tasks->refused_processes)
+        perf_tasks_notice(tasks,
+                          "%zu child processes are left out, since this user may not attach "
+                          "to them; run with sudo",
+                          tasks->refused_processes);
+    if (tasks->refused_processes)
+        stream_writer_count(tasks->output.writer, COUNTER_MISSED_PROCESSES,
+                            tasks->refused_processes);
+}
+
+static bool start(struct sampler *sampler, const struct sampler_output *output, struct error *error)
+{
+    (void)error;
+    struct perf_sampler *perf = perf_sampler_of(sampler);
+    struct perf_tasks *tasks = &perf->tasks;
+    tasks->output = *output;
+    tasks->ledger.writer = output->writer;
+    own_up(perf);
+    perf->drained_ns = perf->settled_ns = clock_monotonic_ns();
+    if (tasks->launched)
+        return true;
+    /* Twice, for the threads that start meanwhile. */
+    perf_watches_enable(&tasks->watches, PERF_ROLE_TASKS, true);
+    perf_watches_enable(&tasks->watches, PERF_ROLE_TASKS, true);
+    perf_tasks_survey(tasks, perf->drained_ns);
+    switch_clocks(perf);
+    return true;
+}
+
+static void finish(struct sampler *sampler)
+{
+    struct perf_sampler *perf = perf_sampler_of(sampler);
+    struct perf_watches *watches = &perf->tasks.watches;
+    uint64_t lost[PERF_ROLE_WAITS];
+    for (enum perf_role role = 0; role < PERF_ROLE_WAITS; role++)
+        lost[role] = perf_watches_lost(watches, role);
+    int64_t end_ns = clock_monotonic_ns();
+    read_records(perf, end_ns);
+    /* The kernel reports a loss with the next record, and there may have been none. */
+    for (enum perf_role role = 0; role < PERF_ROLE_WAITS; role++)
+        if (lost[role] > perf->lost[role])
+            count_lost(perf, role, lost[role] - perf->lost[role]);
+    ledger_close(&perf->tasks.ledger, end_ns);
+    perf_tasks_retire_launches(&perf->tasks);
+    perf_merge_free(&perf->merge);
+    perf_watches_free(watches);
+}
+
+static void destroy(struct sampler *sampler)
+{
+    struct perf_sampler *perf = perf_sampler_of(sampler);
+    perf_waits_free(&perf->waits);
+    perf_merge_free(&perf->merge);
+    perf_tasks_free(&perf->tasks);
+    array_free(&perf->changes);
+    free(perf);
+}
+
+static void abandon(struct sampler *sampler)
+{
+    perf_watches_abandon(&perf_sampler_of(sampler)->tasks.watches);
+}
+
+static const struct sampler_methods methods = {
+    .start = start,
+    .add_process = add_process,
+    .prepare_poll = prepare_poll,
+    .drain = drain,
+    .set_paused = set_paused,
+    .expect_requests = expect_requests,
+    .finish = finish,
+    .destroy = destroy,
+    .abandon = abandon,
+};
+
+static void explain_denial(int cause, struct error *error)
+{
+    struct buffer text = {0};
+    file_read(AT_FDCWD, "/proc/sys/kernel/perf_event_paranoid", 64, &text);
+    long paranoia = strtol(buffer_text(&text), NULL, 10);
+    buffer_free(&text);
+    if ((cause == EACCES || cause == EPERM) && paranoia > 2)
+        error_set(error, "perf_event is denied (kernel.perf_event_paranoid is %ld)", paranoia);
+    else if (cause == EACCES || cause == EPERM || cause == ENOSYS)
+        error_set(error, "perf_event is denied here");
+    else
+        error_system(error, cause, "perf_event cannot be used");
+}
+
+struct sampler *perf_sampler_open(const struct sampler_options *options, bool *denied,
+                                  struct error *error)
+{
+    struct perf_features features;
+    *denied = !perf_events_probe(&features);
+    if (*denied) {
+        explain_denial(errno, error);
+        return NULL;
+    }
+    struct perf_sampler *perf = memory_zeroed(1, sizeof *perf);
+    perf->sampler = (struct sampler){
+        .methods = &methods,
+        .name = "perf",
+        .traits = (options->waits ? STREAM_STATES : 0) | (features.kernel ? STREAM_KERNEL : 0),
+    };
+    perf->paused = options->paused;
+    perf->tasks.watches.wishes.features = features;
+    perf->tasks.ledger = (struct ledger){
+        .states = options->waits, .kernel_sampled = features.kernel, .paused = options->paused};
+    if (!perf_tasks_open(&perf->tasks, options, error)) {
+        *denied = options->launched || !perf->tasks.watches.rings[0].control;
+        destroy(&perf->sampler);
+        return NULL;
+    }
+    perf_merge_init(&perf->merge, &perf->tasks.watches);
+    return &perf->sampler;
+}

@@ -1,0 +1,234 @@
+#include "sampler/perf/perf_watches.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <sys/ioctl.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "base/file.h"
+
+/* Left for binaries, /proc and the experiment. */
+enum { SPARE_DESCRIPTORS = 24, MAX_CPUS = 8192, AMPLE_RING_BYTES = 512 * 1024 };
+
+struct cpu_list {
+    ARRAY_OF(unsigned);
+};
+
+/* The file reads like `0-3,8,10-11`. */
+static void list_online_cpus(struct cpu_list *cpus)
+{
+    struct buffer text = {0};
+    file_read(AT_FDCWD, "/sys/devices/system/cpu/online", 1 << 16, &text);
+    for (char *next = buffer_text(&text); *next >= '0' && *next <= '9'; next += *next == ',') {
+        unsigned long cpu = strtoul(next, &next, 10);
+        unsigned long last = *next == '-' ? strtoul(next + 1, &next, 10) : cpu;
+        for (; cpu <= last && cpu < MAX_CPUS; cpu++)
+            array_push(cpus, (unsigned)cpu);
+    }
+    buffer_free(&text);
+    long assumed = cpus->count ? 0 : sysconf(_SC_NPROCESSORS_ONLN);
+    for (long cpu = 0; cpu < assumed; cpu++)
+        array_push(cpus, (unsigned)cpu);
+}
+
+/* perf_event times its records by the host's clock, whatever time namespace we are in. */
+static int64_t clock_offset_ns(void)
+{
+    struct buffer text = {0};
+    int64_t offset_ns = 0;
+    file_read(AT_FDCWD, "/proc/self/timens_offsets", 256, &text);
+    char *line = strstr(buffer_text(&text), "monotonic");
+    if (line) {
+        offset_ns = strtoll(line + strlen("monotonic"), &line, 10) * NS_PER_SECOND;
+        offset_ns += strtoll(line, NULL, 10);
+    }
+    buffer_free(&text);
+    return offset_ns;
+}
+
+static void close_rings(struct perf_watches *watches)
+{
+    for (size_t at = 0; at < watches->roles * watches->cpus; at++)
+        perf_ring_close(&watches->rings[at]);
+}
+
+static bool open_rings(struct perf_watches *watches, const struct cpu_list *cpus)
+{
+    const struct ring_layout *layout = &watches->layout;
+    size_t sizes[] = {layout->sample_bytes, layout->task_bytes, layout->wait_bytes};
+    int64_t offset_ns = clock_offset_ns();
+    watches->roles = layout->wait_bytes ? PERF_ROLE_COUNT : PERF_ROLE_WAITS;
+    for (size_t at = 0; at < watches->roles * cpus->count; at++) {
+        size_t size = sizes[at / cpus->count];
+        if (!perf_ring_open(&watches->rings[at], cpus->items[at % cpus->count], size, size / 4)) {
+            int cause = errno;
+            close_rings(watches);
+            errno = cause;
+            return false;
+        }
+        watches->rings[at].clock_offset_ns = offset_ns;
+    }
+    return true;
+}
+
+static size_t descriptor_limit(void)
+{
+    struct rlimit limit = {0};
+    getrlimit(RLIMIT_NOFILE, &limit);
+    return (size_t)MIN(limit.rlim_cur, INT32_MAX);
+}
+
+bool perf_watches_init(struct perf_watches *watches, const struct sampler_options *options,
+                       size_t threads, struct error *error)
+{
+    struct cpu_list cpus = {0};
+    list_online_cpus(&cpus);
+    watches->cpus = cpus.count;
+    watches->rings = memory_zeroed(PERF_ROLE_COUNT * cpus.count, sizeof *watches->rings);
+    watches->wishes.children = options->children;
+    watches->wishes.switches = options->waits;
+
+    size_t descriptors = (threads + 1) * (PERF_ROLE_COUNT * cpus.count + 1) + 2 * SPARE_DESCRIPTORS;
+    struct ring_needs needs = {
+        .cpus = cpus.count,
+        .page_bytes = (size_t)getpagesize(),
+        .period_ns = options->period_ns,
+        .exact_waits =
+            options->waits && watches->wishes.features.kernel && descriptors < descriptor_limit(),
+    };
+    watches->layout =
+        ring_layout_fit(&needs, ring_layout_allowance(cpus.count, options->neighbours));
+    bool opened = open_rings(watches, &cpus);
+    while (!opened && (errno == EPERM || errno == ENOMEM) &&
+           ring_layout_shrink(&needs, &watches->layout))
+        opened = open_rings(watches, &cpus);
+    int cause = errno;
+    array_free(&cpus);
+    watches->cramped = watches->layout.sample_bytes < AMPLE_RING_BYTES;
+    if (opened)
+        return true;
+    if (cause == EPERM)
+        return error_set(error, "perf_event needs more locked memory than this user has left; "
+                                "raise `ulimit -l`");
+    error_system(error, cause, "cannot set up perf_event's buffers");
+    return cause == EMFILE && error_append(error, "; raise `ulimit -n`");
+}
+
+static void close_watch(const struct perf_watches *watches, const struct perf_watch *watch)
+{
+    for (size_t at = 0; at < watches->roles * watches->cpus; at++)
+        if (watch->fds[at] >= 0)
+            close(watch->fds[at]);
+    if (watch->guard_fd >= 0)
+        close(watch->guard_fd);
+}
+
+void perf_watches_free(struct perf_watches *watches)
+{
+    array_each (watch, &watches->all) {
+        close_watch(watches, *watch);
+        free(*watch);
+    }
+    array_free(&watches->all);
+    close_rings(watches);
+    free(watches->rings);
+    *watches = (struct perf_watches){0};
+}
+
+void perf_watches_abandon(const struct perf_watches *watches)
+{
+    array_each (watch, &watches->all)
+        close_watch(watches, *watch);
+    for (size_t at = 0; at < watches->roles * watches->cpus; at++)
+        close(watches->rings[at].fd);
+}
+
+static bool open_events(struct perf_watches *watches, struct perf_watch *watch, bool held)
+{
+    struct perf_wishes wishes = watches->wishes;
+    wishes.period_ns = watch->lineage.period_ns;
+    size_t limit = watches->all.count && !held ? descriptor_limit() : SIZE_MAX;
+    for (size_t at = 0; at < watches->roles * watches->cpus; at++) {
+        enum perf_role role = (enum perf_role)(at / watches->cpus);
+        const struct perf_ring *ring = &watches->rings[at];
+        wishes.start_at_exec = held && watches->enabled[role];
+        /* Switches come in bursts, so theirs is the smaller window. */
+        wishes.window_bytes =
+            ring_layout_window(ring->size, role == PERF_ROLE_WAITS ? 1 : wishes.period_ns);
+        int fd = watch->fds[at] = perf_events_open(role, &wishes, watch->thread.tid, ring->cpu);
+        if (fd < 0 || ioctl(fd, PERF_EVENT_IOC_SET_OUTPUT, ring->fd) < 0)
+            return false;
+        if ((size_t)fd + SPARE_DESCRIPTORS >= limit) {
+            errno = EMFILE;
+            return false;
+        }
+        if (!held && watches->enabled[role])
+            ioctl(fd, PERF_EVENT_IOC_ENABLE, 0);
+    }
+    if (!wishes.features.counts)
+        watch->guard_fd = perf_events_open_swap_guard(watch->thread.tid);
+    return true;
+}
+
+struct perf_watch *perf_watches_add(struct perf_watches *watches, struct thread_id thread,
+                                    int64_t period_ns, bool held)
+{
+    size_t fd_bytes = watches->roles * watches->cpus * sizeof(int);
+    struct perf_watch *watch = memory_zeroed(1, sizeof *watch + fd_bytes);
+    memset(watch->fds, 0xff, fd_bytes);
+    watch->guard_fd = -1;
+    watch->thread = thread;
+    watch->lineage.period_ns = period_ns;
+    if (open_events(watches, watch, held)) {
+        array_push(&watches->all, watch);
+        return watch;
+    }
+    int cause = errno;
+    close_watch(watches, watch);
+    free(watch);
+    errno = cause;
+    return NULL;
+}
+
+void perf_watches_remove(struct perf_watches *watches, size_t place)
+{
+    struct perf_watch *watch = watches->all.items[place];
+    for (enum perf_role role = 0; role < PERF_ROLE_WAITS; role++)
+        watches->closed_lost[role] += perf_watch_totals(watches, watch, role).lost;
+    close_watch(watches, watch);
+    free(watch);
+    watches->all.items[place] = watches->all.items[--watches->all.count];
+}
+
+void perf_watches_enable(struct perf_watches *watches, enum perf_role role, bool enabled)
+{
+    watches->enabled[role] = enabled;
+    if (role >= watches->roles)
+        return;
+    array_each (watch, &watches->all)
+        for (size_t cpu = 0; cpu < watches->cpus; cpu++)
+            ioctl((*watch)->fds[role * watches->cpus + cpu],
+                  enabled ? PERF_EVENT_IOC_ENABLE : PERF_EVENT_IOC_DISABLE, 0);
+}
+
+struct perf_totals perf_watch_totals(const struct perf_watches *watches,
+                                     const struct perf_watch *watch, enum perf_role role)
+{
+    struct perf_totals sum = {0};
+    for (size_t cpu = 0; cpu < watches->cpus; cpu++) {
+        struct perf_totals totals = perf_events_read(watch->fds[role * watches->cpus + cpu]);
+        sum.count += totals.count;
+        sum.lost += totals.lost;
+    }
+    return sum;
+}
+
+uint64_t perf_watches_lost(const struct perf_watches *watches, enum perf_role role)
+{
+    uint64_t lost = watches->closed_lost[role];
+    array_each (watch, &watches->all)
+        lost += perf_watch_totals(watches, *watch, role).lost;
+    return lost;
+}

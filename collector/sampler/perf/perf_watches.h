@@ -1,0 +1,54 @@
+/* The rings on every CPU, and the events that feed them. A watch is the events opened on one
+ * thread, which all that it starts inherit. */
+#pragma once
+
+#include "base/id_map.h"
+#include "sampler/perf/ledger.h"
+#include "sampler/perf/perf_events.h"
+#include "sampler/perf/perf_ring.h"
+#include "sampler/perf/ring_layout.h"
+#include "sampler/sampler.h"
+
+struct perf_watch {
+    struct thread_id thread;
+    struct lineage lineage;
+    int guard_fd;
+    int fds[]; /* for each ring, or -1 */
+};
+
+struct perf_watches {
+    struct perf_wishes wishes;
+    struct ring_layout layout;
+    size_t cpus;
+    size_t roles; /* in use: PERF_ROLE_WAITS may not be */
+    bool cramped; /* locked memory allowed only small rings */
+    bool enabled[PERF_ROLE_COUNT];
+    struct perf_ring *rings; /* by role, then CPU */
+    ARRAY(struct perf_watch *) all;
+    uint64_t closed_lost[PERF_ROLE_COUNT]; /* by the watches that are gone */
+};
+
+/* Opens the rings, as large as locked memory allows. `wishes.features` must have been set. */
+bool perf_watches_init(struct perf_watches *watches, const struct sampler_options *options,
+                       size_t threads, struct error *error);
+void perf_watches_free(struct perf_watches *watches);
+/* Closes the descriptors and nothing else. Async-signal-safe. */
+void perf_watches_abandon(const struct perf_watches *watches);
+
+static inline struct perf_ring *perf_watches_rings(const struct perf_watches *watches,
+                                                   enum perf_role role)
+{
+    return watches->rings + role * watches->cpus;
+}
+
+/* The roles that are enabled begin at once, or at the thread's exec if it is `held`.
+ * Fails with the cause in errno: EMFILE also if too few descriptors would be left. */
+struct perf_watch *perf_watches_add(struct perf_watches *watches, struct thread_id thread,
+                                    int64_t period_ns, bool held);
+void perf_watches_remove(struct perf_watches *watches, size_t place);
+
+void perf_watches_enable(struct perf_watches *watches, enum perf_role role, bool enabled);
+struct perf_totals perf_watch_totals(const struct perf_watches *watches,
+                                     const struct perf_watch *watch, enum perf_role role);
+/* All the records of that role that were ever lost; 0 on a kernel that cannot tell. */
+uint64_t perf_watches_lost(const struct perf_watches *watches, enum perf_role role);
