@@ -1,0 +1,20 @@
+collect_sources = files(
+  'archive.c',
+  'command_text.c',
+  'destination.c',
+  'launch.c',
+  'mpi_job.c',
+  'outlet.c',
+  'owner.c',
+  'repeat.c',
+  'retention.c',
+  'session.c',
+  'session_begin.c',
+  'session_summary.c',
+  'surroundings.c',
+)
+collect_lib = static_library('collect', collect_sources, dependencies: recorder_dep)
+collect_dep = declare_dependency(link_with: collect_lib, dependencies: recorder_dep)
+
+executable('hotspan-collect', 'main.c', dependencies: collect_dep, install: true,
+  link_args: get_option('static_collector') ? ['-static'] : [])

@@ -29,5 +29,3 @@ void process_tree_threads(pid_t pid, struct pid_list *tids);
 void process_tree_add_descendants(struct pid_list *pids);
 /* The process that a thread belongs to, or 0 if there is no such thread. */
 pid_t process_tree_owner(pid_t tid);
-/* Words the errno `cause` of a failure to attach to `pid`, with the remedy. Returns false. */
-bool process_tree_explain_refusal(pid_t pid, int cause, struct error *error);

@@ -4,6 +4,7 @@
 
 #include "sampler/perf/perf_tasks.h"
 #include "sampler/process_tree.h"
+#include "sampler/target/refusal.h"
 
 /* A program that never stops starting threads has new ones on every pass, but by then they descend
  * from threads that we hold. */
@@ -78,7 +79,7 @@ static bool attach_pass(struct attachment *attachment, const struct sampler_opti
             continue;
         bool crowded_out = attachment->out_of_descriptors && attachment->held.entries.count;
         if (at < options->pid_count && !crowded_out)
-            return process_tree_explain_refusal(pid, cause ? cause : ESRCH, error);
+            return refusal_explain(pid, REFUSED_PERF_EVENT, cause ? cause : ESRCH, error);
         attachment->tasks->refused_processes += cause != 0;
     }
     return true;

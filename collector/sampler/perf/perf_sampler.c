@@ -1,11 +1,10 @@
 /* The perf_event sampler: turns the merged records into samples, states and losses. */
 #include <errno.h>
-#include <fcntl.h>
 
-#include "base/file.h"
 #include "base/quantity.h"
 #include "sampler/perf/perf_merge.h"
 #include "sampler/perf/perf_waits.h"
+#include "sampler/target/proc.h"
 
 #define SETTLE_INTERVAL_NS (40 * NS_PER_MS)
 /* A record is timed before it is written, so the newest moments are not yet fully known. */
@@ -332,10 +331,7 @@ static const struct sampler_methods methods = {
 
 static void explain_denial(int cause, struct error *error)
 {
-    struct buffer text = {0};
-    file_read(AT_FDCWD, "/proc/sys/kernel/perf_event_paranoid", 64, &text);
-    long paranoia = strtol(buffer_text(&text), NULL, 10);
-    buffer_free(&text);
+    long paranoia = proc_setting("kernel/perf_event_paranoid", 0);
     if ((cause == EACCES || cause == EPERM) && paranoia > 2)
         error_set(error, "perf_event is denied (kernel.perf_event_paranoid is %ld)", paranoia);
     else if (cause == EACCES || cause == EPERM || cause == ENOSYS)

@@ -1,11 +1,10 @@
 #include "sampler/perf/ring_layout.h"
 
-#include <fcntl.h>
 #include <sys/resource.h>
 #include <unistd.h>
 
 #include "base/clock.h"
-#include "base/file.h"
+#include "sampler/target/proc.h"
 
 #define KIB ((size_t)1024)
 #define MIB (KIB * KIB)
@@ -18,12 +17,7 @@
 
 static size_t shared_allowance_per_cpu(void)
 {
-    struct buffer text = {0};
-    size_t kib = 516;
-    if (file_read(AT_FDCWD, "/proc/sys/kernel/perf_event_mlock_kb", 64, &text))
-        kib = strtoul(buffer_text(&text), NULL, 10);
-    buffer_free(&text);
-    return kib * KIB;
+    return (size_t)proc_setting("kernel/perf_event_mlock_kb", 516) * KIB;
 }
 
 /* The kernel gives each user an amount for every CPU, and each process its RLIMIT_MEMLOCK. */
