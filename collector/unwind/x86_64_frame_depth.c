@@ -45,6 +45,9 @@ static bool take(struct sweep *sweep, uint64_t address, const struct instruction
     case EFFECT_PUSH:
         deepen(sweep, address, sweep->word);
         return true;
+    case EFFECT_CALL: /* 32-bit code fetches its own address by calling the next instruction */
+        deepen(sweep, address, next->value == 0 && sweep->word == 4 ? sweep->word : 0);
+        return true;
     case EFFECT_POP:
         deepen(sweep, address, -sweep->word);
         return true;

@@ -21,9 +21,10 @@ struct path {
     uint64_t address;
     struct place sp;
     struct place fp;
-    struct place at_call;                 /* the stack pointer at the latest call */
+    struct place at_call;                 /* the highest stack pointer at a call */
     struct place pushed[PRESERVED_COUNT]; /* where this path put the value it began with */
     struct place loaded[PRESERVED_COUNT]; /* where the register's present value came from */
+    bool after_addition;                  /* which is how a switch finds its destination */
 };
 
 struct search {
@@ -91,7 +92,7 @@ static bool conclude(const struct path *path, int64_t word, struct step *step)
         return false;
     /* No function calls with its own return address on top of the stack. That call never came
      * back, and the path has run on into the next function. */
-    if (same_place(path->sp, path->at_call))
+    if (path->sp.base == path->at_call.base && path->sp.offset <= path->at_call.offset)
         return false;
     *step = (struct step){(int32_t)cfa.offset, STEP_INFERRED, (uint8_t)cfa.base};
     for (unsigned i = 0; i < PRESERVED_COUNT; i++) {
@@ -133,6 +134,24 @@ static bool visit(struct search *search, uint64_t address)
     return true;
 }
 
+/* Paths that make no call are the surest, so one that does goes to the back of the line. */
+static bool pass_call(struct search *search, struct path *path, const struct instruction *call)
+{
+    if (call->effect == EFFECT_CALL && call->value == 0 && search->reader.module->layout.narrow) {
+        path->sp.offset -= search->word; /* this is how 32-bit code fetches its own address */
+        return true;
+    }
+    if (!search->reader.module->serial)
+        return false; /* generated functions may pop their callers' arguments */
+    if (path->sp.base != path->at_call.base || path->sp.offset > path->at_call.offset)
+        path->at_call = path->sp;
+    if (search->pending_count == MAX_PENDING)
+        return true;
+    memmove(search->pending + 1, search->pending, search->pending_count++ * sizeof *path);
+    search->pending[0] = *path;
+    return false;
+}
+
 /* Returns false where the path ends without a return. */
 static bool advance(struct search *search, struct path *path, const struct instruction *next,
                     bool is_first)
@@ -172,9 +191,7 @@ static bool advance(struct search *search, struct path *path, const struct instr
         break;
     case EFFECT_CALL:
     case EFFECT_CALL_INDIRECT:
-        path->at_call = path->sp;
-        /* Generated functions may pop their callers' arguments. */
-        return search->reader.module->serial != 0;
+        return pass_call(search, path, next);
     case EFFECT_JUMP:
         path->address = destination;
         return visit(search, destination);
@@ -185,7 +202,7 @@ static bool advance(struct search *search, struct path *path, const struct instr
         }
         break;
     case EFFECT_JUMP_INDIRECT: /* a tail call, unless it is a switch */
-        if (search->reader.module->serial)
+        if (search->reader.module->serial && !path->after_addition)
             suspect(search, path);
         return false;
     default:
@@ -203,6 +220,7 @@ static bool follow(struct search *search, struct path *path, uint64_t start, str
             return conclude(path, search->word, step);
         if (!advance(search, path, &next, path->address == start))
             break;
+        path->after_addition = next.adds_registers;
     }
     return false;
 }

@@ -281,8 +281,8 @@ static struct instruction classify_plain(const struct fields *fields)
     case 0xcf:
     case 0xf4:
         return with_effect(EFFECT_TRAP, 0);
-    case 0xe8: /* a call to the next instruction only fetches its address */
-        return with_effect(fields->immediate ? EFFECT_CALL : EFFECT_PUSH, fields->immediate);
+    case 0xe8:
+        return with_effect(EFFECT_CALL, fields->immediate);
     case 0xe9:
     case 0xeb:
         return with_effect(EFFECT_JUMP, fields->immediate);
@@ -320,6 +320,7 @@ bool instruction_decode(struct cursor bytes, bool narrow, struct instruction *in
     if (width)
         fields.immediate = read_signed(&bytes, width);
     *instruction = classify(&fields);
+    instruction->adds_registers = fields.map == MAP_PLAIN && (fields.opcode | 2) == 0x03;
     instruction->length = (unsigned)(available - cursor_left(&bytes));
     return !bytes.failed && shape != 'x';
 }

@@ -31,6 +31,7 @@ struct instruction {
     enum effect effect;
     unsigned operand;
     int64_t value;
+    bool adds_registers;
 };
 
 bool instruction_decode(struct cursor bytes, bool narrow, struct instruction *instruction);

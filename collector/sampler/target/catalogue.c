@@ -17,7 +17,7 @@ void catalogue_init(struct catalogue *catalogue, struct stream_writer *writer)
 {
     *catalogue = (struct catalogue){
         .writer = writer,
-        .binaries = binary_set_create(writer),
+        .images = image_set_create(writer),
         .generated = {read_generated, catalogue},
         .jit_object = NO_ID,
         .anonymous_object = NO_ID,
@@ -27,7 +27,7 @@ void catalogue_init(struct catalogue *catalogue, struct stream_writer *writer)
 
 void catalogue_free(struct catalogue *catalogue)
 {
-    binary_set_destroy(catalogue->binaries);
+    image_set_destroy(catalogue->images);
     vdso_destroy(catalogue->vdsos[0]);
     vdso_destroy(catalogue->vdsos[1]);
     name_table_free(&catalogue->kernel_names);
@@ -51,7 +51,7 @@ static void identify_vdso(struct catalogue *catalogue, int32_t pid, struct mappi
 {
     struct vdso **vdso = &catalogue->vdsos[vdso_is_narrow(&mapping->told)];
     if (!*vdso)
-        *vdso = vdso_create(pid, &mapping->told, ++catalogue->binaries->last_serial);
+        *vdso = vdso_create(pid, &mapping->told, ++catalogue->images->last_serial);
     mapping->kind = MAPPING_VDSO;
     mapping->object = add_object(catalogue, OBJECT_NAMED, "[vdso]");
     mapping->region.bias = mapping->told.start - (*vdso ? (*vdso)->elf.segments[0].address : 0);
@@ -88,20 +88,19 @@ static bool identify_file(struct catalogue *catalogue, const struct process *pro
 {
     const struct target_mapping *told = &mapping->told;
     bool readable;
-    struct binary *binary =
-        binary_acquire(catalogue->binaries,
-                       (struct binary_user){process->pid, process->ancestor_pid, told}, &readable);
+    struct image *image =
+        image_acquire(catalogue->images,
+                      (struct image_user){process->pid, process->ancestor_pid, told}, &readable);
     uint64_t address;
-    if (binary &&
-        elf_file_mapped_address(&binary->elf, told->file_offset, told->length, &address)) {
-        mapping->kind = MAPPING_BINARY;
-        mapping->binary = binary;
-        mapping->object = binary->object;
+    if (image && elf_file_mapped_address(&image->elf, told->file_offset, told->length, &address)) {
+        mapping->kind = MAPPING_IMAGE;
+        mapping->image = image;
+        mapping->object = image->object;
         mapping->region.bias = told->start - address;
-        mapping->region.module = &binary->module;
+        mapping->region.module = &image->module;
         return true;
     }
-    binary_release(binary);
+    image_release(image);
     if (readable || is_memory(told->path))
         return false;
     identify_unreadable(catalogue, mapping);

@@ -6,7 +6,7 @@
 
 struct catalogue {
     struct stream_writer *writer;
-    struct binary_set *binaries;
+    struct image_set *images;
     struct vdso *vdsos[2]; /* by whether it is narrow */
     /* The code that the process being walked has generated, read from its memory. */
     struct module generated;

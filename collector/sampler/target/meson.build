@@ -1,9 +1,9 @@
 sampler_sources += files(
-  'binary.c',
-  'binary_source.c',
   'catalogue.c',
   'elf_file.c',
   'guest.c',
+  'image.c',
+  'image_source.c',
   'jit_map.c',
   'maps_text.c',
   'name_table.c',

@@ -29,20 +29,20 @@ static struct mapping copy_mapping(const struct mapping *original)
 {
     struct mapping mapping = *original;
     mapping.told.path = memory_string(original->told.path);
-    if (mapping.binary)
-        mapping.binary->references++;
+    if (mapping.image)
+        mapping.image->references++;
     return mapping;
 }
 
 void mapping_forget(struct mapping *mapping)
 {
-    binary_release(mapping->binary);
+    image_release(mapping->image);
     *mapping = (struct mapping){{mapping->told.start, mapping->told.length}, .told = mapping->told};
 }
 
 static void free_mapping(struct mapping *mapping)
 {
-    binary_release(mapping->binary);
+    image_release(mapping->image);
     free((char *)mapping->told.path);
 }
 
@@ -189,9 +189,9 @@ bool process_read_maps(struct process *process)
 
 bool mapping_is_current(const struct mapping *mapping, int32_t id)
 {
-    if (mapping->kind != MAPPING_BINARY)
+    if (mapping->kind != MAPPING_IMAGE)
         return true;
-    const struct elf_file *elf = &mapping->binary->elf;
+    const struct elf_file *elf = &mapping->image->elf;
     if (elf->build_id_bytes) {
         uint8_t build_id[ELF_MAX_BUILD_ID_BYTES];
         return proc_read_memory(id, mapping->region.bias + elf->build_id_address, build_id,

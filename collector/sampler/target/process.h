@@ -1,7 +1,7 @@
 /* One process's executable mappings, in address order. */
 #pragma once
 
-#include "sampler/target/binary.h"
+#include "sampler/target/image.h"
 #include "sampler/target/jit_map.h"
 #include "unwind/unwinder.h"
 
@@ -10,7 +10,7 @@ enum { PROCESS_MAX_MAPPINGS = 1 << 17 };
 /* What a mapping holds is found out when a stack first passes through it. */
 enum mapping_kind {
     MAPPING_UNSEEN = 0,
-    MAPPING_BINARY,
+    MAPPING_IMAGE,
     MAPPING_UNREADABLE, /* a file that we cannot read */
     MAPPING_VDSO,
     MAPPING_GENERATED,
@@ -20,7 +20,7 @@ struct mapping {
     struct unwind_region region; /* first, so that a frame's region leads to its mapping */
     enum mapping_kind kind;
     uint32_t object;
-    struct binary *binary;      /* a reference, for MAPPING_BINARY */
+    struct image *image;        /* a reference, for MAPPING_BINARY */
     uint64_t checked_at;        /* the walk after which it was last compared with the process */
     struct target_mapping told; /* owns its path, which never ends in " (deleted)" */
 };

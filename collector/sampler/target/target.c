@@ -51,8 +51,8 @@ void target_destroy(struct target *target)
 
 void target_visit_binaries(struct target *target, target_binary_visitor *visit, void *context)
 {
-    target->catalogue.binaries->visit = visit;
-    target->catalogue.binaries->visit_context = context;
+    target->catalogue.images->visit = visit;
+    target->catalogue.images->visit_context = context;
 }
 
 void target_watch_mappings(struct target *target)
@@ -135,9 +135,9 @@ static const struct unwind_region *find_region(void *context, uint64_t address)
         return NULL;
     if (mapping->kind == MAPPING_UNSEEN)
         catalogue_identify(&target->catalogue, process, mapping);
-    if (mapping->binary)
-        mapping->binary->user =
-            (struct binary_user){process->pid, process->ancestor_pid, &mapping->told};
+    if (mapping->image)
+        mapping->image->user =
+            (struct image_user){process->pid, process->ancestor_pid, &mapping->told};
     return &mapping->region;
 }
 
@@ -151,10 +151,10 @@ static void discard_guesses(struct target *target, struct unwind_result *result)
 {
     for (uint32_t i = 0; i < result->depth; i++) {
         const struct mapping *mapping = mapping_of(target, i);
-        if (mapping && mapping->binary && mapping->binary->unreadable)
+        if (mapping && mapping->image && mapping->image->unreadable)
             *result = (struct unwind_result){i + 1, UNWIND_NO_RULE};
     }
-    binary_set_start_afresh(target->catalogue.binaries);
+    image_set_start_afresh(target->catalogue.images);
 }
 
 static struct unwind_result walk(struct target *target, const struct registers *registers,
@@ -165,7 +165,7 @@ static struct unwind_result walk(struct target *target, const struct registers *
     struct unwind_result result =
         unwinder_walk(target->unwinder, (struct unwind_space){find_region, target}, registers,
                       stack, target->frames, capacity);
-    if (target->catalogue.binaries->any_unreadable)
+    if (target->catalogue.images->any_unreadable)
         discard_guesses(target, &result);
     return result;
 }

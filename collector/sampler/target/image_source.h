@@ -6,39 +6,39 @@
 
 #include "sampler/target/target.h"
 
-enum { BINARY_SOURCE_MAX_PIECES = 16 };
+enum { IMAGE_SOURCE_MAX_PIECES = 16 };
 
 /* A process that has the binary mapped. */
-struct binary_user {
+struct image_user {
     int32_t pid;
     int32_t ancestor_pid;
     const struct target_mapping *mapping;
 };
 
-struct binary_piece {
+struct image_piece {
     uint64_t offset;
     uint64_t address;
     uint64_t length;
 };
 
-struct binary_source {
+struct image_source {
     int fd;            /* -1 unless it is a file */
     int32_t memory_id; /* 0 unless it is memory */
     unsigned piece_count;
-    struct binary_piece pieces[BINARY_SOURCE_MAX_PIECES];
+    struct image_piece pieces[IMAGE_SOURCE_MAX_PIECES];
 };
 
-#define BINARY_SOURCE_CLOSED ((struct binary_source){.fd = -1})
+#define IMAGE_SOURCE_CLOSED ((struct image_source){.fd = -1})
 
 /* On failure `source` is left closed. */
-bool binary_source_open(struct binary_source *source, struct binary_user user);
-void binary_source_close(struct binary_source *source);
+bool image_source_open(struct image_source *source, struct image_user user);
+void image_source_close(struct image_source *source);
 
-static inline bool binary_source_is_open(const struct binary_source *source)
+static inline bool image_source_is_open(const struct image_source *source)
 {
     return source->fd >= 0 || source->memory_id;
 }
 
 /* Returns how many of the bytes could be read. */
-size_t binary_source_read(const struct binary_source *source, uint64_t offset, void *out,
-                          size_t length);
+size_t image_source_read(const struct image_source *source, uint64_t offset, void *out,
+                         size_t length);

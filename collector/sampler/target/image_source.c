@@ -1,4 +1,4 @@
-#include "sampler/target/binary_source.h"
+#include "sampler/target/image_source.h"
 
 #include <unistd.h>
 
@@ -6,53 +6,53 @@
 #include "sampler/target/maps_text.h"
 #include "sampler/target/proc.h"
 
-static bool open_memory(struct binary_source *source, int32_t id,
+static bool open_memory(struct image_source *source, int32_t id,
                         const struct target_mapping *wanted)
 {
     char *maps = proc_read(id, "maps"), *rest = maps;
     struct target_mapping mapping;
     bool executable;
-    while (source->piece_count < BINARY_SOURCE_MAX_PIECES &&
+    while (source->piece_count < IMAGE_SOURCE_MAX_PIECES &&
            maps_text_next(&rest, &mapping, &executable)) {
         /* The path tells apart the files of different devices: the number may be an overlay's. */
         if (mapping.inode == wanted->inode &&
             strncmp(mapping.path, wanted->path, strlen(wanted->path)) == 0)
             source->pieces[source->piece_count++] =
-                (struct binary_piece){mapping.file_offset, mapping.start, mapping.length};
+                (struct image_piece){mapping.file_offset, mapping.start, mapping.length};
     }
     free(maps);
     char first;
     source->memory_id = id;
-    return binary_source_read(source, 0, &first, 1) == 1;
+    return image_source_read(source, 0, &first, 1) == 1;
 }
 
-bool binary_source_open(struct binary_source *source, struct binary_user user)
+bool image_source_open(struct image_source *source, struct image_user user)
 {
     struct guest guest;
     guest_identify(&guest, user.pid, user.ancestor_pid);
-    *source = (struct binary_source){guest_open_mapped(&guest, user.mapping)};
+    *source = (struct image_source){guest_open_mapped(&guest, user.mapping)};
     if (source->fd < 0 && !(guest.id && open_memory(source, guest.id, user.mapping)))
-        *source = BINARY_SOURCE_CLOSED;
+        *source = IMAGE_SOURCE_CLOSED;
     guest_free(&guest);
-    return binary_source_is_open(source);
+    return image_source_is_open(source);
 }
 
-void binary_source_close(struct binary_source *source)
+void image_source_close(struct image_source *source)
 {
     if (source->fd >= 0)
         close(source->fd);
-    *source = BINARY_SOURCE_CLOSED;
+    *source = IMAGE_SOURCE_CLOSED;
 }
 
-size_t binary_source_read(const struct binary_source *source, uint64_t offset, void *out,
-                          size_t length)
+size_t image_source_read(const struct image_source *source, uint64_t offset, void *out,
+                         size_t length)
 {
     if (source->fd >= 0) {
         ssize_t done = pread(source->fd, out, length, (off_t)offset);
         return done > 0 ? (size_t)done : 0;
     }
     for (unsigned i = 0; i < source->piece_count; i++) {
-        const struct binary_piece *piece = &source->pieces[i];
+        const struct image_piece *piece = &source->pieces[i];
         uint64_t inside = offset - piece->offset;
         size_t done = inside >= piece->length
                           ? 0
