@@ -1,0 +1,81 @@
+#include <setjmp.h>
+#include <stdarg.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#include <cmocka.h>
+
+#include <stdlib.h>
+
+#include "sampler/ptrace/pacing.h"
+
+enum { PERIOD_NS = 5000000, TICKS = 4000 };
+
+struct outcome {
+    int64_t cpu_ns;
+    int64_t weight_ns;
+    int samples;
+    int preempted_ticks;
+};
+
+/* A thread that is always ready, and has a CPU for one slice of three ticks in every `turns`.
+ * Only every `stride`th tick takes place. */
+static struct outcome simulate(int turns, int stride)
+{
+    struct pacing pacing = {0};
+    struct thread_usage usage = {0}, read = {0};
+    struct outcome outcome = {0};
+    for (int tick = 0; tick < TICKS; tick++) {
+        if (tick / 3 % turns == 0) {
+            usage.cpu_ns += PERIOD_NS;
+            usage.waiting_ns = (int64_t)(tick + 1) * PERIOD_NS - usage.cpu_ns;
+        }
+        if (tick % stride)
+            continue;
+        pacing_advance(&pacing, read, usage, false);
+        read = usage;
+        outcome.preempted_ticks += pacing_choose_state(&pacing, PERIOD_NS) == THREAD_PREEMPTED;
+        if (pacing_is_due(&pacing, PERIOD_NS)) {
+            outcome.weight_ns += pacing_take_sample(&pacing, PERIOD_NS);
+            outcome.samples++;
+        }
+    }
+    outcome.cpu_ns = read.cpu_ns;
+    return outcome;
+}
+
+static void a_thread_with_a_cpu_to_itself_is_sampled_at_every_tick(void **state)
+{
+    (void)state;
+    struct outcome outcome = simulate(1, 1);
+    assert_int_equal(outcome.samples, TICKS);
+    assert_int_equal(outcome.weight_ns, outcome.cpu_ns);
+    assert_int_equal(outcome.preempted_ticks, 0);
+}
+
+static void a_thread_that_shares_a_cpu_is_sampled_for_its_share_alone(void **state)
+{
+    (void)state;
+    struct outcome outcome = simulate(4, 1);
+    assert_in_range(outcome.samples, TICKS / 4 - 3, TICKS / 4 + 3);
+    assert_true(llabs(outcome.weight_ns - outcome.cpu_ns) <= PERIOD_NS);
+    assert_in_range(outcome.preempted_ticks, TICKS * 74 / 100, TICKS * 76 / 100);
+}
+
+static void samples_weigh_more_when_the_collector_misses_ticks(void **state)
+{
+    (void)state;
+    struct outcome outcome = simulate(1, 5);
+    assert_int_equal(outcome.samples, TICKS / 5);
+    assert_true(llabs(outcome.weight_ns - outcome.cpu_ns) <= 2 * PERIOD_NS);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(a_thread_with_a_cpu_to_itself_is_sampled_at_every_tick),
+        cmocka_unit_test(a_thread_that_shares_a_cpu_is_sampled_for_its_share_alone),
+        cmocka_unit_test(samples_weigh_more_when_the_collector_misses_ticks),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
