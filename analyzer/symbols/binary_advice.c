@@ -40,6 +40,8 @@ static void advise_on_missing_binary(const struct binary *binary, struct buffer 
         buffer_add_text(advice, "is not an ELF file");
     else
         buffer_format(advice, "cannot be read (%s)", strerror(cause));
+    if (binary->files.debug)
+        buffer_add_text(advice, ", so only its debug file is used");
     buffer_add_text(advice, "; put the recorded build");
     if (binary->search.build_id.text[0])
         buffer_format(advice, " (build id %s)", binary->search.build_id.text);
@@ -93,12 +95,12 @@ void binary_assess(struct binary *binary)
 {
     binary->status = (struct binary_status){level_of(&binary->files), path_in_use(binary)};
     struct buffer advice = {0};
-    if (binary->files.dwarf)
-        advise_on_dwarf(binary, &advice);
-    else if (binary->files.code || binary->files.debug)
-        advise_on_missing_dwarf(binary, &advice);
-    else
+    if (!binary->files.code)
         advise_on_missing_binary(binary, &advice);
+    else if (binary->files.dwarf)
+        advise_on_dwarf(binary, &advice);
+    else
+        advise_on_missing_dwarf(binary, &advice);
     if (advice.count && binary->fetch_outcome)
         buffer_format(&advice, " (debuginfod: %s)", binary->fetch_outcome);
     if (advice.count)

@@ -1,0 +1,72 @@
+#include "views/code/listing.h"
+
+#include <string.h>
+
+#include "base/quantity.h"
+
+void listing_set_columns(struct table *table, const struct column *columns, size_t count)
+{
+    static const struct column shared[LISTING_COLUMN_COUNT] = {
+        [LISTING_SELF_SHARE] = {NULL, "self", COLUMN_SHARE, COLUMN_FOR_PEOPLE},
+        [LISTING_TOTAL_SHARE] = {NULL, "total", COLUMN_SHARE, COLUMN_FOR_PEOPLE},
+        [LISTING_BAR] = {NULL, "", COLUMN_BAR, COLUMN_FOR_PEOPLE | COLUMN_OPTIONAL},
+        [LISTING_SELF_SAMPLES] = {"self_samples", "self samples", COLUMN_COUNT,
+                                  COLUMN_FOR_MACHINES},
+        [LISTING_TOTAL_SAMPLES] = {"total_samples", "total samples", COLUMN_COUNT,
+                                   COLUMN_FOR_MACHINES},
+        [LISTING_SELF_NS] = {"self_ns", "self time", COLUMN_DURATION, COLUMN_FOR_MACHINES},
+        [LISTING_TOTAL_NS] = {"total_ns", "total time", COLUMN_DURATION, COLUMN_FOR_MACHINES},
+    };
+    table_set_columns(table, columns, count);
+    memcpy(table->columns.items, shared, sizeof shared);
+    table->fixed_order = true;
+}
+
+void listing_fill_row(const struct heat *heat, struct row *row, struct weight self,
+                      struct weight total)
+{
+    row->cells[LISTING_SELF_SAMPLES] = cell_count(self.samples);
+    row->cells[LISTING_TOTAL_SAMPLES] = cell_count(total.samples);
+    row->cells[LISTING_SELF_NS] = cell_integer(self.ns);
+    row->cells[LISTING_TOTAL_NS] = cell_integer(total.ns);
+    if (!weight_is_zero(self))
+        row->cells[LISTING_SELF_SHARE] = cell_share(self.ns, heat->total.ns);
+    if (!weight_is_zero(total))
+        row->cells[LISTING_TOTAL_SHARE] = row->cells[LISTING_BAR] =
+            cell_share(total.ns, heat->total.ns);
+}
+
+static struct row *highest_row(struct table *table, size_t column)
+{
+    struct row *highest = NULL;
+    array_each (row, &table->rows)
+        if (row->cells[column].integer > (highest ? highest->cells[column].integer : 0))
+            highest = row;
+    return highest;
+}
+
+void listing_finish(const struct heat *heat, const struct selection *selection, uint32_t function,
+                    struct table *table)
+{
+    const struct profile *profile = selection->profile;
+    /* A few stray samples of its own should not draw the eye from the call that took the time. */
+    bool mostly_calls = heat->self.ns < heat->total.ns / 10;
+    struct row *hottest = highest_row(table, mostly_calls ? LISTING_TOTAL_NS : LISTING_SELF_NS);
+    if (hottest)
+        hottest->flags |= ROW_FOCUS;
+    const char *name = function_name(profile, function);
+    const char *object = function_object_name(profile, function);
+    if (weight_is_zero(heat->total))
+        table->headline =
+            table_format(table, "%s in %s has no time in what the filter keeps.", name, object);
+    else
+        table->headline = table_format(
+            table, "%s in %s: %s self, %s total. Percentages are of this total.", name, object,
+            quantity_duration(heat->self.ns).text, quantity_duration(heat->total.ns).text);
+}
+
+bool listing_frame_is(const struct symbol_frame *frame, const struct profile_function *function)
+{
+    return frame->function && strcmp(frame->function, function->name) == 0 &&
+           strcmp(frame->scope ? frame->scope : "", function->scope ? function->scope : "") == 0;
+}
