@@ -1,6 +1,7 @@
 #include "symbols/binary.h"
 
 #include "base/clock.h"
+#include "symbols/go_symbols.h"
 
 static void forget(struct binary *binary)
 {
@@ -76,6 +77,8 @@ static void load(struct binary *binary)
                                                                          : files->embedded;
     if (with_table)
         symbol_table_add(&binary->symbols, with_table, SHT_SYMTAB);
+    else if (files->code)
+        go_symbols_add(&binary->symbols, files->code);
     if (files->code)
         symbol_table_add(&binary->symbols, files->code, SHT_DYNSYM);
     symbol_table_seal(&binary->symbols);

@@ -5,6 +5,7 @@
 #include "base/buffer.h"
 #include "symbols/binary.h"
 #include "symbols/debuginfod_fetch.h"
+#include "symbols/go_symbols.h"
 
 static bool has_table(const struct elf_file *file, uint32_t type)
 {
@@ -16,7 +17,7 @@ static enum symbol_level level_of(const struct binary_files *files)
     if (files->dwarf)
         return SYMBOLS_DWARF;
     if (has_table(files->code, SHT_SYMTAB) || has_table(files->debug, SHT_SYMTAB) ||
-        has_table(files->embedded, SHT_SYMTAB))
+        has_table(files->embedded, SHT_SYMTAB) || (files->code && go_symbols_present(files->code)))
         return SYMBOLS_NAMES;
     return has_table(files->code, SHT_DYNSYM) ? SYMBOLS_EXPORTED : SYMBOLS_NONE;
 }

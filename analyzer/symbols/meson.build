@@ -15,6 +15,7 @@ symbols_sources = files(
   'dwarf/unit_ranges.c',
   'dwarf/unit_source.c',
   'elf_file.c',
+  'go_symbols.c',
   'plt_x86_64.c',
   'range_map.c',
   'source_name.c',
