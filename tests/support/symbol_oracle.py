@@ -54,9 +54,14 @@ def alias_groups(box, table):
     return groups
 
 
+def stem(symbol):
+    """Without endings such as .cold and .isra.0."""
+    return re.sub(r"(\.[a-z_]+(\.\d+)?)+$", "", symbol)
+
+
 def demangled(box, names):
     """By binutils, without parameters."""
-    mangled = sorted({name.split(".")[0] for name in names if name.startswith("_Z")})
+    mangled = sorted({stem(name) for name in names if name.startswith(("_Z", "_R"))})
     output = box.run("c++filt", "-p", "-i", input="\n".join(mangled) + "\n").stdout
     return dict(zip(mangled, re.sub(r"\[abi:\w+\]", "", output).splitlines()))
 
@@ -82,9 +87,9 @@ def disagreements(box, binary, addresses, reference=None):
 
     def same_frame(ours, theirs, short_name):
         name = theirs["FunctionName"].split("@")[0]
-        stems = {alias.split(".")[0] for alias in aliases.get(name, {name})}
-        stems |= {alias for stem in stems for alias in aliases.get(stem, ())}
-        same_function = (ours.function in {name} | {readable.get(stem, stem) for stem in stems}
+        stems = {stem(alias) for alias in aliases.get(name, {name})}
+        stems |= {alias for one in stems for alias in aliases.get(one, ())}
+        same_function = (ours.function in {name} | {readable.get(one, one) for one in stems}
                          or bool(short_name) and f"::{ours.function}".endswith(f"::{short_name}"))
         # Where there is no line, LLVM shows the symbol table's file, which is our scope.
         return (same_function and ours.line == theirs["Line"]

@@ -29,6 +29,7 @@ static void print_frames(struct binary *binary, uint64_t address)
         buffer_format(&out, "%u\n", frames[i].line);
     }
     puts(buffer_text(&out));
+    fflush(stdout);
     buffer_free(&out);
 }
 

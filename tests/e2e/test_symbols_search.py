@@ -1,0 +1,138 @@
+"""Where binaries and debug files are found, which are refused, and what the user is told."""
+
+import os
+import socket
+import urllib.request
+
+import pytest
+
+from support.sandbox import wait_for
+from support.symbol_cases import (C_CHAIN, assert_chain, build_id, record, sampled_stacks,
+                                  split_off_debug_file)
+
+
+def advice(box, experiment, **environment):
+    result = box.run("hotspan", "report", experiment, "--view", "info", "--format", "json",
+                     env=environment)
+    return result.stdout
+
+
+def assert_nameless(box, experiment, **options):
+    names = {name for stack in sampled_stacks(box, experiment, **options) for name in stack}
+    assert "[unknown in chain]" in names
+    assert not names & set(C_CHAIN)
+
+
+@pytest.mark.parametrize("identity", ["sha1", "none"])
+@pytest.mark.parametrize("place", ["names.dbg", ".debug/names.dbg"])
+def test_debug_file_by_link(box, place, identity):
+    program = box.compile("symbols/chain.c", f"-Wl,--build-id={identity}")
+    split_off_debug_file(box, program, place, link=True)
+    assert_chain(box, record(box, program), C_CHAIN)
+
+
+def test_debug_file_by_build_id_in_a_named_folder(box):
+    program = box.compile("symbols/chain.c")
+    identity = build_id(box, program)
+    split_off_debug_file(box, program, f"store/.build-id/{identity[:2]}/{identity[2:]}.debug")
+    experiment = record(box, program)
+    assert_nameless(box, experiment)
+    assert f"{program} is stripped" in advice(box, experiment)
+    assert "HOTSPAN_DEBUG_PATH" in advice(box, experiment)
+    assert_chain(box, experiment, C_CHAIN, env={"HOTSPAN_DEBUG_PATH": "/nowhere::store"})
+
+
+@pytest.mark.parametrize("identity", ["sha1", "none"])
+def test_debug_file_of_another_build_is_refused(box, identity):
+    program = box.compile("symbols/chain.c", f"-Wl,--build-id={identity}")
+    split_off_debug_file(box, program, "names.dbg", link=True)
+    box.compile("symbols/chain.c", "-O1", f"-Wl,--build-id={identity}", output="names.dbg")
+    experiment = record(box, program)
+    assert_nameless(box, experiment)
+    assert "names.dbg belongs to another build" in advice(box, experiment)
+
+
+@pytest.mark.parametrize("identity", ["sha1", "none"])
+def test_rebuilt_binary_is_refused_and_a_kept_copy_is_found(box, identity):
+    program = box.compile("symbols/chain.c", f"-Wl,--build-id={identity}")
+    experiment = record(box, program)
+    box.run("mkdir", "kept")
+    box.run("cp", "-p", program, "kept")
+    box.compile("symbols/chain.c", "-O1", f"-Wl,--build-id={identity}")
+    assert_nameless(box, experiment)
+    assert f"{program} has changed since it was recorded" in advice(box, experiment)
+    assert_chain(box, experiment, C_CHAIN, env={"HOTSPAN_DEBUG_PATH": "kept"})
+
+
+@pytest.mark.parametrize("identity", ["sha1", "none"])
+def test_archived_copy_outlives_the_binary(box, identity):
+    program = box.compile("symbols/chain.c", f"-Wl,--build-id={identity}")
+    experiment = record(box, program, archive="auto")
+    program.unlink()
+    assert_chain(box, experiment, C_CHAIN)
+
+
+def test_a_fifo_in_place_of_the_binary_is_not_waited_for(box):
+    program = box.compile("symbols/chain.c")
+    experiment = record(box, program)
+    program.unlink()
+    os.mkfifo(program)
+    assert f"{program} is not an ELF file" in advice(box, experiment)
+
+
+def test_split_unit_must_match_and_may_have_moved(box):
+    program = box.compile("symbols/chain.c", "-gsplit-dwarf")
+    experiment = record(box, program)
+    [split] = box.path.glob("*.dwo")
+    box.run("mkdir", "moved")
+    box.run("mv", split, "moved")
+    box.compile("symbols/chain.c", "-gsplit-dwarf", "-O0", "-c", output=f"{split.stem}.o")
+    assert split.exists()
+    assert_chain(box, experiment, ["main", "outer", "inner"])
+    assert f"{split}, which is missing or belongs to another build" in advice(box, experiment)
+    assert_chain(box, experiment, C_CHAIN, env={"HOTSPAN_DEBUG_PATH": "moved"})
+
+
+def serve(box, folder, *wanted):
+    """Starts debuginfod on loopback and returns its address once it has the files."""
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        port = probe.getsockname()[1]
+    url = f"http://127.0.0.1:{port}"
+    shim = box.compile("symbols/loopback_only.c", "-shared", "-fPIC", output="loopback_only.so")
+    box.start("debuginfod", "-F", "-d", ":memory:", "-p", port, "-c", "1", folder,
+              env={"LD_PRELOAD": str(shim)})
+    opener = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+
+    def has_all():
+        try:
+            return all(opener.open(f"{url}/buildid/{what}").read() for what in wanted)
+        except OSError:
+            return False
+
+    wait_for(has_all, "debuginfod to index the files")
+    return url
+
+
+@pytest.mark.extended
+def test_debuginfod_supplies_debug_file_shared_file_and_binary(box):
+    program = box.compile("symbols/chain.c")
+    identity = build_id(box, program)
+    split_off_debug_file(box, program, "served/chain.debug")
+    box.run("cp", "served/chain.debug", "twin")
+    box.run("dwz", "-m", "served/shared", "-M", "/gone/shared", "served/chain.debug", "twin")
+    experiment = record(box, program)
+    box.run("mv", program, "served")
+    url = serve(box, "served", f"{identity}/debuginfo", f"{identity}/executable",
+                f"{build_id(box, 'served/shared')}/debuginfo")
+    assert_nameless(box, experiment)
+    assert_chain(box, experiment, C_CHAIN, env={"DEBUGINFOD_URLS": url})
+    assert box.report(experiment, "--view", "asm", "--function", "inner",
+                      env={"DEBUGINFOD_URLS": url})["rows"]
+
+
+def test_a_server_that_never_answers_is_given_up(box):
+    experiment = record(box, box.compile("symbols/chain.c", "-s"))
+    with socket.create_server(("127.0.0.1", 0)) as silent:
+        told = advice(box, experiment, HOTSPAN_FETCH_TIMEOUT="0.2",
+                      DEBUGINFOD_URLS=f"http://127.0.0.1:{silent.getsockname()[1]}")
+    assert "debuginfod: out of time; raise HOTSPAN_FETCH_TIMEOUT" in told
