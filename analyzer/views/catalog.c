@@ -5,6 +5,8 @@ extern const struct view functions_view;
 extern const struct view lines_view;
 extern const struct view callers_view;
 extern const struct view tree_view;
+extern const struct view source_view;
+extern const struct view asm_view;
 extern const struct view objects_view;
 extern const struct view threads_view;
 extern const struct view labels_view;
@@ -21,6 +23,8 @@ const struct view *const view_catalog[] = {
     &lines_view,
     &callers_view,
     &tree_view,
+    &source_view,
+    &asm_view,
     &objects_view,
     &threads_view,
     &labels_view,

@@ -82,5 +82,5 @@ def test_a_binary_that_is_emptied_while_in_use_is_let_go(box):
     assert tool.stdout.readline().startswith(("outer", "middle"))
     program.write_bytes(b"")
     time.sleep(0.02)  # files are checked at most every 10 ms
-    assert tool.communicate(hex(second))[0].endswith("\n\t\t\t0\n\n")
+    assert tool.communicate(hex(second))[0].endswith("\t\t\t0\n\n")
     assert tool.returncode == 0

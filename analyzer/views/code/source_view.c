@@ -240,6 +240,6 @@ const struct view source_view = {
     .name = "source",
     .summary = "A function's source, with the time of each line",
     .options = VIEW_FUNCTION | VIEW_METRIC,
-    .needs = NEEDS_SYMBOLS,
+    .needs = NEEDS_SYMBOLS | NEEDS_LINES,
     .build = build,
 };
