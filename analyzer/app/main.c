@@ -5,6 +5,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "app/completion.h"
 #include "app/subcommands.h"
 
 static void print_help(FILE *out)
@@ -55,6 +56,10 @@ static int dispatch(char **words, char *program, size_t program_bytes, struct er
                               error);
     if (asks_help || option == OPTIONS_HELP) {
         print_help(stdout);
+        return 0;
+    }
+    if (option == OPTIONS_OPERAND && strcmp(parser.value, "complete") == 0) {
+        completion_print(parser.next, stdout);
         return 0;
     }
     if (option == OPTIONS_OPERAND)

@@ -1,5 +1,13 @@
 app_sources = files(
+  'completion.c',
   'main.c',
+  'program_options.c',
   'subcommands.c',
 )
 hotspan = executable('hotspan', app_sources, dependencies: tui_dep, install: true)
+
+bash_completions = get_option('datadir') / 'bash-completion' / 'completions'
+install_data('completion.bash', 'completion.bash', rename: ['hotspan', 'er_label'],
+  install_dir: bash_completions)
+install_data('completion.zsh', rename: '_hotspan',
+  install_dir: get_option('datadir') / 'zsh' / 'site-functions')

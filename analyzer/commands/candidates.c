@@ -130,6 +130,14 @@ static enum operand_kind kind_of_value(const char *value)
                                           : OPERAND_NONE;
 }
 
+bool candidates_word_is_option(const char *word, const struct option_entry *entry)
+{
+    if (word[0] != '-' || !word[1])
+        return false;
+    return word[1] == '-' ? entry->name && strcmp(word + 2, entry->name) == 0
+                          : word[1] == entry->letter && !word[2];
+}
+
 /* False if the word is neither an option nor an option's value. */
 static bool offer_options(struct candidates *candidates, const struct profile *profile,
                           const struct command *command, const char *previous)
@@ -138,10 +146,7 @@ static bool offer_options(struct candidates *candidates, const struct profile *p
                                        : command->run == action_label ? action_label_options
                                                                       : NULL;
     for (; entry && entry->id; entry++) {
-        bool follows_it =
-            entry->name ? strncmp(previous, "--", 2) == 0 && strcmp(previous + 2, entry->name) == 0
-                        : strcmp(previous, (char[]){'-', entry->letter, 0}) == 0;
-        if (follows_it && entry->value) {
+        if (candidates_word_is_option(previous, entry) && entry->value) {
             candidates_offer_choices(candidates, entry->value);
             offer_operands(candidates, profile, kind_of_value(entry->value));
             return true;

@@ -22,6 +22,9 @@ void candidates_offer_option(struct candidates *candidates, const struct option_
 void candidates_offer_choices(struct candidates *candidates, const char *value);
 void candidates_offer_labels(struct candidates *candidates, const struct label_set *labels);
 
+/* Whether `word` is that option, as `-f` or `--filter`. */
+bool candidates_word_is_option(const char *word, const struct option_entry *entry);
+
 /* For a word of a command; `before` is the line up to that word. */
 void candidates_for_command(struct candidates *candidates, const struct session *session,
                             const char *before);

@@ -40,6 +40,9 @@ static bool show_view(void *context, const struct view *view, const struct view_
     struct text_style style = text_style_for(stdout);
     if (request->limit)
         style.most_rows = SIZE_MAX;
+    if (request->format == FORMAT_TEXT && printing->has_printed && !printing->confirms)
+        putchar('\n');
+    printing->has_printed = true;
     if (request->format == FORMAT_JSON)
         report_print_json(&report, stdout);
     else if (request->format == FORMAT_CSV)

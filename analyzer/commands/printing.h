@@ -7,7 +7,8 @@
 struct printing {
     struct session *session;
     const char *program;
-    bool confirms;             /* whether to say what a command did */
+    bool confirms; /* whether to say what a command did */
+    bool has_printed;
     struct progress_line line; /* cleared before anything is printed */
 };
 

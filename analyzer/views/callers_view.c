@@ -7,7 +7,7 @@
 #include "views/weight_columns.h"
 
 enum relation { CALLER, CALLEE, RELATION_COUNT };
-enum { RELATION, SHARE, BAR, SAMPLES, NS, CALLS, NAME, OBJECT };
+enum { RELATION, SHARE, NS, BAR, SAMPLES, CALLS, NAME, OBJECT };
 
 static const struct column columns[] = {
     [RELATION] = {"relation", "", COLUMN_TEXT},

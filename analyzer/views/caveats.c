@@ -89,17 +89,16 @@ static void add_stack_limits(struct caveats *caveats, const struct selection *se
     if (selection->truncated) {
         struct quantity_text count = quantity_count((int64_t)selection->truncated);
         add(caveats, memory_format("%s truncated", count.text),
-            memory_format("Stacks that could not be followed to their root: %s (%.1f%%). They "
-                          "hang under [truncated], so their callers' totals are too low.",
+            memory_format("Stacks that stop short of their root: %s (%.1f%%); see [truncated].",
                           count.text,
                           percent((int64_t)selection->truncated, (int64_t)cpu.samples)));
     }
     int64_t kernel_ns = selection->stacks.items[STACK_KERNEL].ns;
     if (is_noticeable(kernel_ns, cpu.ns))
         add(caveats, memory_string("no kernel stacks"),
-            memory_format("Time in the kernel (%.0f%%) has no stacks and is shown as [kernel]; "
-                          "`hotspan doctor` says how to get them.",
-                          percent(kernel_ns, cpu.ns)));
+            memory_format(
+                "Kernel time (%.0f%%) has no stacks; `hotspan doctor` says how to get them.",
+                percent(kernel_ns, cpu.ns)));
     int64_t unsampled_ns = selection->stacks.items[STACK_UNSAMPLED].ns;
     if (is_noticeable(unsampled_ns, cpu.ns))
         add(caveats, memory_format("%.0f%% unsampled", percent(unsampled_ns, cpu.ns)),

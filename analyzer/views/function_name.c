@@ -59,7 +59,7 @@ static enum match match_name(const char *name, const char *typed, struct buffer 
     return bare[scratch->count - length - 1] == ':' ? MATCH_LAST_SCOPES : MATCH_NONE;
 }
 
-/* `place` is a binary, or the source file of a file-local function. */
+/* `place` is a binary, a file-local function's source file, or an overload's parameters. */
 static bool lies_in(const struct profile *profile, uint32_t function, const char *place)
 {
     const char *scope = profile->functions.items[function].scope;
@@ -67,13 +67,15 @@ static bool lies_in(const struct profile *profile, uint32_t function, const char
            (scope && strcmp(file_base_name(scope), place) == 0);
 }
 
-static void find_best_matches(const struct profile *profile, const char *typed, const char *place,
-                              struct function_list *found)
+/* The name is the first `length` bytes of `typed`. */
+static void find_best_matches(const struct profile *profile, const char *typed, size_t length,
+                              const char *place, struct function_list *found)
 {
+    char *name = memory_substring(typed, length);
     struct buffer scratch = {0};
     enum match best = MATCH_LAST_SCOPES;
     for (uint32_t id = 0; id < profile->functions.count; id++) {
-        enum match match = match_name(function_name(profile, id), typed, &scratch);
+        enum match match = match_name(function_name(profile, id), name, &scratch);
         if (match < best || !lies_in(profile, id, place))
             continue;
         if (match > best)
@@ -82,6 +84,7 @@ static void find_best_matches(const struct profile *profile, const char *typed, 
         array_push(found, id);
     }
     buffer_free(&scratch);
+    free(name);
 }
 
 static uint32_t hottest(const struct selection *selection, const struct function_list *functions)
@@ -123,13 +126,13 @@ bool function_find(const struct selection *selection, const char *typed, uint32_
                    struct error *error)
 {
     struct function_list found = {0};
-    find_best_matches(selection->profile, typed, NULL, &found);
-    const char *at = strrchr(typed, '@');
-    if (!found.count && at) {
-        char *name = memory_substring(typed, (size_t)(at - typed));
-        find_best_matches(selection->profile, name, at + 1, &found);
-        free(name);
-    }
+    const char *at = strrchr(typed, '@'), *parameters = strrchr(typed, '(');
+    find_best_matches(selection->profile, typed, strlen(typed), NULL, &found);
+    if (!found.count && at)
+        find_best_matches(selection->profile, typed, (size_t)(at - typed), at + 1, &found);
+    if (!found.count && parameters)
+        find_best_matches(selection->profile, typed, (size_t)(parameters - typed), parameters,
+                          &found);
     if (!found.count)
         return refuse(selection->profile, typed, error);
     *function = hottest(selection, &found);

@@ -18,7 +18,8 @@ const char *function_short_name(struct table *table, const struct profile *profi
 void function_add_bare_name(struct buffer *out, const char *name);
 
 /* Takes the whole name, else the bare one, else its last scopes (`push_back`,
- * `vector::push_back`); `NAME@PLACE` picks a binary or a source file. Of several that match, it
- * takes the one with most time in the selection. Suggests a name on failure. */
+ * `vector::push_back`); `NAME@PLACE` picks a binary or a source file, and `NAME(int)` an overload.
+ * Of several that match, it takes the one with most time in the selection. Suggests a name on
+ * failure. */
 bool function_find(const struct selection *selection, const char *typed, uint32_t *function,
                    struct error *error);

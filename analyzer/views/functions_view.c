@@ -111,14 +111,14 @@ static void add_row(struct table *table, const struct stack_weights *weights,
     row->cells[INLINED] = cell_flag(function->inlined);
 }
 
-static void show_scope(struct table *table, struct row *row)
+static void show_scope(struct row *row)
 {
+    const char *scope = row->cells[SCOPE].text;
     if (row->cells[SCOPE].type == CELL_TEXT)
-        row->cells[PLACE] = cell_text(table_format(table, "%s (%s)", row->cells[OBJECT].text,
-                                                   file_base_name(row->cells[SCOPE].text)));
+        row->cells[PLACE] = cell_text(*scope == '(' ? scope : file_base_name(scope));
 }
 
-/* File-local functions of one name and binary would otherwise look like one row twice. */
+/* Overloads, and file-local functions of one name, would otherwise look like one row twice. */
 static void tell_namesakes_apart(struct table *table)
 {
     struct hash_index index = {0};
@@ -130,8 +130,8 @@ static void tell_namesakes_apart(struct table *table)
         if (!hash_index_next(&index, &probe, &other)) {
             hash_index_add(&index, hash, i);
         } else if (strcmp(table->rows.items[other].cells[NAME].text, row->cells[NAME].text) == 0) {
-            show_scope(table, &table->rows.items[other]);
-            show_scope(table, row);
+            show_scope(&table->rows.items[other]);
+            show_scope(row);
         }
     }
     hash_index_free(&index);

@@ -66,8 +66,8 @@ static bool build(const struct selection *selection, const struct view_request *
         row->cells[NAME] = cell_text(profile->objects.items[row->object].name);
         row->cells[PATH] = cell_text(profile->objects.items[row->object].record.path);
     }
-    table_sort(table, WEIGHT_TOTAL_NS, false);
-    table_sort(table, WEIGHT_SELF_NS, false);
+    table_sort(table, WEIGHT_TOTAL_SHARE, false);
+    table_sort(table, WEIGHT_TIME, false);
     weight_columns_explain(table, &weights, request->metric);
     free(sums);
     stack_weights_free(&weights);

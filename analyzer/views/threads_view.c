@@ -2,7 +2,7 @@
 #include "base/id_map.h"
 #include "views/fold.h"
 
-enum { SHARE, BAR, NS, SAMPLES, RANK, PID, TID, THREADS, NAME, BLOCKED, PREEMPTED, HOST };
+enum { SHARE, NS, BAR, SAMPLES, RANK, PID, TID, THREADS, NAME, BLOCKED, PREEMPTED, HOST };
 
 static const struct column columns[] = {
     [SHARE] = {NULL, "share", COLUMN_SHARE},

@@ -66,7 +66,7 @@ static bool build(const struct selection *selection, const struct view_request *
     weight_columns_set(table, columns, COUNT_OF(columns), STRESS_TOTAL);
     table->fixed_order = true;
     if (request->inverted) {
-        table->columns.items[WEIGHT_SELF_SHARE].flags = COLUMN_ABSENT;
+        table->columns.items[WEIGHT_SELF_SHARE].flags |= COLUMN_ABSENT;
         table->columns.items[NAME].title = "function, then its callers";
     }
     struct stack_weights weights = stack_weights_of(selection, request->metric);

@@ -2,44 +2,52 @@
 
 #include "base/quantity.h"
 
-static const struct column weight_columns[WEIGHT_COLUMN_COUNT] = {
+enum { SELF_SAMPLES, TOTAL_SAMPLES, SELF_NS, TOTAL_NS, EXACT_COLUMN_COUNT };
+
+static const struct column first_columns[WEIGHT_COLUMN_COUNT] = {
     [WEIGHT_SELF_SHARE] = {NULL, "self", COLUMN_SHARE},
     [WEIGHT_TOTAL_SHARE] = {NULL, "total", COLUMN_SHARE},
+    [WEIGHT_TIME] = {NULL, "time", COLUMN_DURATION, COLUMN_OPTIONAL | COLUMN_BLANK_ZERO},
     [WEIGHT_BAR] = {NULL, "", COLUMN_BAR, COLUMN_OPTIONAL},
-    [WEIGHT_SELF_SAMPLES] = {"self_samples", NULL, COLUMN_COUNT, COLUMN_FOR_MACHINES},
-    [WEIGHT_TOTAL_SAMPLES] = {"total_samples", NULL, COLUMN_COUNT, COLUMN_FOR_MACHINES},
-    [WEIGHT_SELF_NS] = {"self_ns", "self time", COLUMN_DURATION, COLUMN_FOR_MACHINES},
-    [WEIGHT_TOTAL_NS] = {"total_ns", "total time", COLUMN_DURATION, COLUMN_FOR_MACHINES},
+};
+
+static const struct column exact_columns[EXACT_COLUMN_COUNT] = {
+    [SELF_SAMPLES] = {"self_samples", NULL, COLUMN_COUNT, COLUMN_FOR_MACHINES},
+    [TOTAL_SAMPLES] = {"total_samples", NULL, COLUMN_COUNT, COLUMN_FOR_MACHINES},
+    [SELF_NS] = {"self_ns", NULL, COLUMN_DURATION, COLUMN_FOR_MACHINES},
+    [TOTAL_NS] = {"total_ns", NULL, COLUMN_DURATION, COLUMN_FOR_MACHINES},
 };
 
 void weight_columns_set(struct table *table, const struct column *columns, size_t count,
                         enum weight_stress stress)
 {
-    table_set_columns(table, columns, count);
+    table_set_columns(table, first_columns, WEIGHT_COLUMN_COUNT);
+    for (size_t i = WEIGHT_COLUMN_COUNT; i < count; i++)
+        array_push(&table->columns, columns[i]);
+    for (size_t i = 0; i < EXACT_COLUMN_COUNT; i++)
+        array_push(&table->columns, exact_columns[i]);
     struct column *set = table->columns.items;
-    for (size_t i = 0; i < WEIGHT_COLUMN_COUNT; i++)
-        set[i] = weight_columns[i];
-    set[stress == STRESS_TOTAL ? WEIGHT_TOTAL_NS : WEIGHT_SELF_NS].flags =
-        COLUMN_OPTIONAL | COLUMN_BLANK_ZERO;
     if (stress == STRESS_TOTAL)
         set[WEIGHT_SELF_SHARE].flags = COLUMN_BLANK_ZERO;
     if (stress == STRESS_SELF_ALONE)
-        set[WEIGHT_TOTAL_SHARE].flags = set[WEIGHT_TOTAL_SAMPLES].flags =
-            set[WEIGHT_TOTAL_NS].flags = COLUMN_ABSENT;
+        set[WEIGHT_TOTAL_SHARE].flags = set[count + TOTAL_SAMPLES].flags =
+            set[count + TOTAL_NS].flags = COLUMN_ABSENT;
 }
 
 void weight_columns_fill(const struct table *table, struct row *row, struct function_weight weight,
                          struct weight whole)
 {
-    bool stresses_total = column_is_for_people(&table->columns.items[WEIGHT_TOTAL_NS]);
-    struct cell *cells = row->cells;
-    cells[WEIGHT_SELF_SHARE] = cell_share(weight.self.ns, whole.ns);
-    cells[WEIGHT_TOTAL_SHARE] = cell_share(weight.total.ns, whole.ns);
-    cells[WEIGHT_BAR] = cells[stresses_total ? WEIGHT_TOTAL_SHARE : WEIGHT_SELF_SHARE];
-    cells[WEIGHT_SELF_SAMPLES] = cell_count(weight.self.samples);
-    cells[WEIGHT_TOTAL_SAMPLES] = cell_count(weight.total.samples);
-    cells[WEIGHT_SELF_NS] = cell_integer(weight.self.ns);
-    cells[WEIGHT_TOTAL_NS] = cell_integer(weight.total.ns);
+    bool stresses_total = table->columns.items[WEIGHT_SELF_SHARE].flags & COLUMN_BLANK_ZERO;
+    int64_t stressed_ns = stresses_total ? weight.total.ns : weight.self.ns;
+    row->cells[WEIGHT_SELF_SHARE] = cell_share(weight.self.ns, whole.ns);
+    row->cells[WEIGHT_TOTAL_SHARE] = cell_share(weight.total.ns, whole.ns);
+    row->cells[WEIGHT_TIME] = cell_integer(stressed_ns);
+    row->cells[WEIGHT_BAR] = cell_share(stressed_ns, whole.ns);
+    struct cell *exact = row->cells + table->columns.count - EXACT_COLUMN_COUNT;
+    exact[SELF_SAMPLES] = cell_count(weight.self.samples);
+    exact[TOTAL_SAMPLES] = cell_count(weight.total.samples);
+    exact[SELF_NS] = cell_integer(weight.self.ns);
+    exact[TOTAL_NS] = cell_integer(weight.total.ns);
 }
 
 void weight_columns_explain(struct table *table, const struct stack_weights *weights,

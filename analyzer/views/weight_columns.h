@@ -4,21 +4,12 @@
 #include "views/fold.h"
 
 /* A view numbers its own columns from WEIGHT_COLUMN_COUNT. */
-enum {
-    WEIGHT_SELF_SHARE,
-    WEIGHT_TOTAL_SHARE,
-    WEIGHT_BAR,
-    WEIGHT_SELF_SAMPLES,
-    WEIGHT_TOTAL_SAMPLES,
-    WEIGHT_SELF_NS,
-    WEIGHT_TOTAL_NS,
-    WEIGHT_COLUMN_COUNT,
-};
+enum { WEIGHT_SELF_SHARE, WEIGHT_TOTAL_SHARE, WEIGHT_TIME, WEIGHT_BAR, WEIGHT_COLUMN_COUNT };
 
 enum weight_stress { STRESS_SELF, STRESS_TOTAL, STRESS_SELF_ALONE };
 
-/* Sets the table's columns, with these in the first places. The stress is on what is drawn as a
- * bar and given as a time. */
+/* Sets the table's columns: these, the view's own, and then the exact numbers for machines.
+ * The stress is on what is drawn as a bar and given as a time. */
 void weight_columns_set(struct table *table, const struct column *columns, size_t count,
                         enum weight_stress stress);
 void weight_columns_fill(const struct table *table, struct row *row, struct function_weight weight,
