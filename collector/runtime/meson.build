@@ -1,28 +1,44 @@
 runtime_sources = files(
   'ancestry.c',
+  'background_thread.c',
+  'monitor/event_sampler.c',
+  'monitor/gmon_writer.c',
+  'monitor/histogram.c',
+  'monitor/monitor.c',
+  'monitor/signal_sampler.c',
+  'pmc/log_thread.c',
+  'pmc/pmc.c',
   'process_ring.c',
+  'pstat/fortran.c',
+  'pstat/print.c',
+  'pstat/registry.c',
+  'pstat/statistics.c',
+  'pstat/summary.c',
   'thread_log.c',
   'timer_table.c',
   'timers.c',
 )
 runtime_includes = [collector_includes, public_includes]
-# The static library is made with objcopy, which cannot see into link-time optimization's objects.
 runtime_lib = static_library('runtime', runtime_sources, pic: true,
-  include_directories: runtime_includes, dependencies: recorder_dep,
-  override_options: ['b_lto=false'])
+  include_directories: runtime_includes, dependencies: recorder_dep)
 
+# clang leaves a sanitizer's runtime to the program.
+runtime_link_options = get_option('b_sanitize') == 'none' ? [] : ['b_lundef=false']
 # Threads keep pointers to its code until they end, so it is never unloaded.
 libhotspan = shared_library('hotspan', link_whole: runtime_lib, dependencies: recorder_dep,
   link_args: ['-Wl,--version-script=' + meson.current_source_dir() / 'libhotspan.map',
               '-Wl,-z,nodelete', '-Wl,-z,now'],
   link_depends: 'libhotspan.map',
-  override_options: get_option('b_sanitize') == 'none' ? [] : ['b_lundef=false'],
+  override_options: runtime_link_options,
   version: '1.0.0', install: true)
 
+# objcopy needs machine code, also under link-time optimization.
+prelink_options = get_option('b_lto') ? ['-flto'] + cc.get_supported_link_arguments(
+  '-flinker-output=nolto-rel') : []
 custom_target('libhotspan.a', output: 'libhotspan.a',
   input: [runtime_lib, recorder_lib, sampler_lib, unwind_lib, ring_lib, experiment_lib, base_lib],
   command: [find_program('prelink'), '@OUTPUT@', find_program('objcopy'), find_program('ar'),
-            '@INPUT@', '--', cc.cmd_array()],
+            '@INPUT@', '--', cc.cmd_array(), prelink_options],
   install: true, install_dir: get_option('libdir'))
 
 install_subdir('../../include/hotspan', install_dir: get_option('includedir'))
@@ -41,3 +57,5 @@ pkgconfig_values = {
 }
 configure_file(input: 'hotspan.pc.in', output: 'hotspan.pc', configuration: pkgconfig_values,
   install_dir: pkgconfig_dir)
+
+subdir('mpi')

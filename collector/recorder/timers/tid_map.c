@@ -1,13 +1,9 @@
 #include "recorder/timers/tid_map.h"
 
-#include <dirent.h>
-#include <fcntl.h>
-#include <stdio.h>
-#include <string.h>
+#include "sampler/process_tree.h"
+#include "sampler/target/proc.h"
 
-#include "base/file.h"
-
-enum { MAX_STATUS_BYTES = 1 << 20, MAX_THREADS_REMEMBERED = 1 << 16 };
+enum { MAX_THREADS_REMEMBERED = 1 << 16 };
 
 struct tid_map tid_map_for(int32_t pid, int32_t inner_pid)
 {
@@ -20,22 +16,22 @@ void tid_map_free(struct tid_map *map)
     id_map_free(&map->inner_by_outer);
 }
 
-int32_t tid_map_inner_id(struct thread_id thread)
+int32_t tid_map_inner_id(int32_t tid)
 {
-    char path[64];
-    snprintf(path, sizeof path, "/proc/%d/task/%d/status", thread.pid, thread.tid);
-    struct buffer status = {0};
-    long inner = 0;
-    if (file_read(AT_FDCWD, path, MAX_STATUS_BYTES, &status)) {
-        char *line = strstr(buffer_text(&status), "\nNSpid:\t");
-        inner = thread.tid;
-        if (line) {
-            *strchrnul(line + 1, '\n') = '\0';
-            inner = strtol(strrchr(line, '\t'), NULL, 10);
-        }
+    char *status = proc_read(tid, "status");
+    if (!status)
+        return 0;
+    /* The ids run from the outermost namespace to the innermost. */
+    const char *field = proc_status_field(status, "NSpid");
+    int32_t inner = tid;
+    for (char *end; *field && *field != '\n'; field = end) {
+        long id = strtol(field, &end, 10);
+        if (end == field)
+            break;
+        inner = (int32_t)id;
     }
-    buffer_free(&status);
-    return (int32_t)inner;
+    free(status);
+    return inner;
 }
 
 int32_t tid_map_find(const struct tid_map *map, int32_t inner)
@@ -66,24 +62,18 @@ static void consider_as_anchor(struct tid_map *map, const struct past_task *task
 
 void tid_map_learn_living(struct tid_map *map, const struct task_history *history)
 {
-    char path[32];
-    snprintf(path, sizeof path, "/proc/%d/task", map->main.pid);
-    DIR *folder = opendir(path);
-    if (!folder)
-        return;
-    for (struct dirent *entry; (entry = readdir(folder));) {
-        int32_t outer = (int32_t)strtol(entry->d_name, NULL, 10);
-        if (outer <= 0)
-            continue;
+    struct pid_list tids = {0};
+    process_tree_threads(map->main.pid, &tids);
+    for (size_t i = 0; i < tids.count; i++) {
+        int32_t outer = tids.items[i];
         uint32_t known = id_map_get(&map->inner_by_outer, (uint32_t)outer);
-        int32_t inner = known != NO_ID ? (int32_t)known
-                                       : tid_map_inner_id((struct thread_id){map->main.pid, outer});
+        int32_t inner = known != NO_ID ? (int32_t)known : tid_map_inner_id(outer);
         if (inner) {
             remember(map, inner, outer);
             consider_as_anchor(map, task_history_find(history, outer), inner);
         }
     }
-    closedir(folder);
+    array_free(&tids);
 }
 
 static bool is_candidate(const struct tid_map *map, const struct past_task *task, int64_t time_ns)

@@ -19,7 +19,7 @@ struct tid_map tid_map_for(int32_t pid, int32_t inner_pid);
 void tid_map_free(struct tid_map *map);
 
 /* The id that a living thread has in its own namespace, or 0. */
-int32_t tid_map_inner_id(struct thread_id thread);
+int32_t tid_map_inner_id(int32_t tid);
 
 /* 0 if not known yet. */
 int32_t tid_map_find(const struct tid_map *map, int32_t inner);
