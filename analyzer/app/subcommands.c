@@ -6,6 +6,7 @@
 
 #include "base/array.h"
 #include "base/suggestion.h"
+#include "tui/subcommands.h"
 
 extern const struct subcommand report_subcommand;
 extern const struct subcommand shell_subcommand;
@@ -21,6 +22,8 @@ static const struct subcommand label_subcommand = {
 /* clang-format off */
 const struct subcommand *const subcommands[] = {
     &record_subcommand,
+    &top_subcommand,
+    &view_subcommand,
     &report_subcommand,
     &shell_subcommand,
     &label_subcommand,

@@ -1,0 +1,164 @@
+#include "tui/event_loop.h"
+
+#include <fcntl.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "commands/prompt.h"
+#include "tui/dispatch.h"
+#include "tui/follower.h"
+#include "tui/frame.h"
+#include "tui/live/collector.h"
+#include "tui/pages/text_page.h"
+#include "tui/screen.h"
+#include "tui/terminal/terminal.h"
+#include "tui/widgets/busy.h"
+#include "tui/widgets/line_editor.h"
+
+/* Keys that come faster than they can be shown are all acted on, and shown this often. */
+enum { LONGEST_UNSHOWN_MS = 50 };
+
+struct event_loop {
+    struct screen screen;
+    struct follower follower;
+    struct busy busy;
+    int cursor_x;
+};
+
+static bool show_view(void *screen, const struct view *view, const struct view_request *request,
+                      struct error *error)
+{
+    return navigation_show_view(screen, view, request, error);
+}
+
+static bool show_screen(void *screen, const char *name, const struct view_request *request,
+                        struct error *error)
+{
+    return navigation_show_screen(screen, name, request, error);
+}
+
+static void show_text(void *screen, const char *text)
+{
+    navigation_push(screen, text_page_create("Help", text));
+}
+
+static void notice(void *screen, enum notice_kind kind, const char *message)
+{
+    screen_say(screen, kind == NOTICE_WARNING ? ROLE_WARNING : ROLE_PLAIN, "%s", message);
+}
+
+/* Each key acts on the screen as the keys before it left it, so each is followed by this. */
+static void draw(struct event_loop *loop)
+{
+    screen_catch_up(&loop->screen);
+    loop->cursor_x = frame_draw(&loop->screen);
+}
+
+static void take_input(struct event_loop *loop, const struct input *input)
+{
+    loop->busy = busy_begin();
+    dispatch_input(&loop->screen, input);
+    draw(loop);
+}
+
+static void take_keys(struct event_loop *loop)
+{
+    int64_t until_ns = clock_monotonic_ns() + LONGEST_UNSHOWN_MS * NS_PER_MS;
+    for (struct input input; !loop->screen.quit && input_read(&input);) {
+        take_input(loop, &input);
+        if (clock_monotonic_ns() > until_ns) {
+            terminal_end_frame(loop->cursor_x, terminal_height() - 1);
+            until_ns = clock_monotonic_ns() + LONGEST_UNSHOWN_MS * NS_PER_MS;
+        }
+    }
+}
+
+static void look_again(struct event_loop *loop)
+{
+    struct screen *screen = &loop->screen;
+    struct error error = {0};
+    follower_rearm(&loop->follower);
+    if (!(screen->frozen ? session_refresh_labels : session_refresh)(screen->session, &error)) {
+        screen_fail(screen, &error);
+        screen->frozen |= loop->busy.interrupted;
+    }
+    /* The command's output grows without the session's knowing. */
+    if (navigation_page(&screen->navigation)->situation & IN_TEXT && !screen->frozen)
+        navigation_page(&screen->navigation)->generation = 0;
+    follower_schedule(&loop->follower, screen->session->profile);
+}
+
+static void watch_collector(struct event_loop *loop)
+{
+    struct screen *screen = &loop->screen;
+    char *ending = screen->collector ? collector_take_ending(screen->collector) : NULL;
+    if (!ending)
+        return;
+    screen_say(screen, ROLE_WARNING, "%s", ending);
+    follower_notice(&loop->follower);
+    free(ending);
+}
+
+static void turn(struct event_loop *loop)
+{
+    terminal_end_frame(loop->cursor_x, terminal_height() - 1);
+    unsigned wake = input_wait(follower_fd(&loop->follower), loop->follower.due_ns);
+    unsigned signals = terminal_take_signals();
+    loop->busy = busy_begin();
+    loop->screen.quit = wake & WAKE_HANGUP;
+    if (wake & WAKE_OTHER)
+        follower_notice(&loop->follower);
+    if (signals & TERMINAL_RESIZED)
+        draw(loop);
+    take_keys(loop);
+    if (signals & TERMINAL_INTERRUPTED)
+        take_input(loop, &(struct input){CONTROL('C')});
+    if (!loop->screen.quit &&
+        (clock_monotonic_ns() >= loop->follower.due_ns || (signals & TERMINAL_CHILD_ENDED))) {
+        watch_collector(loop);
+        look_again(loop);
+        draw(loop);
+    }
+}
+
+static struct session *open_session(const struct session_plan *plan, struct error *error)
+{
+    struct busy busy = busy_begin();
+    terminal_begin_frame();
+    struct session *session = session_open(plan, &busy.progress, error);
+    if (!session && busy.interrupted)
+        error_set(error, "interrupted while loading; `hotspan report -f 'time in A..B'` reads "
+                         "only a part of a long experiment");
+    return session;
+}
+
+bool event_loop_run(const struct session_plan *plan, struct collector *collector,
+                    struct error *error)
+{
+    struct session *session = open_session(plan, error);
+    if (!session)
+        return false;
+    const struct experiment *experiment = session->profile->experiment;
+    struct event_loop loop = {
+        .screen = {.session = session, .collector = collector},
+        .follower = follower_begin(session->profile),
+        .busy = busy_begin(),
+    };
+    loop.screen.has_output =
+        experiment && faccessat(experiment->folder_fd, EXPERIMENT_OUTPUT, R_OK, 0) == 0;
+    session->front_end =
+        (struct front_end){show_view, show_screen, show_text, notice, &loop.screen};
+    session->progress = &loop.busy.progress;
+    prompt_begin(session);
+    navigation_go(&loop.screen, TAB_FUNCTIONS);
+    draw(&loop);
+    while (!loop.screen.quit)
+        turn(&loop);
+
+    line_editor_free();
+    prompt_end();
+    follower_end(&loop.follower);
+    screen_free(&loop.screen);
+    session_close(session);
+    return true;
+}

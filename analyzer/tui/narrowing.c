@@ -1,0 +1,116 @@
+#include "tui/narrowing.h"
+
+#include <string.h>
+
+#include "base/quantity.h"
+#include "tui/screen.h"
+#include "tui/subject.h"
+
+char *narrowing_range_term(const struct screen *screen, const struct row *subject)
+{
+    const struct session *session = screen->session;
+    if (subject->instance != NO_ID)
+        return subject_instance_term(session->profile, subject);
+    struct buffer term = {0};
+    buffer_format(&term, "time in %s..%s", quantity_time(session->range.start_ns).text,
+                  quantity_time(session->range.stop_ns).text);
+    if (subject->thread != NO_ID)
+        buffer_format(&term, " && tid == %d",
+                      session->profile->threads.items[subject->thread].id.tid);
+    return buffer_take(&term);
+}
+
+/* For the caller to free; NULL if filters cannot speak of the subject. */
+static char *subject_term(const struct screen *screen, const struct row *subject)
+{
+    const struct profile *profile = screen->session->profile;
+    struct buffer term = {0};
+    if (subject->function != NO_ID) {
+        buffer_add_text(&term, "stack ~ ");
+        filter_add_exact_pattern(&term, profile->functions.items[subject->function].name);
+    } else if (subject->thread != NO_ID) {
+        const struct profile_thread *thread = &profile->threads.items[subject->thread];
+        if (thread->rank != RECORD_NO_RANK)
+            buffer_format(&term, "rank == %d && ", thread->rank);
+        buffer_format(&term, "tid == %d", thread->id.tid);
+    } else if (subject->object != NO_ID) {
+        buffer_add_text(&term, "object ~ ");
+        filter_add_exact_pattern(&term, profile->objects.items[subject->object].name);
+    }
+    return term.count ? buffer_take(&term) : NULL;
+}
+
+/* Whether the state had that expression. */
+static bool remove_expression(struct filter_state *state, const char *text)
+{
+    struct filter_state rest = {0};
+    array_each (part, state)
+        if (part->role != FILTER_EXPRESSION || strcmp(part->text, text) != 0)
+            filter_state_add(&rest, part->role, part->text);
+    bool removed = rest.count < state->count;
+    filter_state_free(state);
+    *state = rest;
+    return removed;
+}
+
+static void change_by_term(struct filter_state *state, const char *term, enum action action)
+{
+    char *negated = memory_format("!(%s)", term);
+    bool was_included = remove_expression(state, term);
+    bool was_excluded = remove_expression(state, negated);
+    if (action == ACTION_EXCLUDE ? !was_excluded : action == ACTION_NARROW || !was_included)
+        filter_state_add(state, FILTER_EXPRESSION, action == ACTION_EXCLUDE ? negated : term);
+    free(negated);
+}
+
+static void change_by_name(struct filter_state *state, const char *name, enum action action)
+{
+    enum filter_role role = action == ACTION_EXCLUDE ? FILTER_EXCLUDE : FILTER_INCLUDE;
+    bool lets_go = filter_state_role(state, name) == role;
+    filter_state_forget(state, name);
+    if (!lets_go)
+        filter_state_add(state, role, name);
+}
+
+/* False if there is nothing to filter by. */
+static bool change(const struct screen *screen, const struct row *subject, enum action action,
+                   struct filter_state *state)
+{
+    const struct profile *profile = screen->session->profile;
+    bool by_range =
+        screen_has_range(screen) && (navigation_page(&screen->navigation)->situation & IN_TIMELINE);
+    struct instances instances;
+    bool named = subject_instances(profile, subject, &instances);
+    bool whole =
+        named && (subject->instance == NO_ID ? !by_range : instances_count(&instances) == 1);
+    char *text = whole      ? subject_name(profile, subject)
+                 : by_range ? narrowing_range_term(screen, subject)
+                 : named    ? subject_instance_term(profile, subject)
+                            : subject_term(screen, subject);
+    if (!text)
+        return false;
+    (whole ? change_by_name : change_by_term)(state, text, action);
+    free(text);
+    return true;
+}
+
+void narrowing_act(struct screen *screen, const struct row *subject, enum action action)
+{
+    struct session *session = screen->session;
+    struct filter_state state = filter_state_copy(&session->filter);
+    struct error error = {0};
+    if (!change(screen, subject, action, &state)) {
+        screen_say(screen, ROLE_WARNING,
+                   "Choose a function, thread, label or stretch of time first, or type f.");
+    } else if (!session_set_filter(session, &state, &error)) {
+        screen_fail(screen, &error);
+    } else {
+        session->range = (struct interval){0};
+        screen_say(screen, ROLE_PLAIN, "%s",
+                   state.count ? "The filter applies to every view; u undoes, c clears."
+                               : "The filter is cleared.");
+        if (action == ACTION_NARROW)
+            navigation_go(screen, TAB_FUNCTIONS);
+    }
+    filter_state_free(&state);
+}

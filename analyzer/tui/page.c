@@ -1,0 +1,45 @@
+#include "tui/page.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+
+#include "base/hash_index.h"
+
+struct page *page_create(const struct page_kind *kind, size_t bytes, unsigned situation)
+{
+    struct page *page = memory_zeroed(1, bytes);
+    *page = (struct page){.kind = kind, .situation = situation, .title = memory_string("")};
+    return page;
+}
+
+void page_destroy(struct page *page)
+{
+    if (!page)
+        return;
+    if (page->kind->release)
+        page->kind->release(page);
+    free(page->title);
+    free(page);
+}
+
+void page_set_title(struct page *page, const char *format, ...)
+{
+    char title[1024];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(title, sizeof title, format, arguments);
+    va_end(arguments);
+    free(page->title);
+    page->title = memory_string(title);
+}
+
+struct row page_no_subject(void)
+{
+    return (struct row){.function = NO_ID,
+                        .file = NO_ID,
+                        .thread = NO_ID,
+                        .object = NO_ID,
+                        .timer = NO_ID,
+                        .stack = NO_ID,
+                        .instance = NO_ID};
+}

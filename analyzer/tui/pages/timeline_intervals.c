@@ -1,0 +1,142 @@
+#include "base/quantity.h"
+#include "tui/pages/timeline.h"
+#include "tui/screen.h"
+#include "tui/widgets/track.h"
+
+/* The last instance that starts by the end of the caret's column, or else the first. */
+static size_t instance_at_caret(const struct timeline *timeline, const struct instances *instances)
+{
+    int column = time_axis_column(timeline->axis, timeline->caret_ns);
+    size_t after = track_instance_from(instances, time_axis_time(timeline->axis, column + 1));
+    return after ? after - 1 : 0;
+}
+
+static void step_instance(struct timeline *timeline, struct screen *screen,
+                          const struct instances *instances, int direction)
+{
+    size_t index = timeline_subject(timeline, screen).instance;
+    if (index == NO_ID)
+        index = track_instance_from(instances, timeline->caret_ns) - (direction < 0);
+    else
+        index += (size_t)direction;
+    if (index < instances_count(instances))
+        timeline_select_instance(timeline, screen, index);
+    else
+        screen_say(screen, ROLE_WARNING, "There is no %s interval.",
+                   direction < 0 ? "earlier" : "later");
+}
+
+static const struct activity_cell *current_cells(const struct timeline *timeline)
+{
+    const struct track *track = timeline_current(timeline);
+    const struct activity *activity = &timeline->activity;
+    for (size_t i = 0; track->kind == TRACK_THREAD && i < activity->threads.count; i++)
+        if (activity->threads.items[i] == track->id)
+            return activity_row(activity, ACTIVITY_FIRST_THREAD + i);
+    return activity_row(activity, track->kind == TRACK_FUNCTION ? ACTIVITY_FUNCTION : ACTIVITY_ALL);
+}
+
+static int compare_times(const void *first, const void *second)
+{
+    return COMPARE(*(const int64_t *)first, *(const int64_t *)second);
+}
+
+/* A burst rises half-way from the usual level to the peak, and takes in the slopes on its sides. */
+struct burst_levels {
+    int64_t slope_ns, burst_ns;
+};
+
+static struct burst_levels burst_levels(const struct activity_cell *cells, int count)
+{
+    int64_t *sorted = memory_zeroed((size_t)count, sizeof *sorted);
+    for (int i = 0; i < count; i++)
+        sorted[i] = MAX(cells[i].cpu_ns, 0);
+    qsort(sorted, (size_t)count, sizeof *sorted, compare_times);
+    int64_t usual_ns = sorted[count / 4], rise_ns = sorted[count - 1] - usual_ns;
+    free(sorted);
+    if (rise_ns <= usual_ns / 4)
+        return (struct burst_levels){INT64_MAX, INT64_MAX};
+    return (struct burst_levels){usual_ns + rise_ns / 5, usual_ns + rise_ns / 2};
+}
+
+static void step_burst(struct timeline *timeline, struct screen *screen, int direction)
+{
+    struct time_axis axis = timeline->activity.request.axis;
+    const struct activity_cell *cells = current_cells(timeline);
+    struct interval range = screen->session->range;
+    int count = time_axis_column(axis, screen->session->profile->duration_ns - 1) + 1;
+    count = MAX(MIN(count, axis.columns), 1);
+    struct burst_levels levels = burst_levels(cells, count);
+    int column = time_axis_column(axis, timeline->caret_ns);
+    if (timeline->caret_ns >= range.start_ns && timeline->caret_ns < range.stop_ns)
+        column =
+            time_axis_column(axis, direction < 0 ? range.start_ns : range.stop_ns - 1) + direction;
+    for (int step = 0; step < count; step++, column += direction) {
+        int first = (column + 2 * count) % count, last = first;
+        if (cells[first].cpu_ns <= levels.burst_ns)
+            continue;
+        while (first > 0 && cells[first - 1].cpu_ns > levels.slope_ns)
+            first--;
+        while (last < count - 1 && cells[last + 1].cpu_ns > levels.slope_ns)
+            last++;
+        timeline->selecting = true;
+        timeline->anchor_ns = time_axis_time(axis, last);
+        timeline_put_caret(timeline, screen, time_axis_time(axis, first));
+        timeline->selecting = false;
+        return;
+    }
+    screen_say(screen, ROLE_WARNING, "No burst stands out here; Space selects by hand.");
+}
+
+static void move_edge(struct timeline *timeline, struct screen *screen,
+                      const struct instances *instances, bool moves_start)
+{
+    struct row subject = timeline_subject(timeline, screen);
+    size_t index =
+        subject.instance != NO_ID ? subject.instance : instance_at_caret(timeline, instances);
+    struct instance instance = instances_get(instances, index);
+    /* Between two intervals, a start can only be meant for the later one. */
+    if (subject.instance == NO_ID && moves_start && instance.stop_ns <= timeline->caret_ns &&
+        index + 1 < instances_count(instances))
+        instance = instances_get(instances, ++index);
+    struct interval range = timeline_instance_range(&instance, screen->session->profile);
+    int column = time_axis_column(timeline->axis, timeline->caret_ns);
+    if (moves_start)
+        range.start_ns = time_axis_time(timeline->axis, column);
+    else
+        range.stop_ns = time_axis_time(timeline->axis, column + 1);
+
+    char *target = memory_format("%s[%zu]", subject.label, index + 1);
+    struct quantity_text start = quantity_time(range.start_ns), stop = quantity_time(range.stop_ns);
+    struct instances edited;
+    if (screen_run(screen, (const char *[]){"adjust", target, start.text, stop.text, NULL}) &&
+        timeline_instances(timeline_current(timeline), screen->session->profile, &edited)) {
+        timeline->instance = (uint32_t)track_instance_from(&edited, range.start_ns);
+        timeline->selecting = false;
+        screen->session->range = range;
+    }
+    free(target);
+}
+
+bool timeline_act_on_intervals(struct timeline *timeline, struct screen *screen, enum action action)
+{
+    struct instances instances;
+    bool named =
+        timeline_instances(timeline_current(timeline), screen->session->profile, &instances);
+    bool steps = action == ACTION_NEXT_ITEM || action == ACTION_PREVIOUS_ITEM;
+    bool edits = action == ACTION_MOVE_START || action == ACTION_MOVE_STOP;
+    int direction = action == ACTION_PREVIOUS_ITEM ? -1 : 1;
+    if (!steps && !edits && action != ACTION_OPEN)
+        return false;
+    if (!named)
+        step_burst(timeline, screen, direction);
+    else if (!instances_count(&instances))
+        screen_say(screen, ROLE_WARNING, "It has no intervals.");
+    else if (steps)
+        step_instance(timeline, screen, &instances, direction);
+    else if (edits)
+        move_edge(timeline, screen, &instances, action == ACTION_MOVE_START);
+    else
+        timeline_select_instance(timeline, screen, instance_at_caret(timeline, &instances));
+    return true;
+}

@@ -1,0 +1,118 @@
+#include <string.h>
+
+#include "tui/pages/timeline.h"
+#include "tui/screen.h"
+#include "views/function_name.h"
+
+static int compare_threads(const void *first, const void *second, void *context)
+{
+    const struct selection *selection = context;
+    uint32_t a = *(const uint32_t *)first, b = *(const uint32_t *)second;
+    int order = COMPARE(selection->threads.items[b].ns, selection->threads.items[a].ns);
+    return order ? order : COMPARE(a, b);
+}
+
+/* Tracks that changed places with every refresh could not be followed. */
+static void order_threads(struct timeline *timeline, const struct screen *screen)
+{
+    struct selection *selection = screen->session->selection;
+    size_t known = timeline->order_epoch == screen->epoch ? timeline->thread_order.count : 0;
+    timeline->order_epoch = screen->epoch;
+    timeline->thread_order.count = known;
+    for (size_t id = known; id < selection->profile->threads.count; id++)
+        array_push(&timeline->thread_order, (uint32_t)id);
+    if (timeline->thread_order.count > known)
+        qsort_r(timeline->thread_order.items + known, timeline->thread_order.count - known,
+                sizeof(uint32_t), compare_threads, selection);
+}
+
+const struct track *timeline_current(const struct timeline *timeline)
+{
+    return &timeline->tracks.items[timeline->scroll.cursor];
+}
+
+static void add_tracks(struct timeline *timeline, const struct profile *profile)
+{
+    timeline->tracks.count = 0;
+    array_push(&timeline->tracks, (struct track){TRACK_CPU, 0, "cpu"});
+    if (timeline->function != NO_ID)
+        array_push(&timeline->tracks, (struct track){TRACK_FUNCTION, timeline->function,
+                                                     function_name(profile, timeline->function)});
+    for (uint32_t i = 0; i < profile->labels->count; i++) {
+        const char *name = string_pool_keep(&timeline->label_names, profile->labels->items[i].name);
+        array_push(&timeline->tracks, (struct track){TRACK_LABEL, i, name});
+    }
+    for (uint32_t id = 0; id < profile->timers.count; id++) {
+        const struct timer_record *timer = &profile->timers.items[id].record;
+        if (timer->kind == TIMER_TIMER)
+            array_push(&timeline->tracks, (struct track){TRACK_TIMER, id, timer->name});
+    }
+    array_each (id, &timeline->thread_order) {
+        const char *name = profile->threads.items[*id].name;
+        array_push(&timeline->tracks, (struct track){TRACK_THREAD, *id, name ? name : ""});
+    }
+}
+
+void timeline_list_tracks(struct timeline *timeline, const struct screen *screen)
+{
+    struct track former = timeline->tracks.count ? *timeline_current(timeline) : (struct track){0};
+    order_threads(timeline, screen);
+    add_tracks(timeline, screen->session->profile);
+    timeline->scroll.count = timeline->tracks.count;
+    timeline->scroll.cursor = MIN(timeline->scroll.cursor, timeline->tracks.count - 1);
+    array_each (track, &timeline->tracks)
+        if (track->kind == former.kind &&
+            (track->kind == TRACK_LABEL ? track->name == former.name : track->id == former.id))
+            timeline->scroll.cursor = (size_t)(track - timeline->tracks.items);
+}
+
+bool timeline_instances(const struct track *track, const struct profile *profile,
+                        struct instances *instances)
+{
+    *instances = (struct instances){0};
+    if (track->kind == TRACK_LABEL)
+        instances->label = label_set_find(profile->labels, track->name);
+    else if (track->kind == TRACK_TIMER)
+        instances->timer = &profile->timers.items[track->id];
+    return instances->label || instances->timer;
+}
+
+struct interval timeline_instance_range(const struct instance *instance,
+                                        const struct profile *profile)
+{
+    int64_t stop_ns = instance->stop_ns == LABEL_OPEN ? profile->duration_ns : instance->stop_ns;
+    return (struct interval){instance->start_ns, MAX(stop_ns, instance->start_ns + 1)};
+}
+
+static bool selects_instance(const struct timeline *timeline, const struct screen *screen)
+{
+    const struct session *session = screen->session;
+    struct instances instances;
+    if (!screen_has_range(screen) ||
+        !timeline_instances(timeline_current(timeline), session->profile, &instances) ||
+        timeline->instance >= instances_count(&instances))
+        return false;
+    struct instance instance = instances_get(&instances, timeline->instance);
+    struct interval range = timeline_instance_range(&instance, session->profile);
+    return range.start_ns == session->range.start_ns &&
+           (range.stop_ns == session->range.stop_ns || instance.stop_ns == LABEL_OPEN);
+}
+
+struct row timeline_subject(const struct timeline *timeline, const struct screen *screen)
+{
+    struct row subject = page_no_subject();
+    if (!timeline->tracks.count)
+        return subject;
+    const struct track *track = timeline_current(timeline);
+    if (track->kind == TRACK_FUNCTION)
+        subject.function = track->id;
+    else if (track->kind == TRACK_LABEL)
+        subject.label = track->name;
+    else if (track->kind == TRACK_TIMER)
+        subject.timer = track->id;
+    else if (track->kind == TRACK_THREAD)
+        subject.thread = track->id;
+    if (selects_instance(timeline, screen))
+        subject.instance = timeline->instance;
+    return subject;
+}

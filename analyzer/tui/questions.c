@@ -1,0 +1,136 @@
+#include "tui/questions.h"
+
+#include <string.h>
+
+#include "commands/command.h"
+#include "commands/prompt.h"
+#include "tui/live/collector.h"
+#include "tui/pages/timeline_page.h"
+#include "tui/screen.h"
+#include "tui/widgets/line_editor.h"
+
+#define RANGE_LABEL_PREFIX "span"
+
+char *questions_fresh_name(const struct screen *screen, const char *prefix)
+{
+    for (size_t number = 1;; number++) {
+        char *name = memory_format("%s%zu", prefix, number);
+        if (!label_set_find(screen->session->profile->labels, name))
+            return name;
+        free(name);
+    }
+}
+
+void questions_ask_command(struct screen *screen, const char *text)
+{
+    screen->question = QUESTION_COMMAND;
+    line_editor_begin(":", text, true);
+}
+
+void questions_ask_search(struct screen *screen)
+{
+    screen->question = QUESTION_SEARCH;
+    line_editor_begin("/", "", false);
+}
+
+void questions_ask_label_name(struct screen *screen)
+{
+    char *name = questions_fresh_name(screen, RANGE_LABEL_PREFIX);
+    char *prompt = memory_format("Label the selection as [%s]: ", name);
+    screen->question = QUESTION_LABEL_NAME;
+    line_editor_begin(prompt, "", false);
+    free(prompt);
+    free(name);
+}
+
+void questions_ask_quit(struct screen *screen)
+{
+    if (screen->collector && collector_runs_command(screen->collector))
+        screen->question = QUESTION_END_COMMAND;
+    else
+        screen->quit = true;
+}
+
+void questions_run_line(struct screen *screen, const char *line)
+{
+    struct error error = {0};
+    if (!command_run(screen->session, line, &error))
+        screen_fail(screen, &error);
+    if (screen->session->quit) {
+        screen->session->quit = false;
+        questions_ask_quit(screen);
+    }
+}
+
+void questions_search(struct screen *screen, int direction)
+{
+    struct page *page = navigation_page(&screen->navigation);
+    if (screen->sought &&
+        !(page->kind->search && page->kind->search(page, screen, screen->sought, direction)))
+        screen_say(screen, ROLE_WARNING, "Nothing here matches \"%s\".", screen->sought);
+}
+
+static void answer_search(struct screen *screen, const struct input *input)
+{
+    if (input->key == INPUT_UP || input->key == INPUT_DOWN) {
+        questions_search(screen, input->key == INPUT_UP ? -1 : 1);
+        return;
+    }
+    enum editor_outcome outcome = line_editor_feed(input);
+    const char *text = line_editor_text();
+    free(screen->sought);
+    screen->sought = *text ? memory_string(text) : NULL;
+    questions_search(screen, 0);
+    if (outcome != EDITOR_EDITING)
+        screen->question = QUESTION_NONE;
+}
+
+static void label_range(struct screen *screen, const char *typed)
+{
+    struct session *session = screen->session;
+    char *name = *typed ? memory_string(typed) : questions_fresh_name(screen, RANGE_LABEL_PREFIX);
+    if (screen_run(screen, (const char *[]){"label", name, NULL})) {
+        struct row subject = page_no_subject();
+        subject.label = name;
+        session->range = (struct interval){0};
+        if (navigation_tab(&screen->navigation) == TAB_TIMELINE)
+            timeline_page_show(screen, &subject);
+    }
+    free(name);
+}
+
+static void answer_end_command(struct screen *screen, int key)
+{
+    screen->question = QUESTION_NONE;
+    if (key == 'y' || key == 'Y')
+        collector_end_command(screen->collector);
+    screen->quit = key == 'y' || key == 'Y' || key == 'l' || key == 'L';
+}
+
+void questions_answer(struct screen *screen, const struct input *input)
+{
+    enum question question = screen->question;
+    if (input->key == INPUT_MOUSE)
+        return;
+    if (question == QUESTION_END_COMMAND) {
+        answer_end_command(screen, input->key);
+        return;
+    }
+    if (question == QUESTION_SEARCH) {
+        answer_search(screen, input);
+        return;
+    }
+    enum editor_outcome outcome = line_editor_feed(input);
+    if (outcome != EDITOR_EDITING)
+        screen->question = QUESTION_NONE;
+    if (outcome != EDITOR_ACCEPTED)
+        return;
+    char *line = memory_string(line_editor_text());
+    if (question == QUESTION_LABEL_NAME) {
+        label_range(screen, line);
+    } else {
+        prompt_remember(line);
+        questions_run_line(screen, line);
+    }
+    free(line);
+}
