@@ -1,0 +1,143 @@
+"""How soon the analyzer answers, on real recordings and on large synthetic ones."""
+
+import functools
+import random
+import re
+import statistics
+import time
+
+from bench.measuring import (HOTSPAN, PERF_STACKS, cpu_seconds, in_turn, measure, peak_mb, show)
+from bench.programs import PYTHON, large_job, python_job, scaled
+from bench.recording import launch
+from bench.terminal import Terminal
+from support.synthetic import LiveExperiment
+
+PERF_REPORT = ["perf", "report", "--stdio", "-i", "perf.data"]
+
+
+def record_both(box, job, rate=999):
+    launch(box, [*HOTSPAN, "-F", rate], job)
+    launch(box, [*PERF_STACKS, "-F", rate, "-m", "512"], job)
+
+
+def seconds(runs):
+    return [run.seconds for run in runs]
+
+
+def report_both(box, rounds, perf_option):
+    return in_turn(rounds, hotspan=lambda: measure(box, "hotspan", "report", "bench.er"),
+                   perf=lambda: measure(box, *PERF_REPORT, perf_option))
+
+
+@functools.cache
+def perf_opening_ms(box, size):
+    """The yardstick: perf reports the Python job's 10,000 samples, without inlines."""
+    launch(box, PERF_STACKS, python_job(box, size))
+    return [1000 * measure(box, *PERF_REPORT, "--no-inline").seconds for _ in range(3)]
+
+
+def reports(box, size, rounds):
+    for what, job, times in [("Python", python_job(box, size), min(rounds, 3)),
+                             ("large C++", large_job(box, size), 1)]:
+        record_both(box, job)
+        runs = report_both(box, times, "--inline")
+        show(f"First report with inlines, {what}", "s", seconds(runs["hotspan"]), "perf",
+             seconds(runs["perf"]), 1 / 20)
+
+
+def long_report(box, size, rounds):
+    record_both(box, python_job(box, 1.4 * size), rate=10000)
+    ours = [measure(box, "hotspan", "report", "bench.er") for _ in range(rounds)]
+    theirs = measure(box, *PERF_REPORT, "--no-inline")
+    samples = box.report("bench.er", "--limit", 1)["info"]["total_samples"]
+    show(f"Report of {samples:,} samples", "s", seconds(ours), "perf, no inlines",
+         [theirs.seconds], 1 / 50)
+    show("... its memory", "MB", [run.peak_mb for run in ours], "perf", [theirs.peak_mb], 1 / 20)
+
+
+def symbols(box, size, rounds):
+    text = re.search(r"\.text +PROGBITS +(\w+) \w+ (\w+)", box.run("readelf", "-SW", PYTHON).stdout)
+    start, length = int(text[1], 16), int(text[2], 16)
+    picked = sorted(random.Random(1).sample(range(start, start + length), scaled(20000, size)))
+    listing = box.write("addresses", "".join(f"{address:#x}\n" for address in picked))
+
+    def symbolize(*command):
+        with open(listing) as addresses:
+            return measure(box, *command, stdin=addresses).seconds
+    times = in_turn(rounds, hotspan=lambda: symbolize("symbolize", PYTHON),
+                    llvm=lambda: symbolize("llvm-symbolizer", "-e", PYTHON))
+    show("Naming 20,000 addresses", "s", times["hotspan"], "llvm-symbolizer", times["llvm"])
+
+
+def synthetic(box, name, samples):
+    """A twentieth as many distinct stacks as samples, and a label with a hundredth as many intervals."""
+    box.run("synthesize", "-o", name, input=f"bulk samples={samples} stacks={samples // 20}\n",
+            timeout=600)
+    rows = "".join(f"{i * 0.025:.3f},{i * 0.025 + 0.015:.3f}\n" for i in range(samples // 100))
+    box.run("er_label", "-o", name, "-n", "request", "--import", "-", input="start,stop\n" + rows)
+    return name
+
+
+def filter_changes(screen, rounds, expression):
+    return [screen.command_ms(line) for _ in range(rounds)
+            for line in [f"filter {expression}", "filter"]]
+
+
+def scale(box, size, rounds):
+    perf = perf_opening_ms(box, size)
+    small = synthetic(box, "small.er", scaled(1_000_000, size))
+    large = synthetic(box, "large.er", scaled(10_000_000, size))
+    runs = in_turn(min(rounds, 3), small=lambda: measure(box, "hotspan", "report", small),
+                   large=lambda: measure(box, "hotspan", "report", large))
+    opening = {name: [1000 * run.seconds for run in runs[name]] for name in runs}
+    memory = {name: [run.peak_mb for run in runs[name]] for name in runs}
+    yardstick = "perf, 10,000 samples"
+    show("Opening 10 million samples", "ms", opening["large"], yardstick, perf, 1)
+    show("... beside a tenth of them", "ms", opening["large"], "1 million", opening["small"], 10)
+    show("... its memory", "MB", memory["large"], at_most=400)
+    show("... beside a tenth of them", "MB", memory["large"], "1 million", memory["small"], 10)
+
+    screen = Terminal(box, large)
+    for what, expression in [("A filter change there, redrawn", 'stack ~ "1"'),
+                             ("... with a label of 100,000 intervals", "request")]:
+        show(what, "ms", filter_changes(screen, rounds, expression), yardstick, perf, 1 / 20)
+    show("... the screen's memory", "MB", [peak_mb(screen.process.pid)], at_most=400)
+    screen.close()
+
+    screen = Terminal(box, small)
+    keys = {key: [] for key in "jk23581"}
+    for _ in range(rounds):
+        screen.command_ms("filter request")
+        screen.command_ms("filter")
+        for key, times in keys.items():
+            times.append(screen.press_ms(key))
+    show("The slowest key on a million samples", "ms", max(keys.values(), key=statistics.median),
+         yardstick, perf, 1 / 20)
+    show("A filter change on a million samples", "ms", filter_changes(screen, rounds, "request"),
+         yardstick, perf, 1 / 20)
+    screen.close()
+
+
+def refresh_ms(box, name, samples, rounds):
+    """The analyzer's CPU time for each quarter second of new data."""
+    live = LiveExperiment(box, f"bulk samples={samples} stacks={min(samples, 20000)} threads=1",
+                          name)
+    live.add("at now")
+    screen = Terminal(box, name)
+    costs = []
+    for _ in range(rounds):
+        before = cpu_seconds(screen.process.pid)
+        for _ in range(4):
+            live.add("run 250ms main;serve")
+            time.sleep(0.25)
+            screen.settle(0.01)
+        costs.append(1000 * (cpu_seconds(screen.process.pid) - before) / 4)
+    screen.close()
+    live.finish()
+    return costs
+
+
+def following(box, size, rounds):
+    show("A live refresh after an hour", "ms",
+         refresh_ms(box, "hour.er", scaled(3_600_000, size), rounds), "after a minute",
+         refresh_ms(box, "minute.er", scaled(60_000, size), rounds), 2)

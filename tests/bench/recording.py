@@ -1,0 +1,121 @@
+"""What recording costs the target and the collector."""
+
+import shutil
+import signal
+import statistics
+import time
+
+from bench.measuring import (HOTSPAN, PERF, PERF_STACKS, disk_usage, forget_perf_data, in_turn,
+                             measure, quietly, show, spawn_ms)
+from bench.programs import compiled, large_job, python_job, scaled
+from support.sandbox import wait_for
+
+RECORDERS = {"alone": [], "flat": PERF, "stacks": PERF_STACKS, "hotspan": HOTSPAN}
+
+
+def launch(box, recorder, command):
+    forget_perf_data(box)
+    return measure(box, *recorder, *(["--"] if recorder else []), *command, recorder=True)
+
+
+def under_each(rounds, run):
+    return in_turn(rounds, **{name: lambda words=words: run(words)
+                              for name, words in RECORDERS.items()})
+
+
+def show_slowdown(what, seconds):
+    alone = statistics.median(seconds["alone"])
+    times = {name: [value / alone for value in values] for name, values in seconds.items()}
+    show(f"Target's time, {what}", "x", times["hotspan"], "perf, stacks", times["stacks"], 1)
+    show("... beside perf with no stacks", "x", times["hotspan"], "perf, flat", times["flat"])
+
+
+def redis_seconds(box, recorder, requests):
+    server = quietly(box, "redis-server", "--port", 0, "--unixsocket", "redis.sock", "--save", "")
+    wait_for((box.path / "redis.sock").exists, "redis")
+    forget_perf_data(box)
+    attached = quietly(box, *recorder, "-p", server.pid) if recorder else None
+    load = ["redis-benchmark", "-s", "redis.sock", "-t", "set,get", "-q", "-n"]
+    box.run(*load, requests // 3)  # warms up, while the recorder attaches
+    began = time.perf_counter()
+    box.run(*load, requests)
+    seconds = time.perf_counter() - began
+    if attached:
+        assert attached.poll() is None, f"{recorder} could not attach"
+        attached.send_signal(signal.SIGINT)
+        attached.wait()
+    server.terminate()
+    server.wait()
+    return seconds
+
+
+def overhead(box, size, rounds):
+    def reported(command):
+        return under_each(rounds, lambda words: float(launch(box, words, command).output))
+    gaps = reported([compiled(box, "gaps"), 2 * size])
+    what = "Time that a spinning thread loses"
+    show(what, "%", gaps["hotspan"], "perf, stacks", gaps["stacks"], 1)
+    show("... beside perf with no stacks", "%", gaps["hotspan"], "perf, flat", gaps["flat"])
+    show("... beside no profiler", "%", gaps["hotspan"], "none", gaps["alone"])
+    threads = compiled(box, "threads")
+    show_slowdown("Python", reported(python_job(box, size / 5)))
+    show_slowdown("large C++", reported(large_job(box, size)))
+    show_slowdown("64 busy threads", reported([threads, "busy", 64, scaled(1500, size)]))
+    show_slowdown("two threads waking each other",
+                  reported([threads, "wake", 2, scaled(200, size)]))
+    show_slowdown("redis-server",
+                  under_each(rounds, lambda words: redis_seconds(box, words, scaled(90000, size))))
+
+
+def collector(box, size, rounds):
+    job = python_job(box, size)
+    runs = in_turn(min(rounds, 3), hotspan=lambda: launch(box, HOTSPAN, job),
+                   packed=lambda: launch(box, [*PERF_STACKS, "-z"], job),
+                   stacks=lambda: launch(box, PERF_STACKS, job))
+    cpu = {name: [1000 * run.cpu_seconds for run in runs[name]] for name in runs}
+    memory = {name: [run.peak_mb for run in runs[name]] for name in runs}
+    show("Collector's CPU", "ms", cpu["hotspan"], "perf, stacks", cpu["stacks"], 1)
+    show("Collector's memory", "MB", memory["hotspan"], "perf -z", memory["packed"], 1)
+
+    samples = box.report("bench.er", "--limit", 1)["info"]["total_samples"]
+    show("Bytes per sample", "B", [disk_usage(box.path / "bench.er" / "streams") / samples],
+         at_most=10)
+    longer = launch(box, [*HOTSPAN, "-F", 9990], job)
+    show("Collector's memory, ten times the samples", "MB", [longer.peak_mb], "999 Hz",
+         memory["hotspan"], 10)
+
+    def start(words):
+        forget_perf_data(box)
+        shutil.rmtree(box.path / "bench.er", ignore_errors=True)
+        return spawn_ms(box, shutil.which(words[0], path=box.env["PATH"]), *words[1:], "--", "true")
+    starts = in_turn(3 * rounds, hotspan=lambda: start(HOTSPAN), perf=lambda: start(PERF_STACKS))
+    show("`record -- true`", "ms", starts["hotspan"], "perf", starts["perf"], 0.5)
+
+
+def losses(box, size, rounds):
+    def lost(threads, rate):
+        launch(box, [*HOTSPAN, "-F", rate],
+               [compiled(box, "threads"), "busy", threads, scaled(1500, size)])
+        return box.report("bench.er", "--limit", 1)["info"]["lost"]
+    cores = int(box.run("nproc").stdout)
+    show("Samples lost in all runs, 64 busy threads", "",
+         [sum(lost(64, 999) for _ in range(rounds))], at_most=0)
+    show("... at 10 kHz, one thread per core", "",
+         [sum(lost(cores, 10000) for _ in range(rounds))], at_most=0)
+
+
+def labelling(box, size, rounds):
+    launch(box, HOTSPAN, ["true"])
+    label = [str(box.prefix / "bin" / "er_label"), "-o", "bench.er", "-n", "request"]
+
+    def compare(what):
+        times = in_turn(20 * rounds, true=lambda: spawn_ms(box, "/bin/true"),
+                        start=lambda: spawn_ms(box, *label, "-t", "start"),
+                        stop=lambda: spawn_ms(box, *label, "-t", "stop"))
+        show(what, "ms", times["start"] + times["stop"], "/bin/true", times["true"], 3)
+    compare("One er_label call")
+    for command in range(scaled(5000, size)):
+        markers = [f"-t{edge}={command}.{pair}{digit}" for pair in range(10)
+                   for edge, digit in [("start", 0), ("stop", 5)]]
+        spawn_ms(box, *label, "-k", f"key{command}", *markers)
+    compare("... on a journal of 100,000 markers")
