@@ -105,6 +105,8 @@ static void add_whole(const struct budgeting *budgeting, struct table *table)
         table_add_note(table, "The shares leave out %s in which %s %s idle, waiting for work.",
                        quantity_duration(budget.idle_ns).text, quantity_count(idle_count).text,
                        idle_count == 1 ? "thread was" : "threads were");
+    if (profile->traits & STREAM_STATES_ESTIMATED)
+        table_add_note(table, "These times are estimates, made by polling the threads.");
     if (!has_states)
         table_add_note(table, "Waiting was not recorded, so this is CPU time alone. To see the "
                               "rest, record with hotspan and without --no-waits.");
@@ -134,7 +136,7 @@ static struct budget budget_of_subject(const struct budgeting *budgeting,
 
 static struct table *add_subject_part(const struct budgeting *budgeting, struct table *table)
 {
-    struct table *part = table_add_part(table, "spans", "In each label and timer");
+    struct table *part = table_add_part(table, "subjects", "In each label and timer");
     table_set_columns(part, part_columns, COUNT_OF(part_columns));
     for (enum time_state state = budgeting->state_count; state < TIME_STATE_COUNT; state++) {
         part->columns.items[PART_NS + state].flags |= COLUMN_ABSENT;

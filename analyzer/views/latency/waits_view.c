@@ -102,10 +102,11 @@ static int compare_places(const void *left, const void *right)
 static void add_places(struct waits *waits, struct table *table)
 {
     const struct profile *profile = waits->profile;
-    struct table *part = table_add_part(table, "places", "The calls that blocked");
+    struct table *part = table_add_part(table, "places", "The calls that blocked longest");
     part->leads = true;
     table_set_columns(part, place_columns, COUNT_OF(place_columns));
     array_sort(&waits->places, compare_places);
+    waits->places.count = MIN(waits->places.count, MOST_PLACES);
     array_each (place, &waits->places) {
         struct row *row =
             table_add_row(part, id_map_key(place->function, place->caller << 1 | place->idle));
@@ -124,7 +125,6 @@ static void add_places(struct waits *waits, struct table *table)
     }
     if (!waits->places.count || !array_last(&waits->places)->idle)
         part->columns.items[PLACE_IDLE].flags |= COLUMN_FOR_MACHINES;
-    table_limit(part, MOST_PLACES);
 }
 
 struct waiting_function {

@@ -83,7 +83,8 @@ static const struct column bin_columns[] = {
     [BIN_TYPICAL] = {"typical_count", "typical", COLUMN_COUNT, COLUMN_BLANK_ZERO},
 };
 
-/* A printed line for each bin is long, so a line takes several, and empty stretches take one. */
+/* A printed line for each bin is long, so a line takes several, and a run of empty ones shares one.
+ */
 enum { BINS_PER_ROW = 3 };
 
 static struct why_bin sum_bins(const struct why *why, size_t first)
@@ -192,6 +193,8 @@ static void add_notes(const struct why *why, struct table *table)
         table_add_note(table,
                        "The slow intervals hold more samples than their length accounts for: "
                        "being sampled may be what slowed them.");
+    if (why->profile->traits & STREAM_STATES_ESTIMATED)
+        table_add_note(table, "Waiting times are estimates, made by polling the threads.");
     if (!(why->profile->traits & STREAM_STATES))
         table_add_note(table, "Waiting was not recorded, so time off the CPU is [unaccounted].");
 }
@@ -200,7 +203,7 @@ void why_tabulate(const struct why *why, struct table *table)
 {
     table_set_columns(table, columns, COUNT_OF(columns));
     table->headline = table_keep_text(table, why->sentence);
-    table->if_empty = "There are no causes to rank.";
+    table->if_empty = "" /* the headline says why */;
     add_facts(why, table);
     add_notes(why, table);
     add_distribution(why, table);

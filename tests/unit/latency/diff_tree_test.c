@@ -1,9 +1,4 @@
-#include <setjmp.h>
-#include <stdarg.h>
-#include <stddef.h>
-#include <stdint.h>
-
-#include <cmocka.h>
+#include "unit/testing.h"
 
 #include "base/buffer.h"
 #include "base/clock.h"
@@ -43,9 +38,8 @@ static void assert_tree(const struct profile *profile, const char *filter,
     selection_destroy(selection);
 }
 
-static void merges_two_experiments_by_name_with_paths_that_came_and_went(void **state)
+TEST(merges_two_experiments_by_name_with_paths_that_came_and_went)
 {
-    (void)state;
     struct profile *base = synthetic_profile_open("stream command=./old\n"
                                                   "run 100ms main;parse.isra.0\n"
                                                   "run 300ms main;lookup;scan");
@@ -63,9 +57,8 @@ static void merges_two_experiments_by_name_with_paths_that_came_and_went(void **
     synthetic_profile_close(new);
 }
 
-static void scales_both_sides_to_one_interval_and_counts_waiting(void **state)
+TEST(scales_both_sides_to_one_interval_and_counts_waiting)
 {
-    (void)state;
     struct profile *profile = synthetic_profile_open(
         "stream traits=states\n"
         "repeat 40\n open cold\n run 2ms main;parse\n block 9ms main;read\n close cold\n done\n"

@@ -1,9 +1,4 @@
-#include <setjmp.h>
-#include <stdarg.h>
-#include <stddef.h>
-#include <stdint.h>
-
-#include <cmocka.h>
+#include "unit/testing.h"
 
 #include "base/array.h"
 #include "tools/seeded_random.h"
@@ -14,9 +9,8 @@ static int compare_values(const void *left, const void *right)
     return COMPARE(*(const int64_t *)left, *(const int64_t *)right);
 }
 
-static void sorts_as_qsort_does_over_any_range(void **state)
+TEST(sorts_as_qsort_does_over_any_range)
 {
-    (void)state;
     enum { COUNT = 3000 };
     static int64_t values[COUNT], expected[COUNT];
     struct seeded_random random = {1};
@@ -30,9 +24,8 @@ static void sorts_as_qsort_does_over_any_range(void **state)
     }
 }
 
-static void percentiles_are_nearest_ranks(void **state)
+TEST(percentiles_are_nearest_ranks)
 {
-    (void)state;
     const size_t cases[][3] = {
         /* count, thousandths, index */
         {1, 500, 0},    {2, 500, 0}, {3, 500, 1},  {100, 990, 98},
@@ -42,9 +35,8 @@ static void percentiles_are_nearest_ranks(void **state)
         assert_int_equal(distribution_rank(cases[i][0], (unsigned)cases[i][1]), cases[i][2]);
 }
 
-static void bins_are_of_equal_ratio_only_over_a_wide_positive_range(void **state)
+TEST(bins_are_of_equal_ratio_only_over_a_wide_positive_range)
 {
-    (void)state;
     const struct {
         double lowest, highest, value;
         size_t bin;

@@ -1,11 +1,6 @@
 /* Seeded experiments whose truth is known, to see how often why and diff claim what is not there
  * and how often their errors cover what is. */
-#include <setjmp.h>
-#include <stdarg.h>
-#include <stddef.h>
-#include <stdint.h>
-
-#include <cmocka.h>
+#include "unit/testing.h"
 
 #include <math.h>
 #include <string.h>
@@ -124,9 +119,8 @@ static void assert_coverage(const char *what, int covered, int count)
     assert_in_range(covered, llround(least_coverage * count), llround(most_coverage * count));
 }
 
-static void why_seldom_claims_a_cause_when_nothing_is_planted(void **state)
+TEST(why_seldom_claims_a_cause_when_nothing_is_planted)
 {
-    (void)state;
     const struct {
         const char *name;
         void (*request)(struct simulation *simulation, int number);
@@ -150,9 +144,8 @@ static void why_seldom_claims_a_cause_when_nothing_is_planted(void **state)
     }
 }
 
-static void why_finds_what_is_planted_and_its_errors_cover_it(void **state)
+TEST(why_finds_what_is_planted_and_its_errors_cover_it)
 {
-    (void)state;
     int covered = 0, count = 0;
     for (uint64_t seed = 0; seed < RUNS; seed++) {
         struct profile *profile = simulate_requests(seed, planted_request);
@@ -233,18 +226,16 @@ static void simulate_diff(uint64_t seed, double planted_ms, struct diff_outcome 
     buffer_free(&simulation.text);
 }
 
-static void diff_seldom_claims_a_change_when_nothing_is_planted(void **state)
+TEST(diff_seldom_claims_a_change_when_nothing_is_planted)
 {
-    (void)state;
     struct diff_outcome outcome = {0};
     for (uint64_t seed = 0; seed < RUNS; seed++)
         simulate_diff(seed, 0, &outcome);
     assert_few_claims("diff", outcome.false_claims);
 }
 
-static void diff_finds_what_is_planted_and_its_errors_cover_it(void **state)
+TEST(diff_finds_what_is_planted_and_its_errors_cover_it)
 {
-    (void)state;
     struct diff_outcome outcome = {0};
     for (uint64_t seed = 0; seed < RUNS; seed++)
         simulate_diff(RUNS + seed, 200, &outcome);

@@ -1,9 +1,4 @@
-#include <setjmp.h>
-#include <stdarg.h>
-#include <stddef.h>
-#include <stdint.h>
-
-#include <cmocka.h>
+#include "unit/testing.h"
 
 #include <math.h>
 
@@ -15,9 +10,8 @@ static void assert_near(double value, double expected)
         fail_msg("%f is not %f", value, expected);
 }
 
-static void critical_values_match_the_tables(void **state)
+TEST(critical_values_match_the_tables)
 {
-    (void)state;
     assert_near(statistics_critical_score(0), 1.960);
     assert_near(statistics_critical_score(5), 2.576);
     assert_near(statistics_critical_score(50), 3.291);
@@ -28,18 +22,16 @@ static void critical_values_match_the_tables(void **state)
     assert_near(statistics_t95(INFINITY), 1.960);
 }
 
-static void variance_counts_the_zeros_that_were_not_added(void **state)
+TEST(variance_counts_the_zeros_that_were_not_added)
 {
-    (void)state;
     struct moments moments = {0};
     moments_add(&moments, 4);
     assert_near(moments_variance(moments, 1), 0);
     assert_near(moments_variance(moments, 4), 4);
 }
 
-static void rates_are_compared_by_exposure(void **state)
+TEST(rates_are_compared_by_exposure)
 {
-    (void)state;
     assert_near(statistics_rate_score(10, 1, 100, 10), 0);
     assert_near(statistics_rate_score(8, 1, 0, 1), sqrt(16 * log(2)));
     assert_near(statistics_rate_score(10000, 1, 10200, 1), -200 / sqrt(20200));

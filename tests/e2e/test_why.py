@@ -1,0 +1,218 @@
+"""The why view, on experiments in which every interval is known."""
+
+import pytest
+
+from support.synthetic import synthesize
+
+MS = 1_000_000
+FSYNC = "block 20ms main;handle;save_page;libc.so.6!fsync;libc.so.6!__syscall_cancel"
+REHASH = """
+    run 5ms main;handle;rehash;hash
+    run 4ms main;handle;rehash;libc.so.6!malloc
+    run 3ms main;handle;rehash"""
+USUAL = "run 1ms main;handle;parse;hash\nrun 1ms main;handle;reply"
+
+
+def requests(extra, usual=USUAL, between="", label=False, traits="states", rounds=30):
+    """Rounds of 20 requests, the last of which also does `extra`."""
+    start, stop = ("open", "close") if label else ("begin", "end")
+    return f"""
+        stream traits={traits}
+        repeat {rounds}
+            repeat 19
+                {start} request\n{usual}\n{stop} request\n{between}
+            done
+            {start} request\n{usual}\n{extra}\n{stop} request\n{between}
+        done
+        """
+
+
+def why(box, description, *options):
+    return box.report(synthesize(box, description), "--view", "why", "--label", "request", *options)
+
+
+def causes(report):
+    return [(row["name"], row["state"], row["extra_ns"] / MS) for row in report["rows"]
+            if row["significant"]]
+
+
+def warnings(report):
+    return " ".join(report["info"]["warnings"])
+
+
+@pytest.mark.parametrize("label", [False, True], ids=["timer", "label"])
+def test_names_the_causes_in_a_sentence(box, label):
+    report = why(box, requests(FSYNC + REHASH, label=label))
+    assert report["headline"] == (
+        'The slowest 30 of 600 "request" intervals took 32.0 ms longer than the typical 2.00 ms: '
+        "20.0 ms blocked in fsync under save_page, 12.0 ms in rehash.")
+    assert causes(report) == [("fsync", "blocked", 20), ("rehash", "user", 12)]
+    assert [row["path"] for row in report["rows"][:2]] == [
+        ["main", "handle", "save_page", "fsync"], ["main", "handle", "rehash"]]
+    assert sum(row["extra_ns"] for row in report["rows"]) == report["gap_ns"] == 32 * MS
+    assert [(row["count"], row["slow_count"], row["typical_count"])
+            for row in report["distribution"]] == [(570, 0, 300), (0, 0, 0), (30, 30, 0)]
+
+
+@pytest.mark.parametrize("usual, extra, expected", [
+    pytest.param(USUAL, "run 9ms main;handle;compact;hash", [("compact", "user", 9)],
+                 id="not a helper that others use"),
+    pytest.param(USUAL, "run 9ms main;handle;maintain;compact;libc.so.6!memmove",
+                 [("compact", "user", 9)], id="not a wrapper, nor the C library"),
+    pytest.param(USUAL, "run 9ms main;handle;compact\nrun 6ms main;handle;evict",
+                 [("compact", "user", 9), ("evict", "user", 6)], id="two side by side"),
+    pytest.param(USUAL, "run 5ms main;handle;parse;alloc;collect;mark\n"
+                        "run 4ms main;handle;reply;alloc;collect;sweep\n"
+                        "run 3ms main;handle;reply;alloc;collect;mark",
+                 [("collect", "user", 12)], id="one that is reached from several places"),
+    pytest.param("run 1ms main;sort;swap\nrun 1ms main;sort;compare\nrun 1ms main;reply",
+                 "run 8ms main;sort;swap\nrun 8ms main;sort;compare", [("sort", "user", 16)],
+                 id="one that always runs and now takes longer"),
+    pytest.param("run 1ms main;eval;call;eval;add",
+                 "run 4ms main;eval;call;eval;call;eval;collect;mark\n"
+                 "run 4ms main;eval;collect;sweep", [("collect", "user", 8)], id="in recursion"),
+    pytest.param("run 2ms main;work", "run 9ms main;work", [("work", "user", 9)],
+                 id="the only one there is"),
+    pytest.param(USUAL, "run 7ms main;handle;libc.so.6!write;[kernel]!ext4_write",
+                 [("write", "kernel", 7)], id="a system call"),
+    pytest.param(USUAL, "preempt 8ms\nrun 7ms [kernel]\nblock 6ms\nrun 5ms [unsampled]\nabsent 4ms",
+                 [("[preempted]", "preempted", 8), ("[kernel]", "kernel", 7),
+                  ("[unplaced]", "blocked", 6), ("[unsampled]", "unsampled", 5),
+                  ("[unaccounted]", "unknown", 4)], id="time with no stack"),
+])
+def test_names_the_function_that_a_person_would(box, usual, extra, expected):
+    report = why(box, requests(extra, usual))
+    assert causes(report) == expected
+    assert sum(row["extra_ns"] for row in report["rows"]) == report["gap_ns"]
+
+
+def test_tells_rare_commands_apart_when_typical_ones_are_never_sampled(box):
+    quick = "repeat 19\nbegin request\nblock 20us\nend request\ndone\n"
+    slow = "begin request\nrun 5ms main;dispatch;{0};a\nrun 5ms main;dispatch;{0};b\nend request\n"
+    report = why(box, f"stream traits=states\nrepeat 20\n{quick}{slow.format('keys')}"
+                      f"{quick}{slow.format('sort')}done")
+    assert causes(report) == [("keys", "user", 5), ("sort", "user", 5)]
+    assert "5.00 ms in keys (in 20 of them)" in report["headline"]
+
+
+def other_threads(activity, count):
+    return "".join(f"\nthread {200 + i}\n{activity}" for i in range(count))
+
+
+@pytest.mark.parametrize("others", [
+    pytest.param(other_threads("block 4 worker;libc.so.6!pthread_cond_wait", 40), id="idle"),
+    pytest.param(other_threads("block 4", 40), id="idle with no stacks"),
+    pytest.param(other_threads("repeat 500\nblock 7ms tick;libc.so.6!poll\nrun 3us tick\ndone", 10),
+                 id="polling"),
+    pytest.param(other_threads("run 4 encoder;encode", 2), id="always running"),
+])
+def test_other_threads_do_not_drown_a_label(box, others):
+    report = why(box, requests(FSYNC + REHASH, between="block 2ms main;libc.so.6!epoll_wait",
+                               label=True) + others)
+    assert causes(report) == [("fsync", "blocked", 20), ("rehash", "user", 12)]
+    assert [row["name"] for row in report["rows"][:2]] == ["fsync", "rehash"]
+
+
+def test_wait_counts_though_a_rounded_log_stops_just_before_it_ends(box):
+    lines = ["stream traits=states"]
+    for i in range(200):
+        length = 21 if i % 20 == 0 else 1
+        lines += [f"at {i * 30}ms", f"label request {i * 30}ms {i * 30 + length}ms",
+                  "run 1ms main;parse", "block 20400us main;libc.so.6!fsync" if length > 1 else "",
+                  "run 10us main", "block 1ms main;libc.so.6!epoll_wait"]
+    report = why(box, "\n".join(lines) + other_threads("block 6 worker;libc.so.6!read", 1))
+    assert causes(report) == [("fsync", "blocked", 20)]
+
+
+def test_paused_time_is_not_charged(box):
+    report = why(box, requests(f"pause request\n{FSYNC}\nbegin request{REHASH}"))
+    assert (report["gap_ns"], causes(report)) == (12 * MS, [("rehash", "user", 12)])
+
+
+def test_without_waits_the_remainder_is_a_row(box):
+    report = why(box, requests(FSYNC + REHASH, traits=""))
+    assert causes(report) == [("[unaccounted]", "unknown", 20), ("rehash", "user", 12)]
+    assert "20.0 ms off the CPU" in report["headline"]
+
+
+def test_ranks_only_the_intervals_that_pass_the_filter(box):
+    warmup = "open warmup\nrepeat 40\nbegin request\nrun 50ms main;jit\nend request\ndone\n" \
+             "close warmup\n"
+    description = requests(REHASH).replace("traits=states\n", "traits=states\n" + warmup)
+    assert causes(why(box, description)) == [("jit", "user", 50)]
+    report = why(box, description, "--exclude", "warmup")
+    assert (report["count"], causes(report)) == (600, [("rehash", "user", 12)])
+
+
+@pytest.mark.parametrize("selector, count, opening", [
+    (">10ms", 30, "The slowest 30 of 600"),
+    ("slowest 4", 4, "The slowest 4 of 600"),
+    ("40", 1, "Number 40 of 600"),
+])
+def test_slow_picks_other_intervals(box, selector, count, opening):
+    report = why(box, requests(FSYNC + REHASH), "--slow", selector)
+    assert report["slow_count"] == count
+    assert report["headline"].startswith(opening)
+    assert causes(report) == [("fsync", "blocked", 20), ("rehash", "user", 12)]
+
+
+def test_equal_intervals_have_no_cause(box):
+    report = why(box, requests(""))
+    assert (report["gap_ns"], causes(report)) == (0, [])
+    assert "no longer than the typical 2.00 ms" in report["headline"]
+
+
+def test_intervals_slowed_by_being_sampled_are_not_blamed_on_the_samples(box):
+    """Each round takes a period, and its sample falls in the one request that takes longer."""
+    report = why(box, "stream traits=states\nrepeat 100\n"
+                      "begin request\nrun 88us main;serve\nend request\n"
+                      "repeat 19\nbegin request\nrun 48us main;serve\nend request\ndone\ndone")
+    assert causes(report) == []
+    assert "being sampled" in warnings(report)
+
+
+@pytest.mark.parametrize("description, options, advice", [
+    ("repeat 7\nbegin request\nrun 9ms main\nend request\ndone", [], "Record for longer"),
+    (requests(REHASH), ["--slow", ">1s"], "picks none"),
+    (requests(REHASH), ["--slow", "slowest 99%"], "pick fewer"),
+    (requests(REHASH), ["-f", "tid == 7"], "has 0"),
+    (requests("run 30us main;rare", "run 10us main", rounds=3), [], "-F"),
+], ids=["few intervals", "none slow", "none typical", "all filtered", "few samples"])
+def test_not_enough_data_says_what_to_do(box, description, options, advice):
+    report = why(box, description, *options)
+    assert (report["enough_data"], report["rows"]) == (False, [])
+    assert report["headline"].startswith("not enough data") and advice in report["headline"]
+
+
+@pytest.mark.parametrize("confinement, overlapping", [("", 100), ("tid={}", 0)])
+def test_warns_of_intervals_that_overlap_on_the_same_threads(box, confinement, overlapping):
+    report = why(box, "stream traits=states\nthread 1\nrun 1 main\nthread 2\nrun 1 main\n" + "".join(
+        f"label request {i * 5}ms {i * 5 + 8}ms {confinement.format(1 + i % 2)}\n"
+        for i in range(100)))
+    assert report["overlapping_count"] == overlapping
+    assert ("overlap" in warnings(report)) == bool(overlapping)
+
+
+def test_lists_what_overlaps_the_slow_intervals_and_not_what_overlaps_all(box):
+    ticks = "thread 200\nrepeat 500\nbegin tick\nrun 1ms tick\nend tick\nblock 4ms\ndone"
+    report = why(box, requests(f"open backup\n{FSYNC}\nclose backup\nbegin gc{REHASH}\nend gc")
+                 + "label load 0 3\n" + ticks)
+    assert [(row["name"], row["kind"], row["slow_share"], row["typical_share"], row["slow_count"])
+            for row in report["overlaps"]] == [
+        ("backup", "label", pytest.approx(20 / 34), 0, 30),
+        ("gc", "timer", pytest.approx(12 / 34), 0, 30)]
+
+
+def test_the_only_label_or_timer_need_not_be_named(box):
+    synthesize(box, requests(REHASH))
+    assert box.report("test.er", "--view", "why")["label"] == "request"
+
+
+@pytest.mark.parametrize("options, status, message", [
+    ([], 2, '"request", "gc"'),
+    (["--label", "requets"], 1, 'did you mean "request"'),
+    (["--label", "request", "--slow", "slowish"], 2, "--slow"),
+])
+def test_bad_requests_are_explained(box, options, status, message):
+    synthesize(box, requests("begin gc\nrun 1ms main\nend gc"))
+    assert message in box.run("hotspan", "report", "--view", "why", *options, status=status).stderr
