@@ -186,7 +186,8 @@ def test_not_enough_data_says_what_to_do(box, description, options, advice):
 
 @pytest.mark.parametrize("confinement, overlapping", [("", 100), ("tid={}", 0)])
 def test_warns_of_intervals_that_overlap_on_the_same_threads(box, confinement, overlapping):
-    report = why(box, "stream traits=states\nthread 1\nrun 1 main\nthread 2\nrun 1 main\n" + "".join(
+    threads = "stream traits=states\nthread 1\nrun 1 main\nthread 2\nrun 1 main\n"
+    report = why(box, threads + "".join(
         f"label request {i * 5}ms {i * 5 + 8}ms {confinement.format(1 + i % 2)}\n"
         for i in range(100)))
     assert report["overlapping_count"] == overlapping

@@ -93,7 +93,7 @@ static enum why_verdict judge(const struct court *court, const struct tally *tal
         extra_ns < least_share_of_typical * (double)why->typical_ns)
         return VERDICT_MINOR;
     /* Taking a sample slows a thread, so very short intervals are slow for having been sampled. */
-    double allowance_ns = tally_is_sampled(tally) ? court->oversampled_ns : 0;
+    double allowance_ns = tally_is_sampled(tally) ? 2 * court->oversampled_ns : 0;
     return grew_beyond(court, tally, court->innocent_growth, allowance_ns) ? VERDICT_CAUSE
                                                                            : VERDICT_ORDINARY;
 }
