@@ -7,7 +7,7 @@
 #define US INT64_C(1000)
 #define MS INT64_C(1000000)
 /* Keeps a function, and its place in its caller, in the stack. */
-#define KEPT __attribute__((noinline, noclone, optimize("no-optimize-sibling-calls", "no-ipa-icf")))
+#define KEPT __attribute__((noipa, optimize("no-optimize-sibling-calls")))
 
 static inline int64_t read_ns(clockid_t clock)
 {
