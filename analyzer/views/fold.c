@@ -44,13 +44,16 @@ struct function_weight *fold_functions(const struct stack_weights *weights)
                 times_on_stack[frames[i].function]--;
             continue;
         }
-        weight_add(&sums[frames[0].function].self, weights->items[step.stack]);
         for (uint32_t i = 0; i < location->frame_count; i++)
             if (!times_on_stack[frames[i].function]++)
                 weight_add(&sums[frames[i].function].total, tree.branches[step.stack].total);
     }
     stack_tree_free(&tree);
     free(times_on_stack);
+    for (uint32_t stack = STACK_EMPTY + 1; stack < weights->count; stack++)
+        if (!weight_is_zero(weights->items[stack]))
+            weight_add(&sums[profile_stack_leaf(profile, stack)->function].self,
+                       weights->items[stack]);
     return sums;
 }
 

@@ -1,26 +1,33 @@
 #include "views/spread.h"
 
 #include "base/id_map.h"
-#include "views/fold.h"
+#include "views/stack_tree.h"
 
-/* The time of one group with one stack. */
-struct share {
-    uint32_t group; /* its first thread */
-    uint32_t stack;
-    int64_t ns;
+struct group {
+    ARRAY(uint32_t) threads;
+    ARRAY(uint32_t) samples;
 };
 
-struct shares {
-    ARRAY_OF(struct share);
-    struct id_map places;
-    uint32_t *group_by_thread;
+struct groups {
+    ARRAY_OF(struct group);
 };
 
 /* One function's time in the group at hand. */
 struct tally {
-    int64_t self_ns, total_ns;
-    size_t last_share; /* plus one */
+    struct weight self, total;
+    uint32_t times_on_stack;
+    bool seen;
     size_t groups_with_self, groups_with_total;
+};
+
+/* The tree holds only the stacks of the group at hand, so a small group costs little. A branch's
+ * `total.samples` is set while it is linked. */
+struct folding {
+    const struct profile *profile;
+    struct stack_tree tree;
+    struct tally *tallies; /* by function */
+    struct function_list seen;
+    bool has_time;
 };
 
 int32_t spread_group_number(const struct profile_thread *thread, enum view_by by)
@@ -28,62 +35,74 @@ int32_t spread_group_number(const struct profile_thread *thread, enum view_by by
     return by == BY_RANK ? thread->rank : by == BY_PID ? thread->id.pid : thread->id.tid;
 }
 
-static uint32_t *group_threads(const struct profile *profile, enum view_by by)
+static struct groups make_groups(const struct selection *selection, enum view_by by)
 {
-    uint32_t *groups = memory_zeroed(profile->threads.count, sizeof *groups);
-    struct id_map firsts = {0};
+    const struct profile *profile = selection->profile;
+    struct groups groups = {0};
+    struct id_map places = {0};
+    uint32_t *by_thread = memory_zeroed(profile->threads.count, sizeof *by_thread);
+    array_resize(&groups, profile->threads.count);
     for (uint32_t id = 0; id < profile->threads.count; id++) {
         const struct profile_thread *thread = &profile->threads.items[id];
         uint64_t key = id_map_key(by == BY_RANK ? 0 : thread->stream,
                                   by == BY_THREAD ? id : (uint32_t)spread_group_number(thread, by));
-        if (id_map_get(&firsts, key) == NO_ID)
-            id_map_put(&firsts, key, id);
-        groups[id] = id_map_get(&firsts, key);
+        if (id_map_get(&places, key) == NO_ID)
+            id_map_put(&places, key, id);
+        by_thread[id] = id_map_get(&places, key);
+        array_push(&groups.items[by_thread[id]].threads, id);
     }
-    id_map_free(&firsts);
+    for (size_t i = 0; groups.count && i < profile->samples.count; i++)
+        if (selection_keeps(selection, i))
+            array_push(&groups.items[by_thread[profile->samples.thread[i]]].samples, (uint32_t)i);
+    free(by_thread);
+    id_map_free(&places);
     return groups;
 }
 
-static void add_share(struct shares *shares, uint32_t thread, uint32_t stack, int64_t ns)
+static void add_time(struct folding *folding, uint32_t stack, int64_t ns)
 {
-    uint32_t group = shares->group_by_thread[thread];
-    uint32_t place = id_map_get(&shares->places, id_map_key(group, stack));
-    if (place == NO_ID) {
-        id_map_put(&shares->places, id_map_key(group, stack), (uint32_t)shares->count);
-        array_push(shares, (struct share){group, stack, ns});
-    } else {
-        shares->items[place].ns += ns;
+    folding->has_time = true;
+    if (stack == STACK_EMPTY)
+        return;
+    struct stack_branch *branches = folding->tree.branches;
+    weight_add(&branches[stack].total, (struct weight){.ns = ns});
+    while (stack != STACK_EMPTY && !branches[stack].total.samples) {
+        uint32_t parent = folding->tree.stacks[stack].parent;
+        branches[stack].total.samples = 1;
+        branches[stack].next_sibling = branches[parent].first_child;
+        branches[parent].first_child = stack;
+        stack = parent;
     }
 }
 
-static void add_wait(void *shares, const struct span_piece *piece)
+static void add_wait(void *folding, const struct span_piece *piece)
 {
     if (piece->state != THREAD_RUNNING)
-        add_share(shares, piece->thread, piece->stack, piece->stop_ns - piece->start_ns);
+        add_time(folding, piece->stack, piece->stop_ns - piece->start_ns);
 }
 
-static int compare_groups(const void *a, const void *b)
+/* On entering a stack, its branch holds its own time; on leaving, that of its callees too. */
+static void tally_step(struct folding *folding, struct stack_step step)
 {
-    return COMPARE(((const struct share *)a)->group, ((const struct share *)b)->group);
-}
-
-static struct shares collect_shares(const struct selection *selection, enum view_by by,
-                                    enum metric metric)
-{
-    const struct profile *profile = selection->profile;
-    const struct profile_samples *samples = &profile->samples;
-    struct shares shares = {.group_by_thread = group_threads(profile, by)};
-    for (size_t i = 0; i < samples->count; i++)
-        if (selection_keeps(selection, i))
-            add_share(&shares, samples->thread[i], samples->stack[i],
-                      profile->weights.items[samples->weight[i]].ns);
-    for (uint32_t id = 0; metric == METRIC_WALL && id < profile->threads.count; id++)
-        selection_each_span(selection, id, 0, INT64_MAX, add_wait, &shares);
-    id_map_free(&shares.places);
-    free(shares.group_by_thread);
-    shares.group_by_thread = NULL;
-    array_sort(&shares, compare_groups);
-    return shares;
+    const struct profile_location *location = profile_stack_location(folding->profile, step.stack);
+    struct stack_branch *branch = &folding->tree.branches[step.stack];
+    struct weight time = {.ns = branch->total.ns};
+    for (uint32_t i = 0; i < location->frame_count; i++) {
+        uint32_t function = folding->profile->frames.items[location->first_frame + i].function;
+        struct tally *tally = &folding->tallies[function];
+        if (!tally->seen)
+            array_push(&folding->seen, function);
+        tally->seen = true;
+        tally->times_on_stack += step.leaving ? -1U : 1;
+        if (!tally->times_on_stack)
+            weight_add(&tally->total, time);
+        else if (!step.leaving && !i)
+            weight_add(&tally->self, time);
+    }
+    if (step.leaving) {
+        weight_add(&folding->tree.branches[folding->tree.stacks[step.stack].parent].total, time);
+        *branch = (struct stack_branch){.next_sibling = branch->next_sibling};
+    }
 }
 
 /* `mean_ns` holds the sum until the end. */
@@ -92,7 +111,7 @@ static void enter_time(struct spread_of_time *spread, size_t *groups, int64_t ns
     if (!ns)
         return;
     spread->lowest_ns = (*groups)++ ? MIN(spread->lowest_ns, ns) : ns;
-    spread->mean_ns += ns;
+    spread->mean_ns = (int64_t)((uint64_t)spread->mean_ns + (uint64_t)ns);
     if (ns > spread->highest_ns) {
         spread->highest_ns = ns;
         spread->highest_thread = group;
@@ -103,58 +122,61 @@ static void settle(struct spread_of_time *spread, size_t groups_with_time, size_
 {
     if (groups_with_time < group_count)
         spread->lowest_ns = 0;
-    if (groups_with_time)
+    if (groups_with_time && group_count)
         spread->mean_ns /= (int64_t)group_count;
     else
         spread->highest_thread = NO_ID;
 }
 
-/* Adds up the group that begins at `first`, and returns where the next begins. */
-static size_t fold_group(const struct profile *profile, const struct shares *shares, size_t first,
-                         struct tally *tallies, struct spread *spreads)
+static void fold_group(struct folding *folding, uint32_t first_thread, struct spread *spreads)
 {
-    struct function_list path = {0}, seen = {0};
-    uint32_t group = shares->items[first].group;
-    size_t next = first;
-    for (; next < shares->count && shares->items[next].group == group; next++) {
-        fold_stack_path(profile, shares->items[next].stack, &path);
-        array_each (function, &path) {
-            struct tally *tally = &tallies[*function];
-            if (tally->last_share <= first)
-                array_push(&seen, *function);
-            if (tally->last_share <= next)
-                tally->total_ns += shares->items[next].ns;
-            tally->last_share = next + 1;
-        }
-        if (path.count)
-            tallies[*array_last(&path)].self_ns += shares->items[next].ns;
+    for (struct stack_step step = {0}; stack_tree_step(&folding->tree, &step);)
+        tally_step(folding, step);
+    folding->tree.branches[STACK_EMPTY] = (struct stack_branch){0};
+    array_each (function, &folding->seen) {
+        struct tally *tally = &folding->tallies[*function];
+        struct spread *spread = &spreads[*function];
+        enter_time(&spread->self, &tally->groups_with_self, tally->self.ns, first_thread);
+        enter_time(&spread->total, &tally->groups_with_total, tally->total.ns, first_thread);
+        tally->self = tally->total = (struct weight){0};
+        tally->seen = false;
     }
-    array_each (function, &seen) {
-        struct tally *tally = &tallies[*function];
-        enter_time(&spreads[*function].self, &tally->groups_with_self, tally->self_ns, group);
-        enter_time(&spreads[*function].total, &tally->groups_with_total, tally->total_ns, group);
-        tally->self_ns = tally->total_ns = 0;
-    }
-    array_free(&path);
-    array_free(&seen);
-    return next;
+    folding->seen.count = 0;
 }
 
 struct spread *spread_functions(const struct selection *selection, enum view_by by,
                                 enum metric metric, size_t *group_count)
 {
     const struct profile *profile = selection->profile;
-    struct shares shares = collect_shares(selection, by, metric);
+    const struct profile_samples *samples = &profile->samples;
     struct spread *spreads = memory_zeroed(profile->functions.count, sizeof *spreads);
-    struct tally *tallies = memory_zeroed(profile->functions.count, sizeof *tallies);
+    struct folding folding = {
+        profile,
+        {profile->stacks.items, memory_zeroed(profile->stacks.count, sizeof(struct stack_branch))},
+        memory_zeroed(profile->functions.count, sizeof(struct tally)),
+    };
+    struct groups groups = make_groups(selection, by);
     *group_count = 0;
-    for (size_t next = 0; next < shares.count; ++*group_count)
-        next = fold_group(profile, &shares, next, tallies, spreads);
-    for (size_t id = 0; id < profile->functions.count; id++) {
-        settle(&spreads[id].self, tallies[id].groups_with_self, *group_count);
-        settle(&spreads[id].total, tallies[id].groups_with_total, *group_count);
+    array_each (group, &groups) {
+        folding.has_time = false;
+        array_each (i, &group->samples)
+            add_time(&folding, samples->stack[*i], profile->weights.items[samples->weight[*i]].ns);
+        for (size_t i = 0; metric == METRIC_WALL && i < group->threads.count; i++)
+            selection_each_span(selection, group->threads.items[i], 0, INT64_MAX, add_wait,
+                                &folding);
+        if (group->threads.count)
+            fold_group(&folding, group->threads.items[0], spreads);
+        *group_count += folding.has_time;
+        array_free(&group->samples);
+        array_free(&group->threads);
     }
-    free(tallies);
-    array_free(&shares);
+    for (size_t id = 0; id < profile->functions.count; id++) {
+        settle(&spreads[id].self, folding.tallies[id].groups_with_self, *group_count);
+        settle(&spreads[id].total, folding.tallies[id].groups_with_total, *group_count);
+    }
+    array_free(&groups);
+    array_free(&folding.seen);
+    free(folding.tallies);
+    stack_tree_free(&folding.tree);
     return spreads;
 }

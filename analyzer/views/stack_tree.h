@@ -29,6 +29,9 @@ struct stack_step {
 static inline bool stack_tree_step(const struct stack_tree *tree, struct stack_step *step)
 {
     const struct stack_branch *branch = &tree->branches[step->stack];
+    /* Siblings lie anywhere in memory, and the walk would otherwise wait for each. */
+    __builtin_prefetch(&tree->branches[branch->next_sibling]);
+    __builtin_prefetch(&tree->stacks[branch->next_sibling]);
     uint32_t next = step->leaving ? branch->next_sibling : branch->first_child;
     if (next != STACK_EMPTY)
         step->stack = next;

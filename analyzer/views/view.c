@@ -82,9 +82,10 @@ static bool check_needs(const struct view *view, const struct profile *profile,
                          view->name, profile->path);
     if ((wall || view->needs & NEEDS_STATES) && !(profile->traits & STREAM_STATES))
         return error_set(error,
-                         "%s %s needs to know when threads waited, and %s does not say; "
+                         "%s%s needs to know when threads waited, and %s does not say; "
                          "use `hotspan record` without --no-waits",
-                         wall ? "wall time in" : "the view", view->name, profile->path);
+                         wall ? "--metric " : "the view ", wall ? "wall" : view->name,
+                         profile->path);
     return true;
 }
 
