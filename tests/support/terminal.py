@@ -1,0 +1,151 @@
+"""A terminal to type at and read: one tmux server, run as the sandbox's user."""
+
+import difflib
+import itertools
+import os
+import re
+import shlex
+import subprocess
+import time
+from pathlib import Path
+
+from support.sandbox import SOURCE, wait_for
+
+SCREENS = SOURCE / "tests" / "screen" / "screens"
+# With this set, `expect` stores what it sees instead of comparing. Read the diff before committing.
+UPDATING = bool(os.environ.get("HOTSPAN_UPDATE_SCREENS"))
+CONFIGURATION = """
+set -g status off
+set -g exit-unattached on
+set -g default-shell /bin/sh
+set -g default-terminal tmux-256color
+"""
+PATIENCE_SECONDS = 60
+NUMBERS = itertools.count()
+
+
+class Terminal:
+    """Runs a shell command. When that ends, `[exit STATUS]` appears and the terminal stays."""
+
+    def __init__(self, box, command, width=80, height=24, env=None):
+        self.box = box
+        name = f"terminal{next(NUMBERS)}"
+        settings = "".join(f"export {key}={shlex.quote(value)}\n"
+                           for key, value in (env or {}).items())
+        # The command waits for the window to have its size. The shell outlives a Ctrl-C.
+        script = box.write(f".{name}.sh", f'read go; clear; trap : INT\n{settings}{command}\n'
+                                          'echo "[exit $?]"; exec cat\n')
+        configuration = box.write(f".{name}.conf", CONFIGURATION)
+        self.client = box.start("tmux", "-u", "-S", box.path / f".{name}", "-f", configuration,
+                                "-C", "new-session", "-f", "no-output", "sh", script,
+                                stdin=subprocess.PIPE, stdout=subprocess.PIPE)
+        self._answer()
+        self.resize(width, height)
+        self.press("Enter")
+
+    def _answer(self):
+        while not (line := self.client.stdout.readline()).startswith(b"%begin "):
+            assert line, "tmux ended"
+        guard, lines = line.split(maxsplit=1)[1], []
+        while (line := self.client.stdout.readline()) != b"%end " + guard:
+            assert line and line != b"%error " + guard, f"tmux failed: {lines}"
+            lines.append(line.decode(errors="replace").rstrip("\n"))
+        return lines
+
+    def tmux(self, command):
+        self.client.stdin.write(f"{command}\n".encode())
+        self.client.stdin.flush()
+        return self._answer()
+
+    def ask(self, name):
+        """One of tmux's format variables."""
+        return self.tmux(f"display-message -p '#{{{name}}}'")[0]
+
+    def resize(self, width, height):
+        self.tmux(f"resize-window -x {width} -y {height}")
+        size = f"{height} {width}\n"
+        wait_for(lambda: self.box.run("stty", "-F", self.ask("pane_tty"), "size").stdout == size,
+                 "the terminal's new size")
+
+    def press(self, *keys):
+        """Keys by tmux's names: `j`, `Enter`, `C-z`, `S-Right`."""
+        for key in keys:
+            if len(key) == 1:
+                self.type(key)
+            else:
+                self.tmux(f"send-keys {key}")
+
+    def type(self, text):
+        self.tmux("send-keys -H " + " ".join(f"{byte:02x}" for byte in text.encode()))
+
+    def command(self, line):
+        self.type(f":{line}\r")
+
+    def mouse(self, button, x, y, released=False):
+        """Positions count from 0. Buttons are xterm's: 0 left, 32 a drag, 64 and 65 the wheel."""
+        self.type(f"\x1b[<{button};{x + 1};{y + 1}{'m' if released else 'M'}")
+
+    def click(self, x, y):
+        self.mouse(0, x, y)
+        self.mouse(0, x, y, released=True)
+
+    def drag(self, from_x, to_x, y):
+        self.mouse(0, from_x, y)
+        self.mouse(32, to_x, y)
+        self.mouse(0, to_x, y, released=True)
+
+    def text(self, styled=False):
+        lines = self.tmux("capture-pane -p" + (" -e -N" if styled else ""))
+        return "\n".join(lines).rstrip("\n") + "\n"
+
+    def _until(self, condition, styled=False):
+        """The first screen that meets the condition, or else the last, and whether it did."""
+        deadline = time.monotonic() + PATIENCE_SECONDS
+        while not condition(text := self.text(styled)):
+            if time.monotonic() > deadline:
+                return text, False
+            time.sleep(0.01)
+        return text, True
+
+    def wait(self, *wanted, without=(), styled=False):
+        """Returns the screen once it has every text or pattern wanted, and none `without`."""
+        def has(text, item):
+            return item in text if isinstance(item, str) else item.search(text)
+
+        text, met = self._until(lambda text: all(has(text, item) for item in wanted) and
+                                not any(has(text, item) for item in without), styled)
+        assert met, f"wanted {wanted} without {without} on:\n{text}"
+        return text
+
+    def find(self, wanted):
+        """The column and row at which a text appears."""
+        lines = self.wait(wanted).splitlines()
+        return next((line.index(wanted), row) for row, line in enumerate(lines) if wanted in line)
+
+    def expect(self, name):
+        """Waits for the whole screen to be the stored one of that name."""
+        path = SCREENS / f"{name}.txt"
+        if UPDATING:
+            time.sleep(0.7)
+            path.write_text(self.text())
+        stored = path.read_text()
+        text, met = self._until(lambda text: text == stored)
+        assert met, f"the screen is not {path.name}:\n" + "".join(difflib.unified_diff(
+            stored.splitlines(True), text.splitlines(True), "stored", "seen"))
+
+    def chosen(self, wanted):
+        """Waits for the cursor to be on something with that text."""
+        self.wait(re.compile(r"\x1b\[48;5;24m[^\x1b\n]*(?:\n[^\x1b\n]*)?" + re.escape(wanted)),
+                  styled=True)
+
+    def wait_for_exit(self):
+        return int(re.search(r"\[exit (\d+)\]", self.wait(re.compile(r"\[exit \d+\]")))[1])
+
+    def program_pid(self):
+        """The process that the terminal's shell is running."""
+        pid = self.ask("pane_pid")
+        return int(wait_for(Path(f"/proc/{pid}/task/{pid}/children").read_text, "the program"))
+
+    def close(self):
+        if self.client.poll() is None:
+            self.client.communicate(b"kill-server\n")
