@@ -55,6 +55,7 @@ static void cancel(struct screen *screen)
 static void act_on_screen(struct screen *screen, const struct binding *binding, int key)
 {
     enum tab tab = navigation_tab(&screen->navigation);
+    tab = tab == TAB_COUNT ? screen->navigation.tab : tab;
     switch (binding->action) {
     case ACTION_COMMAND:
         questions_run_line(screen, binding->text);
@@ -151,7 +152,8 @@ static void click(struct screen *screen, const struct mouse *mouse)
     else if (pressed && rect_contains(layout->tabs, mouse->x, mouse->y))
         press(screen, frame_tab_key_at(screen, mouse->x));
     else if (pressed && rect_contains(layout->hints, mouse->x, mouse->y))
-        press(screen, hints_key_at(layout->hints.width, screen_situation(screen), mouse->x));
+        press(screen, hints_key_at(layout->hints.width, screen_situation(screen),
+                                   mouse->y - layout->hints.y, mouse->x));
     else if (page->kind->click && page->kind->click(page, screen, mouse))
         press(screen, INPUT_ENTER);
 }

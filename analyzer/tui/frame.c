@@ -114,18 +114,19 @@ static void draw_message(struct screen *screen, struct rect area)
 }
 
 /* A name that the page had to shorten is spelled out as far as the row allows. */
-static void draw_long_name(const struct screen *screen, struct pen pen)
+static bool draw_long_name(const struct screen *screen, struct pen pen)
 {
     struct row subject = screen_subject(screen);
     if (subject.function == NO_ID)
-        return;
+        return false;
     const char *name = function_name(screen->session->profile, subject.function);
     if (pen_measure(name) <= pen_room(&pen) * 2 / 5)
-        return;
+        return false;
     struct buffer text = {0};
     text_fit_function(&text, name, (size_t)pen_room(&pen));
     pen_text(&pen, ROLE_FAINT, buffer_text(&text));
     buffer_free(&text);
+    return true;
 }
 
 static void draw_end_question(struct pen pen)
@@ -142,10 +143,10 @@ static void draw_end_question(struct pen pen)
 
 static int draw_bottom(struct screen *screen, struct rect area)
 {
-    const struct screen_layout *layout = &screen->layout;
+    struct screen_layout *layout = &screen->layout;
     bool shared = layout->hints.y == layout->message.y;
     if (!screen->question)
-        hints_draw(pen_at(layout->hints, 0), screen_situation(screen));
+        hints_draw(pen_at(layout->hints, 0), screen_situation(screen), 0);
     if (screen->question == QUESTION_END_COMMAND) {
         draw_end_question(pen_at(layout->message, 0));
     } else if (screen->question) {
@@ -155,8 +156,9 @@ static int draw_bottom(struct screen *screen, struct rect area)
         return line_editor_draw(area);
     } else if (screen->message.count) {
         draw_message(screen, area);
-    } else if (!shared) {
-        draw_long_name(screen, pen_at(layout->message, 0));
+    } else if (!shared && !draw_long_name(screen, pen_at(layout->message, 0))) {
+        hints_draw(pen_at(layout->message, 0), screen_situation(screen), 1);
+        layout->hints.height++;
     }
     return -1;
 }

@@ -13,7 +13,8 @@ const struct binding keymap[] = {
     {0, {INPUT_WORD_RIGHT, '>'}, ACTION_STRIDE_RIGHT, IN_TIMELINE, 0, "Move it later in long steps"},
     {0, {INPUT_SHIFT_LEFT, 'H'}, ACTION_EXTEND_LEFT, IN_TIMELINE, 0, "Select while moving earlier"},
     {0, {INPUT_SHIFT_RIGHT, 'L'}, ACTION_EXTEND_RIGHT, IN_TIMELINE, 0, "Select while moving later"},
-    {0, {'.'}, ACTION_NEXT_ITEM, IN_TIMELINE, 0, "Select the track's next interval, or burst of work", "next", 2},
+    {0, {'.'}, ACTION_NEXT_ITEM, IN_TIMELINE | ON_NAME, 0, NULL, "next", 2},
+    {0, {'.'}, ACTION_NEXT_ITEM, IN_TIMELINE, 0, "Select the track's next interval, or burst of work", "next burst", 1},
     {0, {','}, ACTION_PREVIOUS_ITEM, IN_TIMELINE, 0, "Select its previous one"},
     {0, {INPUT_ENTER}, ACTION_NARROW, IN_TIMELINE | WITH_RANGE, 0, "Narrow every view to the selection", "functions", 2},
     {0, {INPUT_ENTER}, ACTION_OPEN, IN_TIMELINE, 0},
@@ -42,6 +43,7 @@ const struct binding keymap[] = {
      {'H'}, ACTION_HOTTEST, IN_CODE, 0, "Go to the hottest line", "hottest", 1},
     {0, {'.'}, ACTION_NEXT_ITEM, IN_CODE, 0, "Go to the next line with samples", "next hot", 2},
     {0, {','}, ACTION_PREVIOUS_ITEM, IN_CODE, 0, "Go to the previous one"},
+    {0, {INPUT_ENTER}, ACTION_OPEN, IN_CODE | ON_CALL, 0, "Go into the function that the line calls", "callee", 1},
     {0, {'A'}, ACTION_ASM, IN_CODE, IN_ASM, NULL, "instructions", 0},
     {0, {'P'}, ACTION_PROMPT, IN_CODE, IN_ASM, "Say where source files are now", "pathmap", 3, "pathmap "},
 
@@ -49,9 +51,10 @@ const struct binding keymap[] = {
      {INPUT_ENTER}, ACTION_WHY, IN_WHY_MENU | ON_NAME, 0, NULL, "explain", 0},
     {0, {INPUT_ENTER}, ACTION_WHEN, ON_INSTANCE, 0, NULL, "timeline", 0},
     {0, {INPUT_ENTER}, ACTION_INTERVALS, ON_NAME, 0, "List its intervals", "intervals", 2},
+    {0, {'W'}, ACTION_SLOWEST, IN_WHY, 0, "In Why, show the interval with most of the cause", "worst", 1},
     {0, {'W'}, ACTION_SLOWEST, ON_TIMER, ON_INSTANCE, "Show its slowest instance", "slowest", 1},
     {0, {'W'}, ACTION_SLOWEST, ON_NAME, 0},
-    {0, {'y'}, ACTION_WHY, ON_NAME, IN_WHY_MENU | IN_TIMELINE, "Explain why its slow intervals are slow", "why", 3},
+    {0, {'y'}, ACTION_WHY, ON_NAME, IN_WHY | IN_WHY_MENU | IN_TIMELINE, "Explain why its slow intervals are slow", "why", 3},
     {0, {'y'}, ACTION_WHY, ON_NAME, 0},
     {0, {'D'}, ACTION_DIFF, ON_NAME, 0, "Compare what the filter keeps with it", "diff", 5},
     {0, {'r'}, ACTION_RENAME, ON_LABEL, 0, "Rename the label", "rename", 4},
@@ -64,12 +67,13 @@ const struct binding keymap[] = {
     {0, {INPUT_ENTER}, ACTION_PATH, ON_CAUSE, IN_CODE, NULL, "call path", 0},
     {0, {INPUT_ENTER}, ACTION_SOURCE, ON_LINE, IN_CODE, NULL, "source", 0},
     {0, {INPUT_ENTER}, ACTION_NARROW, ON_PART, 0, NULL, "only this", 0},
-    {0, {INPUT_ENTER}, ACTION_CALLERS, ON_FUNCTION, 0, "Go in: to callers, a line's source, a cause's call path", "callers", 1},
+    {0, {INPUT_ENTER}, ACTION_CALLERS, ON_FUNCTION, IN_CODE, "Go in: to callers, a line's source, a cause's call path", "callers", 1},
+    {0, {'C'}, ACTION_CALLERS, ON_FUNCTION | IN_CODE, 0, NULL, "callers", 3},
     {0, {'C'}, ACTION_CALLERS, ON_FUNCTION, 0, "Show the function's callers and callees"},
     {0, {'a'}, ACTION_SOURCE, ON_FUNCTION | IN_ASM, 0, NULL, "source", 0},
     {0, {'a'}, ACTION_SOURCE, ON_FUNCTION, IN_CODE | ON_LINE, "Show its source", "source", 1},
     {0, {'a'}, ACTION_SOURCE, ON_FUNCTION, 0},
-    {0, {'A'}, ACTION_ASM, ON_FUNCTION, 0, "Show its instructions"},
+    {0, {'A'}, ACTION_ASM, ON_FUNCTION, 0, "Show its instructions", "instructions", 5},
     {0, {'t'}, ACTION_WHEN, ON_FUNCTION, IN_TIMELINE, "Show in the timeline when it ran", "when", 4},
     {0, {'t'}, ACTION_WHEN, WITH_SESSION, IN_TIMELINE},
     {0, {'s'}, ACTION_SORT, IN_TABLE, 0, "Sort by the next column", "sort", 5},
@@ -81,7 +85,7 @@ const struct binding keymap[] = {
     {0, {'z'}, ACTION_FREEZE, WHILE_FROZEN, 0, NULL, "unfreeze", 0},
     {0, {'z'}, ACTION_FREEZE, WHILE_LIVE, 0, "Freeze the display; recording goes on", "freeze", 3},
     {0, {'R'}, ACTION_RECENT, WHILE_RECENT, 0, NULL, "whole run", 1},
-    {0, {'R'}, ACTION_RECENT, WHILE_LIVE, IN_TIMELINE, "Show the last five seconds, or the whole run", "recent", 2},
+    {0, {'R'}, ACTION_RECENT, WHILE_LIVE, IN_TIMELINE | IN_WHY | IN_DIFF, "Show the last five seconds, or the whole run", "last 5 s", 3},
     {0, {'o'}, ACTION_OUTPUT, WITH_OUTPUT, IN_TEXT, "Read what the launched command printed", "output", 2},
 
     {"Filter",
@@ -90,8 +94,8 @@ const struct binding keymap[] = {
     {0, {'i'}, ACTION_INCLUDE, WITH_SESSION, IN_TEXT | IN_MENU | IN_CODE, "Include what the cursor is on; again to let go", "include", 3},
     {0, {'x'}, ACTION_EXCLUDE, WITH_SESSION, IN_TEXT | IN_MENU | IN_CODE, "Exclude it; again to let go", "exclude", 3},
     {0, {'c'}, ACTION_COMMAND, WITH_FILTER, 0, "Clear the filter", "clear", 2, "filter"},
-    {0, {'f'}, ACTION_PROMPT, WITH_SESSION, 0, "Type a filter", NULL, 0, "filter "},
-    {0, {'u'}, ACTION_COMMAND, WITH_SESSION, 0, "Undo a label edit or a filter change", NULL, 0, "undo"},
+    {0, {'f'}, ACTION_PROMPT, WITH_SESSION, 0, "Type a filter", "filter", 4, "filter "},
+    {0, {'u'}, ACTION_COMMAND, WITH_SESSION, 0, "Undo a label edit or a filter change", "undo", 4, "undo"},
     {0, {'U', CONTROL('R')}, ACTION_COMMAND, WITH_SESSION, 0, "Redo it", NULL, 0, "redo"},
 
     {"Views",
@@ -99,8 +103,9 @@ const struct binding keymap[] = {
     {0, {INPUT_TAB}, ACTION_NEXT_TAB, WITH_SESSION, 0, "Go to the next view"},
     {0, {INPUT_BACK_TAB}, ACTION_PREVIOUS_TAB, WITH_SESSION, 0, "Go to the previous view"},
     {0, {'v'}, ACTION_VIEWS, WITH_SESSION, IN_MENU, "List all views: lines, objects, budget, waits and more", "views", 4},
-    {0, {'T'}, ACTION_WHOLE_TEXT, IS_CUT, 0, "Read notes and tables that did not fit, as text", "read all", 1},
-    {0, {'!'}, ACTION_COMMAND, WITH_SESSION, 0, "Show the experiment's details and warnings", NULL, 0, "info"},
+    {0, {'p'}, ACTION_NEXT_PART, HAS_PARTS, 0, "Open the view's next table, to scroll and choose in it", "next table", 2},
+    {0, {'T'}, ACTION_WHOLE_TEXT, IS_CUT, 0, "Read notes that did not fit, as text", "read all", 1},
+    {0, {'!'}, ACTION_COMMAND, WITH_SESSION, 0, "Show the experiment's details and warnings", "info", 5, "info"},
     {0, {'w'}, ACTION_METRIC, WITH_SESSION, 0, "Count CPU time, or wall time with its waiting", "wall/cpu", 5},
 
     {"Moving",
@@ -121,9 +126,10 @@ const struct binding keymap[] = {
     {0, {'N'}, ACTION_MATCH_PREVIOUS, WITH_SEARCH, 0, "Go to the previous match"},
 
     {"Everywhere",
-     {':'}, ACTION_PROMPT, WITH_SESSION, 0, "Type a command; Tab completes", "command", 3, ""},
+     {':'}, ACTION_PROMPT, WITH_SESSION, 0, "Type a command; Tab completes", "command", 2, ""},
     {0, {'?', INPUT_F1}, ACTION_HELP, WITH_SESSION, 0, "Show this help", "help", 0},
     {0, {CONTROL('L')}, ACTION_REPAINT, 0, 0, "Draw the screen again"},
+    {0, {INPUT_ESCAPE}, ACTION_CANCEL, IN_TIMELINE | WITH_RANGE, 0, NULL, "deselect", 3},
     {0, {INPUT_ESCAPE}, ACTION_CANCEL, 0, 0, "Drop the search or the selection, or else go back"},
     {0, {'q'}, ACTION_QUIT, AT_TOP, 0, NULL, "quit", 0},
     {0, {'q'}, ACTION_BACK, 0, 0, "Go back; from the first view, quit", "back", 0},
@@ -133,7 +139,7 @@ const struct binding keymap[] = {
 
 const size_t keymap_count = COUNT_OF(keymap);
 
-const struct binding *keymap_find(int key, unsigned situation)
+const struct binding *keymap_find(int key, uint64_t situation)
 {
     for (const struct binding *binding = keymap; key && binding < keymap + keymap_count;
          binding++) {

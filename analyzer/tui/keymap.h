@@ -5,43 +5,45 @@
 
 #include "base/buffer.h"
 
-/* What is true of the screen at a moment, and so decides what a key does. */
-enum situation {
-    /* The page */
-    IN_TABLE = 1 << 0, /* one that can be sorted */
-    IN_TREE = 1 << 1,
-    IN_FLAME = 1 << 2,
-    IN_CODE = 1 << 3,
-    IN_ASM = 1 << 4,
-    IN_TIMELINE = 1 << 5,
-    IN_DIFF = 1 << 6,
-    IN_TEXT = 1 << 7,
-    IN_PICKER = 1 << 8,
-    IN_MENU = 1 << 9,
-    IN_WHY_MENU = 1 << 10,
-    AT_TOP = 1 << 11,   /* there is no page to go back to */
-    IS_CUT = 1 << 12,   /* some of its notes or tables did not fit */
-    HAS_MORE = 1 << 13, /* text below what is in sight */
-    /* What the cursor is on */
-    ON_FUNCTION = 1 << 14,
-    ON_LINE = 1 << 15,  /* of source */
-    ON_CAUSE = 1 << 16, /* a function with a call path */
-    ON_PART = 1 << 17,  /* a thread or a binary */
-    ON_LABEL = 1 << 18,
-    ON_TIMER = 1 << 19,
-    ON_NAME = 1 << 20,     /* either of those two */
-    ON_INSTANCE = 1 << 21, /* one interval of either */
-    /* The session */
-    WITH_RANGE = 1 << 22,
-    WITH_FILTER = 1 << 23,
-    WITH_OUTPUT = 1 << 24,
-    WITH_SEARCH = 1 << 25,
-    WHILE_LIVE = 1 << 26,
-    WHILE_MARKING = 1 << 27,
-    WHILE_FROZEN = 1 << 28,
-    WHILE_RECENT = 1 << 29,
-    WITH_SESSION = 1 << 30,
-};
+/* A situation is what is true of the screen at a moment, and so decides what a key does. */
+#define SITUATION(bit) (UINT64_C(1) << (bit))
+/* The page */
+#define IN_TABLE SITUATION(0) /* one that can be sorted */
+#define IN_TREE SITUATION(1)
+#define IN_FLAME SITUATION(2)
+#define IN_CODE SITUATION(3)
+#define IN_ASM SITUATION(4)
+#define IN_TIMELINE SITUATION(5)
+#define IN_DIFF SITUATION(6)
+#define IN_TEXT SITUATION(7)
+#define IN_PICKER SITUATION(8)
+#define IN_MENU SITUATION(9)
+#define IN_WHY_MENU SITUATION(10)
+#define IN_WHY SITUATION(11)
+#define AT_TOP SITUATION(12)    /* there is no page to go back to */
+#define IS_CUT SITUATION(13)    /* some of its notes did not fit */
+#define HAS_MORE SITUATION(14)  /* text below what is in sight */
+#define HAS_PARTS SITUATION(15) /* secondary tables */
+/* What the cursor is on */
+#define ON_FUNCTION SITUATION(16)
+#define ON_LINE SITUATION(17)  /* of source */
+#define ON_CAUSE SITUATION(18) /* a function with a call path */
+#define ON_CALL SITUATION(19)  /* a line of code that calls another function */
+#define ON_PART SITUATION(20)  /* a thread or a binary */
+#define ON_LABEL SITUATION(21)
+#define ON_TIMER SITUATION(22)
+#define ON_NAME SITUATION(23)     /* either of those two */
+#define ON_INSTANCE SITUATION(24) /* one interval of either */
+/* The session */
+#define WITH_RANGE SITUATION(25)
+#define WITH_FILTER SITUATION(26)
+#define WITH_OUTPUT SITUATION(27)
+#define WITH_SEARCH SITUATION(28)
+#define WHILE_LIVE SITUATION(29)
+#define WHILE_MARKING SITUATION(30)
+#define WHILE_FROZEN SITUATION(31)
+#define WHILE_RECENT SITUATION(32)
+#define WITH_SESSION SITUATION(33)
 
 enum action {
     ACTION_COMMAND, /* runs the binding's text */
@@ -65,6 +67,7 @@ enum action {
     ACTION_SORT,
     ACTION_SORT_REVERSE,
     ACTION_WHOLE_TEXT,
+    ACTION_NEXT_PART,
     ACTION_HOTTEST,
     ACTION_INVERT,
     ACTION_NEXT_ITEM,
@@ -118,7 +121,7 @@ struct binding {
     const char *section; /* of the help; set where a new one begins */
     int keys[9];         /* enum input_key or characters */
     enum action action;
-    unsigned needs, unless; /* enum situation: all of those, and none of these */
+    uint64_t needs, unless; /* situations: all of those, and none of these */
     const char *help;       /* NULL if another binding's help covers it */
     const char *hint;       /* or NULL */
     int rank;               /* where room is short, the hints of the highest rank are left out */
@@ -131,7 +134,7 @@ extern const struct binding keymap[];
 extern const size_t keymap_count;
 
 /* The first binding of that key that applies, or NULL. */
-const struct binding *keymap_find(int key, unsigned situation);
+const struct binding *keymap_find(int key, uint64_t situation);
 /* Adds the binding's keys as people write them: `PgDn Ctrl-F`. */
 void keymap_add_keys(struct buffer *out, const struct binding *binding);
 /* Adds the one key that its hint shows. */

@@ -26,6 +26,7 @@ tui_sources = files(
   'pages/timeline_time.c',
   'pages/timeline_tracks.c',
   'pages/tree_page.c',
+  'pages/why_chart.c',
   'questions.c',
   'screen.c',
   'strip.c',

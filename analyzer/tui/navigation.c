@@ -54,9 +54,15 @@ struct page *navigation_page(const struct navigation *navigation)
 
 enum tab navigation_tab(const struct navigation *navigation)
 {
-    const struct page *page = navigation_page(navigation);
-    enum tab tab = page->situation & IN_CODE ? TAB_SOURCE : root_tab(navigation, page);
-    return tab == TAB_COUNT ? navigation->tab : tab;
+    for (size_t i = navigation->trail.count; i--;) {
+        const struct page *page = navigation->trail.items[i];
+        enum tab tab = page->situation & IN_CODE  ? TAB_SOURCE
+                       : page->situation & IN_WHY ? TAB_WHY
+                                                  : root_tab(navigation, page);
+        if (tab != TAB_COUNT || page->has_no_tab)
+            return tab;
+    }
+    return navigation->tab;
 }
 
 bool navigation_is_at_top(const struct navigation *navigation)
@@ -227,6 +233,7 @@ bool navigation_show_view(struct screen *screen, const struct view *view,
     }
     struct page *page = strcmp(view->name, "info") != 0 ? table_page_create(view, request)
                                                         : text_page_of_view(view, request);
+    page->has_no_tab = tab == TAB_COUNT && !(view->options & VIEW_FUNCTION);
     if (!table_page_try(page, screen, error)) {
         page_destroy(page);
         return false;

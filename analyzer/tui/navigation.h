@@ -27,7 +27,7 @@ struct navigation {
 
 void navigation_free(struct navigation *navigation);
 struct page *navigation_page(const struct navigation *navigation);
-/* The tab that the page in front belongs to. */
+/* The tab that the page in front belongs to, or TAB_COUNT. */
 enum tab navigation_tab(const struct navigation *navigation);
 bool navigation_is_at_top(const struct navigation *navigation);
 

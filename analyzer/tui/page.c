@@ -5,7 +5,7 @@
 
 #include "base/hash_index.h"
 
-struct page *page_create(const struct page_kind *kind, size_t bytes, unsigned situation)
+struct page *page_create(const struct page_kind *kind, size_t bytes, uint64_t situation)
 {
     struct page *page = memory_zeroed(1, bytes);
     *page = (struct page){.kind = kind, .situation = situation, .title = memory_string("")};

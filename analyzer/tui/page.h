@@ -28,15 +28,17 @@ struct page_kind {
 
 struct page {
     const struct page_kind *kind;
-    unsigned situation; /* enum situation */
+    uint64_t situation;
     char *title;
     const struct view *view; /* whose caveats apply, or NULL */
-    uint64_t generation;     /* the screen's, when it was last rebuilt */
+    bool counts_waiting;     /* whatever the screen's metric, and so do the pages opened from it */
+    bool has_no_tab;
+    uint64_t generation; /* the screen's, when it was last rebuilt */
 };
 
 /* `bytes` is the size of the kind's own struct, the rest of which is zeroed. */
 RETURNS_MEMORY struct page *page_create(const struct page_kind *kind, size_t bytes,
-                                        unsigned situation);
+                                        uint64_t situation);
 void page_destroy(struct page *page);
 void page_set_title(struct page *page, const char *format, ...) PRINTF_LIKE(2, 3);
 

@@ -67,10 +67,15 @@ static void follow_session(struct screen *screen)
     const struct session *session = screen->session;
     const struct profile *profile = session->profile;
     const struct selection *selection = session->selection;
+    uint64_t epoch = screen->epoch;
     if (!screen->seen.filter || strcmp(screen->seen.filter, selection->filter) != 0 ||
         (selection->by_name && screen->seen.labels != profile->labels->generation) ||
         screen->seen.symbols != profile->symbol_generation)
         screen->epoch++;
+    if (epoch != screen->epoch || screen->seen.labels != profile->labels->generation ||
+        screen->seen.profile == profile->generation || !profile->recording)
+        screen->edition++;
+    screen->seen.profile = profile->generation;
     free(screen->seen.filter);
     screen->seen.filter = memory_string(selection->filter);
     screen->seen.labels = profile->labels->generation;
@@ -88,6 +93,9 @@ void screen_catch_up(struct screen *screen)
     if (!screen->seen.filter || screen->seen.session != screen->session->generation)
         follow_session(screen);
     struct page *page = navigation_page(&screen->navigation);
+    /* Elsewhere a selection would seem to be a filter, and would catch a label meant for now. */
+    if (!(page->situation & (IN_TIMELINE | IN_TEXT)))
+        screen->session->range = (struct interval){0};
     if (page->generation != screen->generation && page->kind->rebuild)
         page->kind->rebuild(page, screen);
     page->generation = screen->generation;
@@ -131,7 +139,7 @@ struct row screen_subject(const struct screen *screen)
     return subject;
 }
 
-static unsigned subject_situation(const struct row *subject)
+static uint64_t subject_situation(const struct row *subject)
 {
     bool named = subject->label || subject->timer != NO_ID;
     bool function = subject->function != NO_ID;
@@ -142,7 +150,7 @@ static unsigned subject_situation(const struct row *subject)
            (named && subject->instance != NO_ID ? ON_INSTANCE : 0);
 }
 
-unsigned screen_situation(const struct screen *screen)
+uint64_t screen_situation(const struct screen *screen)
 {
     const struct session *session = screen->session;
     struct row subject = screen_subject(screen);

@@ -41,12 +41,13 @@ struct screen {
 
     /* Kept in step with the session by screen_catch_up. */
     uint64_t generation;      /* changes whenever pages must be rebuilt */
+    uint64_t edition;         /* likewise, but not when a recording has merely grown */
     uint64_t epoch;           /* changes when other samples are kept, not when more are recorded */
     struct selection *recent; /* the last few seconds of the session's, or NULL */
     struct interval_set kept_times;
     struct caveats caveats;
     struct {
-        uint64_t session, labels, symbols, caveats;
+        uint64_t session, profile, labels, symbols, caveats;
         const struct view *view;
         char *filter;
     } seen;
@@ -69,7 +70,7 @@ const char *screen_scope(const struct screen *screen);
 bool screen_has_range(const struct screen *screen);
 
 struct row screen_subject(const struct screen *screen);
-unsigned screen_situation(const struct screen *screen);
+uint64_t screen_situation(const struct screen *screen);
 
 /* Shown on the bottom row until the next key. */
 void screen_say(struct screen *screen, enum role role, const char *format, ...) PRINTF_LIKE(3, 4);

@@ -79,7 +79,9 @@ static void draw_labels(const struct screen *screen, struct rect area, const boo
         strip_draw_filter_mark(&name, screen, labels->items[i].name);
         pen_styled(&name, theme_series((uint32_t)i), labels->items[i].name);
         pen_skip(&pen, 1);
-        track_draw_instances(pen, frame, &instances, theme_series((uint32_t)i));
+        track_draw_instances(pen, frame, &instances, theme_series((uint32_t)i),
+                             filter_state_role(&screen->session->filter, labels->items[i].name) ==
+                                 FILTER_EXCLUDE);
     }
     if (others) {
         struct pen pen = pen_at(area, row), name = pen_split(&pen, gutter);

@@ -53,6 +53,7 @@ static void show_function(struct screen *screen, const struct row *subject, cons
     struct page *page = table_page_create(
         view, &(struct view_request){.function_id_plus_one = subject->function + 1});
     table_page_seek_line(page, subject->file, subject->line);
+    page->counts_waiting = navigation_page(&screen->navigation)->counts_waiting;
     /* Source and instructions are two faces of one page. */
     if (page->situation & navigation_page(&screen->navigation)->situation & IN_CODE)
         navigation_replace(screen, page);

@@ -18,7 +18,7 @@ struct picker {
     pid_t chosen;
 };
 
-static unsigned situation(const struct picker *picker)
+static uint64_t situation(const struct picker *picker)
 {
     return IN_PICKER | IN_TABLE | AT_TOP | (picker->sought ? WITH_SEARCH : 0);
 }
@@ -38,7 +38,7 @@ static void draw(struct picker *picker)
     }
     list_draw(&picker->list, area, picker->sought);
     if (!line_editor_is_open())
-        hints_draw(pen_at(bottom, 0), situation(picker));
+        hints_draw(pen_at(bottom, 0), situation(picker), 0);
     terminal_end_frame(line_editor_is_open() ? line_editor_draw(whole) : -1, bottom.y);
 }
 

@@ -58,7 +58,8 @@ static void rebuild(struct page *base, struct screen *screen)
                             : frame_tree_of_calls(&page->tree, screen_selection(screen),
                                                   screen->metric, page->inverted, &page->failure);
     if (base->view)
-        page_set_title(base, "Diff per %s: red + is slower, blue - is faster",
+        page_set_title(base, "Diff %s %s: red + is slower, blue - is faster",
+                       built && page->tree.comparison->per != PER_TOTAL ? "per" : "in",
                        built ? comparison_per_name(page->tree.comparison) : "total");
     else
         page_set_title(base, "%s by %s", page->inverted ? "Inverted flame graph" : "Flame graph",

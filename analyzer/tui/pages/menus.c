@@ -150,7 +150,9 @@ static void list_path(const struct screen *screen, const struct row *origin, str
 struct page *menus_path_page(const struct row *origin)
 {
     static const struct table_maker maker = {"Call path, from the root", 0, list_path};
-    return table_page_make(&maker, origin);
+    struct page *page = table_page_make(&maker, origin);
+    page->counts_waiting = true;
+    return page;
 }
 
 static void list_instances(const struct screen *screen, const struct row *origin,

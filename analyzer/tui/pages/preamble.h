@@ -5,5 +5,7 @@
 #include "views/table.h"
 
 /* Draws those at the top and bottom of `area`, and leaves in it the room for the rows.
- * False if something did not fit. */
+ * False if some of the text did not fit. */
 bool preamble_draw(const struct table *table, struct rect *area);
+/* Whether people are to see that secondary table. */
+bool preamble_shows_part(const struct table *part);

@@ -3,17 +3,20 @@
 #include <ctype.h>
 #include <string.h>
 
+#include "base/clock.h"
 #include "tui/pages/flame_page.h"
 #include "tui/pages/kept_request.h"
 #include "tui/pages/preamble.h"
 #include "tui/pages/text_page.h"
+#include "tui/pages/timeline_page.h"
+#include "tui/pages/why_chart.h"
 #include "tui/screen.h"
 #include "tui/subject.h"
 #include "tui/widgets/list.h"
 #include "views/function_name.h"
 #include "views/text_fit.h"
 
-enum { TITLE_NAME_WIDTH = 48 };
+enum { TITLE_NAME_WIDTH = 48, REST_FACTOR = 20 };
 
 struct table_page {
     struct page page;
@@ -21,6 +24,10 @@ struct table_page {
     const struct table_maker *maker;
     struct row origin;
     struct list list;
+    size_t part; /* from 1, if the list is that secondary table of `whole` */
+    struct table whole;
+    uint64_t edition; /* the screen's, when it was last built */
+    int64_t resting_until_ns;
     bool placed; /* the cursor has been put where the eye should start */
 };
 
@@ -71,13 +78,17 @@ static bool build_view(struct table_page *page, struct screen *screen, struct ta
             return false;
         request->function_id_plus_one = function + 1;
     }
-    request->metric = view->options & VIEW_METRIC ? screen->metric : METRIC_CPU;
+    bool by_wall = screen->metric == METRIC_WALL ||
+                   (page->page.counts_waiting && session->profile->traits & STREAM_STATES);
+    request->metric = view->options & VIEW_METRIC && by_wall ? METRIC_WALL : METRIC_CPU;
     request->path_maps = &session->path_maps;
     request->progress = session->progress;
     set_title(page, screen);
     if (screen->recent && follows_recent(view))
         return view_build(view, screen->recent, request, table, error);
-    return session_build_view(session, view, request, table, error);
+    struct view charted = *view;
+    charted.build = why_chart_build;
+    return session_build_view(session, shows(page, "why") ? &charted : view, request, table, error);
 }
 
 static size_t first_flagged(const struct table *table, enum row_flag flag)
@@ -102,6 +113,37 @@ static size_t opening_row(const struct table_page *page)
     return focus;
 }
 
+/* The number, from 1, of the next secondary table after that one; 0 if there is none. */
+static size_t next_part(const struct table_page *page)
+{
+    const struct table *whole = page->part ? &page->whole : &page->list.table;
+    for (size_t i = page->part; i < whole->parts.count; i++)
+        if (preamble_shows_part(whole->parts.items[i]))
+            return i + 1;
+    return 0;
+}
+
+/* The part may borrow from the whole, which is therefore kept. */
+static void show_part(struct table_page *page, struct table *whole)
+{
+    struct table part = {.if_empty =
+                             whole->if_empty ? whole->if_empty : "This table is empty now."};
+    if (page->part <= whole->parts.count) {
+        part = *whole->parts.items[page->part - 1];
+        *whole->parts.items[page->part - 1] = (struct table){0};
+    }
+    if (part.title)
+        page_set_title(&page->page, "%s", part.title);
+    list_replace(&page->list, &part);
+    table_free(&page->whole);
+    page->whole = *whole;
+}
+
+static void set_situation(struct page *page, uint64_t bits, bool set)
+{
+    page->situation = set ? page->situation | bits : page->situation & ~bits;
+}
+
 static bool build(struct table_page *page, struct screen *screen, struct error *error)
 {
     struct table table = {0};
@@ -112,25 +154,37 @@ static bool build(struct table_page *page, struct screen *screen, struct error *
     }
     if (!built)
         table.if_empty = table_keep_text(&table, error->message);
-    list_replace(&page->list, &table);
+    if (page->part)
+        show_part(page, &table);
+    else
+        list_replace(&page->list, &table);
     if (!page->placed && page->list.table.rows.count) {
         page->list.scroll.cursor = opening_row(page);
         page->placed = true;
     }
-    page->page.situation &= ~(unsigned)IN_TABLE;
-    page->page.situation |= page->list.table.fixed_order ? 0 : IN_TABLE;
+    set_situation(&page->page, IN_TABLE, !page->list.table.fixed_order);
+    set_situation(&page->page, HAS_PARTS, page->part || next_part(page));
     return built;
 }
 
-static void rebuild(struct page *page, struct screen *screen)
+/* A view whose cost grows with the recording follows it less often, and never takes more than a
+ * small part of the time. */
+static void rebuild(struct page *base, struct screen *screen)
 {
+    struct table_page *page = (struct table_page *)base;
     struct error error = {0};
-    build((struct table_page *)page, screen, &error);
+    if (page->edition == screen->edition && clock_monotonic_ns() < page->resting_until_ns)
+        return;
+    int64_t began_ns = clock_read_ns(CLOCK_THREAD_CPUTIME_ID);
+    build(page, screen, &error);
+    page->edition = screen->edition;
+    page->resting_until_ns =
+        clock_monotonic_ns() + REST_FACTOR * (clock_read_ns(CLOCK_THREAD_CPUTIME_ID) - began_ns);
 }
 
 static bool lists_names(const struct table_page *page)
 {
-    return shows(page, "labels") || shows(page, "timers");
+    return !page->part && (shows(page, "labels") || shows(page, "timers"));
 }
 
 static void draw_filter_marks(const struct list *list, const struct screen *screen,
@@ -150,12 +204,20 @@ static void draw_filter_marks(const struct list *list, const struct screen *scre
     }
 }
 
+/* The function that the chosen line of code calls, or NO_ID. */
+static uint32_t callee_of(const struct table_page *page)
+{
+    const struct row *row = list_current(&page->list);
+    bool calls = page->page.situation & IN_CODE && row &&
+                 row->function != page->kept.request.function_id_plus_one - 1;
+    return calls ? row->function : NO_ID;
+}
+
 static void draw(struct page *base, struct screen *screen, struct rect area)
 {
     struct table_page *page = (struct table_page *)base;
     struct rect margin = {area.x, area.y, 0, 0};
-    bool whole = preamble_draw(&page->list.table, &area);
-    base->situation = (base->situation & ~(unsigned)IS_CUT) | (whole ? 0 : IS_CUT);
+    set_situation(base, IS_CUT, !preamble_draw(&page->list.table, &area));
     if (lists_names(page) && page->list.table.rows.count) {
         margin.width = 2;
         area.x += margin.width;
@@ -163,6 +225,7 @@ static void draw(struct page *base, struct screen *screen, struct rect area)
     }
     list_draw(&page->list, area, screen->sought);
     draw_filter_marks(&page->list, screen, margin);
+    set_situation(base, ON_CALL, callee_of(page) != NO_ID);
 }
 
 static bool has_samples(const struct table *table, const struct row *row)
@@ -184,6 +247,24 @@ static void step_to_samples(struct list *list, int direction)
     }
 }
 
+static void open_next_part(struct table_page *page, struct screen *screen)
+{
+    if (!next_part(page)) {
+        navigation_back(screen);
+        return;
+    }
+    struct page *next = table_page_create(page->page.view, &page->kept.request);
+    ((struct table_page *)next)->part = next_part(page);
+    next->situation = 0;
+    (page->part ? navigation_replace : navigation_push)(screen, next);
+}
+
+static void show_worst_instance(const struct row *cause, struct screen *screen)
+{
+    struct row instance = *cause;
+    timeline_page_show(screen, &instance);
+}
+
 static bool act(struct page *base, struct screen *screen, enum action action)
 {
     struct table_page *page = (struct table_page *)base;
@@ -192,6 +273,14 @@ static bool act(struct page *base, struct screen *screen, enum action action)
         scroll_jump(&list->scroll, first_flagged(&list->table, ROW_FOCUS));
     else if (action == ACTION_NEXT_ITEM || action == ACTION_PREVIOUS_ITEM)
         step_to_samples(list, action == ACTION_NEXT_ITEM ? 1 : -1);
+    else if (action == ACTION_NEXT_PART)
+        open_next_part(page, screen);
+    else if (action == ACTION_OPEN && callee_of(page) != NO_ID)
+        navigation_push(
+            screen, table_page_create(base->view, &(struct view_request){.function_id_plus_one =
+                                                                             callee_of(page) + 1}));
+    else if (action == ACTION_SLOWEST && base->situation & IN_WHY && list_current(list))
+        show_worst_instance(list_current(list), screen);
     else if (action == ACTION_DIFF_FLAME)
         navigation_push(screen, flame_page_of_diff(base->view, &page->kept.request));
     else if (action == ACTION_WHOLE_TEXT && base->view)
@@ -224,9 +313,14 @@ static void subject(const struct page *base, const struct screen *screen, struct
         *subject = *row;
     if (base->situation & IN_CODE || !row)
         subject->function = own_function;
+    /* A cause's row is about its function, though it knows the interval with most of it. */
+    if (base->situation & IN_WHY && subject->function != NO_ID) {
+        subject->label = NULL;
+        subject->timer = subject->instance = NO_ID;
+    }
     /* A timer's row is about the timer, though it knows the slowest instance. */
     if (shows(page, "timers"))
-        subject->instance = NO_ID;
+        subject->instance = subject->thread = NO_ID;
     /* Deltas and probes have no intervals to show or filter by. */
     if (subject->timer != NO_ID &&
         screen->session->profile->timers.items[subject->timer].record.kind != TIMER_TIMER)
@@ -237,6 +331,7 @@ static void release(struct page *base)
 {
     struct table_page *page = (struct table_page *)base;
     list_free(&page->list);
+    table_free(&page->whole);
     kept_request_free(&page->kept);
 }
 
@@ -246,11 +341,13 @@ struct page *table_page_create(const struct view *view, const struct view_reques
 {
     struct table_page *page = (struct table_page *)page_create(&kind, sizeof *page, 0);
     page->page.view = view;
+    page->page.counts_waiting = shows(page, "waits") || shows(page, "why");
     page->kept = kept_request_from(request);
     page->origin = page_no_subject();
     page->page.situation = shows(page, "source") ? IN_CODE
                            : shows(page, "asm")  ? IN_CODE | IN_ASM
                            : shows(page, "diff") ? IN_DIFF
+                           : shows(page, "why")  ? IN_WHY
                                                  : 0;
     return &page->page;
 }

@@ -9,7 +9,7 @@ struct page *table_page_create(const struct view *view, const struct view_reques
 
 struct table_maker {
     const char *title;
-    unsigned situation;
+    uint64_t situation;
     /* Fills an empty table about `origin`, the row that the page was opened from. */
     void (*make)(const struct screen *screen, const struct row *origin, struct table *table);
     /* For ACTION_OPEN, or NULL. */

@@ -133,7 +133,9 @@ static void draw_tracks(const struct timeline *timeline, const struct screen *sc
         else if (track->kind == TRACK_THREAD)
             track_draw_thread(pen, frame, activity_row(activity, thread_row++));
         else if (timeline_instances(track, screen->session->profile, &instances))
-            track_draw_instances(pen, frame, &instances, track_style(track));
+            track_draw_instances(pen, frame, &instances, track_style(track),
+                                 filter_state_role(&screen->session->filter, track->name) ==
+                                     FILTER_EXCLUDE);
     }
 }
 

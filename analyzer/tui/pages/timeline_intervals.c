@@ -108,8 +108,9 @@ static void move_edge(struct timeline *timeline, struct screen *screen,
 
     char *target = memory_format("%s[%zu]", subject.label, index + 1);
     struct quantity_text start = quantity_time(range.start_ns), stop = quantity_time(range.stop_ns);
+    const char *stop_text = moves_start && instance.stop_ns == LABEL_OPEN ? "open" : stop.text;
     struct instances edited;
-    if (screen_run(screen, (const char *[]){"adjust", target, start.text, stop.text, NULL}) &&
+    if (screen_run(screen, (const char *[]){"adjust", target, start.text, stop_text, NULL}) &&
         timeline_instances(timeline_current(timeline), screen->session->profile, &edited)) {
         timeline->instance = (uint32_t)track_instance_from(&edited, range.start_ns);
         timeline->selecting = false;

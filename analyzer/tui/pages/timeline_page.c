@@ -30,16 +30,15 @@ static char *hottest_term(const struct timeline *timeline, const struct screen *
     struct row subject = timeline_subject(timeline, screen);
     struct interval window = timeline->window;
     if (screen_has_range(screen)) {
-        *title = subject.thread != NO_ID ? "Hottest in the selection, on this thread"
-                                         : "Hottest in the selection";
+        *title = subject.thread != NO_ID ? "the selection, this thread" : "the selection";
         return narrowing_range_term(screen, &subject);
     }
     if (window.start_ns < window.stop_ns) {
-        *title = "Hottest in sight";
+        *title = "sight";
         return memory_format("time in %s..%s", quantity_time(window.start_ns).text,
                              quantity_time(window.stop_ns).text);
     }
-    *title = "Hottest in the whole run";
+    *title = "the whole run";
     return memory_string("");
 }
 
@@ -56,7 +55,13 @@ static void build_hottest(struct timeline *timeline, struct screen *screen)
     struct table table = {0};
     const struct selection *selection = screen->session->selection;
     struct selection *narrowed = *term ? screen_select_within(screen, term, &error) : NULL;
-    struct view_request request = {.metric = screen->metric, .limit = HOTTEST_LISTED};
+    /* What makes one instance of a timer long is as often waiting as work. */
+    bool by_wall =
+        screen->metric == METRIC_WALL || (timeline_current(timeline)->kind == TRACK_TIMER &&
+                                          timeline_subject(timeline, screen).instance != NO_ID &&
+                                          selection->profile->traits & STREAM_STATES);
+    struct view_request request = {.metric = by_wall ? METRIC_WALL : METRIC_CPU,
+                                   .limit = HOTTEST_LISTED};
     if ((*term && !narrowed) ||
         !view_build(view_find("functions", &error), narrowed ? narrowed : selection, &request,
                     &table, &error))
@@ -64,8 +69,7 @@ static void build_hottest(struct timeline *timeline, struct screen *screen)
     else if (narrowed && !table.rows.count)
         table.if_empty = *selection->filter ? "Nothing that the filter keeps ran here."
                                             : "Nothing ran here; w counts waiting too.";
-    table.title =
-        screen->metric == METRIC_WALL ? table_format(&table, "%s, by wall time", title) : title;
+    table.title = table_format(&table, "%s in %s", by_wall ? "Wall time" : "CPU time", title);
     table_free(&timeline->hottest.table);
     list_replace(&timeline->hottest, &table);
     if (narrowed)

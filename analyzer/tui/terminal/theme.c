@@ -19,7 +19,7 @@ static const struct style styles[ROLE_COUNT][PALETTE_COUNT] = {
     [ROLE_HEADING] = {{OWN, OWN, UNDERLINE}, {OWN, OWN, UNDERLINE}, {244, OWN, BOLD}},
     [ROLE_TAB] = {{OWN, OWN, REVERSE}, {BLACK, CYAN}, {231, 31, BOLD}},
     [ROLE_CURSOR] = {{OWN, OWN, REVERSE}, {BLACK, CYAN}, {231, 24}},
-    [ROLE_RANGE] = {{OWN, OWN, REVERSE}, {WHITE, BLUE}, {231, 24}},
+    [ROLE_RANGE] = {{OWN, OWN, REVERSE}, {WHITE, BLUE}, {231, 239}},
     [ROLE_MATCH] = {{OWN, OWN, BOLD | UNDERLINE}, {WHITE, MAGENTA, BOLD}, {231, 127, BOLD}},
     [ROLE_GOOD] = {{OWN, OWN, BOLD}, {GREEN, OWN, BOLD}, {34, OWN, BOLD}},
     [ROLE_WARNING] = {{OWN, OWN}, {MAGENTA, OWN}, {172, OWN}},
@@ -82,6 +82,14 @@ bool theme_has_unicode(void)
 struct style theme_style(enum role role)
 {
     return styles[role][palette];
+}
+
+struct style theme_style_on(struct style style, enum role role)
+{
+    struct style ground = theme_style(role);
+    if (style.foreground != OWN && style.foreground != ground.background)
+        ground.foreground = style.foreground;
+    return ground;
 }
 
 struct style theme_heat(double share)

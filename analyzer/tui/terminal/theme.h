@@ -66,6 +66,8 @@ bool theme_has_colour(void);
 bool theme_has_unicode(void);
 
 struct style theme_style(enum role role);
+/* `style` on the background of `role`, in its own colour if that can be read there. */
+struct style theme_style_on(struct style style, enum role role);
 /* For a share of the whole, from 0 to 1: the larger, the hotter. */
 struct style theme_heat(double share);
 /* A colour of its own for each of a few labels or timers. */

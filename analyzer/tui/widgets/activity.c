@@ -79,11 +79,53 @@ static void add_ns(int64_t *sum, int64_t ns)
     *sum = (int64_t)((uint64_t)*sum + (uint64_t)ns);
 }
 
-static void add_to_cell(struct activity_cell *cell, int64_t ns, bool kept, bool in_kernel)
+/* Close up, a column holds so few samples that one more or less would make the chart ragged. */
+static bool is_close_up(const struct activity *activity, const struct profile *profile)
+{
+    return activity->request.axis.column_ns / 16 < profile->period_ns;
+}
+
+struct tally {
+    struct activity *activity;
+    const struct selection *selection;
+    const bool *holding;  /* by stack, or NULL */
+    const uint32_t *rows; /* by thread; 0 for one that has none */
+};
+
+static inline void add_to_cell(struct activity_cell *cell, int64_t ns, bool kept, bool in_kernel)
 {
     add_ns(&cell->cpu_ns, ns);
     add_ns(&cell->kept_ns, kept ? ns : 0);
     add_ns(&cell->kept_kernel_ns, kept && in_kernel ? ns : 0);
+}
+
+static inline void add_to_column(const struct tally *tally, size_t sample, int column, int64_t ns)
+{
+    const struct profile *profile = tally->selection->profile;
+    uint32_t stack = profile->samples.stack[sample];
+    uint32_t row = tally->rows[profile->samples.thread[sample]];
+    bool kept = selection_keeps(tally->selection, sample);
+    bool in_kernel = profile->stack_marks.items[stack] & MARK_KERNEL;
+    add_to_cell(row_cells(tally->activity, ACTIVITY_ALL) + column, ns, kept, in_kernel);
+    if (tally->holding && tally->holding[stack])
+        add_to_cell(row_cells(tally->activity, ACTIVITY_FUNCTION) + column, ns, kept, in_kernel);
+    if (row)
+        add_to_cell(row_cells(tally->activity, row) + column, ns, kept, in_kernel);
+}
+
+/* Shares a sample among the columns that its period reaches. */
+static void spread_over_columns(const struct tally *tally, size_t sample, int column, int64_t ns)
+{
+    const struct profile *profile = tally->selection->profile;
+    struct time_axis axis = tally->activity->request.axis;
+    int64_t time_ns = profile->samples.time_ns[sample];
+    for (; ns > 0 && ns <= profile->period_ns && column < axis.columns - 1; column++) {
+        int64_t stop_ns = time_axis_time(axis, column + 1), part_ns = MIN(ns, stop_ns - time_ns);
+        add_to_column(tally, sample, column, part_ns);
+        ns -= part_ns;
+        time_ns = stop_ns;
+    }
+    add_to_column(tally, sample, column, ns > profile->period_ns ? ns : MIN(ns, axis.column_ns));
 }
 
 static void add_samples(struct activity *activity, const struct selection *selection, int first)
@@ -97,19 +139,17 @@ static void add_samples(struct activity *activity, const struct selection *selec
     for (size_t i = 0; i < activity->threads.count; i++)
         rows[activity->threads.items[i]] = ACTIVITY_FIRST_THREAD + (uint32_t)i;
 
+    const struct tally tally = {activity, selection, holding, rows};
+    bool close_up = is_close_up(activity, profile);
     size_t sample = profile_sample_at(profile, time_axis_time(axis, first));
     for (int column = first; column < axis.columns; column++) {
-        int64_t stop_ns = time_axis_time(axis, column + 1);
-        for (; sample < samples->count && samples->time_ns[sample] < stop_ns; sample++) {
+        size_t end = profile_sample_at(profile, time_axis_time(axis, column + 1));
+        for (; sample < end; sample++) {
             int64_t ns = profile->weights.items[samples->weight[sample]].ns;
-            uint32_t stack = samples->stack[sample], row = rows[samples->thread[sample]];
-            bool kept = selection_keeps(selection, sample);
-            bool in_kernel = profile->stack_marks.items[stack] & MARK_KERNEL;
-            add_to_cell(row_cells(activity, ACTIVITY_ALL) + column, ns, kept, in_kernel);
-            if (holding && holding[stack])
-                add_to_cell(row_cells(activity, ACTIVITY_FUNCTION) + column, ns, kept, in_kernel);
-            if (row)
-                add_to_cell(row_cells(activity, row) + column, ns, kept, in_kernel);
+            if (close_up)
+                spread_over_columns(&tally, sample, column, ns);
+            else
+                add_to_column(&tally, sample, column, ns);
         }
     }
     free(rows);
@@ -157,7 +197,11 @@ static int first_stale_column(const struct activity *activity, const struct sele
     const struct profile *profile = selection->profile;
     if (activity->generation == profile->generation)
         return activity->request.axis.columns;
-    int64_t from_ns = profile_changed_from_ns(profile, activity->generation);
+    if (is_close_up(activity, profile))
+        return 0;
+    int64_t from_ns = activity->threads.count
+                          ? profile_changed_from_ns(profile, activity->generation)
+                          : profile_samples_changed_from_ns(profile, activity->generation);
     from_ns = MIN(from_ns, activity->duration_ns);
     array_each (stream, &profile->streams)
         if (stream->recording)

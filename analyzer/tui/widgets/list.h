@@ -22,6 +22,7 @@ struct list {
     ARRAY(size_t) widths;
     int laid_out_width;
     size_t laid_out_rows;
+    double longest_bar;
     struct rect heading, body;
 };
 

@@ -12,6 +12,9 @@ enum {
     INDENT = 2,
 };
 
+/* Bars are scaled to the longest, unless even that is as short as this. */
+#define SHORTEST_FULL_BAR 0.1
+
 struct drawing {
     const struct list *list;
     const char *sought;
@@ -23,6 +26,16 @@ static bool is_text(enum column_kind kind)
 {
     return kind == COLUMN_TEXT || kind == COLUMN_FUNCTION || kind == COLUMN_FILE ||
            kind == COLUMN_CODE || kind == COLUMN_PATH;
+}
+
+/* The first column of that kind that people see, or the count. */
+static size_t first_column(const struct table *table, enum column_kind kind)
+{
+    size_t i = 0;
+    while (i < table->columns.count && (table->columns.items[i].kind != kind ||
+                                        !column_is_for_people(&table->columns.items[i])))
+        i++;
+    return i;
 }
 
 /* Columns that keep their places as rows come and go are easier on the eye. */
@@ -52,6 +65,13 @@ static void lay_out(struct list *list, int width)
     array_resize(&list->widths, list->table.columns.count);
     table_layout(&list->table, list->laid_out_rows, (size_t)width, list->widths.items);
     stretch(list, (size_t)width);
+
+    size_t bars = first_column(&list->table, COLUMN_BAR);
+    list->longest_bar = SHORTEST_FULL_BAR;
+    for (size_t row = 0; bars < list->table.columns.count && row < list->table.rows.count; row++)
+        if (list->table.rows.items[row].cells[bars].type == CELL_REAL)
+            list->longest_bar =
+                MAX(list->longest_bar, fabs(list->table.rows.items[row].cells[bars].real));
 }
 
 static void draw_heading(struct drawing *drawing, struct pen pen)
@@ -75,14 +95,10 @@ static void draw_heading(struct drawing *drawing, struct pen pen)
     }
 }
 
-/* The share that a row's first bar or percentage shows. */
 static double row_share(const struct table *table, const struct row *row)
 {
-    for (size_t i = 0; i < table->columns.count; i++)
-        if (table->columns.items[i].kind == COLUMN_SHARE && row->cells[i].type == CELL_REAL &&
-            column_is_for_people(&table->columns.items[i]))
-            return row->cells[i].real;
-    return NAN;
+    size_t i = first_column(table, COLUMN_SHARE);
+    return i < table->columns.count && row->cells[i].type == CELL_REAL ? row->cells[i].real : NAN;
 }
 
 /* Red for more and blue for less, in a table of changes. */
@@ -105,6 +121,8 @@ static struct style cell_style(const struct table *table, const struct row *row,
     const struct cell *cell = &row->cells[index];
     struct style style = theme_style(ROLE_PLAIN);
     double share = row_share(table, row);
+    if (row->flags & ROW_FOR_PEOPLE && column->kind == COLUMN_CODE)
+        return theme_style(ROLE_ACCENT);
     if (row->flags & ROW_FAINT)
         return theme_style(ROLE_FAINT);
     switch (column->kind) {
@@ -116,11 +134,9 @@ static struct style cell_style(const struct table *table, const struct row *row,
     case COLUMN_SHARE:
         if (cell->type == CELL_REAL && cell->real < 0.0005)
             return theme_style(ROLE_FAINT);
-        return cell->type == CELL_REAL && cell->real == share && share >= 0.05 ? theme_heat(share)
-                                                                               : style;
+        return index == first_column(table, COLUMN_SHARE) && share >= 0.05 ? theme_heat(share)
+                                                                           : style;
     case COLUMN_CODE:
-        if (row->flags & ROW_FOR_PEOPLE)
-            return theme_style(ROLE_ACCENT);
         return share >= 0.05 ? theme_style(ROLE_STRONG) : style;
     case COLUMN_HISTOGRAM:
         return theme_style(ROLE_ACCENT);
@@ -134,7 +150,7 @@ static struct style cell_style(const struct table *table, const struct row *row,
     case COLUMN_TEXT:
         return column->flags & COLUMN_OPTIONAL ? theme_style(ROLE_FAINT) : style;
     default:
-        return row->flags & (ROW_FOR_PEOPLE | ROW_FOCUS) ? theme_style(ROLE_STRONG) : style;
+        return style;
     }
 }
 
@@ -161,6 +177,9 @@ static void draw_cell(struct drawing *drawing, const struct row *row, size_t ind
     if (list->folding && (column->flags & COLUMN_INDENTED)) {
         draw_branch(drawing, row, &pen);
         cell_format(text, column, &row->cells[index], (size_t)pen_room(&pen));
+    } else if (column->kind == COLUMN_BAR && row->cells[index].type == CELL_REAL) {
+        struct cell scaled = cell_real(row->cells[index].real / list->longest_bar);
+        cell_format(text, column, &scaled, (size_t)pen_room(&pen));
     } else {
         cell_format_padded(text, &list->table, row, index, (size_t)(pen_room(&pen) + shift));
     }
@@ -168,8 +187,9 @@ static void draw_cell(struct drawing *drawing, const struct row *row, size_t ind
         text->count--;
     pen.sought = is_text(column->kind) ? drawing->sought : NULL;
     struct style style = cell_style(&list->table, row, index);
-    if (column->kind == COLUMN_BAR && pen.overridden && (pen.override.emphasis & REVERSE))
-        pen.overridden = false; /* reversed, a bar would read as its own absence */
+    /* Reversed, or in the colour of a light background, a bar would read as its own absence. */
+    if (column->kind == COLUMN_BAR || column->kind == COLUMN_HISTOGRAM)
+        pen.override = theme_has_colour() ? theme_style_on(style, ROLE_CURSOR) : style;
     pen_styled(&pen, style, pen_after(buffer_text(text), shift));
     if (list->folding && (column->flags & COLUMN_INDENTED) && (row->flags & ROW_INLINED) &&
         pen_room(&pen) >= (int)strlen(" inlined"))

@@ -32,7 +32,7 @@ static void draw_column(struct pen *pen, const struct track_frame *frame, int co
         if (range.emphasis & REVERSE)
             style.emphasis = *glyph == ' ' ? REVERSE : BOLD | UNDERLINE;
         else
-            style = range;
+            style = theme_style_on(style, ROLE_RANGE);
     }
     pen_repeat(pen, style, glyph, 1);
 }
@@ -45,14 +45,25 @@ static int height_of(int64_t ns, int64_t peak_ns, int rows)
     return MAX((int)lround(MIN((double)ns / (double)peak_ns, 1) * rows * 8), 1);
 }
 
+/* The little that is kept of the column in which a dropped stretch ends would look like a lull. */
+static bool is_sliver(const struct track_frame *frame, const struct activity_cell *cells,
+                      int column)
+{
+    bool before = column > 0 && is_dropped(frame, column - 1);
+    bool after =
+        time_axis_time(frame->axis, column + 1) < frame->end_ns && is_dropped(frame, column + 1);
+    return before != after && cells[column].kept_ns < cells[column].cpu_ns / 2;
+}
+
 void track_draw_chart(struct pen pen, const struct track_frame *frame,
                       const struct activity_cell *cells, int64_t peak_ns, enum role role, int row,
                       int rows)
 {
     for (int column = 0; column < frame->axis.columns; column++) {
         const struct activity_cell *cell = &cells[column];
-        int height = height_of(cell->kept_ns ? cell->kept_ns : cell->cpu_ns, peak_ns, rows);
-        struct style style = theme_style(cell->kept_ns ? role : ROLE_FAINT);
+        bool kept = cell->kept_ns && !is_sliver(frame, cells, column);
+        int height = height_of(kept ? cell->kept_ns : cell->cpu_ns, peak_ns, rows);
+        struct style style = theme_style(kept ? role : ROLE_FAINT);
         if (touches(frame, column, frame->window))
             style.emphasis |= UNDERLINE;
         draw_column(&pen, frame, column, style, theme_column_glyph(height - (rows - 1 - row) * 8));
@@ -141,8 +152,9 @@ void track_draw_marks(struct pen pen, const struct track_frame *frame, const uin
                       struct style style)
 {
     for (int column = 0; column < frame->axis.columns; column++) {
-        bool dropped = time_axis_time(frame->axis, column) < frame->end_ns && marks[column] &&
-                       is_dropped(frame, column);
+        bool dropped = marks[column] & TRACK_EXCLUDED ||
+                       (marks[column] && time_axis_time(frame->axis, column) < frame->end_ns &&
+                        is_dropped(frame, column));
         enum glyph glyph = marks[column] & TRACK_OPEN_END ? GLYPH_OPEN_END
                            : dropped                      ? GLYPH_INTERVAL_DROPPED
                            : marks[column] & TRACK_LAST   ? GLYPH_INTERVAL_PART
@@ -153,10 +165,12 @@ void track_draw_marks(struct pen pen, const struct track_frame *frame, const uin
 }
 
 void track_draw_instances(struct pen pen, const struct track_frame *frame,
-                          const struct instances *instances, struct style style)
+                          const struct instances *instances, struct style style, bool excluded)
 {
     uint8_t *marks = memory_zeroed((size_t)frame->axis.columns, 1);
     track_mark_instances(marks, frame, instances);
+    for (int column = 0; excluded && column < frame->axis.columns; column++)
+        marks[column] |= marks[column] ? TRACK_EXCLUDED : 0;
     track_draw_marks(pen, frame, marks, style);
     free(marks);
 }

@@ -22,7 +22,12 @@ void track_draw_chart(struct pen pen, const struct track_frame *frame,
 void track_draw_thread(struct pen pen, const struct track_frame *frame,
                        const struct activity_cell *cells);
 
-enum track_mark { TRACK_COVERED = 1 << 0, TRACK_OPEN_END = 1 << 1, TRACK_LAST = 1 << 2 };
+enum track_mark {
+    TRACK_COVERED = 1 << 0,
+    TRACK_OPEN_END = 1 << 1,
+    TRACK_LAST = 1 << 2, /* what covers it ends in its first half */
+    TRACK_EXCLUDED = 1 << 3,
+};
 
 /* Adds to `marks`, one for each column, where a label or timer has intervals.
  * Its cost does not grow with the number of a timer's events. */
@@ -31,7 +36,7 @@ void track_mark_instances(uint8_t *marks, const struct track_frame *frame,
 void track_draw_marks(struct pen pen, const struct track_frame *frame, const uint8_t *marks,
                       struct style style);
 void track_draw_instances(struct pen pen, const struct track_frame *frame,
-                          const struct instances *instances, struct style style);
+                          const struct instances *instances, struct style style, bool excluded);
 /* Round times, each at its column. */
 void track_draw_ruler(struct pen pen, const struct track_frame *frame);
 
