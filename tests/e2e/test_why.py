@@ -2,6 +2,7 @@
 
 import pytest
 
+from support.library import manual_examples
 from support.synthetic import synthesize
 
 MS = 1_000_000
@@ -93,6 +94,13 @@ def test_tells_rare_commands_apart_when_typical_ones_are_never_sampled(box):
                       f"{quick}{slow.format('sort')}done")
     assert causes(report) == [("keys", "user", 5), ("sort", "user", 5)]
     assert "5.00 ms in keys (in 20 of them)" in report["headline"]
+
+
+def test_looks_through_the_nameless_frames_of_a_stripped_server(box):
+    command = "main;loop;0x10;read_query;0x20;dispatch"
+    report = why(box, requests(f"run 5ms {command};keys;0x30\nrun 4ms {command};keys;match\n"
+                               f"run 1ms {command}", "block 20us"))
+    assert causes(report)[0] == ("keys", "user", 9)
 
 
 def other_threads(activity, count):
@@ -217,3 +225,15 @@ def test_the_only_label_or_timer_need_not_be_named(box):
 def test_bad_requests_are_explained(box, options, status, message):
     synthesize(box, requests("begin gc\nrun 1ms main\nend gc"))
     assert message in box.run("hotspan", "report", "--view", "why", *options, status=status).stderr
+
+
+def test_examples_of_the_manual_run(box):
+    synthesize(box, requests(FSYNC).replace("request", "served"), "test.1.er")
+    starts = [0.002 * i + 0.020 * (i // 20) for i in range(601)]
+    box.write("client.csv", "start,stop\n" + "".join(
+        f"{start:.3f},{stop:.3f}\n" for start, stop in zip(starts, starts[1:])))
+    outputs = [box.run("sh", "-ec", example).stdout
+               for example in manual_examples("hotspan-latency.7")]
+    assert "20.0 ms blocked in fsync under save_page" in outputs[0]
+    assert "90.9%" in outputs[1] and "save_page" in outputs[1]
+    assert "no function changed" in outputs[2]

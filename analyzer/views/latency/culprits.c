@@ -5,8 +5,9 @@
 #include "base/id_map.h"
 #include "views/latency/call_site.h"
 
-enum { FEW_SAMPLES = 5, SAMPLES_OF_A_STINT = 4 };
-static const double nearly_all = 0.95, most = 0.8, large_part = 0.25, next_to_none = 0.02;
+enum { SAMPLES_OF_A_STINT = 4 };
+static const double nearly_all = 0.95, most = 0.8, large_part = 0.25, seldom = 0.1,
+                    next_to_none = 0.02;
 
 /* The samples of a function whose next frame is `callee`, or NO_ID for those in its own code. */
 struct call {
@@ -67,6 +68,16 @@ static void mark_entries(struct inquiry *inquiry, const struct function_list *pa
         inquiry->suspects[path->items[count]].is_entry = true;
 }
 
+/* Frames with no name are many functions under one id, so the search looks through them. */
+static void drop_nameless(const struct profile *profile, struct function_list *path)
+{
+    size_t count = 0;
+    array_each (function, path)
+        if (!call_site_is_nameless(profile, *function))
+            path->items[count++] = *function;
+    path->count = count;
+}
+
 static void count_calls(struct inquiry *inquiry)
 {
     const struct weight *const *stacks = inquiry->evidence->stacks;
@@ -76,6 +87,9 @@ static void count_calls(struct inquiry *inquiry)
             continue;
         add_samples(inquiry->samples, inquiry, stack);
         fold_stack_path(inquiry->profile, stack, &path);
+        if (!(inquiry->profile->stack_marks.items[stack] & MARK_TRUNCATED))
+            mark_entries(inquiry, &path);
+        drop_nameless(inquiry->profile, &path);
         for (size_t i = path.count; i-- > 0;) {
             struct suspect *suspect = &inquiry->suspects[path.items[i]];
             if (suspect->last_stack == stack)
@@ -85,8 +99,6 @@ static void count_calls(struct inquiry *inquiry)
             uint32_t callee = i + 1 < path.count ? path.items[i + 1] : NO_ID;
             add_samples(find_call(inquiry, path.items[i], callee)->samples, inquiry, stack);
         }
-        if (!(inquiry->profile->stack_marks.items[stack] & MARK_TRUNCATED))
-            mark_entries(inquiry, &path);
     }
     array_free(&path);
 }
@@ -170,15 +182,15 @@ static void find_mixtures(struct inquiry *inquiry)
 static bool is_heir(const struct inquiry *inquiry, const struct call *call)
 {
     const struct profile *profile = inquiry->profile;
-    if (call->callee == NO_ID || call_site_is_nameless(profile, call->callee) ||
-        call_site_is_system(profile, call->callee))
+    if (call->callee == NO_ID || call_site_is_system(profile, call->callee))
         return false;
     const double *all = inquiry->suspects[call->caller].samples, *part = call->samples;
     const double *callee = inquiry->suspects[call->callee].samples;
-    /* With hardly a typical sample, the functions that every interval runs through look peculiar
-     * to the slow ones too, and are passed over more readily. */
-    bool may_be_common = inquiry->samples[GROUP_TYPICAL] < FEW_SAMPLES &&
-                         all[GROUP_SLOW] >= nearly_all * inquiry->samples[GROUP_SLOW];
+    /* Where typical intervals are seldom sampled, the functions that all of them run through look
+     * peculiar to the slow ones too, and are passed over more readily. */
+    double typical_count = (double)inquiry->evidence->interval_counts[GROUP_TYPICAL];
+    bool may_be_common = inquiry->samples[GROUP_TYPICAL] < seldom * typical_count &&
+                         all[GROUP_SLOW] >= inquiry->samples[GROUP_SLOW] / 2;
     return part[GROUP_SLOW] > 0 &&
            part[GROUP_SLOW] >= (may_be_common ? most : nearly_all) * all[GROUP_SLOW] &&
            part[GROUP_SLOW] >= nearly_all * callee[GROUP_SLOW] &&
@@ -192,8 +204,7 @@ static void find_wholes(struct inquiry *inquiry)
         bool is_the_whole_job =
             suspect->samples[GROUP_TYPICAL] > most * inquiry->samples[GROUP_TYPICAL] &&
             !call_site_is_system(inquiry->profile, i);
-        suspect->is_whole = !suspect->is_mixed && !suspect->is_entry && !is_the_whole_job &&
-                            !call_site_is_nameless(inquiry->profile, i);
+        suspect->is_whole = !suspect->is_mixed && !suspect->is_entry && !is_the_whole_job;
         suspect->heir = NO_ID;
     }
     array_each (call, &inquiry->calls)
@@ -211,6 +222,10 @@ static void follow(const struct inquiry *inquiry, uint32_t function, struct culp
                    struct trail *trail)
 {
     const struct suspect *suspect = &inquiry->suspects[function];
+    if (call_site_is_nameless(inquiry->profile, function)) {
+        culprit->function = trail->is_decided ? culprit->function : function;
+        return;
+    }
     bool inherits = trail->is_decided && trail->heir == function;
     if (!trail->is_decided || (inherits && !inquiry->profile->functions.items[function].inlined))
         *culprit = (struct culprit){function, inherits};
