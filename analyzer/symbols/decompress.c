@@ -8,7 +8,7 @@
 
 #include "base/buffer.h"
 
-enum { ALWAYS_ALLOWED_BYTES = 16 << 20, MAX_RATIO = 200 };
+enum { ALWAYS_ALLOWED_BYTES = 1 << 20, MAX_RATIO = 200 };
 
 static uint64_t size_limit(struct cursor packed)
 {

@@ -8,7 +8,7 @@
 #include "base/array.h"
 #include "base/cursor.h"
 
-enum { BUILD_ID_MAX_BYTES = 64 };
+enum { BUILD_ID_MAX_BYTES = 64, SECTION_STRING_MAX_BYTES = 256 << 10 };
 
 struct build_id {
     char text[2 * BUILD_ID_MAX_BYTES + 1]; /* lower-case hex, or "" */
@@ -70,10 +70,11 @@ static inline struct cursor section_from(struct cursor section, uint64_t offset)
     return section;
 }
 
-/* NULL unless a terminated string begins at `offset`. */
+/* NULL unless a terminated string of a sane length begins at `offset`. */
 static inline const char *section_string(struct cursor section, uint64_t offset)
 {
     section = section_from(section, offset);
+    section = cursor_slice(&section, MIN(cursor_left(&section), SECTION_STRING_MAX_BYTES));
     const char *text = cursor_string(&section);
     return section.failed ? NULL : text;
 }

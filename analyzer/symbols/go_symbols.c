@@ -7,7 +7,8 @@ struct go_table {
     uint64_t function_count;
     uint64_t text_start;
     struct cursor names;
-    struct cursor functions; /* pairs of offsets, into the text and into this; then the text's end */
+    struct cursor
+        functions; /* pairs of offsets, into the text and into this; then the text's end */
 };
 
 /* The table may leave the start of the text to the loader. Where Go's code fills the whole
@@ -24,8 +25,8 @@ static uint64_t inferred_text_start(const struct elf_file *file, const struct go
 static bool read_table(const struct elf_file *file, struct go_table *table)
 {
     struct elf_section *section = elf_file_section(file, ".gopclntab");
-    struct cursor whole =
-        elf_file_contents(file, section ? section : elf_file_section(file, ".data.rel.ro.gopclntab"));
+    struct cursor whole = elf_file_contents(
+        file, section ? section : elf_file_section(file, ".data.rel.ro.gopclntab"));
     struct cursor header = whole;
     uint32_t magic = cursor_u32(&header);
     cursor_bytes(&header, 3);

@@ -1,6 +1,6 @@
 #include "symbols/symbol_table.h"
 
-enum { VERSION_HIDDEN = 0x8000, MAX_NAMESAKES = 256 };
+enum { VERSION_HIDDEN = 0x8000, MAX_NAMESAKES = 256, MAX_NAME_SHARING = 64 };
 
 /* The section of code that a function's symbol lies in, or NULL for any other symbol. */
 static const GElf_Shdr *code_section(const struct elf_file *file, const GElf_Sym *entry)
@@ -29,6 +29,22 @@ static Elf_Data *version_data(const struct elf_file *file, uint32_t table_type)
     return table_type == SHT_DYNSYM && section ? elf_getdata(section->handle, NULL) : NULL;
 }
 
+static struct symbol make_symbol(const GElf_Sym *entry, const GElf_Shdr *code, uint32_t table_type,
+                                 const char *source_file)
+{
+    bool local = GELF_ST_BIND(entry->st_info) == STB_LOCAL;
+    /* What follows an export of no size is, as likely as not, a stripped neighbour. */
+    bool sized = entry->st_size || table_type == SHT_DYNSYM;
+    return (struct symbol){
+        .start = entry->st_value,
+        .end = sized ? entry->st_value + MAX(entry->st_size, 1) : code->sh_addr + code->sh_size,
+        .file = local && GELF_ST_VISIBILITY(entry->st_other) == STV_DEFAULT ? source_file : NULL,
+        .local = local,
+        .sized = sized,
+        .indirect = GELF_ST_TYPE(entry->st_info) == STT_GNU_IFUNC,
+    };
+}
+
 void symbol_table_add(struct symbol_table *table, const struct elf_file *file, uint32_t type)
 {
     const struct elf_section *section = elf_file_section_of_type(file, type);
@@ -37,31 +53,25 @@ void symbol_table_add(struct symbol_table *table, const struct elf_file *file, u
     struct cursor names = elf_file_contents(file, &file->sections.items[section->header.sh_link]);
     Elf_Data *entries = elf_getdata(section->handle, NULL), *versions = version_data(file, type);
     const char *source_file = NULL;
+    /* Names share their bytes, but only a table made to waste time reads them over and over. */
+    size_t left_bytes = MAX_NAME_SHARING * (cursor_left(&names) + SECTION_STRING_MAX_BYTES);
     GElf_Sym entry;
-    for (int i = 0; entries && gelf_getsym(entries, i, &entry); i++) {
+    for (int i = 0; entries && left_bytes && gelf_getsym(entries, i, &entry); i++) {
         const GElf_Shdr *code = code_section(file, &entry);
         bool names_file = GELF_ST_TYPE(entry.st_info) == STT_FILE;
-        const char *name = code || names_file ? section_string(names, entry.st_name) : NULL;
+        if (!code && !names_file)
+            continue;
+        const char *name = section_string(names, entry.st_name);
+        left_bytes -= MIN(left_bytes, name ? strlen(name) : SECTION_STRING_MAX_BYTES);
         if (names_file)
             source_file = name && name[0] ? name : NULL;
         /* `$x` and `.L1` are assemblers' marks. */
         if (!code || !name || !name[0] || name[0] == '$' || strncmp(name, ".L", 2) == 0)
             continue;
-        bool local = GELF_ST_BIND(entry.st_info) == STB_LOCAL;
-        bool file_local = local && GELF_ST_VISIBILITY(entry.st_other) == STV_DEFAULT;
-        /* What follows an export of no size is, as likely as not, a stripped neighbour. */
-        bool sized = entry.st_size || type == SHT_DYNSYM;
-        array_push(&table->symbols, (struct symbol){
-                                        .start = entry.st_value,
-                                        .end = sized ? entry.st_value + MAX(entry.st_size, 1)
-                                                     : code->sh_addr + code->sh_size,
-                                        .name = name,
-                                        .file = file_local ? source_file : NULL,
-                                        .local = local,
-                                        .sized = sized,
-                                        .outdated = is_outdated(name, versions, i),
-                                        .indirect = GELF_ST_TYPE(entry.st_info) == STT_GNU_IFUNC,
-                                    });
+        struct symbol symbol = make_symbol(&entry, code, type, source_file);
+        symbol.name = name;
+        symbol.outdated = is_outdated(name, versions, i);
+        array_push(&table->symbols, symbol);
     }
 }
 

@@ -1,5 +1,6 @@
 """One function has one name, and an address has the name of no other."""
 
+import os
 import re
 
 import pytest
@@ -138,3 +139,17 @@ def test_agreement_with_llvm_on_system_binaries(box, binary):
 def test_agreement_with_llvm_on_a_cxx_program(box):
     binary = box.compile("symbols/catalogue.cpp")
     assert_agreement(box, binary, code_addresses(box, binary, 20_000))
+
+
+@extended
+def test_agreement_with_llvm_on_the_addresses_of_a_recording(box):
+    python = os.path.realpath("/usr/bin/python3.11-dbg")
+    box.run("hotspan", "record", "-o", "job.er", "--", python, "-c", """if True:
+        import json, re, time
+        while time.process_time() < 2:
+            text = json.dumps([{"key": str(i), "value": i / 7} for i in range(2000)])
+            sorted(json.loads(text), key=repr), re.findall("[0-9]+", text)""")
+    addresses = sorted(int(word, 16) for word in
+                       box.run("sampled_addresses", "job.er", python).stdout.split())
+    assert len(addresses) > 200
+    assert disagreements(box, python, addresses) == []

@@ -1,14 +1,16 @@
 """Where binaries and debug files are found, which are refused, and what the user is told."""
 
 import os
+import signal
 import socket
+import subprocess
 import urllib.request
 
 import pytest
 
 from support.sandbox import wait_for
 from support.symbol_cases import (C_CHAIN, assert_chain, build_id, record, sampled_stacks,
-                                  split_off_debug_file)
+                                  split_off_debug_file, symbol_extent)
 
 
 def advice(box, experiment, **environment):
@@ -94,13 +96,13 @@ def test_split_unit_must_match_and_may_have_moved(box):
 
 
 def serve(box, folder, *wanted):
-    """Starts debuginfod on loopback and returns its address once it has the files."""
+    """Starts debuginfod on loopback and returns its address and process once it has the files."""
     with socket.create_server(("127.0.0.1", 0)) as probe:
         port = probe.getsockname()[1]
     url = f"http://127.0.0.1:{port}"
     shim = box.compile("symbols/loopback_only.c", "-shared", "-fPIC", output="loopback_only.so")
-    box.start("debuginfod", "-F", "-d", ":memory:", "-p", port, "-c", "1", folder,
-              env={"LD_PRELOAD": str(shim)})
+    server = box.start("debuginfod", "-F", "-d", ":memory:", "-p", port, "-c", "1", folder,
+                       env={"LD_PRELOAD": str(shim)})
     opener = urllib.request.build_opener(urllib.request.ProxyHandler({}))
 
     def has_all():
@@ -110,7 +112,7 @@ def serve(box, folder, *wanted):
             return False
 
     wait_for(has_all, "debuginfod to index the files")
-    return url
+    return url, server
 
 
 @pytest.mark.extended
@@ -122,17 +124,46 @@ def test_debuginfod_supplies_debug_file_shared_file_and_binary(box):
     box.run("dwz", "-m", "served/shared", "-M", "/gone/shared", "served/chain.debug", "twin")
     experiment = record(box, program)
     box.run("mv", program, "served")
-    url = serve(box, "served", f"{identity}/debuginfo", f"{identity}/executable",
-                f"{build_id(box, 'served/shared')}/debuginfo")
+    url, _ = serve(box, "served", f"{identity}/debuginfo", f"{identity}/executable",
+                   f"{build_id(box, 'served/shared')}/debuginfo")
     assert_nameless(box, experiment)
     assert_chain(box, experiment, C_CHAIN, env={"DEBUGINFOD_URLS": url})
     assert box.report(experiment, "--view", "asm", "--function", "inner",
                       env={"DEBUGINFOD_URLS": url})["rows"]
 
 
-def test_a_server_that_never_answers_is_given_up(box):
+@pytest.fixture
+def stalled(box):
+    """A stripped program, and a server that has its debug file but has been stopped."""
+    program = box.compile("symbols/chain.c")
+    address = symbol_extent(box, program, "main").start
+    split_off_debug_file(box, program, "served/chain.debug")
+    url, server = serve(box, "served", f"{build_id(box, program)}/debuginfo")
+    server.send_signal(signal.SIGSTOP)
+    return program, address, url, server
+
+
+@pytest.mark.extended
+def test_a_server_that_does_not_answer_is_given_up(box, stalled):
+    program, _, url, _ = stalled
+    assert "debuginfod: out of time; raise HOTSPAN_FETCH_TIMEOUT" in advice(
+        box, record(box, program), DEBUGINFOD_URLS=url, HOTSPAN_FETCH_TIMEOUT="0.2")
+
+
+@pytest.mark.extended
+def test_a_background_download_holds_up_no_lookup(box, stalled):
+    program, address, url, server = stalled
+    tool = box.start("symbolize", "--background", program, env={"DEBUGINFOD_URLS": url},
+                     stdin=subprocess.PIPE, stdout=subprocess.PIPE, encoding="utf-8")
+    print(hex(address), file=tool.stdin, flush=True)
+    assert tool.stdout.readline() + tool.stdout.readline() == "\t\t\t0\n\n"
+    server.send_signal(signal.SIGCONT)
+    assert tool.communicate(f"wait\n{address:x}\n")[0].startswith("main\t")
+
+
+@pytest.mark.unsanitized
+def test_heavy_libraries_are_not_loaded_until_they_are_needed(box):
     experiment = record(box, box.compile("symbols/chain.c", "-s"))
-    with socket.create_server(("127.0.0.1", 0)) as silent:
-        told = advice(box, experiment, HOTSPAN_FETCH_TIMEOUT="0.2",
-                      DEBUGINFOD_URLS=f"http://127.0.0.1:{silent.getsockname()[1]}")
-    assert "debuginfod: out of time; raise HOTSPAN_FETCH_TIMEOUT" in told
+    loaded = box.run("hotspan", "report", experiment, env={"LD_DEBUG": "files"}).stderr
+    assert "libdwarf" in loaded
+    assert "libdebuginfod" not in loaded and "libcapstone" not in loaded

@@ -126,6 +126,28 @@ static void finish(struct die_reader *reader)
 }
 #endif
 
+void *die_reader_adapt_abbreviations(struct cursor abbreviations)
+{
+    uint8_t *copy = memory_copy(abbreviations.next, cursor_left(&abbreviations));
+    struct cursor rest = cursor_over(copy, cursor_left(&abbreviations));
+    while (cursor_left(&rest)) {
+        if (!cursor_varint(&rest))
+            continue;         /* the end of one unit's table */
+        cursor_varint(&rest); /* the tag */
+        cursor_u8(&rest);     /* whether it has children */
+        for (bool more = true; more;) {
+            more = cursor_varint(&rest) != 0;
+            size_t form_at = (size_t)(rest.next - copy);
+            uint64_t form = cursor_varint(&rest);
+            if (form == DW_FORM_implicit_const)
+                cursor_sleb128(&rest);
+            else if (form == DW_FORM_ref_sup4 || form == DW_FORM_ref_sup8)
+                copy[form_at] = form == DW_FORM_ref_sup4 ? DW_FORM_data4 : DW_FORM_data8;
+        }
+    }
+    return copy;
+}
+
 struct die_reader *die_reader_open(const struct die_sections *sections)
 {
     struct die_reader *reader = memory_zeroed(1, sizeof *reader);
@@ -265,8 +287,6 @@ static int read_form(Dwarf_Attribute attribute, Dwarf_Half form, struct die_valu
         result = dwarf_global_formref(attribute, &number, error);
         break;
     case DW_FORM_GNU_ref_alt:
-    case DW_FORM_ref_sup4:
-    case DW_FORM_ref_sup8:
         kind = VALUE_SHARED_REFERENCE;
         result = dwarf_global_formref(attribute, &number, error);
         break;
@@ -287,6 +307,9 @@ static void read_attribute(struct die_reader *reader, Dwarf_Attribute attribute,
     if (field != DIE_FIELD_COUNT &&
         succeeded(reader, dwarf_whatform(attribute, &form, &reader->error)))
         succeeded(reader, read_form(attribute, form, &die->values[field], &reader->error));
+    if ((field == DIE_ORIGIN || field == DIE_SPECIFICATION) &&
+        die->values[field].kind == VALUE_NUMBER)
+        die->values[field].kind = VALUE_SHARED_REFERENCE;
 }
 
 static bool find_entry(struct die_reader *reader, uint64_t offset, Dwarf_Die *entry)

@@ -77,6 +77,11 @@ struct die_children {
     ARRAY_OF(struct die_child);
 };
 
+/* libdwarf cannot step over DWARF 5's references into a supplementary file. This returns a copy
+ * of .debug_abbrev, for the caller to free, in which they are numbers of the same size; the reader
+ * turns them back. */
+void *die_reader_adapt_abbreviations(struct cursor abbreviations);
+
 /* NULL if the unit is damaged. */
 struct die_reader *die_reader_open(const struct die_sections *sections);
 void die_reader_close(struct die_reader *reader);

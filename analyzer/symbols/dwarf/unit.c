@@ -25,6 +25,11 @@ struct dwarf_file *dwarf_file_create(struct unit_context *context, const struct 
         snprintf(name, sizeof name, ".debug_%s%s", names[i], ending);
         file->sections[i] = elf_file_named_contents(elf, name);
     }
+    if (elf_file_section(elf, ".debug_sup")) {
+        struct cursor *section = &file->sections[SECTION_ABBREVIATIONS];
+        file->adapted_abbreviations = die_reader_adapt_abbreviations(*section);
+        *section = cursor_over(file->adapted_abbreviations, cursor_left(section));
+    }
     return file;
 }
 
@@ -50,6 +55,7 @@ void dwarf_file_destroy(struct dwarf_file *file)
     array_each (unit, &file->units)
         unit_destroy(*unit);
     array_free(&file->units);
+    free(file->adapted_abbreviations);
     free(file);
 }
 

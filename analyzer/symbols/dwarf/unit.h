@@ -37,7 +37,8 @@ struct unit_context {
 struct dwarf_file {
     struct unit_context *context;
     struct cursor sections[SECTION_KINDS];
-    ARRAY(struct unit *) units; /* by offset */
+    void *adapted_abbreviations; /* or NULL */
+    ARRAY(struct unit *) units;  /* by offset */
 };
 
 struct unit {

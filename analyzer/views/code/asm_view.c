@@ -106,7 +106,7 @@ static void introduce(struct asm_listing *listing, uint64_t address,
     if (text)
         listing->quoted_text = table_keep_text(table, text + strspn(text, " \t"));
     struct row *row = add_remark(listing, address, QUOTATION,
-                                 table_format(table, "%s:%u  %s", file_base_name(frames->file),
+                                 table_format(table, "# %s:%u  %s", file_base_name(frames->file),
                                               frames->line, text ? listing->quoted_text : ""));
     row->line = frames->line;
 }

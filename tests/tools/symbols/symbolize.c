@@ -1,11 +1,14 @@
-/* symbolize BINARY: names the hexadecimal addresses on standard input, for comparison with other
- * symbolizers. Each gets a line for every frame, innermost first, and then an empty line:
+/* symbolize [--background] BINARY: names the hexadecimal addresses on standard input, for
+ * comparison with other symbolizers. Each gets a line for every frame, innermost first, and then an
+ * empty line:
  *
  *     FUNCTION <tab> SCOPE <tab> FILE <tab> LINE
  *
+ * With --background, downloads hold up nothing but a line that reads `wait`.
  * The symbolizer's advice, if it has any, goes to standard error. */
 #include <fcntl.h>
 #include <stdio.h>
+#include <unistd.h>
 
 #include "base/text.h"
 #include "symbols/elf_file.h"
@@ -33,22 +36,35 @@ static void print_frames(struct binary *binary, uint64_t address)
     buffer_free(&out);
 }
 
+static void await_downloads(struct symbolizer *symbolizer)
+{
+    while (symbolizer_is_fetching(symbolizer))
+        if (!symbolizer_poll(symbolizer))
+            usleep(10000);
+}
+
 int main(int count, char **words)
 {
-    if (count != 2) {
-        fputs("usage: symbolize BINARY <ADDRESSES\n", stderr);
+    bool background = count > 1 && strcmp(words[1], "--background") == 0;
+    const char *path = words[count - 1];
+    if (count != 2 + background) {
+        fputs("usage: symbolize [--background] BINARY <ADDRESSES\n", stderr);
         return 2;
     }
-    struct elf_file *file = elf_file_open(AT_FDCWD, words[1]);
+    struct elf_file *file = elf_file_open(AT_FDCWD, path);
     struct build_id id = file ? file->build_id : (struct build_id){0};
     elf_file_close(file);
 
-    struct symbolizer *symbolizer =
-        symbolizer_create(&(struct symbolizer_options){.archive_fd = -1});
+    struct symbolizer *symbolizer = symbolizer_create(
+        &(struct symbolizer_options){.archive_fd = -1, .fetch_in_background = background});
     struct binary *binary =
-        symbolizer_open(symbolizer, &(struct object_record){OBJECT_ELF, words[1], id.text}, NULL);
-    for (char line[64]; fgets(line, sizeof line, stdin);)
-        print_frames(binary, strtoull(line, NULL, 16));
+        symbolizer_open(symbolizer, &(struct object_record){OBJECT_ELF, path, id.text}, NULL);
+    for (char line[64]; fgets(line, sizeof line, stdin);) {
+        if (strcmp(line, "wait\n") == 0)
+            await_downloads(symbolizer);
+        else
+            print_frames(binary, strtoull(line, NULL, 16));
+    }
     if (binary_status(binary).advice)
         text_notice("symbolize", "%s", binary_status(binary).advice);
     symbolizer_destroy(symbolizer);

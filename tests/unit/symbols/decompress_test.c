@@ -38,8 +38,8 @@ static void a_section_must_have_the_size_that_it_claims(void **state)
 static void a_tiny_section_cannot_swell_without_bound(void **state)
 {
     (void)state;
-    expect_zeros_to_unpack(16 << 20, 16 << 20, true);
-    expect_zeros_to_unpack(17 << 20, 17 << 20, false);
+    expect_zeros_to_unpack(1 << 20, 1 << 20, true);
+    expect_zeros_to_unpack(2 << 20, 2 << 20, false);
 }
 
 int main(void)

@@ -9,13 +9,15 @@
 #include <unordered_map>
 #include <vector>
 
-namespace {
+namespace
+{
 struct Item {
     std::string name;
     double price;
 };
 
-class Catalogue {
+class Catalogue
+{
   public:
     void add(const std::string &line)
     {

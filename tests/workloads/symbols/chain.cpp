@@ -1,7 +1,8 @@
 // The calls of chain.c, through overloads, an anonymous namespace and a class template.
 #include <cstdlib>
 
-namespace shop {
+namespace shop
+{
 template <typename T> struct Mixer {
     T value;
 
@@ -18,7 +19,8 @@ template <typename T> struct Mixer {
     }
 };
 
-namespace {
+namespace
+{
 __attribute__((noinline)) unsigned long middle(unsigned long rounds)
 {
     return Mixer<unsigned long>{1}.inner(rounds) + 1;
