@@ -14,7 +14,8 @@ HOT_LINE = line_of("chain.h", "the hot line")
 def instructions(box, program, function):
     """By objdump: the text at each address."""
     listing = box.run("objdump", "--no-show-raw-insn", f"--disassemble={function}", program).stdout
-    return {int(address, 16): text for address, text in re.findall(r"^ +(\w+):\t(.*)", listing, re.M)}
+    return {int(address, 16): text
+            for address, text in re.findall(r"^ +(\w+):\t(.*)", listing, re.M)}
 
 
 def address_of(box, program, function, pattern):

@@ -60,6 +60,14 @@ def test_symbols_remain_when_a_section_claims_a_terabyte(box):
     assert "is damaged" in result.stderr
 
 
+@pytest.mark.parametrize("section", ["abbrev", "str", "line_str", "line", "rnglists", "aranges"])
+def test_symbols_remain_when_a_section_is_gone(box, section):
+    program = box.compile("symbols/chain.c")
+    box.run("objcopy", f"--remove-section=.debug_{section}", program)
+    [chain] = our_chains(box, program, symbol_extent(box, program, "outer")[:1])
+    assert chain[-1].function == "outer"
+
+
 def test_a_damaged_unit_leaves_the_others_readable(box):
     box.write("first.c", "int first(int x) { return x + 1; }")
     box.compile("symbols/chain.c", "-c", output="chain.o")

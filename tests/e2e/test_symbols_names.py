@@ -152,4 +152,8 @@ def test_agreement_with_llvm_on_the_addresses_of_a_recording(box):
     addresses = sorted(int(word, 16) for word in
                        box.run("sampled_addresses", "job.er", python).stdout.split())
     assert len(addresses) > 200
-    assert disagreements(box, python, addresses) == []
+    # LLVM charges stubs to _init, the symbol before them, so for those objdump is the judge.
+    stubs = {int(start, 16): name for start, name in re.findall(
+        r"^(\w+) <(\w+@plt)>:", box.run("objdump", "-dj", ".plt", python).stdout, re.M)}
+    assert [(address, ours) for address, ours, _ in disagreements(box, python, addresses)
+            if ours[0].function != stubs.get(int(address, 16) & ~15)] == []
