@@ -32,6 +32,6 @@ if [ -t 0 ] && [ -t 1 ]; then
     show hotspan view demo.er
 else
     show hotspan report demo.er --view labels
-    show hotspan report demo.er --include load
-    show hotspan report demo.er --exclude load
+    show hotspan report demo.er --include load --limit 10
+    show hotspan report demo.er --exclude load --limit 10
 fi

@@ -41,7 +41,7 @@ def main():
     parser.add_argument("groups", nargs="*", metavar="GROUP", help=", ".join(GROUPS))
     parser.add_argument("--rounds", type=int, default=5)
     parser.add_argument("--check", action="store_true",
-                        help="run everything once at a fiftieth of its size; the figures mean nothing")
+                        help="run everything once, too briefly for the figures to count")
     arguments = parser.parse_args()
     if unknown := set(arguments.groups) - set(GROUPS):
         parser.error(f"no such group: {', '.join(unknown)}")

@@ -70,7 +70,7 @@ def symbols(box, size, rounds):
 
 
 def synthetic(box, name, samples):
-    """A twentieth as many distinct stacks as samples, and a label with a hundredth as many intervals."""
+    """It has a distinct stack for every 20 samples, and a labelled interval for every 100."""
     box.run("synthesize", "-o", name, input=f"bulk samples={samples} stacks={samples // 20}\n",
             timeout=600)
     rows = "".join(f"{i * 0.025:.3f},{i * 0.025 + 0.015:.3f}\n" for i in range(samples // 100))
