@@ -10,6 +10,7 @@ void segment_begin(struct segment *segment)
 {
     for (size_t i = 0; i < TABLE_COUNT; i++)
         segment->ids[i].count = 0;
+    segment->stack_locations.count = 0;
     for (uint32_t root = 0; root < ROOT_COUNT; root++)
         array_push(&segment->ids[TABLE_STACKS], root);
 }
@@ -18,6 +19,7 @@ void segment_free(struct segment *segment)
 {
     for (size_t i = 0; i < TABLE_COUNT; i++)
         array_free(&segment->ids[i]);
+    array_free(&segment->stack_locations);
     array_free(&segment->lanes);
     array_free(&segment->threads);
 }
@@ -45,23 +47,35 @@ static bool skip_unknown_ids(struct segment *segment, const uint32_t first_ids[T
     return true;
 }
 
+/* Returns the profile's locations for the block's stacks. */
+static const uint32_t *locate_stacks(struct segment *segment, const struct block_records *records)
+{
+    struct id_list *located = &segment->stack_locations;
+    array_reserve(located, records->first_ids[TABLE_STACKS] + records->stacks.count);
+    while (located->count < records->first_ids[TABLE_STACKS])
+        array_push(located, NO_ID);
+    array_each (stack, &records->stacks)
+        array_push(
+            located,
+            (stack->copied ? located : &segment->ids[TABLE_LOCATIONS])->items[stack->location]);
+    return located->items + records->first_ids[TABLE_STACKS];
+}
+
 static void add_stacks(struct segment *segment, struct profile *profile,
                        const struct block_records *records)
 {
     struct id_list *stacks = &segment->ids[TABLE_STACKS];
-    const uint32_t *locations = segment->ids[TABLE_LOCATIONS].items;
+    const uint32_t *locations = locate_stacks(segment, records);
     for (size_t i = 0; i < records->stacks.count; i++) {
-        const struct block_stack *ahead =
-            &records->stacks.items[MIN(i + PREFETCH_DISTANCE, records->stacks.count - 1)];
-        if (ahead->parent < stacks->count && stacks->items[ahead->parent] != NO_ID)
-            tables_prefetch_stack(profile, stacks->items[ahead->parent],
-                                  locations[ahead->location]);
-        uint32_t parent = stacks->items[records->stacks.items[i].parent];
-        uint32_t location = locations[records->stacks.items[i].location];
-        array_push(stacks, location == NO_ID
+        size_t ahead = MIN(i + PREFETCH_DISTANCE, records->stacks.count - 1);
+        uint32_t parent = records->stacks.items[ahead].parent;
+        if (parent < stacks->count && stacks->items[parent] != NO_ID)
+            tables_prefetch_stack(profile, stacks->items[parent], locations[ahead]);
+        parent = stacks->items[records->stacks.items[i].parent];
+        array_push(stacks, locations[i] == NO_ID
                                ? NO_ID
                                : tables_stack(profile, parent == NO_ID ? STACK_TRUNCATED : parent,
-                                              location));
+                                              locations[i]));
     }
 }
 

@@ -18,6 +18,7 @@ struct segment {
     uint32_t stream;
     int64_t offset_ns;               /* from the experiment's zero to the stream's */
     struct id_list ids[TABLE_COUNT]; /* NO_ID where unknown */
+    struct id_list stack_locations;  /* the profile's location for each of the segment's stacks */
     ARRAY(struct lane_ids) lanes;
     struct id_list threads; /* those that may be in some state */
     uint64_t unknown_ids;

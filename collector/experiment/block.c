@@ -78,20 +78,36 @@ void block_codec_free(struct block_codec *codec)
     *codec = (struct block_codec){0};
 }
 
+/* Adds one zstd frame to `out`, and returns zstd's status. */
+static size_t compress(ZSTD_CCtx *packer, const struct buffer *raw, size_t split,
+                       struct buffer *out)
+{
+    array_reserve(out,
+                  out->count + ZSTD_compressBound(split) + ZSTD_compressBound(raw->count - split));
+    ZSTD_outBuffer packed = {out->items, out->capacity, out->count};
+    ZSTD_CCtx_reset(packer, ZSTD_reset_session_only);
+    ZSTD_CCtx_setPledgedSrcSize(packer, raw->count);
+    /* Large payloads mean a flood of switches or timer events, when speed matters most. */
+    ZSTD_CCtx_setParameter(packer, ZSTD_c_compressionLevel,
+                           raw->count > SMALL_PAYLOAD_BYTES ? 1 : 3);
+    size_t status =
+        ZSTD_compressStream2(packer, &packed, &(ZSTD_inBuffer){raw->items, split, 0}, ZSTD_e_flush);
+    if (!status)
+        status = ZSTD_compressStream2(packer, &packed,
+                                      &(ZSTD_inBuffer){raw->items, raw->count, split}, ZSTD_e_end);
+    out->count = packed.pos;
+    return status;
+}
+
 bool block_pack(struct block_codec *codec, struct block_header header, const struct buffer *raw,
-                struct buffer *out, struct error *error)
+                size_t split, struct buffer *out, struct error *error)
 {
     if (!codec->packer && !(codec->packer = ZSTD_createCCtx()))
         return error_set(error, "cannot compress a block: out of memory");
-    size_t room = ZSTD_compressBound(raw->count);
-    array_reserve(out, BLOCK_HEADER_BYTES + room);
-    /* Large payloads mean a flood of switches or timer events, when speed matters most. */
-    int level = raw->count > SMALL_PAYLOAD_BYTES ? 1 : 3;
-    size_t packed = ZSTD_compressCCtx(codec->packer, out->items + BLOCK_HEADER_BYTES, room,
-                                      raw->items, raw->count, level);
-    if (ZSTD_isError(packed))
-        return error_set(error, "cannot compress a block: %s", ZSTD_getErrorName(packed));
-    out->count = BLOCK_HEADER_BYTES + packed;
+    array_resize(out, BLOCK_HEADER_BYTES);
+    size_t status = compress(codec->packer, raw, split, out);
+    if (status)
+        return error_set(error, "cannot compress a block: %s", ZSTD_getErrorName(status));
     if (out->count <= raw->count / BLOCK_MAX_RATIO)
         array_resize(out, raw->count / BLOCK_MAX_RATIO + 1);
 

@@ -51,9 +51,10 @@ struct block_codec {
 
 void block_codec_free(struct block_codec *codec);
 
-/* Sets `out` to the whole block, filling in the header's version, sizes and checksum. */
+/* Sets `out` to the whole block, filling in the header's version, sizes and checksum.
+ * The bytes of `raw` before `split` and after it are packed with code tables of their own. */
 bool block_pack(struct block_codec *codec, struct block_header header, const struct buffer *raw,
-                struct buffer *out, struct error *error);
+                size_t split, struct buffer *out, struct error *error);
 /* Sets `raw` to the payload. False if the `stored_bytes` at `stored` are damaged. */
 bool block_unpack(struct block_codec *codec, const struct block_header *header, const void *stored,
                   struct buffer *raw);

@@ -34,11 +34,12 @@ static const char *take_text(struct cursor *cursor)
     return text;
 }
 
-/* A time stored as its distance from `expected_ns`. */
+/* A time stored as its distance from `expected_ns`, in units of 2^shift nanoseconds. */
 static inline int64_t take_time(const struct decoder *decoder, struct cursor *cursor,
-                                int64_t expected_ns)
+                                int64_t expected_ns, unsigned shift)
 {
-    int64_t time_ns = (int64_t)((uint64_t)expected_ns + (uint64_t)cursor_zigzag(cursor));
+    int64_t time_ns =
+        (int64_t)((((uint64_t)expected_ns >> shift) + (uint64_t)cursor_zigzag(cursor)) << shift);
     if (time_ns >= decoder->header->first_ns && time_ns <= decoder->header->last_ns)
         return time_ns;
     cursor_fail(cursor);
@@ -93,40 +94,49 @@ static void decode_locations(struct decoder *decoder)
     struct block_records *records = decoder->records;
     size_t object_limit = records->first_ids[TABLE_OBJECTS] + records->objects.count;
     records->locations.count = 0;
+    uint64_t address = 0;
     for (struct cursor *objects = &decoder->sections[SECTION_LOCATION_OBJECTS];
          cursor_left(objects);) {
         uint32_t code = take_id(objects, object_limit << 1);
-        array_push(
-            &records->locations,
-            (struct block_location){
-                .object = code >> 1,
-                .address = cursor_varint(&decoder->sections[SECTION_LOCATION_ADDRESSES]),
-                .name = code & 1 ? take_text(&decoder->sections[SECTION_LOCATION_NAMES]) : NULL,
-            });
+        address += (uint64_t)cursor_zigzag(&decoder->sections[SECTION_LOCATION_ADDRESSES]);
+        const char *name = code & 1 ? take_text(&decoder->sections[SECTION_LOCATION_NAMES]) : NULL;
+        array_push(&records->locations, (struct block_location){address, name, code >> 1});
     }
+}
+
+static void decode_branch(struct decoder *decoder, uint32_t stack, uint32_t *next_location)
+{
+    struct block_records *records = decoder->records;
+    struct cursor *steps = &decoder->sections[SECTION_BRANCH_STEPS];
+    struct cursor *ids = &decoder->sections[SECTION_BRANCH_IDS];
+    uint32_t source = 0;
+    for (uint32_t step = 0; !(step & STEP_LAST) && !steps->failed;) {
+        step = take_id(steps, 2 * STEP_LAST);
+        enum branch_step how = step % STEP_LAST;
+        struct block_stack added = {.parent = stack, .copied = how >= STEP_COPY};
+        if (added.copied)
+            added.location = source =
+                how == STEP_COPY ? take_id(ids, stack_limit(records)) : source + 1;
+        else
+            added.location = how == STEP_NEW ? (*next_location)++ : take_id(ids, *next_location);
+        stack = (uint32_t)stack_limit(records);
+        if (added.copied && (source < ROOT_COUNT || source >= stack))
+            cursor_fail(steps);
+        array_push(&records->stacks, added);
+    }
+    array_push(&records->branch_tips, stack);
 }
 
 static void decode_branches(struct decoder *decoder)
 {
     struct block_records *records = decoder->records;
-    struct cursor *locations = &decoder->sections[SECTION_BRANCH_LOCATIONS];
+    struct cursor *parents = &decoder->sections[SECTION_BRANCH_PARENTS];
     uint32_t next_location = records->first_ids[TABLE_LOCATIONS];
     records->stacks.count = records->branch_tips.count = 0;
-    for (struct cursor *parents = &decoder->sections[SECTION_BRANCH_PARENTS];
-         cursor_left(parents);) {
-        uint32_t stack = take_id(parents, stack_limit(records));
-        size_t length =
-            take_id(&decoder->sections[SECTION_BRANCH_LENGTHS], cursor_left(locations) + 1);
-        for (size_t i = 0; i < length; i++) {
-            uint32_t code = take_id(locations, next_location + 1);
-            array_push(&records->stacks,
-                       (struct block_stack){stack, code ? code - 1 : next_location++});
-            stack = (uint32_t)stack_limit(records) - 1;
-        }
-        array_push(&records->branch_tips, stack);
-    }
+    while (cursor_left(parents))
+        decode_branch(decoder, take_id(parents, stack_limit(records)), &next_location);
     if (next_location > records->first_ids[TABLE_LOCATIONS] + records->locations.count)
-        cursor_fail(locations);
+        cursor_fail(parents);
 }
 
 static void decode_lanes(struct decoder *decoder)
@@ -137,7 +147,9 @@ static void decode_lanes(struct decoder *decoder)
         struct block_lane lane = {.thread.pid = (int32_t)cursor_zigzag(cursor)};
         lane.thread.tid = (int32_t)((uint32_t)lane.thread.pid + (uint32_t)cursor_zigzag(cursor));
         lane.cpu = (uint16_t)(take_id(cursor, UINT16_MAX + 1) - 1);
-        lane.samples = take_below(cursor, decoder->header->samples + 1);
+        uint64_t code = take_below(cursor, (decoder->header->samples + 1) << 1);
+        lane.samples = code >> 1;
+        lane.time_shift = code & 1 ? COARSE_SHIFT : 0;
         lane.cpu_ns = (int64_t)take_below(cursor, QUANTITY_MAX_NS + 1);
         array_push(&records->lanes, lane);
     }
@@ -170,7 +182,7 @@ static bool decode_samples(struct decoder *decoder)
             next_tip++;
         struct block_lane *lane = &records->lanes.items[sample->lane];
         sample->time_ns = lane->last_sample_ns =
-            take_time(decoder, &times, lane->last_sample_ns + lane->cpu_ns);
+            take_time(decoder, &times, lane->last_sample_ns + lane->cpu_ns, lane->time_shift);
         samples += lane->samples;
     }
     records->samples.count = count;
@@ -184,14 +196,14 @@ static void decode_states(struct decoder *decoder)
     int64_t time_ns = 0;
     for (struct cursor *lanes = &decoder->sections[SECTION_STATE_LANES]; cursor_left(lanes);) {
         uint32_t code = take_id(lanes, records->lanes.count << STATE_BITS);
-        time_ns = take_time(decoder, &decoder->sections[SECTION_STATE_TIMES], time_ns);
+        time_ns = take_time(decoder, &decoder->sections[SECTION_STATE_TIMES], time_ns, 0);
         array_push(&records->states, (struct block_state){time_ns, code >> STATE_BITS,
                                                           code & ((1 << STATE_BITS) - 1)});
     }
     time_ns = 0;
     for (struct cursor *cursor = &decoder->sections[SECTION_WAITS]; cursor_left(cursor);) {
         uint32_t lane = take_id(cursor, records->lanes.count);
-        time_ns = take_time(decoder, cursor, time_ns);
+        time_ns = take_time(decoder, cursor, time_ns, 0);
         array_push(&records->waits,
                    (struct block_sample){time_ns, lane, take_id(cursor, stack_limit(records))});
     }
@@ -213,7 +225,8 @@ static void decode_events(struct decoder *decoder)
         event.thread = records->lanes.items[lane].thread;
         uint64_t code = cursor_varint(&sections[SECTION_EVENT_FLAGS]);
         event.flags = (uint32_t)(code >> 1);
-        event.start_ns = start_ns = take_time(decoder, &sections[SECTION_EVENT_STARTS], start_ns);
+        event.start_ns = start_ns =
+            take_time(decoder, &sections[SECTION_EVENT_STARTS], start_ns, 0);
         int64_t length_ns = (int64_t)take_below(
             &sections[SECTION_EVENT_LENGTHS], (uint64_t)(decoder->header->last_ns - start_ns) + 1);
         event.stop_ns = start_ns + length_ns;

@@ -15,7 +15,8 @@ struct block_location {
 
 struct block_stack {
     uint32_t parent;
-    uint32_t location;
+    uint32_t location; /* or, if `copied`, the earlier stack whose location it has too */
+    bool copied;
 };
 
 struct block_lane {
@@ -23,6 +24,7 @@ struct block_lane {
     uint16_t cpu;
     uint64_t samples;
     int64_t cpu_ns;
+    unsigned time_shift;
     int64_t last_sample_ns;
 };
 

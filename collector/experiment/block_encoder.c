@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "base/id_map.h"
 #include "base/string_pool.h"
 #include "experiment/sections.h"
 
@@ -22,6 +23,7 @@ struct node {
 /* One frame of the stack that was interned last. */
 struct path_step {
     struct location location;
+    uint32_t location_id; /* while it is being written as part of a branch */
     uint32_t stack;
 };
 
@@ -31,6 +33,7 @@ struct lane {
     uint16_t cpu;
     uint64_t samples;
     int64_t cpu_ns;
+    bool coarse;
     int64_t last_sample_ns;
 };
 
@@ -42,6 +45,7 @@ struct block_encoder {
     struct hash_index location_index;
     ARRAY(struct node) nodes;
     struct hash_index node_index;
+    struct id_map pairs;          /* two locations in a row, to the first stack where they were */
     ARRAY(struct path_step) path; /* outermost first */
     enum stack_root path_root;
 
@@ -54,6 +58,7 @@ struct block_encoder {
     ARRAY(uint32_t) branch_tips;
     size_t next_tip;
     int64_t last_state_ns, last_wait_ns, last_event_ns;
+    uint64_t last_address;
 };
 
 struct block_encoder *block_encoder_create(void)
@@ -72,6 +77,7 @@ void block_encoder_destroy(struct block_encoder *encoder)
     hash_index_free(&encoder->location_index);
     array_free(&encoder->nodes);
     hash_index_free(&encoder->node_index);
+    id_map_free(&encoder->pairs);
     array_free(&encoder->path);
     for (size_t i = 0; i < SECTION_COUNT; i++)
         buffer_free(&encoder->sections[i]);
@@ -137,25 +143,22 @@ static uint32_t hash_location(const struct location *location, uint32_t parent)
                      ((uint64_t)location->name << 32 | location->object) + parent);
 }
 
-/* Names the location in the branch being written, defining it if it is new. */
-static uint32_t put_location(struct block_encoder *encoder, const struct location *location)
+static uint32_t intern_location(struct block_encoder *encoder, const struct location *location)
 {
     uint32_t hash = hash_location(location, 0);
     uint32_t id;
     for (struct hash_probe probe = hash_probe_for(hash);
-         hash_index_next(&encoder->location_index, &probe, &id);) {
-        if (same_location(&encoder->locations.items[id], location)) {
-            put(encoder, SECTION_BRANCH_LOCATIONS, id + 1);
+         hash_index_next(&encoder->location_index, &probe, &id);)
+        if (same_location(&encoder->locations.items[id], location))
             return id;
-        }
-    }
     id = encoder->next_ids[TABLE_LOCATIONS]++;
     array_push(&encoder->locations, *location);
     hash_index_add(&encoder->location_index, hash, id);
-    put(encoder, SECTION_BRANCH_LOCATIONS, 0);
     put(encoder, SECTION_LOCATION_OBJECTS,
         (uint64_t)location->object << 1 | (location->name != NO_ID));
-    put(encoder, SECTION_LOCATION_ADDRESSES, location->address);
+    put_signed(encoder, SECTION_LOCATION_ADDRESSES,
+               (int64_t)(location->address - encoder->last_address));
+    encoder->last_address = location->address;
     if (location->name != NO_ID)
         put_text(encoder, SECTION_LOCATION_NAMES, encoder->names.strings.items[location->name]);
     return id;
@@ -174,16 +177,44 @@ static uint32_t find_node(const struct block_encoder *encoder, uint32_t parent,
     return NO_ID;
 }
 
+/* Writes how to find the location of the path's step. `*source` is the stack last copied. */
+static enum branch_step put_known_step(struct block_encoder *encoder, size_t place,
+                                       uint32_t *source)
+{
+    const struct path_step *step = &encoder->path.items[place];
+    if (*source != NO_ID && encoder->nodes.items[*source + 1].location == step->location_id) {
+        ++*source;
+        return STEP_COPY_NEXT;
+    }
+    bool has_next = place + 1 < encoder->path.count;
+    *source = has_next
+                  ? id_map_get(&encoder->pairs, id_map_key(step->location_id, step[1].location_id))
+                  : NO_ID;
+    put(encoder, SECTION_BRANCH_IDS, *source != NO_ID ? *source : step->location_id);
+    return *source != NO_ID ? STEP_COPY : STEP_KNOWN;
+}
+
 /* Defines the steps of the path from `from` on, as one branch on top of `stack`. */
 static uint32_t put_branch(struct block_encoder *encoder, uint32_t stack, size_t from)
 {
     put(encoder, SECTION_BRANCH_PARENTS, stack);
-    put(encoder, SECTION_BRANCH_LENGTHS, encoder->path.count - from);
+    uint32_t next_new = encoder->next_ids[TABLE_LOCATIONS];
+    for (size_t i = from; i < encoder->path.count; i++)
+        encoder->path.items[i].location_id =
+            intern_location(encoder, &encoder->path.items[i].location);
+    uint32_t source = NO_ID;
     for (size_t i = from; i < encoder->path.count; i++) {
         struct path_step *step = &encoder->path.items[i];
+        enum branch_step how =
+            step->location_id == next_new ? STEP_NEW : put_known_step(encoder, i, &source);
+        next_new += how == STEP_NEW;
+        put(encoder, SECTION_BRANCH_STEPS, how | (i + 1 == encoder->path.count ? STEP_LAST : 0));
+
         step->stack = encoder->next_ids[TABLE_STACKS]++;
-        struct node node = {stack, put_location(encoder, &step->location)};
-        array_push(&encoder->nodes, node);
+        uint64_t pair = id_map_key(encoder->nodes.items[stack].location, step->location_id);
+        if (i > from && id_map_get(&encoder->pairs, pair) == NO_ID)
+            id_map_put(&encoder->pairs, pair, stack);
+        array_push(&encoder->nodes, (struct node){stack, step->location_id});
         hash_index_add(&encoder->node_index, hash_location(&step->location, stack), step->stack);
         stack = step->stack;
     }
@@ -238,7 +269,7 @@ static uint32_t lane_of(struct block_encoder *encoder, struct lane wanted)
         const struct lane *lane = &encoder->lanes.items[id];
         if (lane->thread.tid == wanted.thread.tid && lane->thread.pid == wanted.thread.pid &&
             lane->cpu == wanted.cpu && lane->samples == wanted.samples &&
-            lane->cpu_ns == wanted.cpu_ns)
+            lane->cpu_ns == wanted.cpu_ns && lane->coarse == wanted.coarse)
             return id;
     }
     id = (uint32_t)encoder->lanes.count;
@@ -247,7 +278,7 @@ static uint32_t lane_of(struct block_encoder *encoder, struct lane wanted)
     put_signed(encoder, SECTION_LANES, wanted.thread.pid);
     put_signed(encoder, SECTION_LANES, (int64_t)wanted.thread.tid - wanted.thread.pid);
     put(encoder, SECTION_LANES, (uint16_t)(wanted.cpu + 1));
-    put(encoder, SECTION_LANES, wanted.samples);
+    put(encoder, SECTION_LANES, wanted.samples << 1 | wanted.coarse);
     put(encoder, SECTION_LANES, (uint64_t)wanted.cpu_ns);
     return id;
 }
@@ -273,13 +304,15 @@ void block_encoder_stream_header(struct block_encoder *encoder, const struct str
 void block_encoder_sample(struct block_encoder *encoder, const struct sample_record *sample,
                           uint32_t stack)
 {
-    uint32_t id = lane_of(
-        encoder, (struct lane){sample->thread, sample->cpu, sample->samples, sample->cpu_ns});
+    bool coarse = sample->interrupted && sample->time_ns % (1 << COARSE_SHIFT) == 0;
+    uint32_t id = lane_of(encoder, (struct lane){sample->thread, sample->cpu, sample->samples,
+                                                 sample->cpu_ns, coarse});
     struct lane *lane = &encoder->lanes.items[id];
     put(encoder, SECTION_SAMPLE_LANES, id);
     /* A busy thread's samples are one period apart, which leaves only the jitter to store. */
+    unsigned shift = coarse ? COARSE_SHIFT : 0;
     put_signed(encoder, SECTION_SAMPLE_TIMES,
-               sample->time_ns - lane->last_sample_ns - lane->cpu_ns);
+               (sample->time_ns >> shift) - ((lane->last_sample_ns + lane->cpu_ns) >> shift));
     lane->last_sample_ns = sample->time_ns;
 
     const uint32_t *tips = encoder->branch_tips.items;
@@ -367,22 +400,38 @@ static void begin_block(struct block_encoder *encoder)
     hash_index_clear(&encoder->lane_index);
     encoder->branch_tips.count = encoder->next_tip = 0;
     encoder->last_state_ns = encoder->last_wait_ns = encoder->last_event_ns = 0;
+    encoder->last_address = 0;
 }
 
-void block_encoder_take(struct block_encoder *encoder, struct buffer *payload)
+static void add_sections(const struct block_encoder *encoder, bool small, struct buffer *payload)
 {
-    for (size_t i = 0; i < TABLE_COUNT; i++)
-        put(encoder, SECTION_FIRST_IDS, encoder->first_ids[i]);
-    payload->count = 0;
+    static const bool holds_small_numbers[SECTION_COUNT] = {
+        [SECTION_LOCATION_OBJECTS] = true, [SECTION_BRANCH_STEPS] = true,
+        [SECTION_SAMPLE_LANES] = true,     [SECTION_SAMPLE_TIMES] = true,
+        [SECTION_SAMPLE_STACKS] = true,    [SECTION_STATE_LANES] = true,
+        [SECTION_EVENT_TIMERS] = true,     [SECTION_EVENT_LANES] = true,
+        [SECTION_EVENT_FLAGS] = true,
+    };
     for (size_t tag = 0; tag < SECTION_COUNT; tag++) {
         const struct buffer *section = &encoder->sections[tag];
-        if (!section->count)
+        if (!section->count || holds_small_numbers[tag] != small)
             continue;
         buffer_add_varint(payload, tag);
         buffer_add_varint(payload, section->count);
         buffer_add(payload, section->items, section->count);
     }
+}
+
+size_t block_encoder_take(struct block_encoder *encoder, struct buffer *payload)
+{
+    for (size_t i = 0; i < TABLE_COUNT; i++)
+        put(encoder, SECTION_FIRST_IDS, encoder->first_ids[i]);
+    payload->count = 0;
+    add_sections(encoder, true, payload);
+    size_t split = payload->count;
+    add_sections(encoder, false, payload);
     begin_block(encoder);
+    return split;
 }
 
 void block_encoder_begin_segment(struct block_encoder *encoder)
@@ -394,5 +443,6 @@ void block_encoder_begin_segment(struct block_encoder *encoder)
     array_resize(&encoder->nodes, ROOT_COUNT);
     hash_index_clear(&encoder->location_index);
     hash_index_clear(&encoder->node_index);
+    id_map_clear(&encoder->pairs);
     begin_block(encoder);
 }

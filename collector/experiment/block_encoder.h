@@ -37,7 +37,8 @@ size_t block_encoder_queued_bytes(const struct block_encoder *encoder);
 /* Whether the segment's tables have grown as large as they should. */
 bool block_encoder_segment_is_full(const struct block_encoder *encoder);
 
-/* Sets `payload` to what is queued, and begins the next block. */
-void block_encoder_take(struct block_encoder *encoder, struct buffer *payload);
+/* Sets `payload` to what is queued, and begins the next block. Returns the place where its
+ * sections of small numbers end, which pack best apart from the rest. */
+size_t block_encoder_take(struct block_encoder *encoder, struct buffer *payload);
 /* Forgets the tables. Nothing may be queued. */
 void block_encoder_begin_segment(struct block_encoder *encoder);

@@ -93,6 +93,9 @@ struct sample_record {
     uint64_t samples;
     int64_t cpu_ns;
     struct stack_record stack;
+    /* The time was read in an interrupt that held the thread up for longer than half a microsecond
+     * afterwards. It may then be rounded up by that much, which stores fewer bits of noise. */
+    bool interrupted;
 };
 
 /* A thread is in a state from one change to the next. */

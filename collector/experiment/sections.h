@@ -12,8 +12,8 @@ enum section {
     SECTION_LOCATION_ADDRESSES = 5,
     SECTION_LOCATION_NAMES = 6,
     SECTION_BRANCH_PARENTS = 7,
-    SECTION_BRANCH_LENGTHS = 8,
-    SECTION_BRANCH_LOCATIONS = 9,
+    SECTION_BRANCH_STEPS = 8,
+    SECTION_BRANCH_IDS = 9,
     SECTION_LANES = 10,
     SECTION_THREAD_NAMES = 11,
     SECTION_SAMPLE_LANES = 12,
@@ -38,7 +38,19 @@ enum section {
  */
 enum segment_table { TABLE_OBJECTS, TABLE_TIMERS, TABLE_LOCATIONS, TABLE_STACKS, TABLE_COUNT };
 
+/* How a branch gives each of its locations. The same chain of calls turns up under many parents,
+ * above all in interpreters, so a branch may repeat the locations of earlier stacks. */
+enum branch_step {
+    STEP_NEW = 0,       /* the block's next new location */
+    STEP_KNOWN = 1,     /* a location's id follows */
+    STEP_COPY = 2,      /* that of the stack whose id follows */
+    STEP_COPY_NEXT = 3, /* that of the stack after the one last copied */
+    STEP_LAST = 4,      /* added to a branch's last step */
+};
+
 enum {
+    /* A coarse lane counts its samples' times in units of 2^9 nanoseconds. */
+    COARSE_SHIFT = 9,
     SEGMENT_MAX_IDS = 1 << 22, /* in any one table */
     /* A state is stored below its lane, in this many bits. */
     STATE_BITS = 3,

@@ -132,9 +132,10 @@ static void write_block(struct stream_writer *writer, uint16_t flags)
         block_encoder_stream_header(writer->encoder, &writer->header);
     }
     block_encoder_counters(writer->encoder, writer->totals.counters);
-    block_encoder_take(writer->encoder, &writer->payload);
+    size_t split = block_encoder_take(writer->encoder, &writer->payload);
     if (!writer->failure.kind &&
-        block_pack(&writer->codec, *block, &writer->payload, &writer->packed, &writer->failure) &&
+        block_pack(&writer->codec, *block, &writer->payload, split, &writer->packed,
+                   &writer->failure) &&
         writer->sink.write(writer->sink.context, writer->packed.items, writer->packed.count,
                            &writer->failure))
         writer->totals.written_bytes += writer->packed.count;
@@ -237,7 +238,9 @@ static int64_t begin_record(struct stream_writer *writer, int64_t monotonic_ns)
 void stream_writer_sample(struct stream_writer *writer, const struct sample_record *given)
 {
     struct sample_record sample = *given;
-    sample.time_ns = begin_record(writer, given->time_ns);
+    if (sample.interrupted)
+        sample.time_ns += -from_zero(writer, sample.time_ns) & ((1 << COARSE_SHIFT) - 1);
+    sample.time_ns = begin_record(writer, sample.time_ns);
     sample.cpu_ns = MIN(MAX(sample.cpu_ns, 0), QUANTITY_MAX_NS);
     if (sample.stack.depth > RECORD_MAX_DEPTH ||
         (!sample.stack.depth && sample.stack.root == ROOT_WHOLE))

@@ -130,8 +130,8 @@ TEST(a_block_cannot_claim_much_more_than_its_size)
     struct buffer block = {0};
     array_resize(&zeros, 1 << 20);
     struct error error;
-    assert_true(
-        block_pack(&codec, (struct block_header){.kind = BLOCK_RECORDS}, &zeros, &block, &error));
+    assert_true(block_pack(&codec, (struct block_header){.kind = BLOCK_RECORDS}, &zeros, 0, &block,
+                           &error));
     assert_true(block.count * BLOCK_MAX_RATIO >= zeros.count);
     struct block_header header;
     assert_true(block_header_decode(block.items, &header));
