@@ -86,7 +86,7 @@ static void reap(struct session *session)
 static void on_termination(struct session *session, const struct signalfd_siginfo *signal)
 {
     pid_t command = session->launch.pid;
-    session->no_more_runs = true;
+    session->no_more_runs = session->interrupted = true;
     session->stopping |= !session->request->command;
     if (!command || (pid_t)signal->ssi_pid == command)
         return;
@@ -249,14 +249,14 @@ static bool record(struct session *session, struct error *error)
 static bool empty_outlet(struct session *session, struct error *error)
 {
     struct outlet *outlet = &session->destination.outlet;
-    session->no_more_runs = false;
+    session->interrupted = false;
     while (outlet_poll(outlet).fd >= 0) {
         struct pollfd ours[] = {{session->surroundings.signal_fd, POLLIN, 0}, outlet_poll(outlet)};
         poll(ours, COUNT_OF(ours), -1);
         take_signals(session);
         if (!outlet_push(outlet, error))
             return false;
-        if (session->no_more_runs)
+        if (session->interrupted)
             return error_set(error, "the reader of standard output has not taken the whole stream");
     }
     outlet_close(outlet);

@@ -26,6 +26,7 @@ struct session {
     bool run_ended;
     bool no_more_runs;
     bool stopping;
+    bool interrupted;
     bool labels_failed;
     bool retention_failed;
 

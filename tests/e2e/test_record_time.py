@@ -1,0 +1,189 @@
+"""Whether the recorded time is the time that was spent, across threads, children and waits."""
+
+import subprocess
+
+import pytest
+
+from support.library import hotspan_flags
+from support.recording import (MS, Obedient, both_samplers, cpu_ms, described, finish, info,
+                               own_figure_ms, record, rows, start_recording, times_ms)
+
+pytestmark = pytest.mark.perf_event
+either_way = pytest.mark.parametrize("waits", [[], ["--no-waits"]], ids=["waits", "no-waits"])
+
+
+def near(expected_ms):
+    """Each function's time is exact to a few periods, less what interrupts take on a busy host."""
+    return pytest.approx(expected_ms, rel=0.2)
+
+
+@pytest.fixture(scope="module")
+def behaviours(module_box):
+    return module_box.compile("behaviours.c")
+
+
+def test_known_shares_are_reported_within_three_points_and_a_label_isolates_its_phase(box):
+    collector = start_recording(box, box.compile("phases.c"), 1.5, "--step", **Obedient.PIPES)
+    for phase, marker in ("warmup", None), ("load", "start"), ("cooldown", "stop"), ("done", None):
+        assert collector.stdout.readline() == f"{phase}\n"
+        if marker:
+            box.run("er_label", "-o", "x.er", "-n", "load", "-t", marker)
+        print(file=collector.stdin, flush=True)
+    finish(collector)
+
+    truth = {"fill_table": 20, "parse_request": 18, "hash_lookup": 30, "checksum": 12,
+             "write_report": 20}
+    samples = {row["name"]: row["total_samples"] for row in rows(box)}
+    shares = {name: 100 * samples[name] / info(box)["samples"] for name in truth}
+    assert shares == pytest.approx(truth, abs=3)
+    inside, outside = (times_ms(box, option, "load").keys() & truth.keys()
+                       for option in ("--include", "--exclude"))
+    assert inside == {"parse_request", "hash_lookup", "checksum"}
+    assert outside == {"fill_table", "write_report"}
+
+
+@either_way
+def test_a_fork_and_an_exec_are_followed_and_the_total_is_getrusages(box, behaviours, waits):
+    output = record(box, *waits, behaviours, "family", 100).stdout
+    times = times_ms(box)
+    assert [times[f"{name}_work"] for name in ("first", "second", "third")] == near([100] * 3)
+    assert cpu_ms(box) == near(own_figure_ms(output))
+    assert len({row["pid"] for row in rows(box, "--view", "threads")}) == 2
+
+
+def test_no_children_leaves_out_processes_and_keeps_threads(box, behaviours):
+    record(box, "--no-children", behaviours, "family", 40)
+    assert {"first_work", "second_work", "third_work"} & times_ms(box).keys() == {"first_work"}
+    record(box, "--force", "--no-children", behaviours, "crowd", 2, 40)
+    assert times_ms(box)["second_work"] == near(80)
+
+
+def test_an_exec_from_another_thread_is_followed(box, behaviours):
+    record(box, behaviours, "exec_in_thread", 100)
+    times = times_ms(box)
+    assert (times["second_work"], times["third_work"]) == near((100, 100))
+    assert "missed" not in described(box).replace('"missed_processes": 0', "")
+
+
+def test_children_that_exist_at_attach_are_followed(box, behaviours):
+    shell = box.start("sh", "-c", f"{behaviours} obey 80; true", text=True, **Obedient.PIPES)
+    target = Obedient(shell)
+    collector = start_recording(box, "-p", shell.pid)
+    target.work("third")
+    finish(shell)
+    finish(collector)
+    assert times_ms(box)["third_work"] == near(80)
+
+
+def test_a_renamed_thread_goes_by_its_last_name(box, behaviours):
+    record(box, behaviours, "renamed", 20)
+    assert {row["name"] for row in rows(box, "--view", "threads")} == {"behaviours", "late (name)"}
+
+
+@either_way
+def test_a_thousand_threads_are_all_accounted_for(box, behaviours, waits):
+    output = record(box, "-F", 199, *waits, behaviours, "crowd", 1000, 0).stdout
+    assert len({row["tid"] for row in rows(box, "--view", "threads")}) == 1001
+    # The kernel takes the events away before it has finished with a thread.
+    assert 0.4 < cpu_ms(box) / own_figure_ms(output) < 1.3
+
+
+def test_threads_that_start_during_the_attach_are_counted_once(box, behaviours):
+    target = box.start(behaviours, "churn", 200, 100, text=True, **Obedient.PIPES)
+    assert target.stdout.readline() == "ready\n"
+    collector = start_recording(box, "-p", target.pid)
+    finish(target)
+    finish(collector)
+    assert times_ms(box)["third_work"] == near(100)
+
+
+def test_a_parent_of_tiny_threads_keeps_its_samples_and_theirs_is_unsampled(box, behaviours):
+    output = record(box, behaviours, "tiny_threads", 600).stdout
+    times = times_ms(box)
+    # About 200 of 250 ticks should fall there; were the clocks swapped, none would.
+    assert times["first_work"] > 0.5 * own_figure_ms(output, "first_ns")
+    assert times["[unsampled]"] > 0.8 * 600 * 0.3
+
+
+def test_repeats_show_work_that_is_shorter_than_a_period(box, behaviours):
+    record(box, "-F", 250, "--repeat", 100, behaviours, "halves", 1000)
+    times = times_ms(box)
+    # Each takes 1 ms a run, with a period of 4 ms. The earliest work is a little underweighted.
+    assert (times["first_work"], times["second_work"]) == pytest.approx((100, 100), rel=0.45)
+
+
+def test_kernel_time_is_placed_where_it_fell(box, behaviours):
+    record(box, behaviours, "user_then_kernel", 60, 200)
+    if "read_zeros" in times_ms(box) and times_ms(box)["read_zeros"] > 100:
+        pytest.skip("this user may sample the kernel")
+    assert times_ms(box)["[kernel]"] == near(200)
+    slices = [times_ms(box, "-f", f"time in {start / 1e9:.9f}..{(start + step) / 1e9:.9f}")
+              for step in [info(box)["duration_ns"] // 12] for start in range(0, 12 * step, step)]
+    after_first = max(at for at, times in enumerate(slices) if "first_work" in times)
+    before_second = min(at for at, times in enumerate(slices) if "second_work" in times)
+    between = slices[after_first:before_second + 1]
+    assert sum(times.get("[kernel]", 0) for times in between) == near(200)
+
+
+def test_states_add_up_to_the_threads_life(box, behaviours):
+    record(box, behaviours, "naps", 20, 10000)
+    budget = {row["state"]: row["ns"] / MS for row in rows(box, "--view", "budget")}
+    assert budget["blocked"] >= 190 and 10 <= budget["user"] + budget["kernel"] + budget["unsampled"]
+    assert 200 < sum(budget.values()) <= info(box)["duration_ns"] / MS
+
+
+def placed_share(box, function):
+    waits = times_ms(box, "--view", "waits")
+    return waits.get(function, 0) / sum(times_ms(box, "--view", "waits", column="self_ns").values())
+
+
+@pytest.mark.parametrize("flag", ["-fomit-frame-pointer", "-fno-omit-frame-pointer"])
+def test_waits_get_their_stacks_without_privilege(box, flag):
+    record(box, box.compile("behaviours.c", flag), "naps", 10, 100000)
+    # A busy machine can keep the collector off the CPU for a whole wait now and then.
+    assert placed_share(box, "nap") > 0.75 and placed_share(box, "main") > 0.75
+
+
+def test_short_waits_are_sampled_and_the_rest_is_unplaced(box, behaviours):
+    record(box, behaviours, "naps", 600, 700)
+    waits = times_ms(box, "--view", "waits")
+    assert waits["nap"] > 0 and waits["nap"] + waits.get("[unplaced]", 0) > 600 * 0.7 * 0.9
+
+
+@pytest.mark.privileged
+def test_with_privilege_every_wait_has_its_stack_and_the_kernel_has_names(box, behaviours):
+    record(box, behaviours, "naps", 100, 700, root=True)
+    assert placed_share(box, "nap") > 0.9
+    assert any("nanosleep" in row["name"] and row["object"] == "[kernel]"
+               for row in rows(box, "--view", "waits"))
+
+
+def test_no_waits_leaves_out_the_time_off_the_cpu(box, behaviours):
+    record(box, "--no-waits", behaviours, "naps", 5, 20000)
+    result = box.run("hotspan", "report", "x.er", "--view", "waits", status=None)
+    assert "--no-waits" in result.stdout + result.stderr and "nanosleep" not in result.stdout
+
+
+@pytest.mark.parametrize("options", [[], ["--paused"]], ids=["running", "paused"])
+def test_the_program_pauses_and_resumes_its_own_sampling(box, options):
+    record(box, *options, box.compile("self_pausing.c", *hotspan_flags(box)))
+    times = times_ms(box)
+    assert "unwanted" not in times
+    # Begun paused, the clocks start only when the collector hears of the first resume.
+    assert (20 if options else 160) < times["wanted"] < 240
+
+
+@both_samplers
+@pytest.mark.extended
+def test_the_children_of_a_parallel_make_are_all_seen(box, behaviours, sampler):
+    jobs = " ".join(f"job{number}" for number in range(200))
+    box.write("Makefile", f"all: {jobs}\n{jobs}:\n\t@{behaviours} halves 5000\n")
+    output = record(box, "--sampler", sampler, "make", "-j4", stderr=subprocess.DEVNULL).stdout
+    if sampler == "perf":
+        threads = rows(box, "--view", "threads")
+        assert len({row["pid"] for row in threads if row["name"] == "behaviours"}) == 200
+        assert cpu_ms(box, "-f", 'thread ~ "behaviours"') == near(own_figure_ms(output))
+        samples = {row["name"]: row["total_samples"] for row in rows(box)}
+        whole = info(box, "-f", 'stack ~ "_work" && stack ~ "^_start$"')["samples"]
+        assert whole >= 0.99 * (samples["first_work"] + samples["second_work"])
+    assert "second_work" in times_ms(box)
