@@ -39,16 +39,16 @@ def test_help_and_errors_use_the_name_that_was_typed(box, program):
 
 
 @pytest.mark.parametrize("arguments, status, message", [
-    ("--pased true", 2, 'did you mean "--paused"'),
-    ("-F 0 true", 2, "-F"),
-    ("-F 1000000 true", 2, "25"),
+    ("--pased true", 2, "did you mean --paused"),
+    ("-F 0 true", 2, "out of range"),
+    ("-F 1000000 true", 2, "25000"),
     ("-d 0 true", 2, "above zero"),
     ("-d soon true", 2, "soon"),
     ("--keep 1:75 true", 2, "--keep"),
     ("--max-size 12 true", 2, "4K"),
     ("--toggle-signal KILL true", 2, "USR1"),
     ("--sampler pref true", 2, "perf"),
-    ("-p 1,x", 2, "-p"),
+    ("-p 1,x", 2, "--pid"),
     ("-p 1 true", 2, "choose one"),
     ("-p 1 --repeat 3", 2, "--repeat needs a command"),
     ("-o - --keep 5m true", 2, "--keep needs an experiment"),
@@ -148,7 +148,7 @@ def test_a_command_runs_on_after_the_duration(box, behaviours):
 
 def test_nothing_is_recorded_during_the_delay_and_the_duration_follows_it(box):
     spinner = box.start("sh", "-c", "while :; do :; done")
-    record(box, "--yes", "--sampler", "auto", "--delay", "0.2", "-d", "0.3", "-p", spinner.pid)
+    record(box, "--yes", "--delay", "0.2", "-d", "0.3", "-p", spinner.pid)
     spinner.kill()
     assert info(box, "-f", "time in ..0.2")["samples"] == 0
     assert info(box)["duration_ns"] >= 500 * MS and info(box)["samples"] > 0

@@ -37,13 +37,15 @@ static int attach_thread(struct attachment *attachment, struct thread_id thread)
     return cause;
 }
 
-/* With too few descriptors for all, the threads that are at work matter most. */
+/* With too few descriptors for all, the threads that are at work matter most, after the main one,
+ * which is the likeliest to start more. */
 static void put_running_first(pid_t pid, struct pid_list *tids)
 {
     size_t running = 0;
     array_each (tid, tids) {
         struct thread_facts facts;
-        if (thread_facts_read((struct thread_id){pid, *tid}, &facts) && facts.state == 'R') {
+        if (*tid == pid ||
+            (thread_facts_read((struct thread_id){pid, *tid}, &facts) && facts.state == 'R')) {
             pid_t displaced = tids->items[running];
             tids->items[running++] = *tid;
             *tid = displaced;
