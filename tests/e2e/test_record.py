@@ -196,7 +196,8 @@ def test_each_repeat_is_an_interval_of_the_label_run(box):
 
 
 def test_a_run_that_a_signal_ends_is_the_last(box):
-    assert record(box, "--repeat", 5, "sh", "-c", "echo once; kill $$", status=143).stdout == "once\n"
+    result = record(box, "--repeat", 5, "sh", "-c", "echo once; kill $$", status=143)
+    assert result.stdout == "once\n"
 
 
 def test_a_driver_learns_the_name_and_finds_the_output(box):

@@ -46,7 +46,8 @@ def test_ranks_join_and_a_second_job_needs_force(box, launcher):
 
 def test_a_rank_is_never_recorded_twice_even_by_force(box):
     run_job(box, "pmi", 1, "true", ranks=1)
-    assert "already holds a rank 0" in run_job(box, "pmi", 1, "--force", "true", ranks=1, status=1)[0]
+    (message,) = run_job(box, "pmi", 1, "--force", "true", ranks=1, status=1)
+    assert "already holds a rank 0" in message
 
 
 def test_hydras_jobs_are_told_apart_by_its_control_port(box):

@@ -95,7 +95,8 @@ def test_nginxs_workers_are_recorded_through_sudo_for_the_user_to_label(box):
     rules.chmod(0o440)
     through_sudo = ["unshare", "--mount", "sh", "-c",
                     'mount --bind sudoers /etc/sudoers && exec "$@"', "sh", "setpriv",
-                    f"--reuid={USER.pw_uid}", f"--regid={USER.pw_gid}", "--clear-groups", "sudo", "-n"]
+                    f"--reuid={USER.pw_uid}", f"--regid={USER.pw_gid}", "--clear-groups",
+                    "sudo", "-n"]
     collector = start_recording(box, "-p", master.pid, prefix=through_sudo, root=True)
     box.run("er_label", "-o", "x.er", "-n", "pages", "-t", "start")
     for _ in range(8):

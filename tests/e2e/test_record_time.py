@@ -128,7 +128,8 @@ def test_kernel_time_is_placed_where_it_fell(box, behaviours):
 def test_states_add_up_to_the_threads_life(box, behaviours):
     record(box, behaviours, "naps", 20, 10000)
     budget = {row["state"]: row["ns"] / MS for row in rows(box, "--view", "budget")}
-    assert budget["blocked"] >= 190 and 10 <= budget["user"] + budget["kernel"] + budget["unsampled"]
+    assert budget["blocked"] >= 190
+    assert budget["user"] + budget["kernel"] + budget["unsampled"] >= 10
     assert 200 < sum(budget.values()) <= info(box)["duration_ns"] / MS
 
 

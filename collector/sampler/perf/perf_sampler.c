@@ -68,6 +68,7 @@ static void on_sample(struct perf_sampler *perf, const struct perf_record *recor
         .thread = thread->id,
         .cpu = (uint16_t)cpu,
         .samples = 1,
+        .interrupted = true,
         .cpu_ns = thread->lineage->period_ns,
         .stack = target_unwind(tasks->output.target, thread->id.pid, &sample.capture),
     };

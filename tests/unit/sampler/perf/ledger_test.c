@@ -80,18 +80,16 @@ static void expect(const char *text)
     assert_string_equal(buffer_text(&written), text);
 }
 
-static void silent_ticks_are_the_kernels_at_the_time_they_fell(void **state)
+TEST(silent_ticks_are_the_kernels_at_the_time_they_fell)
 {
-    (void)state;
     run(0, 0);
     tick(1, 1005, -1);
     tick(1, 4005, -1);
     expect("0:running 1005:sample 2005:kernel*1000 3005:kernel*1000 4005:sample ");
 }
 
-static void a_clock_stands_still_while_its_thread_waits(void **state)
+TEST(a_clock_stands_still_while_its_thread_waits)
 {
-    (void)state;
     run(0, 0);
     block(600);
     run(0, 50000);
@@ -99,18 +97,16 @@ static void a_clock_stands_still_while_its_thread_waits(void **state)
     expect("0:running 600:blocked 50000:running 50400:kernel*1000 50700:blocked ");
 }
 
-static void a_late_sample_is_no_silent_tick(void **state)
+TEST(a_late_sample_is_no_silent_tick)
 {
-    (void)state;
     run(0, 0);
     tick(1, 1600, 1600);
     tick(1, 2000, 2000);
     expect("0:running 1600:sample 2000:sample ");
 }
 
-static void what_is_left_on_each_cpus_clock_is_unsampled(void **state)
+TEST(what_is_left_on_each_cpus_clock_is_unsampled)
 {
-    (void)state;
     run(0, 0);
     block(700);
     run(1, 1000);
@@ -119,27 +115,24 @@ static void what_is_left_on_each_cpus_clock_is_unsampled(void **state)
            "1600:unsampled*700 1600:unsampled*600 1600:exit ");
 }
 
-static void a_tick_whose_sample_may_be_lost_is_not_called_the_kernels(void **state)
+TEST(a_tick_whose_sample_may_be_lost_is_not_called_the_kernels)
 {
-    (void)state;
     ledger.doubt_until_ns = 1500 * NS_PER_US;
     run(0, 0);
     block(2500);
     expect("0:running 1000:unsampled*1000 2000:kernel*1000 2500:blocked ");
 }
 
-static void without_switches_the_readings_tell_of_silent_ticks(void **state)
+TEST(without_switches_the_readings_tell_of_silent_ticks)
 {
-    (void)state;
     ledger.states = false;
     tick(1, 9000, 1000);
     tick(1, 20000, 3000);
     expect("9000:sample 19000:kernel*1000 20000:sample ");
 }
 
-static void a_thread_with_two_events_is_counted_once(void **state)
+TEST(a_thread_with_two_events_is_counted_once)
 {
-    (void)state;
     run(0, 0);
     run(0, 0);
     tick(1, 1000, 1000);
@@ -148,9 +141,8 @@ static void a_thread_with_two_events_is_counted_once(void **state)
     expect("0:running 1000:sample 2000:sample ");
 }
 
-static void nothing_is_written_of_a_pause(void **state)
+TEST(nothing_is_written_of_a_pause)
 {
-    (void)state;
     run(0, 0);
     ledger_set_paused(&ledger, true, 500 * NS_PER_US);
     tick(1, 1000, 1000);

@@ -6,9 +6,8 @@
 
 #define KIB ((size_t)1024)
 
-static void the_rings_and_the_window_fit_what_is_granted(void **state)
+TEST(the_rings_and_the_window_fit_what_is_granted)
 {
-    (void)state;
     static const struct {
         size_t cpus, allowance_kib;
         int64_t hz;
@@ -28,9 +27,8 @@ static void the_rings_and_the_window_fit_what_is_granted(void **state)
     }
 }
 
-static void exact_waits_are_given_up_before_the_samples_ring_gets_small(void **state)
+TEST(exact_waits_are_given_up_before_the_samples_ring_gets_small)
 {
-    (void)state;
     struct ring_needs needs = {2, 4 * KIB, NS_PER_MS, true};
     assert_int_not_equal(ring_layout_fit(&needs, 9000 * KIB).wait_bytes, 0);
     struct ring_layout tight = ring_layout_fit(&needs, 2000 * KIB);
