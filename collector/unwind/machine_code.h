@@ -17,6 +17,8 @@ bool machine_code_runs_into(const struct module *module, uint64_t start, uint64_
 bool machine_code_forwards(const struct module *module, uint64_t address, uint64_t *destination);
 /* Whether the call that returns to `address` is the first of a new thread. */
 bool machine_code_starts_thread(const struct module *module, uint64_t address);
+/* Whether the system call that makes a thread returns to `address`. */
+bool machine_code_follows_clone(const struct module *module, uint64_t address);
 
 bool machine_code_returns_from_signal(const struct module *module, uint64_t address);
 /* Loads the registers that the kernel saved, given those at a signal trampoline. */

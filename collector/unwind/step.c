@@ -59,7 +59,10 @@ static struct step from_instructions(const struct module *module, uint64_t addre
         return (struct step){.kind = STEP_ROOT};
     if (is_caller && module->serial && machine_code_starts_thread(module, address))
         return (struct step){.kind = STEP_ROOT};
-    return machine_code_infer_step(module, address, is_caller);
+    struct step step = machine_code_infer_step(module, address, is_caller);
+    if (!is_caller && module->serial && machine_code_follows_clone(module, address))
+        step.flags |= STEP_AFTER_CLONE;
+    return step;
 }
 
 /* A return address that no call pushed: makecontext and its kind plant a function's first byte. */

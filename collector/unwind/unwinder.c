@@ -216,6 +216,12 @@ static inline enum unwind_end take_step(struct walk *walk, const struct step *st
     }
 }
 
+static bool is_new_thread(const struct walk *walk)
+{
+    return walk->registers.known & REGISTER_BIT(REGISTER_RESULT) &&
+           walk->registers.values[REGISTER_RESULT] == 0;
+}
+
 struct unwind_result unwinder_walk(struct unwinder *unwinder, struct unwind_space space,
                                    const struct registers *registers, struct stack_copy *stack,
                                    struct unwind_frame *frames, uint32_t capacity)
@@ -237,7 +243,7 @@ struct unwind_result unwinder_walk(struct unwinder *unwinder, struct unwind_spac
         if (step.flags & STEP_NO_CALL && !planted)
             return (struct unwind_result){depth, UNWIND_NOT_A_CALLER};
         frames[depth++] = (struct unwind_frame){ip - (walk.is_caller && !planted), walk.region};
-        if (step.kind == STEP_ROOT)
+        if (step.kind == STEP_ROOT || (step.flags & STEP_AFTER_CLONE && is_new_thread(&walk)))
             return (struct unwind_result){depth, UNWIND_ROOT};
         enum unwind_end end = take_step(&walk, &step);
         if (end != STEPPED)

@@ -18,6 +18,7 @@ enum {
     REGISTER_R8 = 8, /* r9 to r15 follow */
     REGISTER_IP = 16,
     REGISTER_COUNT = 17,
+    REGISTER_RESULT = REGISTER_AX, /* of a system call */
 };
 
 enum { ELF_MACHINE = EM_X86_64, ELF_MACHINE_NARROW = EM_386 };

@@ -59,14 +59,23 @@ bool machine_code_forwards(const struct module *module, uint64_t address, uint64
 }
 
 /* clone() reads: test the result, branch away if parent, clear the frame pointer, call. */
+static const uint8_t system_call[] = {0x0f, 0x05, 0x85, 0xc0, 0x75};
+static const uint8_t clear_fp[] = {0x31, 0xed};
+
 bool machine_code_starts_thread(const struct module *module, uint64_t address)
 {
-    static const uint8_t system_call[] = {0x0f, 0x05, 0x85, 0xc0, 0x75};
-    static const uint8_t clear_fp[] = {0x31, 0xed};
     uint8_t bytes[THREAD_START_BYTES];
     if (module->read(module->context, address - sizeof bytes, bytes, sizeof bytes) != sizeof bytes)
         return false;
     return memmem(bytes, sizeof bytes, system_call, sizeof system_call) &&
+           memmem(bytes, sizeof bytes, clear_fp, sizeof clear_fp);
+}
+
+bool machine_code_follows_clone(const struct module *module, uint64_t address)
+{
+    uint8_t bytes[THREAD_START_BYTES];
+    return module->read(module->context, address - 2, bytes, sizeof bytes) == sizeof bytes &&
+           memcmp(bytes, system_call, 2) == 0 &&
            memmem(bytes, sizeof bytes, clear_fp, sizeof clear_fp);
 }
 

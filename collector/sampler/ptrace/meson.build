@@ -3,6 +3,7 @@ sampler_sources += files(
   'ptrace_sampler.c',
   'roster.c',
   'scout.c',
+  'stopper.c',
   'thread_gauge.c',
   'tracee.c',
   'x86_64_tracee.c',

@@ -31,8 +31,11 @@ struct followed_thread {
     char name[sizeof((struct thread_facts *)0)->name];
     enum thread_state state;
     bool wait_is_placed;
-    unsigned refusals;      /* in a row */
-    int64_t interrupted_ns; /* 0 unless a stop is awaited */
+    bool interrupted;  /* its stop is awaited */
+    unsigned refusals; /* in a row */
+    unsigned retries;
+    int64_t retry_ns; /* 0 unless it is to be stopped again then */
+    int64_t placed_ns;
     int64_t read_ns;
     int64_t ran_ns;     /* when it was last seen to have run */
     int64_t blocked_ns; /* when it was last seen blocked */

@@ -1,0 +1,42 @@
+"""The call chains of an experiment, and checks of them against the expected ones."""
+
+import re
+from collections import Counter
+
+# What the C library puts beneath main, and beneath a thread's function.
+MAIN = r"_start;(__libc_start\w*;|\[unknown in libc[^;]*;)+main"
+THREAD = r"(\w*clone3?;|\[unknown in libc[^;]*;)(start_thread|\[unknown in libc[^;]*)"
+# How the workloads read their CPU time.
+CLOCK = r"(;cpu_now.*|;clock_gettime@plt)?"
+
+
+def chains(box, experiment, *options, weight="self_samples", **run_options):
+    """Each stack as `root;...;leaf`, without its kernel frames, and its weight."""
+    found, path = Counter(), []
+    for row in box.report(experiment, "--view", "tree", *options, **run_options)["rows"]:
+        path[row["depth"]:] = [None if row.get("object") == "[kernel]" else row["name"]]
+        if row[weight]:
+            found[";".join(filter(None, path))] += row[weight]
+    return found
+
+
+def assert_chains(found, expected, at_least=10):
+    """`expected` maps a telltale pattern to the pattern of every whole stack that contains it.
+
+    Each must occur `at_least` times. No whole stack may be wrong, and at most 1% of those that
+    contain a telltale (or one, if that is more) may be marked as truncated."""
+    right, marked, wrong = Counter(), Counter(), Counter()
+    for chain, count in found.items():
+        telltale = next((key for key in expected if re.search(key, chain)), None)
+        if telltale is None:
+            continue
+        if chain.startswith("[truncated]"):
+            marked[chain] += count
+        elif re.fullmatch(expected[telltale], chain):
+            right[telltale] += count
+        else:
+            wrong[chain] += count
+    assert not wrong, f"wrong stacks: {wrong}"
+    assert marked.total() <= max(1, (right.total() + marked.total()) // 100), marked
+    rare = [telltale for telltale in expected if right[telltale] < at_least]
+    assert not rare, f"too few stacks with {rare} among {found}"
