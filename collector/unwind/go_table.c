@@ -12,6 +12,7 @@ struct table {
     bool has_start_lines;
     uint64_t function_count;
     uint64_t text_address;
+    uint64_t names_address;
     uint64_t values_address;    /* the runs of (change of value, change of address) */
     uint64_t functions_address; /* pairs of (code offset, record offset), then the records */
 };
@@ -30,7 +31,8 @@ static bool read_table(const struct module *module, struct table *table)
     table->function_count = cursor_unsigned(&bytes, word);
     cursor_bytes(&bytes, word); /* the number of files */
     table->text_address = cursor_unsigned(&bytes, word);
-    cursor_bytes(&bytes, 3 * word); /* names, units and files */
+    table->names_address = address + cursor_unsigned(&bytes, word);
+    cursor_bytes(&bytes, 2 * word); /* units and files */
     table->values_address = address + cursor_unsigned(&bytes, word);
     table->functions_address = address + cursor_unsigned(&bytes, word);
     if (!table->text_address)
@@ -84,6 +86,15 @@ static bool value_at(const struct module *module, uint64_t run_address, uint64_t
     return false;
 }
 
+/* It parks a goroutine and starts afresh on the thread's own stack, never to return. */
+static bool enters_scheduler(const struct module *module, uint64_t name_address)
+{
+    static const char name[] = "runtime.mcall";
+    char scratch[sizeof name];
+    struct cursor bytes = module_view(module, name_address, scratch, sizeof scratch);
+    return strcmp(cursor_string(&bytes), name) == 0;
+}
+
 bool go_table_step(const struct module *module, uint64_t address, struct step *step)
 {
     struct table table;
@@ -95,7 +106,8 @@ bool go_table_step(const struct module *module, uint64_t address, struct step *s
     uint8_t scratch[44];
     struct cursor record = module_view(module, record_address, scratch, sizeof scratch);
     uint64_t start = table.text_address + cursor_u32(&record);
-    cursor_bytes(&record, 12); /* name, arguments, deferred return */
+    uint64_t name_address = table.names_address + cursor_u32(&record);
+    cursor_bytes(&record, 8); /* arguments, deferred return */
     uint32_t depth_run = cursor_u32(&record);
     cursor_bytes(&record, table.has_start_lines ? 21 : 17);
     unsigned flags = cursor_u8(&record);
@@ -105,7 +117,8 @@ bool go_table_step(const struct module *module, uint64_t address, struct step *s
         return false;
 
     int32_t word = (int32_t)module_word_bytes(module);
-    if (flags & FUNCTION_IS_OUTERMOST)
+    if (flags & FUNCTION_IS_OUTERMOST ||
+        (flags & FUNCTION_SWITCHES_STACK && enters_scheduler(module, name_address)))
         *step = (struct step){.kind = STEP_ROOT};
     else if (machine_code_returns_from_signal(module, address))
         *step = (struct step){.kind = STEP_SIGNAL_RETURN, .flags = STEP_INTERRUPTED | STEP_PLANTED};

@@ -1,20 +1,32 @@
 #include "unwind/step_cache.h"
 
+#include "base/hash_index.h"
 #include "unwind/cfi_index.h"
 
-struct step step_cache_fill(struct step_cache_entry set[2], struct module *module, uint64_t address,
-                            enum step_question question)
+const struct step *step_cache_search(struct step_cache *cache, struct module *module,
+                                     uint64_t address, enum step_question question)
 {
-    if (!module->serial)
-        return step_derive(module, address, question);
-    struct step_cache_entry entry = set[1];
-    if (entry.address != address || entry.serial != module->serial || entry.question != question) {
-        entry = (struct step_cache_entry){address, module->serial, question};
-        entry.step = step_derive(module, address, question);
+    if (!module->serial) {
+        cache->unremembered = step_derive(module, address, question);
+        return &cache->unremembered;
     }
-    set[1] = set[0];
-    set[0] = entry;
-    return entry.step;
+    if (cache->newest == STEP_CACHE_ENTRIES - 1) {
+        memset(cache->slots, 0, sizeof cache->slots);
+        cache->newest = 0;
+    }
+    uint32_t position = hash_pair(module->serial, address);
+    uint16_t *slot;
+    do
+        slot = &cache->slots[position++ % STEP_CACHE_SLOTS];
+    while (*slot && !step_cache_entry_is(&cache->entries[*slot], module, address, question));
+    if (!*slot) {
+        *slot = (uint16_t)++cache->newest;
+        cache->entries[*slot] = (struct step_cache_entry){
+            address, module->serial, (uint16_t)question, 0, step_derive(module, address, question)};
+    }
+    cache->entries[cache->latest].successor = *slot;
+    cache->latest = *slot;
+    return &cache->entries[*slot].step;
 }
 
 const struct cfi_row *step_cache_row(struct step_cache *cache, struct module *module,

@@ -1,16 +1,20 @@
-/* Remembers steps and rows by module and address, in a fixed amount of memory. */
+/* Remembers steps and rows by module and address, in a fixed amount of memory.
+ *
+ * The collector wakes with cold caches, so a walk costs what its cache misses cost. Entries are
+ * therefore packed in the order of their first use, and each names the one that was wanted after it
+ * last time: most frames need no hashing, and the processor can fetch several at once. */
 #pragma once
 
-#include "base/hash_index.h"
 #include "unwind/cfi_row.h"
 #include "unwind/step.h"
 
-enum { STEP_CACHE_SETS = 1 << 13, STEP_CACHE_ROWS = 1 << 7 };
+enum { STEP_CACHE_ENTRIES = 1 << 15, STEP_CACHE_SLOTS = 1 << 16, STEP_CACHE_ROWS = 1 << 7 };
 
 struct step_cache_entry {
     uint64_t address;
     uint32_t serial;
-    uint32_t question;
+    uint16_t question;
+    uint16_t successor;
     struct step step;
 };
 
@@ -22,22 +26,34 @@ struct step_cache_row {
 
 /* A zeroed cache is empty and ready. */
 struct step_cache {
-    struct step_cache_entry sets[STEP_CACHE_SETS][2]; /* the more recently used comes first */
+    struct step_cache_entry entries[STEP_CACHE_ENTRIES]; /* the first is never filled */
+    uint16_t slots[STEP_CACHE_SLOTS];                    /* a hash table of entries */
     struct step_cache_row rows[STEP_CACHE_ROWS];
+    unsigned newest;
+    unsigned latest; /* the entry that was asked for last */
+    struct step unremembered;
 };
 
-struct step step_cache_fill(struct step_cache_entry set[2], struct module *module, uint64_t address,
-                            enum step_question question);
-
-static inline struct step step_cache_step(struct step_cache *cache, struct module *module,
-                                          uint64_t address, enum step_question question)
+static inline bool step_cache_entry_is(const struct step_cache_entry *entry,
+                                       const struct module *module, uint64_t address,
+                                       enum step_question question)
 {
-    struct step_cache_entry *set =
-        cache->sets[hash_pair(module->serial, address) % STEP_CACHE_SETS];
-    if (set->address == address && set->serial == module->serial && set->question == question &&
-        module->serial)
-        return set->step;
-    return step_cache_fill(set, module, address, question);
+    return entry->address == address && entry->serial == module->serial &&
+           entry->question == question;
+}
+
+const struct step *step_cache_search(struct step_cache *cache, struct module *module,
+                                     uint64_t address, enum step_question question);
+
+/* The step lasts until the next call. */
+static inline const struct step *step_cache_step(struct step_cache *cache, struct module *module,
+                                                 uint64_t address, enum step_question question)
+{
+    unsigned guess = cache->entries[cache->latest].successor;
+    if (!guess || !step_cache_entry_is(&cache->entries[guess], module, address, question))
+        return step_cache_search(cache, module, address, question);
+    cache->latest = guess;
+    return &cache->entries[guess].step;
 }
 
 /* NULL if there is none. The row lasts until the next call. */

@@ -5,7 +5,7 @@
 #include "unwind/machine_code.h"
 #include "unwind/step_cache.h"
 
-enum { MAX_DEFERRED = 128 };
+enum { MAX_DEFERRED = 128, PREFETCH_BYTES = 1024, CACHE_LINE_BYTES = 64 };
 #define FP_BIT REGISTER_BIT(REGISTER_FP)
 /* What a step returns when the walk goes on. */
 #define STEPPED UNWIND_ROOT
@@ -55,8 +55,8 @@ static inline struct step step_in(const struct walk *walk, const struct unwind_r
 {
     if (!region->module || region->module->layout.narrow != walk->registers.narrow)
         return (struct step){.kind = STEP_STUCK};
-    return step_cache_step(&walk->unwinder->cache, region->module, address - region->bias,
-                           question);
+    return *step_cache_step(&walk->unwinder->cache, region->module, address - region->bias,
+                            question);
 }
 
 static inline void restore(struct walk *walk, unsigned number, uint64_t cfa, int8_t slot)
@@ -216,6 +216,16 @@ static inline enum unwind_end take_step(struct walk *walk, const struct step *st
     }
 }
 
+/* The copy was written by another CPU, and each frame's place follows from the one before. */
+static inline void prefetch_stack(const struct walk *walk, size_t *done)
+{
+    const struct stack_copy *stack = walk->stack;
+    uint64_t offset = walk->registers.values[REGISTER_SP] - stack->address;
+    size_t end = MIN(offset + PREFETCH_BYTES, stack->length);
+    for (*done = MAX(*done, MIN(offset, end)); *done < end; *done += CACHE_LINE_BYTES)
+        __builtin_prefetch(stack->bytes + *done);
+}
+
 static bool is_new_thread(const struct walk *walk)
 {
     return walk->registers.known & REGISTER_BIT(REGISTER_RESULT) &&
@@ -229,7 +239,9 @@ struct unwind_result unwinder_walk(struct unwinder *unwinder, struct unwind_spac
     if (~registers->known & (REGISTER_BIT(REGISTER_IP) | REGISTER_BIT(REGISTER_SP)))
         return (struct unwind_result){0, UNWIND_NO_REGISTER};
     struct walk walk = {unwinder, space, stack, *registers, registers->narrow ? 4 : 8};
+    size_t prefetched = 0;
     for (uint32_t depth = 0; depth < capacity;) {
+        prefetch_stack(&walk, &prefetched);
         uint64_t ip = walk.registers.values[REGISTER_IP];
         walk.region = find_region(&walk, ip - walk.is_caller);
         if (!walk.region) {
