@@ -1,6 +1,6 @@
 #include "unwind/cfi_index.h"
 
-enum { LINKED_ENTRY_BYTES = 8 };
+enum { LINKED_ENTRY_BYTES = 8, GROUP_BYTES = 32 * LINKED_ENTRY_BYTES };
 
 static void read_header(const struct module *module, struct module_index *index)
 {
@@ -23,7 +23,7 @@ static void read_header(const struct module *module, struct module_index *index)
     uint64_t table_address = cfi_reader_address(&reader);
     uint64_t room = header.size - (table_address - header.address);
     if (!reader.bytes.failed && table_encoding == (POINTER_FROM_DATA | POINTER_S32) &&
-        count <= room / LINKED_ENTRY_BYTES)
+        count <= MIN(room / LINKED_ENTRY_BYTES, CFI_MAX_INDEXED))
         index->linked_table = (struct module_range){table_address, count * LINKED_ENTRY_BYTES};
 }
 
@@ -59,21 +59,58 @@ static void prepare(const struct module *module, struct module_index *index, boo
         read_header(module, index);
     if (!index->linked_table.size)
         build(module, index, is_debug_frame);
+    array_resize(&index->group_starts, howmany(index->linked_table.size, GROUP_BYTES));
 }
 
-static struct module_index_entry entry_at(const struct module *module,
-                                          const struct module_index *index, size_t position)
+static uint64_t read_linked(const struct module *module, struct cursor *table)
 {
-    if (!index->linked_table.size)
-        return index->built.items[position];
-    uint8_t scratch[LINKED_ENTRY_BYTES];
-    struct cursor bytes = module_view(
-        module, index->linked_table.address + position * sizeof scratch, scratch, sizeof scratch);
-    uint64_t base = module->layout.eh_frame_hdr.address;
-    struct module_index_entry entry;
-    entry.code_address = base + (uint64_t)(int32_t)cursor_u32(&bytes);
-    entry.entry_address = base + (uint64_t)(int32_t)cursor_u32(&bytes);
-    return entry;
+    return module->layout.eh_frame_hdr.address + (uint64_t)(int32_t)cursor_u32(table);
+}
+
+static uint64_t group_start(const struct module *module, struct module_index *index, size_t group)
+{
+    uint64_t *start = &index->group_starts.items[group];
+    if (!*start) {
+        uint8_t scratch[LINKED_ENTRY_BYTES];
+        struct cursor table = module_view(module, index->linked_table.address + group * GROUP_BYTES,
+                                          scratch, sizeof scratch);
+        *start = read_linked(module, &table);
+    }
+    return *start;
+}
+
+/* These two give the entry of the last code that begins at or below the address, or else 0. */
+static uint64_t search_linked(const struct module *module, struct module_index *index,
+                              uint64_t address)
+{
+    size_t low = 0, high = index->group_starts.count;
+    while (high - low > 1) {
+        size_t middle = low + (high - low) / 2;
+        if (group_start(module, index, middle) <= address)
+            low = middle;
+        else
+            high = middle;
+    }
+    uint8_t scratch[GROUP_BYTES];
+    uint64_t offset = low * GROUP_BYTES, found = 0;
+    struct cursor table = module_view(module, index->linked_table.address + offset, scratch,
+                                      MIN(sizeof scratch, index->linked_table.size - offset));
+    while (cursor_left(&table) && read_linked(module, &table) <= address)
+        found = read_linked(module, &table);
+    return found;
+}
+
+static uint64_t search_built(const struct module_index *index, uint64_t address)
+{
+    size_t low = 0, high = index->built.count;
+    while (low < high) {
+        size_t middle = low + (high - low) / 2;
+        if (index->built.items[middle].code_address <= address)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low ? index->built.items[low - 1].entry_address : 0;
 }
 
 static bool search(struct module *module, bool is_debug_frame, uint64_t address,
@@ -82,21 +119,10 @@ static bool search(struct module *module, bool is_debug_frame, uint64_t address,
     struct module_index *index = is_debug_frame ? &module->debug_index : &module->eh_index;
     if (!index->prepared)
         prepare(module, index, is_debug_frame);
-    size_t low = 0;
-    size_t high = index->built.count + index->linked_table.size / LINKED_ENTRY_BYTES;
-    uint64_t found = 0;
-    while (low < high) {
-        size_t middle = low + (high - low) / 2;
-        struct module_index_entry entry = entry_at(module, index, middle);
-        if (entry.code_address <= address) {
-            found = entry.entry_address;
-            low = middle + 1;
-        } else {
-            high = middle;
-        }
-    }
+    uint64_t found = index->linked_table.size ? search_linked(module, index, address)
+                                              : search_built(index, address);
     *description = (struct cfi_description){0};
-    return low > 0 &&
+    return found &&
            cfi_entry_read(module, index->section, is_debug_frame, &found, description) ==
                CFI_DESCRIPTION &&
            address - description->code.address < description->code.size;

@@ -34,6 +34,7 @@ struct module_index {
     bool prepared;
     struct module_range section;
     struct module_range linked_table; /* the linker's, in .eh_frame_hdr */
+    ARRAY(uint64_t) group_starts; /* for that table: the code of each group's first entry, or 0 */
     ARRAY(struct module_index_entry) built;
 };
 
@@ -54,6 +55,7 @@ struct module {
 /* Frees the indexes, which are made again when needed. */
 static inline void module_forget(struct module *module)
 {
+    array_free(&module->eh_index.group_starts);
     array_free(&module->eh_index.built);
     array_free(&module->debug_index.built);
     module->eh_index = module->debug_index = (struct module_index){0};

@@ -1,6 +1,7 @@
 #include "sampler/target/elf_file.h"
 
 #include <elf.h>
+#include <stdio.h>
 
 enum { MAX_NOTE_BYTES = 2048, MAX_SECTIONS = 4096, MAX_PROGRAM_HEADERS = 256 };
 
@@ -178,6 +179,14 @@ bool elf_file_parse(struct elf_source source, struct elf_file *file)
         parse_program_header(&parser, index);
     parse_sections(&parser);
     return file->segment_count > 0;
+}
+
+struct elf_build_id elf_file_build_id(const struct elf_file *file)
+{
+    struct elf_build_id id = {""};
+    for (size_t i = 0; i < file->build_id_bytes; i++)
+        snprintf(id.text + 2 * i, 3, "%02x", file->build_id[i]);
+    return id;
 }
 
 bool elf_file_locate(const struct elf_file *file, uint64_t address, uint64_t *offset,

@@ -34,6 +34,12 @@ struct elf_file {
 /* False unless it is a loadable ELF file of this machine's. Section headers are optional. */
 bool elf_file_parse(struct elf_source source, struct elf_file *file);
 
+struct elf_build_id {
+    char text[2 * ELF_MAX_BUILD_ID_BYTES + 1]; /* lower-case hex, or "" */
+};
+
+struct elf_build_id elf_file_build_id(const struct elf_file *file);
+
 /* The file offset of a module address, and how many bytes follow it there; false if none do. */
 bool elf_file_locate(const struct elf_file *file, uint64_t address, uint64_t *offset,
                      uint64_t *left);

@@ -1,6 +1,5 @@
 #include "sampler/target/image.h"
 
-#include <stdio.h>
 #include <sys/resource.h>
 
 #include "base/clock.h"
@@ -122,10 +121,8 @@ static size_t read_for_parsing(void *context, uint64_t offset, void *out, size_t
 /* Registers the object, and shows the file to the visitor the first time that it is open. */
 static void announce(struct image *image, const char *path)
 {
-    char build_id[2 * ELF_MAX_BUILD_ID_BYTES + 1] = "";
-    for (size_t i = 0; i < image->elf.build_id_bytes; i++)
-        snprintf(build_id + 2 * i, 3, "%02x", image->elf.build_id[i]);
-    struct object_record object = {OBJECT_ELF, path, build_id, image->status.st_size,
+    struct elf_build_id build_id = elf_file_build_id(&image->elf);
+    struct object_record object = {OBJECT_ELF, path, build_id.text, image->status.st_size,
                                    time_ns(image->status.st_mtim)};
     struct image_set *set = image->set;
     image->object = stream_writer_object(set->writer, &object);

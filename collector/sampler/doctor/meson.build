@@ -1,0 +1,5 @@
+sampler_sources += files(
+  'diagnosis.c',
+  'machine_checks.c',
+  'process_checks.c',
+)
