@@ -8,6 +8,7 @@
 #include "base/suggestion.h"
 #include "tui/subcommands.h"
 
+extern const struct subcommand doctor_subcommand;
 extern const struct subcommand report_subcommand;
 extern const struct subcommand shell_subcommand;
 
@@ -27,6 +28,7 @@ const struct subcommand *const subcommands[] = {
     &report_subcommand,
     &shell_subcommand,
     &label_subcommand,
+    &doctor_subcommand,
     NULL,
 };
 /* clang-format on */

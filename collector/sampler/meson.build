@@ -1,6 +1,7 @@
 sampler_sources = files(
   'process_tree.c',
 )
+subdir('doctor')
 subdir('perf')
 subdir('ptrace')
 subdir('target')

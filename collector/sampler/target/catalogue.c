@@ -7,6 +7,10 @@
 
 enum { MAX_UNREADABLE_NOTES = 3, NAMELESS_SAMPLES_TO_NOTE = 20, MAX_KALLSYMS_BYTES = 256 << 20 };
 
+struct kernel_names {
+    struct name_table table;
+};
+
 static size_t read_generated(void *context, uint64_t address, void *out, size_t length)
 {
     const struct catalogue *catalogue = context;
@@ -30,7 +34,7 @@ void catalogue_free(struct catalogue *catalogue)
     image_set_destroy(catalogue->images);
     vdso_destroy(catalogue->vdsos[0]);
     vdso_destroy(catalogue->vdsos[1]);
-    name_table_free(&catalogue->kernel_names);
+    kernel_names_destroy(catalogue->kernel_names);
 }
 
 static uint32_t add_object(struct catalogue *catalogue, enum object_kind kind, const char *path)
@@ -175,31 +179,39 @@ void catalogue_user_frames(struct catalogue *catalogue, struct process *process,
     }
 }
 
-void catalogue_read_kernel_names(struct catalogue *catalogue)
+struct kernel_names *kernel_names_read(void)
 {
-    if (catalogue->kernel_names_read)
-        return;
-    catalogue->kernel_names_read = true;
+    struct kernel_names *names = memory_zeroed(1, sizeof *names);
     struct buffer text = {0};
     if (file_read(AT_FDCWD, "/proc/kallsyms", MAX_KALLSYMS_BYTES, &text))
-        name_table_add_kallsyms(&catalogue->kernel_names, text.items, text.count);
+        name_table_add_kallsyms(&names->table, text.items, text.count);
     buffer_free(&text);
-    if (!catalogue->kernel_names.entries.count)
-        stream_writer_note(catalogue->writer,
-                           "kernel functions have no names, since /proc/kallsyms hides their "
-                           "addresses; record with sudo, with kernel.kptr_restrict below 2");
+    return names;
+}
+
+void kernel_names_destroy(struct kernel_names *names)
+{
+    if (names)
+        name_table_free(&names->table);
+    free(names);
 }
 
 struct frame_record catalogue_kernel_frame(struct catalogue *catalogue, uint64_t address)
 {
-    catalogue_read_kernel_names(catalogue);
+    if (!catalogue->kernel_names)
+        catalogue->kernel_names = kernel_names_read();
+    const struct name_table *table = &catalogue->kernel_names->table;
+    if (catalogue->kernel_object == NO_ID && !table->entries.count)
+        stream_writer_note(catalogue->writer,
+                           "kernel functions have no names, since /proc/kallsyms hides their "
+                           "addresses; record with sudo, with kernel.kptr_restrict below 2");
     struct frame_record record = {
         lazy_object(catalogue, &catalogue->kernel_object, OBJECT_KERNEL, "[kernel]")};
     /* Experiments get passed around and must not show where the kernel is, so the name's place in
      * the table stands in for the address. */
     uint64_t start;
-    record.name = name_table_find(&catalogue->kernel_names, address, &start);
+    record.name = name_table_find(table, address, &start);
     if (record.name)
-        record.address = (uint64_t)(record.name - catalogue->kernel_names.text.items) + 1;
+        record.address = (uint64_t)(record.name - table->text.items) + 1;
     return record;
 }

@@ -14,8 +14,7 @@ struct catalogue {
     uint32_t jit_object;
     uint32_t anonymous_object;
     uint32_t kernel_object;
-    bool kernel_names_read;
-    struct name_table kernel_names;
+    struct kernel_names *kernel_names; /* NULL until they are needed */
     unsigned unreadable_notes;
     bool nameless_noted;
 };
@@ -32,4 +31,3 @@ void catalogue_user_frames(struct catalogue *catalogue, struct process *process,
                            const struct unwind_frame *frames, uint32_t depth,
                            struct frame_record *records);
 struct frame_record catalogue_kernel_frame(struct catalogue *catalogue, uint64_t address);
-void catalogue_read_kernel_names(struct catalogue *catalogue);

@@ -60,9 +60,10 @@ void target_watch_mappings(struct target *target)
     target->watches_mappings = true;
 }
 
-void target_read_kernel_names(struct target *target)
+void target_adopt_kernel_names(struct target *target, struct kernel_names *names)
 {
-    catalogue_read_kernel_names(&target->catalogue);
+    kernel_names_destroy(target->catalogue.kernel_names);
+    target->catalogue.kernel_names = names;
 }
 
 static struct process *find_process(const struct target *target, int32_t pid)

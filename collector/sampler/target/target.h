@@ -46,9 +46,11 @@ void target_exec(struct target *target, int32_t pid);
 /* When the process's last thread has ended. */
 void target_exit(struct target *target, int32_t pid);
 
-/* Reads the kernel's symbols now. The first kernel frame would otherwise do so, and take tens of
- * milliseconds. */
-void target_read_kernel_names(struct target *target);
+/* Reading the kernel's symbols takes tens of milliseconds, which the first kernel frame would
+ * otherwise spend. The target takes over what it adopts; destroying accepts NULL. */
+struct kernel_names *kernel_names_read(void);
+void kernel_names_destroy(struct kernel_names *names);
+void target_adopt_kernel_names(struct target *target, struct kernel_names *names);
 
 /* A thread at one instant. */
 struct target_capture {
