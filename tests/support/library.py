@@ -1,5 +1,6 @@
 """Building programs against the installed libhotspan, and reading their timers back."""
 
+import re
 import shlex
 
 from support.sandbox import SOURCE
@@ -16,9 +17,12 @@ def hotspan_flags(box, package="hotspan", static=False):
     found = box.run("pkg-config", "--cflags", "--libs", *options, package,
                     env={"PKG_CONFIG_PATH": str(folder / "pkgconfig")})
     flags = shlex.split(found.stdout)
+    if any(flag.startswith("-fsanitize=") for flag in flags):
+        flags.append(box.compile("library/traced_leak_check.c", "-c", output="leak_check.o"))
     if not static:
         return [*flags, f"-Wl,-rpath,{folder}"]
-    return [f"-l:lib{flag[2:]}.a" if flag.startswith("-lhotspan") else flag for flag in flags]
+    archives = {"-lhotspan": "-l:libhotspan.a", "-lhotspan-mpi": "-l:libhotspan-mpi.a"}
+    return [archives.get(flag, flag) for flag in flags]
 
 
 def timer_rows(box, experiment, *options):
@@ -27,6 +31,19 @@ def timer_rows(box, experiment, *options):
     by_name = {row["name"]: row for row in rows}
     assert len(by_name) == len(rows), "a timer has several rows"
     return by_name
+
+
+def pstat_figures(output):
+    """What pstat printed: {timer: {figure: (min, mean, max)}}, and each timer's whole heading."""
+    figures, headings = {}, {}
+    for line in output.splitlines():
+        row = re.fullmatch(r"  (.+?) +(\S+) +(\S+) +(\S+)(  rank \d+)?(  \(on .*\))?", line)
+        if row:
+            figures[list(headings)[-1]][row[1]] = tuple(map(float, row.group(2, 3, 4)))
+        elif not line.startswith("pstat: "):
+            name = line.split("  ")[0]
+            figures[name], headings[name] = {}, line
+    return figures, headings
 
 
 def manual_examples(page):

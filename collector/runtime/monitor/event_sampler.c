@@ -12,6 +12,7 @@
 #include "base/clock.h"
 #include "runtime/background_thread.h"
 #include "runtime/monitor/pc_sampler.h"
+#include "sampler/perf/perf_events.h"
 #include "sampler/process_tree.h"
 
 /* Not a round number, so as not to fall in step with the program's own rhythms. */
@@ -38,26 +39,20 @@ static size_t ring_bytes(void)
     return (1 + DATA_PAGES) * (size_t)getpagesize();
 }
 
-static int open_event(struct perf_event_attr attributes, pid_t tid, int cpu)
-{
-    attributes.type = PERF_TYPE_SOFTWARE;
-    attributes.size = sizeof attributes;
-    attributes.exclude_kernel = attributes.exclude_hv = 1;
-    int fd = (int)syscall(SYS_perf_event_open, &attributes, tid, cpu, -1, PERF_FLAG_FD_CLOEXEC);
-    if (fd >= 0)
-        array_push(&sampling.events, fd);
-    return fd;
-}
-
 static bool follow_on_cpu(pid_t tid, int cpu)
 {
-    struct perf_event_attr clock = {.config = PERF_COUNT_SW_CPU_CLOCK,
+    struct perf_event_attr clock = {.type = PERF_TYPE_SOFTWARE,
+                                    .size = sizeof clock,
+                                    .config = PERF_COUNT_SW_CPU_CLOCK,
                                     .sample_period = NS_PER_SECOND / SAMPLES_PER_SECOND,
                                     .sample_type = PERF_SAMPLE_IP | PERF_SAMPLE_TID,
-                                    .inherit = 1};
-    int fd = open_event(clock, tid, cpu);
+                                    .inherit = 1,
+                                    .exclude_kernel = 1,
+                                    .exclude_hv = 1};
+    int fd = (int)syscall(SYS_perf_event_open, &clock, tid, cpu, -1, PERF_FLAG_FD_CLOEXEC);
     if (fd < 0)
         return errno == ESRCH || errno == ENODEV;
+    array_push(&sampling.events, fd);
     struct cpu_ring *ring = &sampling.rings.items[cpu];
     if (ring->control)
         return ioctl(fd, PERF_EVENT_IOC_SET_OUTPUT, ring->fd) == 0;
@@ -69,9 +64,9 @@ static bool follow_on_cpu(pid_t tid, int cpu)
 
 static bool follow_thread(pid_t tid)
 {
-    /* An event that is not inherited stops the kernel from swapping this thread's events with those
-     * of a short-lived child, which would take the running period to its grave. */
-    open_event((struct perf_event_attr){.config = PERF_COUNT_SW_DUMMY}, tid, -1);
+    int guard = perf_events_open_swap_guard(tid);
+    if (guard >= 0)
+        array_push(&sampling.events, guard);
     for (size_t cpu = 0; cpu < sampling.rings.count; cpu++)
         if (!follow_on_cpu(tid, (int)cpu))
             return false;
