@@ -13,7 +13,13 @@
 #define HISTORY_NS (5 * NS_PER_SECOND)
 #define CHORES_EVERY_NS (20 * NS_PER_MS)
 
-enum trouble { TROUBLE_TOO_NEW, TROUBLE_CROWDED, TROUBLE_RESOURCES, TROUBLE_DISMISSED };
+enum trouble {
+    TROUBLE_TOO_NEW,
+    TROUBLE_CROWDED,
+    TROUBLE_RESOURCES,
+    TROUBLE_DISMISSED,
+    TROUBLE_LATE
+};
 
 static const char *const TROUBLE_NOTES[] = {
     [TROUBLE_TOO_NEW] = "A process uses a newer libhotspan than this collector, so its timers are "
@@ -24,6 +30,8 @@ static const char *const TROUBLE_NOTES[] = {
                           "timers are missing; raise the limits with ulimit.",
     [TROUBLE_DISMISSED] = "A process closed libhotspan's descriptor, so its later timers are "
                           "missing; create the timers after closing descriptors.",
+    [TROUBLE_LATE] = "A process could not reach the collector, so its first timers are missing; "
+                     "record from inside its network namespace.",
 };
 
 struct timer_rings {
@@ -143,6 +151,8 @@ static bool visit_found_ring(void *context, pid_t pid, int fd)
         if (!is_being_read(rings, &reader)) {
             if (ring_reader_join(&reader, &rings->inbox.contact)) {
                 add_source(rings, reader, pid);
+                if (rings->chores_ns)
+                    rings->troubles |= 1U << TROUBLE_LATE;
                 return true;
             }
             rings->troubles |= 1U << TROUBLE_CROWDED;

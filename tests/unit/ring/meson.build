@@ -1,2 +1,4 @@
 unit_tests += files(
+  'ring_test.c',
+  'ring_translation_test.c',
 )

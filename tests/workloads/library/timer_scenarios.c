@@ -4,7 +4,6 @@
 #include <signal.h>
 #include <stdatomic.h>
 #include <sys/resource.h>
-#include <sys/syscall.h>
 #include <sys/time.h>
 
 #include "scenario.h"
@@ -168,13 +167,16 @@ static void pausing(void)
     while_paused();
 }
 
+/* Records its id in the outer PID namespace, whose /proc it still sees. */
 static void *work_in_namespace(void *name)
 {
-    pthread_setname_np(pthread_self(), name);
-    HOTSPAN_SCOPE("visit");
-    probe(name, syscall(SYS_gettid));
+    char path[64] = "";
+    CHECK(readlink("/proc/thread-self", path, sizeof path - 1) > 0);
+    long outer_tid = strtol(strrchr(path, '/') + 1, NULL, 10);
+    CHECK(outer_tid != gettid());
+    probe(name, outer_tid);
     if (strcmp(name, "lasting") == 0)
-        CHECK(getchar() == EOF);
+        usleep(100000);
     return NULL;
 }
 
