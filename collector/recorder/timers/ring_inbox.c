@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <inttypes.h>
+#include <poll.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/random.h>
@@ -97,10 +98,16 @@ static bool settle(const struct ring_inbox *inbox, const struct inbox_socket *co
     return true;
 }
 
+/* Far cheaper than a failed accept, for which the kernel first builds a socket. */
+static bool has_caller(const struct inbox_socket *listener)
+{
+    return poll(&(struct pollfd){.fd = listener->fd, .events = POLLIN}, 1, 0) > 0;
+}
+
 static void accept_all(struct ring_inbox *inbox, const struct inbox_socket *listener,
                        struct receiver receiver)
 {
-    for (int count = 0; count < MAX_ACCEPTS_AT_ONCE; count++) {
+    for (int count = 0; count < MAX_ACCEPTS_AT_ONCE && has_caller(listener); count++) {
         struct inbox_socket connection = *listener;
         connection.fd = rendezvous_accept(listener->fd, &connection.sender);
         if (connection.fd < 0)
