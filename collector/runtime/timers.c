@@ -92,6 +92,13 @@ OUT_OF_LINE void record_total(uint32_t id)
         measurement->total);
 }
 
+OUT_OF_LINE void end_last_stretch(struct thread_log *log, uint32_t id, uint64_t ticks,
+                                  uint64_t value)
+{
+    end_stretch(log, id, ticks, value);
+    record_total(id);
+}
+
 INLINE void end(uint32_t id, const int64_t *counter, bool pausing)
 {
     struct thread_log *log = thread_log_own;
@@ -105,9 +112,10 @@ INLINE void end(uint32_t id, const int64_t *counter, bool pausing)
             value - measurement->start_value);
         return;
     }
-    end_stretch(log, id, ticks, value);
-    if (!pausing)
-        record_total(id);
+    if (pausing)
+        end_stretch(log, id, ticks, value);
+    else
+        end_last_stretch(log, id, ticks, value);
 }
 
 OUT_OF_LINE void start_timer(uint32_t id)
@@ -120,9 +128,14 @@ OUT_OF_LINE void start_delta(uint32_t id, int64_t value)
     start(id, &value);
 }
 
-OUT_OF_LINE void end_timer(uint32_t id, bool pausing)
+OUT_OF_LINE void stop_timer(uint32_t id)
 {
-    end(id, NULL, pausing);
+    end(id, NULL, false);
+}
+
+OUT_OF_LINE void pause_timer(uint32_t id)
+{
+    end(id, NULL, true);
 }
 
 OUT_OF_LINE void end_delta(uint32_t id, int64_t value, bool pausing)
@@ -171,13 +184,13 @@ void hotspan_timer_start(hotspan_timer *timer)
 void hotspan_timer_stop(hotspan_timer *timer)
 {
     if (thread_log_is_wanted())
-        end_timer(id_of(timer), false);
+        stop_timer(id_of(timer));
 }
 
 void hotspan_timer_pause(hotspan_timer *timer)
 {
     if (thread_log_is_wanted())
-        end_timer(id_of(timer), true);
+        pause_timer(id_of(timer));
 }
 
 void hotspan_timer_record(hotspan_timer *timer)

@@ -1,12 +1,11 @@
 """<pstat.h> and pstat.fh, alone and across MPI ranks."""
 
 import re
-import shutil
 import signal
 
 import pytest
 
-from support.library import hotspan_flags, library_folder, pstat_figures, timer_rows
+from support.library import hotspan_flags, mpi_environment, pstat_figures, timer_rows
 from support.sandbox import SOURCE
 
 TIMES = {"wall time (s)", "CPU time (s)"}
@@ -106,25 +105,15 @@ def test_fortran_counts_registers_from_one_and_prints_in_order(box, form, static
     assert timer_rows(box, "t.er")["solve.cells"]["sum"] == 55
 
 
-def mpi_flags(box, static):
-    if not shutil.which("mpirun") or not (library_folder(box) / "libhotspan-mpi.so").exists():
-        pytest.skip("built without MPI")
-    return hotspan_flags(box, "hotspan-mpi", static)
-
-
-def mpirun(box, *command):
-    """Four ranks that talk through shared memory and loopback alone."""
-    return box.run("mpirun", "--oversubscribe", "--mca", "pml", "ob1", "--mca", "btl", "self,vader",
-                   "--mca", "oob_tcp_if_include", "lo", "--mca", "mpi_yield_when_idle", "1",
-                   "-n", "4", *command, env={"TMPDIR": str(box.path)})
-
-
 @pytest.mark.unsanitized
 @pytest.mark.parametrize("static", [False, pytest.param(True, marks=pytest.mark.extended)],
                          ids=["shared", "static"])
 def test_four_ranks_print_their_imbalance_and_the_analyzer_shows_it(box, static):
-    program = box.compile("library/pstat_ranks.c", *mpi_flags(box, static), compiler="mpicc")
-    output = mpirun(box, "hotspan", "record", "-o", "run.er", "--", program).stdout
+    environment = mpi_environment(box)
+    program = box.compile("library/pstat_ranks.c", *hotspan_flags(box, "hotspan-mpi", static),
+                          compiler="mpicc")
+    output = box.run("mpirun", "--oversubscribe", "-n", "4", "hotspan", "record", "-o", "run.er",
+                     "--", program, env=environment).stdout
     assert output.count("pstat: 4 ranks") == 1
     timers, headings = pstat_figures(output)
     lowest, mean, highest = timers["solve"].pop("CPU time (s)")

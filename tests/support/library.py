@@ -2,6 +2,9 @@
 
 import re
 import shlex
+import shutil
+
+import pytest
 
 from support.sandbox import SOURCE
 
@@ -23,6 +26,14 @@ def hotspan_flags(box, package="hotspan", static=False):
         return [*flags, f"-Wl,-rpath,{folder}"]
     archives = {"-lhotspan": "-l:libhotspan.a", "-lhotspan-mpi": "-l:libhotspan-mpi.a"}
     return [archives.get(flag, flag) for flag in flags]
+
+
+def mpi_environment(box):
+    """Keeps an Open MPI job to shared memory and loopback. Skips the test without the add-on."""
+    if not shutil.which("mpirun") or not (library_folder(box) / "libhotspan-mpi.so").exists():
+        pytest.skip("built without MPI")
+    return {"TMPDIR": str(box.path), "OMPI_MCA_pml": "ob1", "OMPI_MCA_btl": "self,vader",
+            "OMPI_MCA_oob_tcp_if_include": "lo", "OMPI_MCA_mpi_yield_when_idle": "1"}
 
 
 def timer_rows(box, experiment, *options):
