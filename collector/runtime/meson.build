@@ -45,13 +45,13 @@ install_subdir('../../include/hotspan', install_dir: get_option('includedir'))
 
 # Paths are relative to the file itself, so that an installation can be moved.
 pkgconfig_dir = get_option('libdir') / 'pkgconfig'
-steps_to_prefix = []
+steps_to_prefix = ['${pcfiledir}']
 foreach step : pkgconfig_dir.split('/')
   steps_to_prefix += '..'
 endforeach
 pkgconfig_values = {
-  'prefix': '/'.join(steps_to_prefix),
-  'includedir': get_option('includedir'),
+  'prefix': get_option('libdir').startswith('/') ? get_option('prefix') : '/'.join(steps_to_prefix),
+  'includedir': '${prefix}' / get_option('includedir'),
   'version': meson.project_version(),
   'sanitizer': get_option('b_sanitize') == 'none' ? '' : ' -fsanitize=' + get_option('b_sanitize'),
 }

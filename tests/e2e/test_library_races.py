@@ -1,11 +1,12 @@
 """The library's scenarios, with the library itself built under ThreadSanitizer."""
 
+import os
 import subprocess
 
 import pytest
 
 from support.library import hotspan_flags
-from support.sandbox import SOURCE, Sandbox, install
+from support.sandbox import SOURCE, Sandbox
 
 pytestmark = [pytest.mark.extended, pytest.mark.unsanitized]
 
@@ -20,9 +21,9 @@ def sanitized_box(module_box):
         pytest.skip("address randomization cannot be turned off here")
     build, prefix = module_box.path / "build", module_box.path / "usr"
     subprocess.run(["meson", "setup", build, SOURCE, "-Db_sanitize=thread", "-Doptimization=1",
-                    "-Danalyzer=false", "-Dmpi=disabled"], check=True, env={"PATH": module_box.env["PATH"]})
-    subprocess.run(["meson", "compile", "-C", build], check=True)
-    install(prefix, build)
+                    "-Danalyzer=false", "-Dmpi=disabled", "--prefix", prefix],
+                   check=True, env={**os.environ, "CC": "gcc"})
+    subprocess.run(["meson", "install", "-C", build], check=True)
     (module_box.path / "work").mkdir()
     box = Sandbox(module_box.path / "work", prefix)
     box.env["TSAN_OPTIONS"] = "halt_on_error=1 atexit_sleep_ms=0"

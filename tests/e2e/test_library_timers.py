@@ -85,8 +85,13 @@ def test_only_the_interfaces_are_exported(box, library, options):
         (["HOTSPAN_1"] if options else [])
 
 
-def test_a_paused_timer_agrees_with_the_monotonic_clock(box, scenarios):
-    least_ns, most_ns = map(int, record(box, scenarios, "bracketed").stdout.split())
+@pytest.mark.parametrize("hide_tsc", [False, True], ids=["kernel's clock", "no TSC"])
+def test_a_paused_timer_agrees_with_the_monotonic_clock(box, scenarios, hide_tsc):
+    hide = "mount -t tmpfs none /sys/devices/system/clocksource"
+    wrapper = [*unshare(box, "--mount"), "sh", "-ec", f'{hide}; exec "$@"', "-"] if hide_tsc else []
+    if box.run(*wrapper, "true", status=None).returncode:
+        pytest.skip("mounting is denied here")
+    least_ns, most_ns = map(int, record(box, *wrapper, scenarios, "bracketed").stdout.split())
     naps = timer_rows(box, "t.er")["naps"]
     tolerance_ns = 100_000  # under a thousandth; the kernel may slew its clock by half of that
     assert naps["count"] == 1
@@ -203,6 +208,18 @@ def test_collectors_attach_one_after_another(box, scenarios, sampler):
     detach(collector)
     assert sums(box, "a.er") == {"served": (1000, 1000), "child": (1, 7), "after exec": (1, 1)}
     assert sums(box, "b.er") == {"served": (20, 20)}
+
+
+@pytest.mark.parametrize("sampler", SAMPLERS)
+def test_attaching_finds_the_timers_of_children_old_and_new(box, scenarios, sampler):
+    server = Server(box, "sh", "-c", '"$0" "$1"; "$0" crash; true', scenarios)
+    server.ask("record 1")
+    collector = server.attach("t.er", sampler)
+    assert server.ask("record 8")
+    server.process.stdin.close()
+    assert collector.wait() == 0
+    assert sums(box) == {"served": (8, 8), "last words": (1, 42)}
+    assert "timers are missing" not in box.run("hotspan", "report", "t.er").stdout
 
 
 def test_a_process_that_cannot_reach_the_collector_is_found_late_and_says_so(box, scenarios):
