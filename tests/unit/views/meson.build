@@ -1,2 +1,5 @@
 unit_tests += files(
+  'fold_test.c',
+  'table_test.c',
+  'text_fit_test.c',
 )

@@ -1,0 +1,115 @@
+"""Every command has the same manners, and the manual keeps up with the programs' own tables."""
+
+import re
+import shutil
+
+import pytest
+
+from support.sandbox import SOURCE
+from support.server_run import SERVER_RUN
+from support.synthetic import synthesize
+
+COMMANDS = ["record", "top", "view", "report", "shell", "label", "export", "import", "snapshot",
+            "doctor"]
+
+
+def page(name):
+    return (SOURCE / "man" / name).read_text()
+
+
+def section(text, title):
+    return re.search(rf"^\.Sh {title}\n(.*?)(?=^\.Sh |\Z)", text, re.M | re.S)[1]
+
+
+def macro_words(text, macro):
+    """The words that an mdoc macro marks up, in lists such as `.Fl f , -filter` too."""
+    runs = re.findall(rf"\b{macro} (\S+(?: [,|] (?![A-Z][a-z] )\S+)*)", text)
+    return {word.replace("\\&", "").replace("\\-", "-") for run in runs
+            for word in re.split(" [,|] ", run)}
+
+
+def options_in_help(text):
+    terms = re.findall(r"^  (?:-(\w)\b,? ?|    )(?:-(-[\w-]+))?", text.split("Options:")[1], re.M)
+    return {option for term in terms for option in term if option}
+
+
+def test_help_and_the_page_of_hotspan_list_every_command(module_box):
+    listed = module_box.run("hotspan", "--help").stdout.split("Commands:")[1].split("Options:")[0]
+    assert set(re.findall(r"^  (\w+)", listed, re.M)) == set(COMMANDS)
+    assert set(re.findall(r"^\.It Cm (\w+)", page("hotspan.1"), re.M)) == {*COMMANDS, "help"}
+
+
+@pytest.mark.parametrize("command", COMMANDS)
+def test_a_command_has_help_with_an_example_and_a_version(module_box, command):
+    result = module_box.run("hotspan", command, "--help")
+    assert re.search(r"Examples:\n  \S", result.stdout) and result.stderr == ""
+    assert module_box.run("hotspan", "help", command).stdout == result.stdout
+    version = module_box.run("hotspan", "--version").stdout.split()[-1]
+    assert module_box.run("hotspan", command, "--version").stdout.split()[-1] == version
+    assert "--no-such" in module_box.run("hotspan", command, "--no-such", status=2).stderr
+
+
+@pytest.mark.parametrize("command", COMMANDS)
+def test_a_page_has_the_options_of_its_command(module_box, command):
+    text = page("er_label.1" if command == "label" else f"hotspan-{command}.1")
+    real = options_in_help(module_box.run("hotspan", command, "--help").stdout)
+    assert {"h", "-help"} <= real
+    assert real - {"h", "-help", "-version"} - macro_words(text, "Fl") == set()
+    headings = "\n".join(re.findall(r"^\.It Fl .*", text, re.M))
+    assert {word for word in macro_words(headings, "Fl") if word.startswith("-")} - real == set()
+
+
+def test_the_shell_page_has_the_commands_of_the_table(box):
+    synthesize(box, SERVER_RUN)
+    names = re.findall(r"^  (\w+)", box.run("hotspan", "shell", input="help").stdout, re.M)
+    headings = "\n".join(re.findall(r"^\.It Ic .*", page("hotspan-shell.1"), re.M))
+    assert macro_words(headings, "Ic") == set(names)
+    helps = box.run("hotspan", "shell", input="\n".join(f"help {name}" for name in names)).stdout
+    assert all(re.search(rf"^{name}\b", helps, re.M) for name in names)
+    assert max(len(line) for line in helps.splitlines()) <= 80
+
+
+def test_the_report_page_has_every_view_and_key(box):
+    text = page("hotspan-report.1")
+    entries = dict(re.findall(r"^\.It Cm (\w+)\n(.*?)(?=^\.It |^\.El)", section(text, "THE VIEWS"),
+                              re.M | re.S))
+    listed = box.run("hotspan", "report", "--help").stdout.split("Views:")[1]
+    assert list(entries) == re.findall(r"^  (\w+)", listed, re.M)
+
+    name = synthesize(box, SERVER_RUN)
+    assert set(box.report(name)["info"]) <= macro_words(section(text, "FORMATS"), "Li")
+    for view, entry in entries.items():
+        if "and more" not in entry:
+            rows = box.report(name, "--view", view, "--function", "main", "--by", "pid")["rows"]
+            assert set(rows[0]) - macro_words(entry, "Li") == set(), view
+
+
+@pytest.mark.parametrize("name", ["hotspan-report.1", "hotspan-shell.1"])
+def test_the_examples_of_a_page_work(box, name):
+    synthesize(box, SERVER_RUN)
+    script = re.search(r"\.Bd .*?\n(.*?)\.Ed", section(page(name), "EXAMPLES"), re.S)[1]
+    assert "memcpy" in box.run("sh", "-ec", script).stdout
+
+
+def test_the_example_of_the_main_page_works(box):
+    box.write("server", "#!/bin/sh\n").chmod(0o755)
+    script = re.search(r"\.Bd .*?\n(.*?)\.Ed", section(page("hotspan.1"), "EXAMPLES"), re.S)[1]
+    assert "filter: !warmup" in box.run("sh", "-ec", script).stdout
+
+
+@pytest.mark.parametrize("words, message", [
+    ([], "Commands:"),
+    (["recrod"], 'did you mean "record"?'),
+    (["--verison"], "did you mean --version?"),
+])
+def test_a_missing_or_mistyped_command_is_malformed(module_box, words, message):
+    result = module_box.run("hotspan", *words, status=2)
+    assert result.stdout == "" and message in result.stderr
+
+
+def test_the_collector_is_looked_for_beside_hotspan_and_then_on_the_path(box):
+    alone = shutil.copy(box.prefix / "bin" / "hotspan", box.path)
+    nowhere = {"PATH": "/nowhere"}
+    box.run(box.prefix / "bin" / "hotspan", "record", "--version", env=nowhere)
+    box.run(alone, "record", "--version")
+    assert "cannot find hotspan-collect" in box.run(alone, "record", env=nowhere, status=1).stderr
