@@ -1,5 +1,4 @@
 /* hotspan: picks the subcommand, and is the one place where failures are printed. */
-#include <errno.h>
 #include <fcntl.h>
 #include <locale.h>
 #include <string.h>
@@ -78,8 +77,6 @@ int main(int argc, char **argv)
     hold_standard_descriptors();
     setlocale(LC_CTYPE, "");
     int status = dispatch(argv + (argc > 0), program, sizeof program, &error);
-    /* A reader that has seen enough, as `head` has, is no failure. */
-    if ((fflush(stdout) != 0 || ferror(stdout)) && !error.kind && errno != EPIPE)
-        error_system(&error, errno, "cannot write to standard output");
+    subcommand_flush_output(&error);
     return error.kind ? error_report(&error, program) : status;
 }

@@ -124,8 +124,8 @@ bool action_label(struct session *session, const struct command_call *call, stru
 }
 
 /* `NAME[3]`, or NAME alone if it has a single interval. */
-static bool find_interval(const struct session *session, const char *word, uint64_t *id,
-                          struct error *error)
+static bool find_interval(const struct session *session, const char *word,
+                          struct label_interval *found, struct error *error)
 {
     size_t name_length = strcspn(word, "[");
     size_t length = strlen(word);
@@ -148,7 +148,7 @@ static bool find_interval(const struct session *session, const char *word, uint6
     if ((size_t)number > label->intervals.count)
         return error_set(error, "no interval %.200s: the label has %zu; `labels` lists them", word,
                          label->intervals.count);
-    *id = label->intervals.items[number - 1].id;
+    *found = label->intervals.items[number - 1];
     return true;
 }
 
@@ -158,11 +158,11 @@ bool action_unlabel(struct session *session, const struct command_call *call, st
         return command_misused(call, error);
     const char *name = call->operands[0];
     struct label_editor *editor = session_editor(session, error);
-    uint64_t id = 0;
+    struct label_interval interval = {0};
     if (!editor)
         return false;
-    if (strchr(name, '[') ? !find_interval(session, name, &id, error) ||
-                                !label_editor_delete_interval(editor, id, error)
+    if (strchr(name, '[') ? !find_interval(session, name, &interval, error) ||
+                                !label_editor_delete_interval(editor, interval.id, error)
                           : !label_editor_delete(editor, name, error))
         return false;
     session_notice(session, NOTICE_DONE, "deleted %.200s; undo brings it back", name);
@@ -208,14 +208,18 @@ bool action_adjust(struct session *session, const struct command_call *call, str
     if (call->count != 3)
         return command_misused(call, error);
     struct label_time start, stop = {LABEL_OPEN};
-    uint64_t id = 0;
+    struct label_interval interval = {0};
     if (!label_time_parse(call->operands[1], &start, error) ||
         (strcmp(call->operands[2], "open") != 0 &&
          !label_time_parse(call->operands[2], &stop, error)))
         return false;
     struct label_editor *editor = session_editor(session, error);
-    if (!editor || !find_interval(session, call->operands[0], &id, error) ||
-        !label_editor_adjust(editor, id, start, stop, error))
+    if (!editor || !find_interval(session, call->operands[0], &interval, error))
+        return false;
+    if (stop.ns == LABEL_OPEN && interval.stop_ns != LABEL_OPEN)
+        return error_set(error, "%.200s has a stop, and cannot be opened again; give a time",
+                         call->operands[0]);
+    if (!label_editor_adjust(editor, interval.id, start, stop, error))
         return false;
     session_notice(session, NOTICE_DONE, "adjusted %.200s", call->operands[0]);
     return session_finish_edit(session, NULL, error);

@@ -1,5 +1,6 @@
 /* hotspan shell */
 #include <errno.h>
+#include <poll.h>
 #include <signal.h>
 #include <stdio.h>
 #include <string.h>
@@ -47,16 +48,32 @@ static bool report_unless_interrupted(struct progress *progress, const char *tas
     return !interrupted && progress_report(((struct stoppable *)progress)->line, task, done, total);
 }
 
-static int abandon_line(void)
+static void abandon_line(void)
 {
-    if (interrupted) {
-        interrupted = false;
-        rl_crlf();
-        rl_replace_line("", 1);
-        rl_on_new_line();
-        rl_redisplay();
+    interrupted = false;
+    rl_crlf();
+    rl_replace_line("", 1);
+    rl_on_new_line();
+    rl_redisplay();
+}
+
+/* Readline's own wait misses a Ctrl-C that comes while it is drawing. */
+static int read_key(FILE *in)
+{
+    sigset_t blocked, usual;
+    sigemptyset(&blocked);
+    sigaddset(&blocked, SIGINT);
+    for (bool ready = false; !ready;) {
+        rl_check_signals();
+        if (interrupted)
+            abandon_line();
+        sigprocmask(SIG_BLOCK, &blocked, &usual);
+        ready =
+            !rl_pending_signal() && !interrupted &&
+            (ppoll(&(struct pollfd){fileno(in), POLLIN}, 1, NULL, &usual) > 0 || errno != EINTR);
+        sigprocmask(SIG_SETMASK, &usual, NULL);
     }
-    return 0;
+    return rl_getc(in);
 }
 
 static bool run_line(struct printing *printing, const char *line, struct error *error)
@@ -65,7 +82,6 @@ static bool run_line(struct printing *printing, const char *line, struct error *
     bool ran =
         session_refresh(printing->session, error) && command_run(printing->session, line, error);
     progress_line_end(&printing->line);
-    fflush(stdout);
     return ran;
 }
 
@@ -79,7 +95,7 @@ static void converse(struct printing *printing)
               NULL);
     prompt_begin(session);
     rl_outstream = isatty(STDOUT_FILENO) ? stdout : stderr;
-    rl_signal_event_hook = abandon_line;
+    rl_getc_function = read_key;
     rl_change_environment = 0;
     session_notice(session, NOTICE_DONE, "%.900s: %s samples%s. Try `functions`, or `help`.",
                    session->profile->path,
@@ -88,7 +104,9 @@ static void converse(struct printing *printing)
     for (char *line; !session->quit && (line = readline("hotspan> ")); free(line)) {
         struct error error = {0};
         prompt_remember(line);
-        if (!run_line(printing, line, &error))
+        run_line(printing, line, &error);
+        subcommand_flush_output(&error);
+        if (error.kind)
             error_report(&error, "error");
         interrupted = false;
     }
@@ -117,7 +135,8 @@ static int run_script(struct printing *printing, struct error *error)
 {
     struct buffer line = {0};
     int status = 0;
-    for (size_t number = 1; !printing->session->quit && !ferror(stdout) && read_line(&line, error);
+    for (size_t number = 1;
+         !printing->session->quit && subcommand_flush_output(error) && read_line(&line, error);
          number++) {
         struct error failure = {0};
         if (run_line(printing, buffer_text(&line), &failure))

@@ -1,5 +1,6 @@
 #include "commands/subcommand.h"
 
+#include <errno.h>
 #include <limits.h>
 #include <stdlib.h>
 #include <string.h>
@@ -14,6 +15,16 @@ bool subcommand_answers(const struct usage *usage, int option)
     else if (option == OPTIONS_VERSION)
         options_print_version(usage, stdout);
     return option == OPTIONS_HELP || option == OPTIONS_VERSION;
+}
+
+bool subcommand_flush_output(struct error *error)
+{
+    if (fflush(stdout) == 0 && !ferror(stdout))
+        return true;
+    if (errno != EPIPE && !error->kind)
+        error_system(error, errno, "cannot write to standard output");
+    clearerr(stdout);
+    return false;
 }
 
 static char *program_in(const char *folder, size_t folder_length, const char *name)

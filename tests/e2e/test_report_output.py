@@ -18,6 +18,7 @@ VIEWS = [["functions"], ["functions", "--by", "thread"], ["lines"], ["tree"], ["
          ["callers", "--function", "main"], ["threads"], ["labels"], ["timers"], ["budget"],
          ["waits"], ["info"], ["diff", "--base", "time in ..0.005"]]
 LONG_NAME = "ns::Table<" + "std::pair<int, long>, " * 100 + "int>::rehash(int)"
+CONTROLS = re.compile("[\0-\b\v-\x1f\x7f-\x9f\u202e]")
 HOSTILE = r'''
 stream command="app\x1b]0;title\x07" host="h\x9b2J" traits=states
 thread 100 "=cmd|'/c calc'!A1"
@@ -108,7 +109,7 @@ def test_text_stays_text_in_every_format(served, view):
         result = served.run("hotspan", "report", "hostile.er", "--view", *view, "--format", form,
                             binary=True)
         printed[form] = result.stdout.decode()
-        assert not re.search("[\0-\b\v-\x1f\x7f-\x9f\u202e]", printed[form] + result.stderr.decode())
+        assert not CONTROLS.search(printed[form] + result.stderr.decode())
     rows = json.loads(printed["json"])["rows"]
     table = list(csv.reader(io.StringIO(printed["csv"])))
     assert [list(row) for row in rows] == [table[0]] * (len(table) - 1)

@@ -60,7 +60,7 @@ def test_a_views_name_prints_what_report_does(served, command, options):
     ('comment load "in quotes"', [WARMUP, ("load", "in quotes", LOAD[2])]),
     ("comment warmup", [("warmup", "", WARMUP[2]), LOAD]),
     ("adjust load[2] 0.01 0.03", [WARMUP, ("load", "", [(10, 30), (100, 120)])]),
-    ("adjust warmup 0.05 open", [("warmup", "cold caches", [(50, None)]), LOAD]),
+    ("adjust warmup 0.05 0.1", [("warmup", "cold caches", [(50, 100)]), LOAD]),
 ])
 def test_a_label_edit_is_stored_undone_and_redone(served, command, labels):
     run_script(served, command, "undo")
@@ -113,6 +113,7 @@ def test_a_timer_with_an_awkward_name_can_be_included(box, typed):
     ("label spike", 1, "the recording has ended"),
     ("unlabel load[3]", 1, "the label has 2"),
     ("adjust load 1 2", 2, "as in load[1]"),
+    ("adjust load[1] 0 open", 1, "cannot be opened again"),
     ("relabel load WARMUP", 1, "warmup"),
     ("callers", 2, "write `callers FUNCTION`"),
     ("threads --inverted", 2, "does not apply to threads"),
@@ -124,6 +125,18 @@ def test_a_failing_command_changes_nothing_and_fails_the_script(served, line, st
     result = run_script(served, "exclude warmup", line, "threads --format json", status=status)
     assert result.stderr.startswith("hotspan shell: line 2: ") and message in result.stderr
     assert json.loads(result.stdout)["info"]["filter"] == "!warmup"
+    assert stored_labels(served) == [WARMUP, LOAD]
+
+
+def test_an_open_interval_can_be_moved_and_stay_open(served):
+    run_script(served, "label tail -t start=0.19", "adjust tail 0.18 open")
+    assert stored_labels(served)[2] == ("tail", "", [(180, None)])
+
+
+def test_a_script_stops_when_its_output_cannot_be_written(served):
+    script = "tree\nunlabel load"
+    result = served.run("sh", "-c", "hotspan shell >/dev/full", input=script, status=1)
+    assert result.stderr.endswith("cannot write to standard output: No space left on device\n")
     assert stored_labels(served) == [WARMUP, LOAD]
 
 
@@ -199,11 +212,11 @@ def test_pathmap_finds_source_that_has_moved(box):
     ("label x -t sto\t", "label x -t stop"),
     ("pathmap /build tes\t", "pathmap /build test.er/"),
     ("help rela\t", "help relabel"),
-    ("\x0f", "labels"),
+    ("\x14", "labels"),
 ])
 def test_the_prompt_completes_and_obeys_inputrc(box, keys, line):
     synthesize(box, SERVER_RUN + 'timer "parse it" 0 0.01\nrun 1ms "Map<int>::rehash(int)"')
-    box.write(".inputrc", '$if hotspan\n"\\C-o": "labels"\n$endif\nset bind-tty-special-chars off\n')
+    box.write(".inputrc", '$if hotspan\n"\\C-t": "labels"\n$endif\n')
     with Dialogue(box, "hotspan", "shell") as terminal:
         terminal.expect("hotspan> ")
         terminal.send(keys + "\n")

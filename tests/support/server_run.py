@@ -2,7 +2,7 @@
 
 MS = 1_000_000
 
-# 230 samples in 0.2 s: 100 and 60 from the server's first thread, 50 from a worker, 20 from a child.
+# 230 samples in 0.2 s: 160 from the server's first thread, 50 from a worker, 20 from a child.
 SERVER_RUN = """
 stream command="./server -p 80" traits=states
 thread 100 server

@@ -7,6 +7,7 @@
 
 #include <cmocka.h>
 
+#include "tools/seeded_random.h"
 #include "views/call_tree.h"
 
 enum { FUNCTIONS = 5, LOCATIONS = 12, STACKS = 150, SEEDS = 25 };
@@ -17,34 +18,32 @@ struct model {
     struct function_list paths[STACKS];
 };
 
-static uint32_t below(unsigned *seed, uint32_t bound)
-{
-    return (uint32_t)rand_r(seed) % bound;
-}
-
 static void model_make(struct model *model, unsigned seed)
 {
     static const char *const names[FUNCTIONS] = {"a", "b", "c", "d", "e"};
+    struct seeded_random random = {seed};
     *model = (struct model){0};
     struct profile *profile = &model->profile;
     for (size_t i = 0; i < FUNCTIONS; i++)
         array_push(&profile->functions, (struct profile_function){.name = names[i]});
     for (size_t i = 0; i < LOCATIONS; i++) {
-        uint32_t count = 1 + below(&seed, 3);
+        uint32_t count = 1 + seeded_random_below(&random, 3);
         array_push(&profile->locations,
                    (struct profile_location){.first_frame = (uint32_t)profile->frames.count,
                                              .frame_count = count});
         while (count--)
             array_push(&profile->frames,
-                       (struct profile_frame){.function = below(&seed, FUNCTIONS)});
+                       (struct profile_frame){.function = seeded_random_below(&random, FUNCTIONS)});
     }
     struct weight *weights = memory_zeroed(STACKS, sizeof *weights);
     array_resize(&profile->stacks, 1);
     for (uint32_t id = 1; id < STACKS; id++) {
         array_push(&profile->stacks,
-                   (struct profile_stack){below(&seed, id), below(&seed, LOCATIONS)});
-        if (below(&seed, 2))
-            weights[id] = (struct weight){below(&seed, 4), 1 + below(&seed, 1000)};
+                   (struct profile_stack){seeded_random_below(&random, id),
+                                          seeded_random_below(&random, LOCATIONS)});
+        if (seeded_random_below(&random, 2))
+            weights[id] = (struct weight){seeded_random_below(&random, 4),
+                                          1 + seeded_random_below(&random, 1000)};
         fold_stack_path(profile, id, &model->paths[id]);
     }
     model->weights = stack_weights_from(profile, weights);
