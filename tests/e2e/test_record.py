@@ -9,6 +9,7 @@ import time
 
 import pytest
 
+from support.library import manual_examples
 from support.recording import (MS, Obedient, await_flush, both_samplers, described, finish, info,
                                record, rows, start_recording, times_ms)
 from support.sandbox import SOURCE, wait_for
@@ -24,9 +25,14 @@ def deny_perf(module_box):
     return module_box.compile("deny_perf.c")
 
 
+def start_spinning(box, behaviours):
+    return box.start(behaviours, "halves", 100_000_000)
+
+
 def test_the_manual_names_every_option(box):
     manual = (SOURCE / "man" / "hotspan-record.1").read_text()
-    options = set(re.findall(r"--([a-z-]+)", box.run("hotspan-collect", "--help").stdout))
+    usage = box.run("hotspan-collect", "--help").stdout
+    options = set(re.findall(r"^ +(?:-\w, )?--([a-z-]+)", usage, re.MULTILINE))
     assert len(options) > 15
     assert {name for name in options if f"Fl -{name}" not in manual} == set()
 
@@ -146,12 +152,12 @@ def test_a_command_runs_on_after_the_duration(box, behaviours):
     assert "first_work" not in times_ms(box) and info(box)["duration_ns"] >= 200 * MS
 
 
-def test_nothing_is_recorded_during_the_delay_and_the_duration_follows_it(box):
-    spinner = box.start("sh", "-c", "while :; do :; done")
-    record(box, "--yes", "--delay", "0.2", "-d", "0.3", "-p", spinner.pid)
+def test_nothing_is_recorded_during_the_delay_and_the_duration_follows_it(box, behaviours):
+    spinner = start_spinning(box, behaviours)
+    record(box, "--yes", "--delay", "0.2", "-d", "0.6", "-p", spinner.pid)
     spinner.kill()
     assert info(box, "-f", "time in ..0.2")["samples"] == 0
-    assert info(box)["duration_ns"] >= 500 * MS and info(box)["samples"] > 0
+    assert info(box)["duration_ns"] >= 800 * MS and info(box)["samples"] > 0
 
 
 @both_samplers
@@ -176,13 +182,13 @@ def has_pending_signal(pid):
 
 
 def test_the_recording_stops_at_its_maximum_size(box):
-    script = "while [ ! -e stop ]; do /bin/true; done"
-    collector = start_recording(box, "--max-size", "16K", "sh", "-c", script)
+    script = "while [ ! -e stop ]; do sleep 0.005; done"
+    collector = start_recording(box, "--max-size", "8K", "sh", "-c", script)
     wait_for(lambda: info(box)["complete"], "the recording's end")
     box.write("stop", "")
     assert "--max-size" in finish(collector)[1]
     # It stops while a block as large as any so far still fits; the last may be larger.
-    assert 2048 < sum(path.stat().st_size for path in box.path.glob("x.er/streams/*/*")) < 24576
+    assert 2048 < sum(path.stat().st_size for path in box.path.glob("x.er/streams/*/*")) < 12288
 
 
 def test_each_repeat_is_an_interval_of_the_label_run(box):
@@ -267,37 +273,35 @@ def test_an_archived_binary_keeps_its_names_after_a_rebuild(box):
 
 
 def test_keep_discards_the_old_and_spares_what_is_labelled(box, behaviours):
-    def label(name, marker):
-        box.run("er_label", "-o", "x.er", "-n", name, "-t", marker)
-
-    def idle_until_discarded(function):
-        """Segments last 100 ms, so after two flushes what follows is in another."""
-        await_flush(box)
-        target.work(function)
-        wait_for(lambda: f"{function}_work" in times_ms(box), "the samples")
-        wait_for(lambda: f"{function}_work" not in times_ms(box), "the samples to be discarded")
+    def label(name, *arguments):
+        box.run("er_label", "-o", "x.er", "-n", name, *arguments)
 
     target = Obedient.recorded(box, behaviours, 100, "--keep", "500ms")
-    label("early", "start")
-    target.work("first")
-    label("early", "stop")
-    await_flush(box)
-    before = times_ms(box, "--include", "early")["first_work"]
-    idle_until_discarded("second")
-    label("open", "start")
+    for name, function in ("early", "first"), ("regretted", "second"):
+        label(name, "-t", "start")
+        target.work(function)
+        label(name, "-t", "stop")
+        await_flush(box)  # so that what follows is in another part
+    label("open", "-t", "start")
     target.work("third")
-    time.sleep(1)  # twice the window
+    await_flush(box)
+    before = times_ms(box)
+    aged_ns = info(box)["duration_ns"] + 700 * MS
+    wait_for(lambda: info(box)["duration_ns"] > aged_ns, "all of it to be older than the window")
+    label("regretted", "--delete")
+    wait_for(lambda: "second_work" not in times_ms(box), "the unlabelled part to be discarded")
     finish(target.process)
-    assert times_ms(box, "--include", "early")["first_work"] == before
-    assert "third_work" in times_ms(box, "--include", "open") and info(box)["complete"]
+    assert "second_work" in before and info(box)["complete"]
+    assert times_ms(box, "--include", "early")["first_work"] == before["first_work"]
+    assert times_ms(box, "--include", "open")["third_work"] == before["third_work"]
 
 
 @pytest.mark.extended
-def test_keep_holds_the_size_level(box):
+def test_keep_holds_the_size_level(box, behaviours):
     def parts():
         return len(list(box.path.glob("x.er/streams/*/*.blocks")))
 
-    spinner = box.start("sh", "-c", "while :; do :; done")
+    spinner = start_spinning(box, behaviours)
     collector = start_recording(box, "--keep", "500ms", "-d", "5s", "-p", spinner.pid,
                                 stdout=subprocess.DEVNULL)
     most = 0
@@ -309,3 +313,13 @@ def test_keep_holds_the_size_level(box):
     # The window is 5 parts of 100 ms; the whole recording would be up to 50.
     assert 2 <= most <= 10
     assert info(box, "-f", "time in ..3")["samples"] == 0 < info(box)["samples"]
+
+
+@pytest.mark.extended
+def test_the_manuals_examples_work(box):
+    for example in manual_examples("hotspan-record.1"):
+        box.run("sh", "-ec", example)
+    assert info(box, experiment="sort.er")["complete"]
+    for experiment, label in ("grep.er", "run"), ("live.er", "spike"):
+        labels = rows(box, "--view", "labels", experiment=experiment)
+        assert [row["name"] for row in labels] == [label]

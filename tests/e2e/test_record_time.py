@@ -5,7 +5,7 @@ import subprocess
 import pytest
 
 from support.library import hotspan_flags
-from support.recording import (MS, Obedient, both_samplers, cpu_ms, described, finish, info,
+from support.recording import (MS, Obedient, both_samplers, cpu_ms, finish, info,
                                own_figure_ms, record, rows, start_recording, times_ms)
 
 pytestmark = pytest.mark.perf_event
@@ -59,10 +59,9 @@ def test_no_children_leaves_out_processes_and_keeps_threads(box, behaviours):
 
 
 def test_an_exec_from_another_thread_is_followed(box, behaviours):
-    record(box, behaviours, "exec_in_thread", 100)
+    assert "missed" not in record(box, behaviours, "exec_in_thread", 100).stderr
     times = times_ms(box)
     assert (times["second_work"], times["third_work"]) == near((100, 100))
-    assert "missed" not in described(box).replace('"missed_processes": 0', "")
 
 
 def test_children_that_exist_at_attach_are_followed(box, behaviours):

@@ -22,6 +22,7 @@ struct perf_sampler {
     struct perf_tasks tasks;
     struct perf_merge merge;
     struct perf_waits waits;
+    struct kernel_names *kernel_names;  /* until there is a target to give them to */
     ARRAY(struct pause_change) changes; /* still ahead of the ledger, in time order */
     size_t changes_made;
     int64_t drained_ns;
@@ -272,6 +273,9 @@ static bool start(struct sampler *sampler, const struct sampler_output *output, 
     struct perf_tasks *tasks = &perf->tasks;
     tasks->output = *output;
     tasks->ledger.writer = output->writer;
+    if (perf->kernel_names)
+        target_adopt_kernel_names(output->target, perf->kernel_names);
+    perf->kernel_names = NULL;
     own_up(perf);
     perf->drained_ns = perf->settled_ns = clock_monotonic_ns();
     if (tasks->launched)
@@ -306,6 +310,8 @@ static void finish(struct sampler *sampler)
 static void destroy(struct sampler *sampler)
 {
     struct perf_sampler *perf = perf_sampler_of(sampler);
+    if (perf->kernel_names)
+        kernel_names_destroy(perf->kernel_names);
     perf_waits_free(&perf->waits);
     perf_merge_free(&perf->merge);
     perf_tasks_free(&perf->tasks);
@@ -365,6 +371,8 @@ struct sampler *perf_sampler_open(const struct sampler_options *options, bool *d
         destroy(&perf->sampler);
         return NULL;
     }
+    /* Once the events run, the rings would overflow in the time that this takes. */
+    perf->kernel_names = features.kernel ? kernel_names_read() : NULL;
     perf_merge_init(&perf->merge, &perf->tasks.watches);
     return &perf->sampler;
 }
