@@ -35,12 +35,13 @@ struct ledger_thread {
     unsigned cpu;        /* while running */
     int64_t counted_ns;  /* running time is on the clock up to here */
     bool ended;          /* it stays a moment longer, for the records that follow its end */
-    bool surveyed;
+    bool surveyed;       /* the last look at /proc found it */
     ARRAY(struct tick_clock) clocks;
     /* For the stack of its present wait. */
     bool wants_stack;
-    bool queued;
-    bool stirred;
+    bool queued;  /* in `waiting` */
+    bool stirred; /* it has run since the records were last read */
+    bool hidden;  /* /proc will not show us where it waits */
 };
 
 struct ledger {

@@ -310,8 +310,7 @@ static void finish(struct sampler *sampler)
 static void destroy(struct sampler *sampler)
 {
     struct perf_sampler *perf = perf_sampler_of(sampler);
-    if (perf->kernel_names)
-        kernel_names_destroy(perf->kernel_names);
+    kernel_names_destroy(perf->kernel_names);
     perf_waits_free(&perf->waits);
     perf_merge_free(&perf->merge);
     perf_tasks_free(&perf->tasks);

@@ -196,6 +196,7 @@ static struct ledger_thread *on_exec(struct perf_tasks *tasks, struct thread_id 
         array_each (other, &tasks->ledger.threads)
             if ((*other)->id.pid == id.pid && *other != thread && !(*other)->ended)
                 end_thread(tasks, *other, time_ns);
+    thread->hidden = false;
     target_exec(tasks->output.target, id.pid);
     return thread;
 }

@@ -10,7 +10,6 @@
 void perf_waits_free(struct perf_waits *waits)
 {
     array_free(&waits->peeked);
-    id_map_free(&waits->denied);
 }
 
 static struct perf_ring *exact_ring(const struct perf_watches *watches, size_t place)
@@ -85,11 +84,10 @@ static void look_at(struct perf_waits *waits, struct perf_tasks *tasks,
 {
     struct stack_record stack;
     thread->wants_stack = false;
-    if (id_map_get(&waits->denied, (uint32_t)thread->id.pid) != NO_ID)
+    if (thread->hidden)
         return;
     enum target_wait found = target_blocked_stack(tasks->output.target, thread->id, &stack);
-    if (found == TARGET_WAIT_DENIED && !tasks->launched)
-        id_map_put(&waits->denied, (uint32_t)thread->id.pid, 0);
+    thread->hidden = found == TARGET_WAIT_DENIED;
     if (found != TARGET_WAIT_FOUND)
         return;
     peek(waits, tasks);

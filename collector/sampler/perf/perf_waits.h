@@ -10,7 +10,6 @@
 
 struct perf_waits {
     ARRAY(uint64_t) peeked; /* how far each ring of PERF_ROLE_TASKS has been searched */
-    struct id_map denied;   /* processes that /proc does not show us, by pid */
     int64_t rest_until_ns;  /* the exact stacks are off, since they came too fast */
 };
 
