@@ -1,3 +1,8 @@
+# A static zstd cannot go into a shared library, and that build is for the collector alone.
+if get_option('static_collector')
+  subdir_done()
+endif
+
 runtime_sources = files(
   'ancestry.c',
   'background_thread.c',
