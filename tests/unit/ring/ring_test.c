@@ -253,7 +253,8 @@ TEST(a_scribbled_ring_gives_bounded_batches_and_names)
     uint64_t seed = 1;
     for (int round = 0; round < 3000; round++) {
         uint32_t limit = round % 2 ? 2 * RING_CHUNK_EVENTS : UINT32_MAX;
-        header->next_sequence = header->timer_count = random_below(&seed, limit);
+        header->next_sequence = random_below(&seed, limit);
+        header->timer_count = random_below(&seed, limit);
         header->chunks_touched = random_below(&seed, limit);
         header->chunk_states[random_below(&seed, CHUNKS)] = random_below(&seed, limit);
         header->chunks[random_below(&seed, CHUNKS)].count = random_below(&seed, limit);

@@ -128,7 +128,7 @@ static atomic_int interruptions;
 static void on_alarm(int number)
 {
     (void)number;
-    HOTSPAN_SCOPE("handler");
+    HOTSPAN_SCOPE("handler"); /* NOLINT(bugprone-signal-handler): the library promises it */
     interruptions++;
 }
 
