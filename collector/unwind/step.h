@@ -19,6 +19,7 @@ enum step_flag {
     STEP_NO_CALL = 1 << 1,     /* no call returns here, so it is not a return address */
     STEP_PLANTED = 1 << 2,     /* a return address that was put there to be returned to */
     STEP_AFTER_CLONE = 1 << 3, /* a new thread passes here too, with nothing on its stack */
+    STEP_REALIGNED = 1 << 4,   /* the frame pointer leads to the caller, but not to its frame */
 };
 
 enum { STEP_SLOT_LOST = INT8_MAX };

@@ -240,6 +240,7 @@ struct unwind_result unwinder_walk(struct unwinder *unwinder, struct unwind_spac
         return (struct unwind_result){0, UNWIND_NO_REGISTER};
     struct walk walk = {unwinder, space, stack, *registers, registers->narrow ? 4 : 8};
     size_t prefetched = 0;
+    bool sp_is_doubtful = false;
     for (uint32_t depth = 0; depth < capacity;) {
         prefetch_stack(&walk, &prefetched);
         uint64_t ip = walk.registers.values[REGISTER_IP];
@@ -257,6 +258,9 @@ struct unwind_result unwinder_walk(struct unwinder *unwinder, struct unwind_spac
         frames[depth++] = (struct unwind_frame){ip - (walk.is_caller && !planted), walk.region};
         if (step.kind == STEP_ROOT || (step.flags & STEP_AFTER_CLONE && is_new_thread(&walk)))
             return (struct unwind_result){depth, UNWIND_ROOT};
+        if (sp_is_doubtful && step.base != REGISTER_FP && step.kind != STEP_FRAME_POINTER)
+            return (struct unwind_result){depth, UNWIND_NO_REGISTER};
+        sp_is_doubtful = step.flags & STEP_REALIGNED;
         enum unwind_end end = take_step(&walk, &step);
         if (end != STEPPED)
             return (struct unwind_result){depth, end};

@@ -25,6 +25,7 @@ struct path {
     struct place pushed[PRESERVED_COUNT]; /* where this path put the value it began with */
     struct place loaded[PRESERVED_COUNT]; /* where the register's present value came from */
     bool after_addition;                  /* which is how a switch finds its destination */
+    bool sp_from_elsewhere; /* it was set to a value that we lack, with no push since */
 };
 
 struct search {
@@ -72,6 +73,7 @@ static void load(struct path *path, unsigned number, struct place from)
 static void push(struct path *path, unsigned number, int64_t word)
 {
     path->sp.offset -= word;
+    path->sp_from_elsewhere = false;
     unsigned index = preserved_index(number);
     if (index < PRESERVED_COUNT && path->loaded[index].base == PLACE_NONE &&
         path->pushed[index].base == PLACE_NONE)
@@ -107,7 +109,7 @@ static bool conclude(const struct path *path, int64_t word, struct step *step)
 
 static void suspect(struct search *search, const struct path *path)
 {
-    if (search->likely.kind != STEP_INFERRED)
+    if (search->likely.kind != STEP_INFERRED && !search->likely.flags)
         conclude(path, search->word, &search->likely);
 }
 
@@ -184,6 +186,7 @@ static bool advance(struct search *search, struct path *path, const struct instr
         pop(path, REGISTER_FP, search->word);
         break;
     case EFFECT_CHANGE_SP:
+        path->sp_from_elsewhere = true;
         path->sp.base = PLACE_LOST;
         break;
     case EFFECT_CHANGE_FP:
@@ -216,8 +219,11 @@ static bool follow(struct search *search, struct path *path, uint64_t start, str
     struct instruction next;
     while (search->budget && instruction_read(&search->reader, path->address, &next)) {
         search->budget--;
-        if (next.effect == EFFECT_RETURN || next.effect == EFFECT_JUMP_TO_SLOT)
+        if (next.effect == EFFECT_RETURN || next.effect == EFFECT_JUMP_TO_SLOT) {
+            if (path->sp.base == PLACE_LOST && path->sp_from_elsewhere)
+                search->likely = (struct step){.kind = STEP_FRAME_POINTER, .flags = STEP_REALIGNED};
             return conclude(path, search->word, step);
+        }
         if (!advance(search, path, &next, path->address == start))
             break;
         path->after_addition = next.adds_registers;

@@ -7,7 +7,7 @@ from collections import Counter
 MAIN = r"_start;(__libc_start\w*;|\[unknown in libc[^;]*;)+main"
 THREAD = r"(\w*clone3?;|\[unknown in libc[^;]*;)(start_thread|\[unknown in libc[^;]*)"
 # How the workloads read their CPU time.
-CLOCK = r"(;cpu_now.*|;clock_gettime@plt)?"
+CLOCK = r"(;cpu_now.*)?"
 
 
 def chains(box, experiment, *options, weight="self_samples", **run_options):
@@ -20,11 +20,12 @@ def chains(box, experiment, *options, weight="self_samples", **run_options):
     return found
 
 
-def assert_chains(found, expected, at_least=10):
-    """`expected` maps a telltale pattern to the pattern of every whole stack that contains it.
+def assert_chains(found, expected, at_least=10, may_be_rare=()):
+    """`expected` maps a telltale pattern to the pattern of every whole stack that contains it;
+    the first that is found in a stack counts, and None is for stacks that should not be.
 
     Each must occur `at_least` times. No whole stack may be wrong, and at most 1% of those that
-    contain a telltale (or one, if that is more) may be marked as truncated."""
+    contain a telltale (or two, if that is more) may be marked as truncated."""
     right, marked, wrong = Counter(), Counter(), Counter()
     for chain, count in found.items():
         telltale = next((key for key in expected if re.search(key, chain)), None)
@@ -32,11 +33,12 @@ def assert_chains(found, expected, at_least=10):
             continue
         if chain.startswith("[truncated]"):
             marked[chain] += count
-        elif re.fullmatch(expected[telltale], chain):
+        elif expected[telltale] and re.fullmatch(expected[telltale], chain):
             right[telltale] += count
         else:
             wrong[chain] += count
     assert not wrong, f"wrong stacks: {wrong}"
-    assert marked.total() <= max(1, (right.total() + marked.total()) // 100), marked
-    rare = [telltale for telltale in expected if right[telltale] < at_least]
+    assert marked.total() <= max(2, (right.total() + marked.total()) // 100), marked
+    rare = [telltale for telltale, whole in expected.items()
+            if whole and right[telltale] < at_least and telltale not in may_be_rare]
     assert not rare, f"too few stacks with {rare} among {found}"

@@ -125,6 +125,18 @@ static void a_frame_pointer_that_would_skip_the_caller_is_not_followed(void **st
     toy_destroy(toy);
 }
 
+static void the_stack_pointer_is_not_trusted_beyond_an_undescribed_realigned_frame(void **state)
+{
+    (void)state;
+    struct toy *toy = toy_create(TOY_INDEXED);
+    toy_put(toy, BARE, BYTES(NOP, LEAVE, 0x49, 0x8d, 0x62, 0xf8 /* lea -8(%r10), %rsp */, RET));
+    toy_describe(toy, MIDDLE, 0x40, NO_RULES);
+    toy_walk(toy, at_with(BARE, REGISTER_FP, STACK),
+             WORDS(0, MIDDLE + 2, ROOT + 2 /* stale */, MIDDLE + 2, ROOT + 4));
+    assert_walk(toy, UNWIND_NO_REGISTER, BARE, MIDDLE + 1);
+    toy_destroy(toy);
+}
+
 static void generated_code_is_right_in_its_prologue_body_and_epilogue(void **state)
 {
     (void)state;
@@ -203,6 +215,7 @@ int main(void)
         cmocka_unit_test(a_call_that_never_returns_is_not_followed_into_the_next_function),
         cmocka_unit_test(code_that_never_returns_is_left_by_its_frame_pointer),
         cmocka_unit_test(a_frame_pointer_that_would_skip_the_caller_is_not_followed),
+        cmocka_unit_test(the_stack_pointer_is_not_trusted_beyond_an_undescribed_realigned_frame),
         cmocka_unit_test(generated_code_is_right_in_its_prologue_body_and_epilogue),
         cmocka_unit_test(an_undescribed_signal_trampoline_is_known_by_its_code),
         cmocka_unit_test(an_undescribed_entry_point_is_a_root),

@@ -1,0 +1,158 @@
+"""Where perf_event is denied, ptrace records the same things and leaves the target as it was."""
+
+import os
+import re
+import signal
+import subprocess
+from pathlib import Path
+
+import pytest
+
+from support.chains import CLOCK, MAIN, THREAD, assert_chains, chains
+from support.sandbox import wait_for
+
+
+@pytest.fixture(scope="module")
+def programs(module_box):
+    for name in ["deny_perf.c", "stacks/frames.c", "stacks/undisturbed.c", "stacks/crew.c"]:
+        module_box.compile(name)
+    return module_box.path
+
+
+def recording(programs, *words):
+    return [programs / "deny_perf", "hotspan", "record", "-o", "run.er", *words]
+
+
+def state_of(pid):
+    status = Path(f"/proc/{pid}/status").read_text()
+    return re.search(r"State:\s(.)", status)[1], int(re.search(r"TracerPid:\s(\d+)", status)[1])
+
+
+def attach(box, programs, pid, *options):
+    scope = Path("/proc/sys/kernel/yama/ptrace_scope")
+    if scope.exists() and scope.read_text() != "0\n":
+        pytest.skip("Yama forbids tracing a process that we did not start")
+    recorder = box.start(*recording(programs, "--sampler", "ptrace", *options, "-p", pid))
+    wait_for((box.path / "run.er").exists, "the experiment")
+    return recorder
+
+
+def wait_for_samples(box, count):
+    wait_for(lambda: box.report("run.er")["info"]["samples"] >= count, f"{count} samples")
+
+
+def test_it_stands_in_with_a_notice_and_gives_whole_stacks(box, programs):
+    result = box.run(*recording(programs, "--", programs / "frames", 0.06))
+    assert "ptrace" in result.stderr
+    info = box.report("run.er")["info"]
+    assert (info["sampler"], info["period_ns"]) == ("ptrace", 10**9 // 199)
+    spin = f"(;spin{CLOCK})?"
+    assert_chains(chains(box, "run.er"), {
+        "middle": f"{MAIN};scene_plain;middle{spin}",
+        "handler": f"{MAIN};scene_signal;.+;handler{spin}",
+        r"\bbare_caller": f"{MAIN};scene_bare_caller;bare_caller{spin}",
+        "thread_main": f"{THREAD};thread_main{spin}",
+        r"^\[truncated\]": None,
+    }, at_least=2)
+
+
+@pytest.mark.parametrize("depth, expected", [
+    (4000, rf"{MAIN};scene_recursion(;recurse){{4000}};spin"),
+    (5000, r"\[truncated\](;recurse){4090,4095};spin"),
+], ids=["within", "beyond"])
+def test_stacks_reach_the_depth_limit(box, programs, depth, expected):
+    box.run(*recording(programs, "--", programs / "frames", 0.1, "recursion"),
+            env={"RECURSION_DEPTH": str(depth)})
+    deep = [chain for chain in chains(box, "run.er") if chain.endswith("recurse;spin")]
+    assert deep and all(re.fullmatch(expected, chain) for chain in deep)
+
+
+@pytest.mark.parametrize("cpus", ["all", "one"])
+def test_threads_and_children_get_the_cpu_time_that_they_used(box, programs, cpus):
+    confine = ["taskset", "-c", min(os.sched_getaffinity(0))] if cpus == "one" else []
+    used_ns = int(box.run(*recording(programs, "--", *confine, programs / "crew", 0.2)).stdout)
+    report = box.report("run.er")
+    total_ms = {row["name"]: row["total_ns"] / 1e6 for row in report["rows"]}
+    # A thread's samples stay within three periods of its time, unless the collector is starved
+    # just as the thread ends; the rest is then unsampled, so the sum still holds.
+    for name, truth_ms in [("in_main", 200), ("in_thread", 400), ("in_child", 600)]:
+        assert truth_ms - 80 <= total_ms[name] <= truth_ms + 25, name
+    assert report["info"]["cpu_ns"] == pytest.approx(used_ns, rel=0.1)
+    threads = box.report("run.er", "--view", "threads")["rows"]
+    assert "deckhand" in [row["name"] for row in threads]
+
+
+def test_children_too_brief_to_be_seen_are_unsampled_time(box, programs):
+    box.run(*recording(programs, "--", programs / "undisturbed", "children", 0.3))
+    # Three hundred children use at least half a millisecond each.
+    assert box.report("run.er")["info"]["cpu_ns"] >= 0.9 * 150e6
+
+
+def test_no_children_leaves_out_their_samples_and_their_time(box, programs):
+    box.run(*recording(programs, "--no-children", "--", programs / "crew", 0.1))
+    report = box.report("run.er")
+    assert "in_child" not in [row["name"] for row in report["rows"]]
+    assert 350e6 <= report["info"]["cpu_ns"] <= 600e6
+
+
+def test_waits_have_stacks_and_are_marked_as_estimates(box, programs):
+    recorder = box.start(*recording(programs, "--", box.compile("stacks/sleepers.c", "-O0")),
+                         stdin=subprocess.PIPE, stdout=subprocess.PIPE)
+    recorder.stdout.readline()
+    expected = f"{THREAD};under_large_frame;large_frame;\\w*pause"
+    wait_for(lambda: any(re.fullmatch(expected, chain) for chain in
+                         chains(box, "run.er", "--metric", "wall", weight="self_ns")), "the wait")
+    recorder.communicate()
+    assert "estimate" in box.run("hotspan", "report", "run.er", "--view", "budget").stdout
+
+
+@pytest.mark.parametrize("scene", ["calls", "signals", "job_control", "children"])
+def test_the_target_notices_nothing(box, programs, scene):
+    result = box.run(*recording(programs, "-F", 5000, "--", programs / "undisturbed", scene, 0.15))
+    assert result.stdout == "ready\nundisturbed\n"
+    assert box.report("run.er")["info"]["samples"] >= 10
+
+
+@pytest.mark.parametrize("script, status", [("exit 7", 7), ("kill -TERM $$", 143)])
+def test_the_commands_status_is_passed_on(box, programs, script, status):
+    box.run(*recording(programs, "--", "sh", "-c", script), status=status)
+
+
+@pytest.mark.parametrize("fate", [signal.SIGINT, signal.SIGKILL], ids=["interrupted", "killed"])
+def test_an_attached_target_runs_on_whatever_ends_the_collector(box, programs, fate):
+    target = box.start(programs / "frames", 600, "plain")
+    recorder = attach(box, programs, target.pid, "-F", 2000)
+    wait_for_samples(box, 20)
+    recorder.send_signal(fate)
+    assert recorder.wait(60) == (0 if fate == signal.SIGINT else -fate)
+    assert state_of(target.pid) == ("R", 0)
+    assert_chains(chains(box, "run.er"), {"middle": f"{MAIN};scene_plain;middle;spin{CLOCK}"})
+
+
+def test_a_target_that_is_stopped_stays_stopped_until_it_is_continued(box, programs):
+    target = box.start(programs / "frames", 600, "plain")
+    recorder = attach(box, programs, target.pid, "-F", 2000)
+    wait_for_samples(box, 10)
+    target.send_signal(signal.SIGSTOP)
+    wait_for(lambda: state_of(target.pid) == ("T", 0), "the stop")
+    recorder.send_signal(signal.SIGINT)
+    assert recorder.wait(60) == 0
+    assert state_of(target.pid) == ("T", 0)
+    target.send_signal(signal.SIGCONT)
+    wait_for(lambda: state_of(target.pid) == ("R", 0), "the target to run")
+
+
+def test_a_sleeping_target_is_never_woken(box, programs):
+    target = box.start("sleep", 600)
+    wait_for(lambda: "nanosleep" in Path(f"/proc/{target.pid}/wchan").read_text(), "its sleep")
+    before = Path(f"/proc/{target.pid}/schedstat").read_text()
+    assert attach(box, programs, target.pid, "-d", "0.1").wait(60) == 0
+    assert Path(f"/proc/{target.pid}/schedstat").read_text() == before
+
+
+@pytest.mark.privileged
+def test_another_users_process_is_refused_with_the_remedy(box, programs):
+    target = box.start("sleep", 600, root=True)
+    result = box.run(*recording(programs, "--sampler", "ptrace", "-p", target.pid), status=1)
+    assert "it belongs to user root; run as that user, or with sudo" in result.stderr
+    assert not (box.path / "run.er").exists()

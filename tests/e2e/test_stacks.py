@@ -1,0 +1,138 @@
+"""Stacks are right, or marked, for every kind of frame and however a program was built."""
+
+import itertools
+import re
+import shutil
+import subprocess
+from pathlib import Path
+
+import pytest
+
+from support.chains import CLOCK, MAIN, THREAD, assert_chains, chains
+from support.sandbox import WORKLOADS, wait_for
+
+pytestmark = pytest.mark.perf_event
+
+SPIN = f"(;spin{CLOCK})?"
+UNNAMED = r"\[unknown in (libc|vdso)[^;]*"
+# Without a name of our own in it: what the C library, its stubs and the loader do for a scene.
+FOREIGN = r"(;(?!scene_|main\b|spin\b|handler\b)[^;]+)*"
+SCENES = {
+    "middle": f"{MAIN};scene_plain;middle{SPIN}",
+    "handler": f"{MAIN};scene_signal{FOREIGN};(__restore_rt|__kernel_sigreturn|{UNNAMED});"
+               f"handler{SPIN}",
+    "scene_vdso.*__vdso_": f"{MAIN};scene_vdso(;cpu_now)?(;\\w*clock_gettime\\w*)+"
+                           f"(;__kernel_vsyscall|;{UNNAMED})*",
+    "scene_plt": f"{MAIN};scene_plt{FOREIGN}",
+    "with_alloca": f"{MAIN};scene_alloca;realigned;with_alloca{SPIN}",
+    r"\bbare_leaf": f"{MAIN};scene_bare_leaf;bare_leaf",
+    r"\bbare_caller": f"{MAIN};scene_bare_caller;bare_caller{SPIN}",
+    "recurse;spin": f"{MAIN};scene_recursion(;recurse){{100}}{SPIN}",
+    "thread_main": f"{THREAD};thread_main{SPIN}",
+    r"\bcoroutine": f"(__start_context|{UNNAMED});coroutine{SPIN}",
+    "never_returns": f"{MAIN};scene_noreturn;never_returns({SPIN}|{FOREIGN})",
+    # Whatever else passes through the scenes' functions has lost a caller, or gained one.
+    r"\bspin\b|^\[truncated\]": None,
+}
+PLACEMENTS = {"pie": ["-fpie", "-pie"], "fixed": ["-fno-pie", "-no-pie"], "static": ["-static"]}
+EVERYDAY = [("gcc", "-O2", "bfd", "pie"), ("gcc", "-O0", "bfd", "static")]
+BUILDS = [pytest.param(*build, marks=[] if build in EVERYDAY else [pytest.mark.extended])
+          for build in itertools.product(["gcc", "clang"], ["-O0", "-O2"],
+                                         ["bfd", "gold", "lld", "mold"], PLACEMENTS)]
+
+
+def record(box, *command, rate=2000, **options):
+    box.run("hotspan", "record", "-o", "run.er", "-F", rate, "--", *command, **options)
+    return chains(box, "run.er")
+
+
+@pytest.mark.parametrize("compiler, level, linker, placement", BUILDS)
+def test_every_kind_of_frame_has_its_callers(box, compiler, level, linker, placement):
+    program = box.compile("stacks/frames.c", level, f"-fuse-ld={linker}", *PLACEMENTS[placement],
+                          compiler=compiler)
+    assert_chains(record(box, program, 0.025), SCENES)
+
+
+@pytest.mark.parametrize("flags", [
+    ["-fno-asynchronous-unwind-tables"],
+    ["-fno-asynchronous-unwind-tables", "-g0"],
+    pytest.param(["-fno-asynchronous-unwind-tables", "-g0", "-O0"], marks=pytest.mark.extended),
+    pytest.param(["-Wl,--no-eh-frame-hdr"], marks=pytest.mark.extended),
+], ids=["debug_frame", "no_tables", "frame_pointers", "no_header"])
+def test_programs_without_the_usual_tables_have_their_callers(box, flags):
+    found = record(box, box.compile("stacks/frames.c", *flags), 0.025)
+    # Without tables, two kinds of frame may be marked: nothing tells how large they are.
+    beyond_telling = ["never_returns", "with_alloca"] if "-g0" in flags else []
+    marked = (r"\[truncated\];((main;)?(scene_noreturn;)?never_returns|scene_alloca;realigned)"
+              f"(;with_alloca)?{SPIN}")
+    found = {chain: count for chain, count in found.items()
+             if not (beyond_telling and re.fullmatch(marked, chain))}
+    assert_chains(found, SCENES, may_be_rare=beyond_telling)
+
+
+@pytest.mark.extended
+def test_a_32_bit_program_has_its_callers(box):
+    assert_chains(record(box, box.compile("stacks/frames.c", "-m32"), 0.025), SCENES)
+
+
+@pytest.mark.parametrize("linker", [
+    "bfd", *(pytest.param(name, marks=pytest.mark.extended) for name in ["gold", "lld", "mold"])])
+def test_plt_stubs_and_the_lazy_resolver_have_their_callers(box, linker):
+    program = box.compile("stacks/frames.c", f"-fuse-ld={linker}", "-Wl,-z,lazy")
+    # With LD_BIND_NOT, every call goes the whole way through the loader.
+    bound = record(box, program, 0.1, "plt", rate=4000)
+    assert_chains(bound, {"strlen@plt|plt]": f"{MAIN};scene_plt;[^;]+"}, at_least=3)
+    shutil.rmtree(box.path / "run.er")
+    unbound = record(box, "env", "LD_BIND_NOT=1", program, 0.1, "plt")
+    assert_chains(unbound, {"scene_plt;.+;|_dl_runtime_resolve": f"{MAIN}(;scene_plt)?{FOREIGN}",
+                            r"^\[truncated\]": None}, at_least=100)
+
+
+def test_recursion_beyond_the_window_keeps_its_innermost_frames_and_is_marked(box):
+    found = record(box, box.compile("stacks/frames.c"), 0.05, "recursion",
+                   env={"RECURSION_DEPTH": "20000"}, rate=500)
+    deep = {chain: count for chain, count in found.items() if "recurse;spin" in chain}
+    assert sum(deep.values()) >= 10
+    for chain in deep:
+        assert re.fullmatch(rf"\[truncated\](;recurse){{100,4095}}{SPIN}", chain)
+
+
+@pytest.mark.parametrize("level", ["-O0", "-O2"])
+def test_blocked_threads_have_their_callers_with_or_without_frame_pointers(box, level):
+    program = box.compile("stacks/sleepers.c", level)
+    recorder = box.start("hotspan", "record", "-o", "run.er", "--", program, stdin=subprocess.PIPE,
+                         stdout=subprocess.PIPE)
+    recorder.stdout.readline()
+
+    def pauses():
+        found = [chain for chain in chains(box, "run.er", "--metric", "wall", weight="self_ns")
+                 if chain.endswith("pause")]
+        return len(found) == 3 and "\n".join(found)
+
+    found = wait_for(pauses, "the stacks of three waits")
+    recorder.communicate()
+    for expected in [f"{THREAD};under_large_frame;large_frame",
+                     f"{THREAD};under_pushed_arguments;many_arguments",
+                     f"({THREAD};under_variable_frame|\\[truncated\\]);variable_frame"]:
+        assert re.search(f"^{expected};\\w*pause$", found, re.MULTILINE), found
+
+
+@pytest.mark.extended
+@pytest.mark.parametrize("flags", [[], ["-buildmode=pie"]], ids=["fixed", "pie"])
+def test_go_has_the_callers_of_a_function_without_a_frame(module_box, box, flags):
+    source = module_box.write("chain.go", (WORKLOADS / "stacks" / "chain.go").read_bytes())
+    module_box.run("go", "build", *flags, "-o", "chain", source)
+    assert_chains(record(box, module_box.path / "chain", rate=999), {
+        "main.leaf": "runtime.goexit[^;]*;runtime.main;main.main;main.outer;main.middle;main.leaf"
+                     "(;runtime.[^;]+|;\\[unknown[^;]+)*"}, at_least=200)
+
+
+@pytest.mark.extended
+def test_node_names_its_compiled_functions_and_their_callers(box):
+    script = box.write("chain.js", (WORKLOADS / "stacks" / "chain.js").read_bytes())
+    found = record(box, "node", "--perf-basic-prof", "--no-turbo-inlining", "--always-sparkplug",
+                   script, rate=999)
+    pid = box.report("run.er", "--view", "threads")["rows"][0]["pid"]
+    Path(f"/tmp/perf-{pid}.map").unlink()
+    outer, middle, leaf = (rf"\w+:[*^~]?{name} [^;]*" for name in ["outer", "middle", "leaf"])
+    assert_chains(found, {f"{leaf}$": f"_start;.*;{outer};{middle};{leaf}"}, at_least=100)
