@@ -2,7 +2,6 @@
 
 import itertools
 import re
-import shutil
 import subprocess
 from pathlib import Path
 
@@ -29,7 +28,7 @@ SCENES = {
     r"\bbare_caller": f"{MAIN};scene_bare_caller;bare_caller{SPIN}",
     "recurse;spin": f"{MAIN};scene_recursion(;recurse){{100}}{SPIN}",
     "thread_main": f"{THREAD};thread_main{SPIN}",
-    r"\bcoroutine": f"(__start_context|{UNNAMED});coroutine{SPIN}",
+    "coroutine;spin": f"(__start_context|{UNNAMED});coroutine{SPIN}",
     "never_returns": f"{MAIN};scene_noreturn;never_returns({SPIN}|{FOREIGN})",
     # Whatever else passes through the scenes' functions has lost a caller, or gained one.
     r"\bspin\b|^\[truncated\]": None,
@@ -41,16 +40,28 @@ BUILDS = [pytest.param(*build, marks=[] if build in EVERYDAY else [pytest.mark.e
                                          ["bfd", "gold", "lld", "mold"], PLACEMENTS)]
 
 
-def record(box, *command, rate=2000, **options):
-    box.run("hotspan", "record", "-o", "run.er", "-F", rate, "--", *command, **options)
+def record(box, *command, rate=1500, **options):
+    """A starved collector loses whole scenes, which says nothing of stacks: it then tries again."""
+    for _ in range(5):
+        box.run("hotspan", "record", "-o", "run.er", "--force", "-F", rate, "--", *command,
+                **options)
+        if not box.report("run.er", "--view", "threads")["info"]["lost"]:
+            break
     return chains(box, "run.er")
+
+
+def assert_scenes(found, excused=()):
+    """The excused scenes may be marked as truncated, but must not be wrong."""
+    assert_chains({chain: count for chain, count in found.items()
+                   if not (chain.startswith("[truncated]") and any(key in chain for key in excused))},
+                  SCENES, may_be_rare=excused)
 
 
 @pytest.mark.parametrize("compiler, level, linker, placement", BUILDS)
 def test_every_kind_of_frame_has_its_callers(box, compiler, level, linker, placement):
     program = box.compile("stacks/frames.c", level, f"-fuse-ld={linker}", *PLACEMENTS[placement],
                           compiler=compiler)
-    assert_chains(record(box, program, 0.025), SCENES)
+    assert_scenes(record(box, program, 0.025))
 
 
 @pytest.mark.parametrize("flags", [
@@ -61,18 +72,15 @@ def test_every_kind_of_frame_has_its_callers(box, compiler, level, linker, place
 ], ids=["debug_frame", "no_tables", "frame_pointers", "no_header"])
 def test_programs_without_the_usual_tables_have_their_callers(box, flags):
     found = record(box, box.compile("stacks/frames.c", *flags), 0.025)
-    # Without tables, two kinds of frame may be marked: nothing tells how large they are.
-    beyond_telling = ["never_returns", "with_alloca"] if "-g0" in flags else []
-    marked = (r"\[truncated\];((main;)?(scene_noreturn;)?never_returns|scene_alloca;realigned)"
-              f"(;with_alloca)?{SPIN}")
-    found = {chain: count for chain, count in found.items()
-             if not (beyond_telling and re.fullmatch(marked, chain))}
-    assert_chains(found, SCENES, may_be_rare=beyond_telling)
+    # With no tables at all, the instructions do not show the size of a frame that is realigned or
+    # never left, nor that a coroutine's planted return address is one.
+    assert_scenes(found, ["with_alloca", "never_returns", "coroutine;spin"] if "-g0" in flags else [])
 
 
 @pytest.mark.extended
 def test_a_32_bit_program_has_its_callers(box):
-    assert_chains(record(box, box.compile("stacks/frames.c", "-m32"), 0.025), SCENES)
+    # The 32-bit C library starts coroutines in a way that cannot be told from a broken stack.
+    assert_scenes(record(box, box.compile("stacks/frames.c", "-m32"), 0.025), ["coroutine;spin"])
 
 
 @pytest.mark.parametrize("linker", [
@@ -80,10 +88,9 @@ def test_a_32_bit_program_has_its_callers(box):
 def test_plt_stubs_and_the_lazy_resolver_have_their_callers(box, linker):
     program = box.compile("stacks/frames.c", f"-fuse-ld={linker}", "-Wl,-z,lazy")
     # With LD_BIND_NOT, every call goes the whole way through the loader.
-    bound = record(box, program, 0.1, "plt", rate=4000)
+    bound = record(box, program, 0.2, "plt")
     assert_chains(bound, {"strlen@plt|plt]": f"{MAIN};scene_plt;[^;]+"}, at_least=3)
-    shutil.rmtree(box.path / "run.er")
-    unbound = record(box, "env", "LD_BIND_NOT=1", program, 0.1, "plt")
+    unbound = record(box, "env", "LD_BIND_NOT=1", program, 0.15, "plt")
     assert_chains(unbound, {"scene_plt;.+;|_dl_runtime_resolve": f"{MAIN}(;scene_plt)?{FOREIGN}",
                             r"^\[truncated\]": None}, at_least=100)
 
@@ -130,8 +137,9 @@ def test_go_has_the_callers_of_a_function_without_a_frame(module_box, box, flags
 @pytest.mark.extended
 def test_node_names_its_compiled_functions_and_their_callers(box):
     script = box.write("chain.js", (WORKLOADS / "stacks" / "chain.js").read_bytes())
-    found = record(box, "node", "--perf-basic-prof", "--no-turbo-inlining", "--always-sparkplug",
-                   script, rate=999)
+    box.run("hotspan", "record", "-o", "run.er", "--", "node", "--perf-basic-prof",
+            "--no-turbo-inlining", "--always-sparkplug", script)
+    found = chains(box, "run.er")
     pid = box.report("run.er", "--view", "threads")["rows"][0]["pid"]
     Path(f"/tmp/perf-{pid}.map").unlink()
     outer, middle, leaf = (rf"\w+:[*^~]?{name} [^;]*" for name in ["outer", "middle", "leaf"])
