@@ -121,12 +121,15 @@ def test_other_threads_do_not_drown_a_label(box, others):
     assert [row["name"] for row in report["rows"][:2]] == ["fsync", "rehash"]
 
 
-def test_wait_counts_though_a_rounded_log_stops_just_before_it_ends(box):
-    lines = ["stream traits=states"]
+@pytest.mark.parametrize("stream, wait", [("traits=states", "20400us"),
+                                          ("traits=estimated period=5ms", "24ms")],
+                         ids=["rounded log", "polled states"])
+def test_wait_counts_though_it_seems_to_end_just_after_the_interval(box, stream, wait):
+    lines = [f"stream {stream}"]
     for i in range(200):
         length = 21 if i % 20 == 0 else 1
         lines += [f"at {i * 30}ms", f"label request {i * 30}ms {i * 30 + length}ms",
-                  "run 1ms main;parse", "block 20400us main;libc.so.6!fsync" if length > 1 else "",
+                  "run 1ms main;parse", f"block {wait} main;libc.so.6!fsync" if length > 1 else "",
                   "run 10us main", "block 1ms main;libc.so.6!epoll_wait"]
     report = why(box, "\n".join(lines) + other_threads("block 6 worker;libc.so.6!read", 1))
     assert causes(report) == [("fsync", "blocked", 20)]

@@ -45,7 +45,7 @@ static bool parse_request(char **words, struct request *request, struct error *e
         else
             request->help = true;
     }
-    return request->help || request->output || error_malformed(error, "-o EXP is required");
+    return true;
 }
 
 static bool read_description(struct synthesizer *synthesizer, bool live, struct error *error)
@@ -65,6 +65,8 @@ static bool read_description(struct synthesizer *synthesizer, bool live, struct 
 
 static bool run(const struct request *request, struct error *error)
 {
+    if (!request->output)
+        return error_malformed(error, "-o EXP is required");
     if (request->input && !freopen(request->input, "r", stdin))
         return error_system(error, errno, "cannot read %s", request->input);
     bool bare = strcmp(request->output, "-") == 0;

@@ -6,6 +6,8 @@
 
 /* How much too early an interval may stop: logs often round their times to this. */
 static const int64_t slack_ns = NS_PER_MS;
+/* How much too late a wait may end, where states come from polling. */
+enum { SLACK_IN_POLLS = 2 };
 
 struct walk {
     struct charger *charger;
@@ -63,8 +65,11 @@ static void find_outlasting_wait(struct walk *walk, const struct profile *profil
         return;
     int64_t start_ns = thread->spans.items[span].start_ns;
     int64_t overhang_ns = profile_span_end_ns(profile, thread, span) - stop_ns;
+    bool is_polled = profile->streams.items[thread->stream].header.traits & STREAM_STATES_ESTIMATED;
+    bool is_slight = overhang_ns <= slack_ns ||
+                     (is_polled && overhang_ns / SLACK_IN_POLLS <= profile->period_ns);
     bool ends_in_time = start_ns > walk->instance->start_ns && span + 1 < thread->spans.count &&
-                        overhang_ns <= MIN(slack_ns, (stop_ns - start_ns) / 4);
+                        is_slight && overhang_ns <= (stop_ns - start_ns) / 4;
     if (ends_in_time)
         span = next_wait(thread, span);
     else

@@ -42,15 +42,15 @@ static void add_samples(double sums[GROUP_COUNT], const struct inquiry *inquiry,
         sums[group] += (double)inquiry->evidence->stacks[group][stack].samples;
 }
 
-static struct call *find_call(struct inquiry *inquiry, uint32_t caller, uint32_t callee)
+static void count_call(struct inquiry *inquiry, uint32_t caller, uint32_t callee, uint32_t stack)
 {
     uint32_t id = id_map_get(&inquiry->call_ids, id_map_key(caller, callee));
-    if (id == NO_ID) {
+    if (id >= inquiry->calls.count) {
         id = (uint32_t)inquiry->calls.count;
         id_map_put(&inquiry->call_ids, id_map_key(caller, callee), id);
         array_push(&inquiry->calls, (struct call){caller, callee});
     }
-    return &inquiry->calls.items[id];
+    add_samples(inquiry->calls.items[id].samples, inquiry, stack);
 }
 
 static void mark_entries(struct inquiry *inquiry, const struct function_list *path)
@@ -97,7 +97,7 @@ static void count_calls(struct inquiry *inquiry)
             suspect->last_stack = stack;
             add_samples(suspect->samples, inquiry, stack);
             uint32_t callee = i + 1 < path.count ? path.items[i + 1] : NO_ID;
-            add_samples(find_call(inquiry, path.items[i], callee)->samples, inquiry, stack);
+            count_call(inquiry, path.items[i], callee, stack);
         }
     }
     array_free(&path);

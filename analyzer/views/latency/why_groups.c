@@ -161,7 +161,7 @@ static size_t count_overlapping(struct candidates *candidates, const struct inst
     array_each (candidate, candidates) {
         struct instance instance = instances_get(subject, candidate->instance);
         uint32_t id = id_map_get(&lane_ids, lane_key(&instance));
-        if (id == NO_ID) {
+        if (id >= lanes.count) {
             id = (uint32_t)lanes.count;
             id_map_put(&lane_ids, lane_key(&instance), id);
             array_push(&lanes, (struct lane){instance.start_ns});

@@ -83,7 +83,13 @@ static bool parse_elf_frame(struct stack_table *table, const char *path, char *p
 static bool parse_frame(struct stack_table *table, char *text, struct frame_record *frame,
                         struct error *error)
 {
-    const char *path = strchr(text, '!') ? strsep(&text, "!") : "";
+    const char *path = "";
+    char *mark = strchr(text, '!');
+    if (mark) {
+        *mark = '\0';
+        path = text;
+        text = mark + 1;
+    }
     if (strchr(path, '/'))
         return parse_elf_frame(table, path, text, frame, error);
 
@@ -122,7 +128,7 @@ static bool parse_stack(struct stack_table *table, char *rest, struct stack_reco
         stack->depth++;
     struct frame_record *frames = memory_zeroed(stack->depth + 1, sizeof *frames);
     stack->frames = frames;
-    for (uint32_t i = stack->depth; i-- > 0;)
+    for (uint32_t i = stack->depth; rest && i-- > 0;)
         if (!parse_frame(table, strsep(&rest, ";"), &frames[i], error))
             return false;
     return true;
