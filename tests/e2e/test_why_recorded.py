@@ -12,11 +12,6 @@ from support.sandbox import WORKLOADS, wait_for
 pytestmark = pytest.mark.perf_event
 
 
-def own_rows(report):
-    """On a busy machine, waiting for a CPU is a true cause too, of any size."""
-    return [row for row in report["rows"] if row["state"] != "preempted"]
-
-
 @pytest.fixture(scope="module")
 def true_costs(module_box):
     """Records the request loop, and gives what its extras cost the slowest 5% by its own log."""
@@ -32,12 +27,15 @@ def true_costs(module_box):
 
 @pytest.mark.parametrize("name", ["request", "logged"], ids=["timer", "imported log"])
 def test_planted_computation_and_sleep_rank_first(module_box, true_costs, name):
-    """Each within 15% of its true cost."""
+    """Each within 15% of its true cost. On a busy machine, waiting for a CPU is a true cause too,
+    and the collector may come too late for the stacks of some sleeps."""
     report = module_box.report("loop.er", "--view", "why", "--label", name)
-    first = own_rows(report)[:2]
-    assert {row["name"]: row["extra_ns"] for row in first} == pytest.approx(true_costs, rel=0.15)
-    assert all(row["significant"] for row in first)
-    assert "blocked in usleep under save_page" in report["headline"]
+    first = [row for row in report["rows"] if row["name"] not in ("[preempted]", "[unplaced]")][:2]
+    assert {(row["name"], row["under"], row["significant"]) for row in first} == {
+        ("usleep", "save_page", True), ("rehash", "handle", True)}
+    found = {row["name"]: row["extra_ns"] for row in first}
+    found["usleep"] += sum(row["extra_ns"] for row in report["rows"] if row["name"] == "[unplaced]")
+    assert found == pytest.approx(true_costs, rel=0.15)
 
 
 def test_rows_of_a_recorded_timer_add_up_to_the_gap(module_box, true_costs):

@@ -13,7 +13,10 @@ static const char *stackless_place(const struct why *why, enum time_state state)
         return "blocked where no stack was caught";
     if (state == TIME_UNSAMPLED)
         return "running unsampled";
-    return why->profile->traits & STREAM_STATES ? "outside what was recorded" : "off the CPU";
+    if (!(why->profile->traits & STREAM_STATES))
+        return "off the CPU";
+    return why->many_threads ? "with no recorded thread at work on it"
+                             : "outside what was recorded";
 }
 
 void why_sentence_add_place(struct buffer *out, const struct why *why,
