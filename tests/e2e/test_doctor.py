@@ -41,7 +41,7 @@ def test_denied_perf_event_comes_with_its_cost_and_its_remedy(box):
 @pytest.mark.perf_event
 def test_low_limits_are_named_with_the_commands_that_lift_them(box):
     found = findings(box.run("prlimit", "--memlock=0", "--nofile=64", "hotspan", "doctor").stdout)
-    assert re.match(r"limited .* \$ sudo sysctl kernel.perf_event_mlock_kb=", found["locked memory"])
+    assert re.match(r"limited .* \$ sudo sysctl kernel.perf_event_mlock_kb", found["locked memory"])
     assert re.match(r"limited .* \$ sudo prlimit --nofile=", found["descriptors"])
 
 

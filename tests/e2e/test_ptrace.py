@@ -83,9 +83,9 @@ def test_threads_and_children_get_the_cpu_time_that_they_used(box, programs, cpu
 
 
 def test_children_too_brief_to_be_seen_are_unsampled_time(box, programs):
-    box.run(*recording(programs, "--", programs / "undisturbed", "children", 0.3))
-    # Three hundred children use at least half a millisecond each.
-    assert box.report("run.er")["info"]["cpu_ns"] >= 0.9 * 150e6
+    box.run(*recording(programs, "--", programs / "undisturbed", "children", 0.2))
+    # Forty children use at least 5 ms each, and 160 a tenth of that.
+    assert box.report("run.er")["info"]["cpu_ns"] >= 0.9 * 280e6
 
 
 def test_no_children_leaves_out_their_samples_and_their_time(box, programs):
@@ -93,6 +93,19 @@ def test_no_children_leaves_out_their_samples_and_their_time(box, programs):
     report = box.report("run.er")
     assert "in_child" not in [row["name"] for row in report["rows"]]
     assert 350e6 <= report["info"]["cpu_ns"] <= 600e6
+
+
+def test_a_delay_and_a_duration_leave_out_the_rest_and_the_command_runs_on(box, programs):
+    box.run(*recording(programs, "--delay", "0.1", "-d", "0.1", "--", programs / "frames", 0.5,
+                       "plain"))
+    info = box.report("run.er")["info"]
+    assert info["complete"] and info["cpu_ns"] <= info["duration_ns"] - 50e6
+
+
+def test_repeating_shows_work_that_is_shorter_than_a_period(box, programs):
+    box.run(*recording(programs, "--repeat", 100, "--", programs / "frames", 0.002, "plain"))
+    assert_chains(chains(box, "run.er"), {"middle": f"{MAIN};scene_plain;middle(;spin{CLOCK})?"},
+                  at_least=3)
 
 
 def test_waits_have_stacks_and_are_marked_as_estimates(box, programs):

@@ -52,9 +52,9 @@ def record(box, *command, rate=1500, **options):
 
 def assert_scenes(found, excused=()):
     """The excused scenes may be marked as truncated, but must not be wrong."""
-    assert_chains({chain: count for chain, count in found.items()
-                   if not (chain.startswith("[truncated]") and any(key in chain for key in excused))},
-                  SCENES, may_be_rare=excused)
+    judged = {chain: count for chain, count in found.items()
+              if not (chain.startswith("[truncated]") and any(key in chain for key in excused))}
+    assert_chains(judged, SCENES, may_be_rare=excused)
 
 
 @pytest.mark.parametrize("compiler, level, linker, placement", BUILDS)
@@ -74,7 +74,8 @@ def test_programs_without_the_usual_tables_have_their_callers(box, flags):
     found = record(box, box.compile("stacks/frames.c", *flags), 0.025)
     # With no tables at all, the instructions do not show the size of a frame that is realigned or
     # never left, nor that a coroutine's planted return address is one.
-    assert_scenes(found, ["with_alloca", "never_returns", "coroutine;spin"] if "-g0" in flags else [])
+    beyond_telling = ["with_alloca", "never_returns", "coroutine;spin"]
+    assert_scenes(found, beyond_telling if "-g0" in flags else [])
 
 
 @pytest.mark.extended

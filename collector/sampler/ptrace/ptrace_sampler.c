@@ -15,6 +15,7 @@ enum { IDLE_READINGS_PER_TICK = 32, WAIT_STACKS_PER_TICK = 32 };
 #define IDLE_AFTER_NS (250 * NS_PER_MS)
 #define LONGEST_IDLE_INTERVAL_NS (100 * NS_PER_MS)
 #define SETTLE_INTERVAL_NS (250 * NS_PER_MS)
+#define NEW_CHILD_CPU_NS NS_PER_MS
 #define LAST_STOP_PATIENCE_NS (2 * NS_PER_SECOND)
 
 struct ptrace_sampler {
@@ -86,6 +87,11 @@ static bool may_skip(const struct ptrace_sampler *self, const struct followed_th
 static bool is_due(const struct ptrace_sampler *self, const struct followed_thread *thread)
 {
     int64_t period_ns = thread->process->period_ns;
+    /* A new child is likely in exec, which grants no privileges to a thread that is traced. */
+    const struct thread_reading *reading = &thread->gauge.last;
+    if (reading->before_exec && thread->gauge.thread.tid == thread->process->pid &&
+        reading->usage.cpu_ns < NEW_CHILD_CPU_NS)
+        return false;
     if (self->options.period_ns > LONGEST_TICK_NS)
         return thread->pacing.unsampled_ns >= period_ns / 2;
     return pacing_is_due(&thread->pacing, period_ns);

@@ -6,6 +6,7 @@
 
 #include "base/clock.h"
 #include "base/id_map.h"
+#include "sampler/process_tree.h"
 #include "sampler/target/catalogue.h"
 #include "sampler/target/proc.h"
 #include "sampler/target/syscall_text.h"
@@ -321,9 +322,11 @@ enum target_wait target_blocked_stack(struct target *target, struct thread_id th
 {
     int syscall_fd = proc_open_thread(thread, "syscall");
     if (syscall_fd < 0) {
-        /* The files of a process that is ending pass to root. */
-        bool refused = errno == EPERM || errno == EACCES;
-        return refused && proc_living_thread(thread.pid) ? TARGET_WAIT_DENIED : TARGET_WAIT_MOVED;
+        struct thread_facts facts;
+        /* The files of a thread that is ending pass to root. */
+        bool refused = (errno == EPERM || errno == EACCES) && thread_facts_read(thread, &facts) &&
+                       !facts.ending;
+        return refused ? TARGET_WAIT_DENIED : TARGET_WAIT_MOVED;
     }
     int schedule_fd = proc_open_thread(thread, "schedstat");
     enum target_wait found = read_blocked_stack(target, thread, syscall_fd,

@@ -83,7 +83,7 @@ static const char *reap_children(void)
     for (int round = 0, status; round < (int)(seconds * 1000); round++) {
         pid_t child = fork();
         if (child == 0) {
-            REPEAT_FOR(0.0005, 1000) STAY();
+            REPEAT_FOR(round % 5 ? 0.0005 : 0.005, 1000) STAY();
             _exit(round % 100);
         }
         if (waitpid(child, &status, 0) != child || status != W_EXITCODE(round % 100, 0))
