@@ -1,5 +1,6 @@
 """Stacks stay right while the files behind a process come, go and change, under both samplers."""
 
+import contextlib
 import os
 import re
 import signal
@@ -51,6 +52,14 @@ def plugin(box, name, frame_bytes, *flags):
                        f"-DFRAME_BYTES={frame_bytes}", *flags, output=f"{name}.so")
 
 
+def files_of(folder):
+    contents = []
+    for path in folder.rglob("*"):
+        with contextlib.suppress(IsADirectoryError, FileNotFoundError):
+            contents.append(path.read_bytes())
+    return contents
+
+
 def chain_of(name):
     return {name: f"{MAIN};plugin_run;{name}{CLOCK}"}
 
@@ -83,13 +92,14 @@ def test_a_library_rewritten_in_place_between_two_loads_has_both_sets_of_names(b
     host.ask(f"open {library}")
     host.ask(f"run {SECONDS}")
     host.ask("close")
-    wait_for(lambda: len(list((box.path / "run.er" / "binaries").glob("[!.]*"))) >= 2 and
-             sum(chains(box, "run.er", "-f", 'leaf ~ "first"').values()) >= 10, "the first part")
+    wait_for(lambda: library.read_bytes() in files_of(box.path / "run.er"), "the archived copy")
     library.write_bytes(rebuilt.read_bytes())
     host.ask(f"open {library}")
     host.ask(f"run {SECONDS}")
     host.end()
-    assert_chains(chains(box, "run.er"), {"second": chain_of("second")["second"]})
+    found = chains(box, "run.er")
+    assert_chains(found, chain_of("second"))
+    assert sum(count for chain, count in found.items() if chain.endswith(";first")) >= 5
 
 
 @samplers
@@ -140,7 +150,7 @@ def test_root_copies_no_file_that_the_target_could_not_read(box, sampler, change
     os.chown(secret, 0, 0)
     secret.chmod(0o600)
     record_attached(box, sampler, host, root=True)
-    copies = [path.read_bytes() for path in (box.path / "run.er").rglob("*") if path.is_file()]
+    copies = files_of(box.path / "run.er")
     assert (box.path / "plugin_host").read_bytes() in copies
     assert secret.read_bytes() not in copies
     assert_chains(chains(box, "run.er", root=True),
