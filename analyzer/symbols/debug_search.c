@@ -3,8 +3,6 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <libdeflate.h>
-#include <stdarg.h>
-#include <stdio.h>
 
 #include "base/clock.h"
 #include "base/file.h"
@@ -58,18 +56,14 @@ static void offer(struct hunt *hunt, struct elf_file *file)
     }
 }
 
-PRINTF_LIKE(2, 3) static void try_path(struct hunt *hunt, const char *format, ...)
+/* Takes over `path`. A failure leaves its cause in errno. */
+static void try_path(struct hunt *hunt, char *path)
 {
-    if (hunt->file)
-        return;
-    char path[PATH_MAX];
-    va_list arguments;
-    va_start(arguments, format);
-    int length = vsnprintf(path, sizeof path, format, arguments);
-    va_end(arguments);
-    errno = ENAMETOOLONG;
-    if (length >= 0 && (size_t)length < sizeof path)
+    if (!hunt->file)
         offer(hunt, elf_file_open(AT_FDCWD, path));
+    int cause = errno;
+    free(path);
+    errno = cause;
 }
 
 static void try_build_id(struct hunt *hunt, const struct build_id *id, const char *ending)
@@ -77,19 +71,20 @@ static void try_build_id(struct hunt *hunt, const struct build_id *id, const cha
     if (!id->text[0])
         return;
     array_each (folder, &hunt->search->folders->strings)
-        try_path(hunt, "%s/.build-id/%.2s/%s%s", *folder, id->text, id->text + 2, ending);
+        try_path(hunt,
+                 memory_format("%s/.build-id/%.2s/%s%s", *folder, id->text, id->text + 2, ending));
 }
 
 static void try_in_folders(struct hunt *hunt, const char *name, const char *ending)
 {
     array_each (folder, &hunt->search->folders->strings)
-        try_path(hunt, "%s/%s%s", *folder, name, ending);
+        try_path(hunt, memory_format("%s/%s%s", *folder, name, ending));
 }
 
 static void try_fetched(struct hunt *hunt)
 {
     array_each (path, &hunt->search->fetched->strings)
-        try_path(hunt, "%s", *path);
+        try_path(hunt, memory_string(*path));
 }
 
 /* With its last slash. */
@@ -134,7 +129,7 @@ struct elf_file *debug_search_binary(struct debug_search *search)
         free(path);
     }
     hunt.accept = is_recorded_binary;
-    try_path(&hunt, "%s", object->path);
+    try_path(&hunt, memory_string(object->path));
     search->binary_errno = hunt.file ? 0 : errno;
     /* Elsewhere a name alone proves nothing. */
     if (object->build_id[0] || object->modified_ns) {
@@ -185,13 +180,13 @@ static void try_debug_places(struct hunt *hunt, const char *link)
     const char *path = hunt->search->object->path;
     try_build_id(hunt, &hunt->search->build_id, ".debug");
     if (link) {
-        try_path(hunt, "%.*s%s", folder_length(path), path, link);
-        try_path(hunt, "%.*s.debug/%s", folder_length(path), path, link);
+        try_path(hunt, memory_format("%.*s%s", folder_length(path), path, link));
+        try_path(hunt, memory_format("%.*s.debug/%s", folder_length(path), path, link));
         array_each (folder, &hunt->search->folders->strings)
-            try_path(hunt, "%s%.*s%s", *folder, folder_length(path), path, link);
+            try_path(hunt, memory_format("%s%.*s%s", *folder, folder_length(path), path, link));
         try_in_folders(hunt, link, "");
     }
-    try_path(hunt, "%s.debug", path);
+    try_path(hunt, memory_format("%s.debug", path));
     try_in_folders(hunt, path, ".debug");
     try_in_folders(hunt, file_base_name(path), ".debug");
     try_in_folders(hunt, file_base_name(path), "");
@@ -260,15 +255,15 @@ struct elf_file *debug_search_shared(struct debug_search *search, const struct e
         return NULL;
     struct hunt hunt = {search, is_linked_shared_file, &link};
     if (link.path[0] == '/') {
-        try_path(&hunt, "%s", link.path);
+        try_path(&hunt, memory_string(link.path));
     } else {
         /* The path is relative to where the debug file really is, not to its build-id link. */
         char *real = realpath(debug_file->path, NULL);
         if (real)
-            try_path(&hunt, "%.*s%s", folder_length(real), real, link.path);
+            try_path(&hunt, memory_format("%.*s%s", folder_length(real), real, link.path));
         free(real);
         const char *recorded = search->object->path;
-        try_path(&hunt, "%.*s%s", folder_length(recorded), recorded, link.path);
+        try_path(&hunt, memory_format("%.*s%s", folder_length(recorded), recorded, link.path));
     }
     try_build_id(&hunt, &link.build_id, ".debug");
     const char *below_debug_folder = strstr(link.path, ".dwz/");
@@ -283,11 +278,11 @@ struct elf_file *debug_search_split(struct debug_search *search, const char *pat
 {
     struct hunt hunt = {search, accept, context};
     const char *recorded = search->object->path;
-    try_path(&hunt, "%s", path);
+    try_path(&hunt, memory_string(path));
     /* A build folder that was moved keeps the end of the path. */
     for (const char *tail = path; tail && !hunt.file; tail = strchr(tail, '/')) {
         tail += strspn(tail, "/");
-        try_path(&hunt, "%.*s%s", folder_length(recorded), recorded, tail);
+        try_path(&hunt, memory_format("%.*s%s", folder_length(recorded), recorded, tail));
         try_in_folders(&hunt, tail, "");
     }
     return hunt.file;

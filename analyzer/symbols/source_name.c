@@ -85,7 +85,7 @@ static bool demangle(demangler *run, const char *symbol, int options, struct buf
 static void drop_abi_tags(char *name)
 {
     for (char *tag = name, *end; (tag = strstr(tag, "[abi:")) && (end = strchr(tag, ']'));)
-        memmove(tag, end + 1, strlen(end));
+        memmove(tag, end + 1, strlen(end + 1) + 1);
 }
 
 static bool demangle_cxx(struct string_pool *pool, const char *symbol, struct source_name *name)

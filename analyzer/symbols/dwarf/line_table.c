@@ -170,11 +170,12 @@ static void add_row(struct machine *machine)
     struct line_table *table = machine->table;
     struct line_row *last =
         table->rows.count > machine->first_row ? array_last(&table->rows) : NULL;
+    if (last && last->line == machine->row.line && last->file == machine->row.file)
+        return;
     /* Of several rows at one address, only the last covers any code. */
     if (last && last->address == machine->row.address)
-        *last = machine->row;
-    else if (!last || last->line != machine->row.line || last->file != machine->row.file)
-        array_push(&table->rows, machine->row);
+        table->rows.count--;
+    array_push(&table->rows, machine->row);
 }
 
 static void end_sequence(struct machine *machine)
@@ -237,7 +238,8 @@ void line_table_read_rows(struct line_table *table, uint64_t code_start)
     const struct line_program *program = &table->program;
     if (!program->line_range)
         return;
-    struct machine machine = {table, program->code, FIRST_ROW, .code_start = code_start};
+    struct cursor code = cursor_over(program->code.next, cursor_left(&program->code));
+    struct machine machine = {table, code, FIRST_ROW, .code_start = code_start};
     while (cursor_left(&machine.code)) {
         unsigned opcode = cursor_u8(&machine.code);
         if (opcode >= program->first_special) {

@@ -165,7 +165,7 @@ struct heat heat_of_function(const struct selection *selection, enum metric metr
     for (size_t stack = weights.count; stack-- > 1;)
         weight_add(&tally.below[tally.profile->stacks.items[stack].parent], tally.below[stack]);
     tally.outer[STACK_EMPTY] = NO_ID;
-    for (uint32_t stack = 1; stack < weights.count; stack++)
+    for (uint32_t stack = 1; tally.heat.sites.count && stack < weights.count; stack++)
         count_stack(&tally, stack, weights.items[stack]);
     array_sort(&tally.heat.sites, compare_sites);
 
