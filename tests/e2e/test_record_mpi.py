@@ -91,8 +91,7 @@ def test_mpirun_makes_one_experiment_that_shows_the_slow_rank(box, behaviours, l
     script = f"exec {behaviours} halves $((OMPI_COMM_WORLD_RANK == 2 ? 300000 : 50000))"
     job = ["mpirun", "--oversubscribe", "--mca", "oob_tcp_if_include", "lo", "-n", 4,
            "hotspan", "record", "-o", "x.er", "sh", "-c", script]
-    result = box.run(*job, preexec_fn=limit_locked_memory)
-    assert "ptrace" not in result.stderr
+    box.run(*job, preexec_fn=limit_locked_memory)
     work_ms = [times_ms(box, "-f", f"rank == {rank}")["first_work"] for rank in range(4)]
     assert work_ms.index(max(work_ms)) == 2
     if not locked_bytes:

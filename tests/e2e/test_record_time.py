@@ -1,11 +1,12 @@
 """Whether the recorded time is the time that was spent, across threads, children and waits."""
 
 import subprocess
+from pathlib import Path
 
 import pytest
 
 from support.library import hotspan_flags
-from support.recording import (MS, Obedient, both_samplers, cpu_ms, finish, info,
+from support.recording import (MS, Obedient, both_samplers, cpu_ms, described, finish, info,
                                own_figure_ms, record, rows, start_recording, times_ms)
 
 pytestmark = pytest.mark.perf_event
@@ -148,6 +149,15 @@ def test_short_waits_are_sampled_and_the_rest_is_unplaced(box, behaviours):
     record(box, behaviours, "naps", 600, 700)
     waits = times_ms(box, "--view", "waits")
     assert waits["nap"] > 0 and waits["nap"] + waits.get("[unplaced]", 0) > 600 * 0.7 * 0.9
+
+
+def test_waits_that_proc_hides_keep_their_time_and_the_remedy_is_named(box, behaviours):
+    if int(Path("/proc/sys/kernel/perf_event_paranoid").read_text()) < 2:
+        pytest.skip("the kernel gives this user the stacks")
+    collector = start_recording(box, behaviours, "undumpable", **Obedient.PIPES)
+    assert "no stacks" in collector.stderr.readline()
+    finish(collector)
+    assert "sudo" in described(box) and times_ms(box, "--view", "waits")["[unplaced]"] > 0
 
 
 @pytest.mark.privileged

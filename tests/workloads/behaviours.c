@@ -231,6 +231,12 @@ static void naps(void)
     }
 }
 
+static void undumpable(void)
+{
+    prctl(PR_SET_DUMPABLE, 0);
+    getchar();
+}
+
 static int pipes[2][2];
 
 static void bounce(int from, int to)
@@ -271,7 +277,8 @@ static const struct {
     {"obey", obey},                         /* MS */
     {"user_then_kernel", user_then_kernel}, /* USER_MS KERNEL_MS */
     {"naps", naps},                         /* ROUNDS MICROSECONDS */
-    {"ping_pong", ping_pong},               /* ROUNDS */
+    {"undumpable", undumpable},
+    {"ping_pong", ping_pong}, /* ROUNDS */
 };
 
 static long long used_ns(int who)

@@ -207,8 +207,6 @@ static int64_t prepare_poll(struct sampler *sampler, struct poll_set *set)
     struct perf_sampler *perf = perf_sampler_of(sampler);
     array_each (source, &perf->merge.sources)
         array_push(set, (struct pollfd){.fd = source->ring->fd, .events = POLLIN});
-    /* A program's binaries are best opened while it lives, which is another reason to look often.
-     */
     bool watchful = perf->tasks.ledger.states && (!perf->paused || perf->standing_by);
     return perf->drained_ns + (watchful ? PERF_WAITS_INTERVAL_NS : SETTLE_INTERVAL_NS);
 }

@@ -210,8 +210,9 @@ static void on_name(struct perf_tasks *tasks, const struct perf_record *record, 
     bool exec = record->misc & PERF_RECORD_MISC_COMM_EXEC;
     struct ledger_thread *thread =
         exec ? on_exec(tasks, id, record->time_ns) : find_live(tasks, id);
-    if (thread)
-        ledger_name(&tasks->ledger, thread, name);
+    if (!thread)
+        return;
+    ledger_name(&tasks->ledger, thread, name);
     if (exec && thread->state != THREAD_RUNNING)
         ledger_switch(&tasks->ledger, thread, THREAD_RUNNING, cpu, record->time_ns);
 }

@@ -1,5 +1,7 @@
 #include "sampler/perf/perf_waits.h"
 
+#include "sampler/target/proc.h"
+
 /* A wait is looked at for certain once it is this old. Of the younger ones, which are mostly over
  * before anyone could look, one is taken each time: short waits are sampled. */
 #define MATURE_NS (2 * NS_PER_MS)
@@ -79,6 +81,19 @@ static void peek(struct perf_waits *waits, struct perf_tasks *tasks)
     }
 }
 
+static void own_up_to_hidden(struct perf_waits *waits, const struct perf_tasks *tasks, pid_t pid)
+{
+    /* With exact stacks, only the waits that began before the attach go without. */
+    if (waits->hidden_noticed || exact_ring(&tasks->watches, 0))
+        return;
+    waits->hidden_noticed = true;
+    bool yama = !tasks->launched && proc_setting("kernel/yama/ptrace_scope", 0) > 0;
+    perf_tasks_notice(tasks, "the waits of process %d have times but no stacks, since %s", pid,
+                      yama ? "kernel.yama.ptrace_scope hides them; launch it with `hotspan "
+                             "record`, or attach with sudo"
+                           : "/proc hides them from this user; record with sudo");
+}
+
 static void look_at(struct perf_waits *waits, struct perf_tasks *tasks,
                     struct ledger_thread *thread)
 {
@@ -88,6 +103,8 @@ static void look_at(struct perf_waits *waits, struct perf_tasks *tasks,
         return;
     enum target_wait found = target_blocked_stack(tasks->output.target, thread->id, &stack);
     thread->hidden = found == TARGET_WAIT_DENIED;
+    if (thread->hidden)
+        own_up_to_hidden(waits, tasks, thread->id.pid);
     if (found != TARGET_WAIT_FOUND)
         return;
     peek(waits, tasks);

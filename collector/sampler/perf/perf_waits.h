@@ -11,6 +11,7 @@
 struct perf_waits {
     ARRAY(uint64_t) peeked; /* how far each ring of PERF_ROLE_TASKS has been searched */
     int64_t rest_until_ns;  /* the exact stacks are off, since they came too fast */
+    bool hidden_noticed;
 };
 
 void perf_waits_free(struct perf_waits *waits);
