@@ -33,7 +33,7 @@ static uint32_t name_hash(const char *name)
     return (uint32_t)label_name_hash(name);
 }
 
-/* A deleted label keeps its name, and with it its place in the order, until another takes it. */
+/* A deleted label keeps its name, and with it its place in the order, unless another has it. */
 static uint32_t find_slot(const struct label_model *model, const char *name)
 {
     uint32_t slot;
@@ -101,7 +101,7 @@ static void take_label(struct replay *replay, const char *name)
     replay->slot = find_slot(model, name);
     if (replay->slot == NO_ID) {
         replay->slot = (uint32_t)model->slots.count;
-        array_push(&model->slots, (struct label_slot){.epoch = 1});
+        array_push(&model->slots, (struct label_slot){.epoch = 1, .displaced = NO_ID});
         hash_index_add(&model->names, name_hash(name), replay->slot);
     }
     struct label_slot *slot = &model->slots.items[replay->slot];
@@ -112,22 +112,31 @@ static void take_label(struct replay *replay, const char *name)
     note(replay, (struct label_change){CHANGE_LABEL_MADE, replay->slot});
 }
 
+/* Either slot may be NO_ID. */
+static void hand_over_name(struct label_model *model, const char *name, uint32_t from, uint32_t to)
+{
+    if (from != NO_ID)
+        hash_index_remove(&model->names, name_hash(name), from);
+    if (to != NO_ID)
+        hash_index_add(&model->names, name_hash(name), to);
+}
+
 static void rename_label(const struct replay *replay, const char *name)
 {
     struct label_model *model = replay->model;
     struct label_slot *slot = &model->slots.items[replay->slot];
     uint32_t holder = find_slot(model, name);
-    if (holder != NO_ID && holder != replay->slot) {
-        if (model->slots.items[holder].alive)
-            return;
-        hash_index_remove(&model->names, name_hash(name), holder);
-    }
+    if (holder != NO_ID && holder != replay->slot && model->slots.items[holder].alive)
+        return;
     if (replay->changes)
         note(replay, (struct label_change){CHANGE_LABEL_RENAMED, replay->slot,
                                            string_pool_add(&model->texts, slot->published.name),
                                            string_pool_add(&model->texts, name)});
-    hash_index_remove(&model->names, name_hash(slot->published.name), replay->slot);
-    hash_index_add(&model->names, name_hash(name), replay->slot);
+    if (holder != replay->slot) {
+        hand_over_name(model, slot->published.name, replay->slot, slot->displaced);
+        hand_over_name(model, name, holder, replay->slot);
+        slot->displaced = holder;
+    }
     set_name(slot, name);
 }
 
@@ -140,7 +149,9 @@ static void delete_label(struct replay *replay)
         if (item->slot == replay->slot && label_model_shows(model, item))
             note(replay, (struct label_change){CHANGE_ITEM_HIDDEN, i});
     }
-    note(replay, (struct label_change){CHANGE_LABEL_DELETED, replay->slot});
+    if (replay->changes)
+        note(replay, (struct label_change){CHANGE_LABEL_DELETED, replay->slot,
+                                           string_pool_add(&model->texts, slot->published.name)});
     slot->alive = false;
     slot->stale = true;
     slot->visible_count = 0;

@@ -23,6 +23,7 @@ struct label_slot {
     size_t sorted_count; /* of the published intervals */
     uint32_t epoch;      /* deleting the label moves it on */
     uint32_t visible_count;
+    uint32_t displaced; /* the deleted label whose name this one took, or NO_ID */
     bool alive;
     bool stale; /* must be published afresh */
 };

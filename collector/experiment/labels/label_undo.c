@@ -3,12 +3,15 @@
 #include "base/quantity.h"
 #include "experiment/labels/label_edit.h"
 
+/* What the record being composed does to an item. */
+enum fate { FATE_NONE, FATE_REMOVED, FATE_MOVED };
+
 struct reversal {
     struct label_edit *edit;
     const struct label_model *model;
     uint32_t slot_in_hand;
     uint32_t *removed_counts; /* by slot: items that this record removes */
-    bool *removed;            /* by item */
+    uint8_t *fates;           /* by item */
 };
 
 struct label_undo *label_editor_take_undo(struct label_editor *editor)
@@ -40,7 +43,7 @@ static void remove_item(struct reversal *reversal, uint32_t index)
     if (!label_model_shows(reversal->model, item))
         return;
     label_edit_add(reversal->edit, STEP_REMOVE, .id = (int64_t)item->interval.id);
-    reversal->removed[index] = true;
+    reversal->fates[index] = FATE_REMOVED;
     reversal->removed_counts[item->slot]++;
 }
 
@@ -51,7 +54,7 @@ static bool has_open_rival(const struct reversal *reversal, uint32_t index)
     const struct label_item *item = &model->items.items[index];
     uint32_t slot = label_model_find_label(model, label_model_name(model, item->slot));
     uint32_t open = label_model_find_open(model, slot, item->text);
-    return open != NO_ID && open != index && !reversal->removed[open];
+    return open != NO_ID && open != index && reversal->fates[open] == FATE_NONE;
 }
 
 static void restore_item(struct reversal *reversal, uint32_t index)
@@ -81,13 +84,15 @@ static void move_back(struct reversal *reversal, const struct label_change *chan
         obstacle = "it has been changed since";
     else if (change->old_stop_ns == LABEL_OPEN && has_open_rival(reversal, change->subject))
         obstacle = "another start is open now";
-    if (obstacle)
+    if (obstacle) {
         label_edit_warn(reversal->edit, "the interval of %.200s at %s is left alone: %s",
                         label_model_name(reversal->model, item->slot),
                         quantity_time(item->interval.start_ns).text, obstacle);
-    else
-        label_edit_add(reversal->edit, STEP_ADJUST, .id = (int64_t)item->interval.id,
-                       .start_ns = change->old_start_ns, .stop_ns = change->old_stop_ns);
+        return;
+    }
+    reversal->fates[change->subject] = FATE_MOVED;
+    label_edit_add(reversal->edit, STEP_ADJUST, .id = (int64_t)item->interval.id,
+                   .start_ns = change->old_start_ns, .stop_ns = change->old_stop_ns);
 }
 
 static void rename_back(struct reversal *reversal, const struct label_change *change)
@@ -106,6 +111,13 @@ static void rename_back(struct reversal *reversal, const struct label_change *ch
         take_label(reversal, slot);
         label_edit_add(reversal->edit, STEP_RENAME, .text = old_name);
     }
+}
+
+static void make_again(struct reversal *reversal, const struct label_change *change)
+{
+    label_edit_add(reversal->edit, STEP_LABEL,
+                   .text = reversal->model->texts.strings.items[change->old_name]);
+    reversal->slot_in_hand = NO_ID;
 }
 
 /* A label that the edit made goes with it, unless others have put something there. */
@@ -127,12 +139,12 @@ static void compose(struct reversal *reversal, const struct label_changes *chang
         if (change->kind == CHANGE_ITEM_SHOWN)
             remove_item(reversal, change->subject);
     array_each (change, changes) {
-        if (change->kind == CHANGE_ITEM_MOVED && !reversal->removed[change->subject])
+        if (change->kind == CHANGE_ITEM_MOVED && reversal->fates[change->subject] != FATE_REMOVED)
             move_back(reversal, change);
         else if (change->kind == CHANGE_LABEL_RENAMED)
             rename_back(reversal, change);
         else if (change->kind == CHANGE_LABEL_DELETED)
-            take_label(reversal, change->subject);
+            make_again(reversal, change);
         else if (change->kind == CHANGE_LABEL_MADE)
             delete_if_emptied(reversal, change->subject);
     }
@@ -155,11 +167,11 @@ static bool store_reversal(struct label_edit *edit, const struct label_undo *und
         .model = model,
         .slot_in_hand = NO_ID,
         .removed_counts = memory_zeroed(model->slots.count, sizeof(uint32_t)),
-        .removed = memory_zeroed(model->items.count, sizeof(bool)),
+        .fates = memory_zeroed(model->items.count, sizeof(uint8_t)),
     };
     compose(&reversal, &undo->changes);
     free(reversal.removed_counts);
-    free(reversal.removed);
+    free(reversal.fates);
     return label_edit_store(edit);
 }
 

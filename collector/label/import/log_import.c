@@ -18,6 +18,8 @@ struct importer {
     size_t first_line; /* of data */
     int64_t earliest_ns;
     int64_t latest_ns;
+    int64_t latest_start_ns;
+    uint64_t start_sum_ns; /* it may wrap */
     bool any_local;
 };
 
@@ -103,6 +105,15 @@ static bool check_ends(const struct importer *importer, struct log_time start, s
                      quantity_duration(duration_ns).text, quantity_duration(between_ns).text);
 }
 
+static bool refuse_gap(const struct importer *importer)
+{
+    enum column_role role = COLUMN_START;
+    while (!importer->columns.of[role].fit || has_value(importer, role))
+        role++;
+    error_set(importer->error, "there is no value; fill it in, or remove the row");
+    return blame(importer, role);
+}
+
 static bool read_interval(struct importer *importer, struct label_addition *addition)
 {
     struct log_time start = {0};
@@ -114,8 +125,7 @@ static bool read_interval(struct importer *importer, struct label_addition *addi
     bool starts = has_value(importer, COLUMN_START);
     bool stops = has_value(importer, COLUMN_STOP);
     if (starts + stops + (duration_ns >= 0) < 2)
-        return error_set(importer->error, "the row needs two of start, stop and duration; "
-                                          "fill it in or remove it");
+        return refuse_gap(importer);
     if (starts && stops && !check_ends(importer, start, stop, duration_ns))
         return false;
     addition->start.ns = starts ? start.ns : stop.ns - duration_ns;
@@ -188,11 +198,42 @@ static bool check_width(const struct importer *importer)
             : "name every column, and put quotes around a cell that holds a delimiter");
 }
 
+/* A spreadsheet's row of units under the header. */
+static bool check_not_units(const struct importer *importer)
+{
+    for (enum column_role role = COLUMN_START; role <= COLUMN_DURATION; role++) {
+        const char *text = cell(importer, role) + strspn(cell(importer, role), "([");
+        if (!log_time_unit(text, strcspn(text, ")]")))
+            continue;
+        error_set(
+            importer->error,
+            "a unit belongs in the header, as in duration_ms; move it there and remove this row");
+        return blame(importer, role);
+    }
+    return true;
+}
+
+/* A spreadsheet's row of sums, which would pass for one more interval. */
+static bool check_not_total(struct importer *importer, const struct label_addition *addition)
+{
+    const char *first = table_reader_cell(&importer->reader, 0);
+    bool named_so = strcasecmp(first, "total") == 0 || strcasecmp(first, "sum") == 0;
+    bool adds_up =
+        importer->log->row_count > 1 &&
+        importer->start_sum_ns > (uint64_t)importer->latest_start_ns &&
+        (uint64_t)addition->start.ns - importer->start_sum_ns + NS_PER_MS <= 2 * NS_PER_MS;
+    importer->start_sum_ns += (uint64_t)addition->start.ns;
+    importer->latest_start_ns = MAX(importer->latest_start_ns, addition->start.ns);
+    return !(named_so && adds_up) ||
+           error_set(importer->error, "this row is the sum of the others; remove it");
+}
+
 static bool read_row(struct importer *importer)
 {
     struct label_addition addition = {0};
-    if (!check_width(importer) || !read_name(importer, &addition) ||
-        !read_interval(importer, &addition) || !read_task(importer, COLUMN_PID, &addition.pid) ||
+    if (!check_width(importer) || (!importer->log->row_count && !check_not_units(importer)) ||
+        !read_name(importer, &addition) || !read_interval(importer, &addition) ||
+        !check_not_total(importer, &addition) || !read_task(importer, COLUMN_PID, &addition.pid) ||
         !read_task(importer, COLUMN_TID, &addition.tid))
         return false;
     if (*cell(importer, COLUMN_COMMENT))
