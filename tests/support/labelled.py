@@ -19,9 +19,9 @@ def seconds(shown):
 class Labelled:
     """By default a finished experiment of three hours that began on 2026-01-01 at 00:00 UTC."""
 
-    def __init__(self, box, name=None):
+    def __init__(self, box, name=None, description="finish 3:00:00"):
         self.box = box
-        self.name = name or synthesize(box, "finish 3:00:00")
+        self.name = name or synthesize(box, description)
         self.path = box.path / self.name
 
     def label(self, *arguments, **options):
