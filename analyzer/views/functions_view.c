@@ -12,8 +12,8 @@ enum {
     SELF_SPREAD,
     TOTAL_SPREAD = SELF_SPREAD + SPREAD_COLUMN_COUNT,
     NAME = TOTAL_SPREAD + SPREAD_COLUMN_COUNT,
+    SHOWN_NAME,
     OBJECT,
-    PLACE,
     SCOPE,
     INLINED,
 };
@@ -28,9 +28,9 @@ static const struct column columns[] = {
     [TOTAL_SPREAD + MEAN] = {"total_mean_ns", "mean", COLUMN_DURATION},
     [TOTAL_SPREAD + HIGHEST] = {"total_max_ns", "highest", COLUMN_DURATION},
     [TOTAL_SPREAD + WHOSE] = {"total_max_by", NULL, COLUMN_NUMBER},
-    [NAME] = {"name", "function", COLUMN_FUNCTION},
-    [OBJECT] = {"object", NULL, COLUMN_TEXT, COLUMN_FOR_MACHINES},
-    [PLACE] = {NULL, "object", COLUMN_TEXT, COLUMN_OPTIONAL},
+    [NAME] = {"name", NULL, COLUMN_FUNCTION, COLUMN_FOR_MACHINES},
+    [SHOWN_NAME] = {NULL, "function", COLUMN_FUNCTION},
+    [OBJECT] = {"object", "object", COLUMN_TEXT, COLUMN_OPTIONAL},
     [SCOPE] = {"scope", NULL, COLUMN_TEXT, COLUMN_FOR_MACHINES},
     [INLINED] = {"inlined", NULL, COLUMN_FLAG, COLUMN_FOR_MACHINES},
 };
@@ -97,9 +97,8 @@ static void add_row(struct table *table, const struct stack_weights *weights,
     struct row *row = table_add_row(table, entry->function);
     weight_columns_fill(table, row, entry->weight, weights->sum);
     row->cells[CALLS] = cell_count(entry->calls);
-    row->cells[NAME] = cell_text(entry->name);
+    row->cells[NAME] = row->cells[SHOWN_NAME] = cell_text(entry->name);
     row->cells[OBJECT] = cell_text(function_object_name(profile, entry->function));
-    row->cells[PLACE] = row->cells[OBJECT];
     row->cells[INLINED] = cell_flag(false);
     if (entry->function == FUNCTION_UNPLACED)
         return;
@@ -111,11 +110,15 @@ static void add_row(struct table *table, const struct stack_weights *weights,
     row->cells[INLINED] = cell_flag(function->inlined);
 }
 
-static void show_scope(struct row *row)
+/* As function_find takes it. */
+static void show_scope(struct table *table, struct row *row)
 {
+    if (row->cells[SCOPE].type != CELL_TEXT)
+        return;
     const char *scope = row->cells[SCOPE].text;
-    if (row->cells[SCOPE].type == CELL_TEXT)
-        row->cells[PLACE] = cell_text(*scope == '(' ? scope : file_base_name(scope));
+    row->cells[SHOWN_NAME] =
+        cell_text(table_format(table, "%s%s%s", row->cells[NAME].text, *scope == '(' ? "" : "@",
+                               *scope == '(' ? scope : file_base_name(scope)));
 }
 
 /* Overloads, and file-local functions of one name, would otherwise look like one row twice. */
@@ -130,8 +133,8 @@ static void tell_namesakes_apart(struct table *table)
         if (!hash_index_next(&index, &probe, &other)) {
             hash_index_add(&index, hash, i);
         } else if (strcmp(table->rows.items[other].cells[NAME].text, row->cells[NAME].text) == 0) {
-            show_scope(&table->rows.items[other]);
-            show_scope(row);
+            show_scope(table, &table->rows.items[other]);
+            show_scope(table, row);
         }
     }
     hash_index_free(&index);

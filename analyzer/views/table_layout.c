@@ -6,8 +6,8 @@
 #include "views/text_fit.h"
 
 /* Optional columns give way before a table's main text gets narrower than the first of these,
- * or its other text narrower than the second. */
-enum { MAIN_TEXT_WIDTH = 28, OTHER_TEXT_WIDTH = 12 };
+ * or its other text narrower than the second. A deep tree needs the third. */
+enum { MAIN_TEXT_WIDTH = 28, OTHER_TEXT_WIDTH = 12, DEEP_TREE_WIDTH = 54 };
 
 static bool can_shrink(const struct column *column)
 {
@@ -54,19 +54,33 @@ static size_t line_width(const struct table *table, const size_t *widths, size_t
     return sum;
 }
 
+/* The order in which columns give way. */
+enum need { NEED_OPTIONAL, NEED_REMARK, NEED_MOMENT, NEED_NUMBER, NEED_NAME, NEED_COUNT };
+
+static enum need need_of(const struct table *table, const size_t *widths, size_t index)
+{
+    const struct column *column = &table->columns.items[index];
+    if (column->flags & COLUMN_OPTIONAL)
+        return NEED_OPTIONAL;
+    if (!can_shrink(column))
+        return column->kind == COLUMN_TIME ? NEED_MOMENT : NEED_NUMBER;
+    bool first_text = true;
+    for (size_t i = 0; i < index; i++)
+        first_text &= !widths[i] || !can_shrink(&table->columns.items[i]);
+    bool names_the_row = column->kind == COLUMN_FUNCTION || column->kind == COLUMN_CODE;
+    return first_text || names_the_row ? NEED_NAME : NEED_REMARK;
+}
+
 static void drop_columns(const struct table *table, size_t width, size_t *widths)
 {
-    const struct column *columns = table->columns.items;
-    for (size_t i = table->columns.count; i--;)
-        if (columns[i].flags & COLUMN_OPTIONAL &&
-            line_width(table, widths, MAIN_TEXT_WIDTH) > width)
-            widths[i] = 0;
-    for (size_t i = table->columns.count; i--;)
-        if (!can_shrink(&columns[i]) && line_width(table, widths, OTHER_TEXT_WIDTH) > width)
-            widths[i] = 0;
-    for (size_t i = table->columns.count; i--;)
-        if (line_width(table, widths, 1) > width)
-            widths[i] = 0;
+    for (enum need need = NEED_OPTIONAL; need < NEED_COUNT; need++) {
+        size_t cap = need == NEED_NAME ? 1 : OTHER_TEXT_WIDTH;
+        if (need == NEED_OPTIONAL)
+            cap = table->narrow_indent ? DEEP_TREE_WIDTH : MAIN_TEXT_WIDTH;
+        for (size_t i = table->columns.count; i--;)
+            if (need_of(table, widths, i) == need && line_width(table, widths, cap) > width)
+                widths[i] = 0;
+    }
 }
 
 void table_layout(const struct table *table, size_t row_count, size_t width, size_t *widths)

@@ -79,6 +79,13 @@ def test_text_fits_the_width_and_is_ascii_outside_utf8(served, view):
         assert text.isascii() or locale != "C"
 
 
+@pytest.mark.parametrize("view, titles", [("labels", "label start time samples"),
+                                          ("timers", "name count sum p50")])
+def test_a_narrow_table_keeps_its_numbers(served, view, titles):
+    lines = text_of(served, "test.er", "--view", view, COLUMNS="40").splitlines()
+    assert titles in [" ".join(line.split()) for line in lines]
+
+
 def test_a_long_name_is_shortened_to_a_width_and_whole_in_a_pipe(served):
     assert " ns::Table<…>::rehash(int) " in text_of(served, "long.er", COLUMNS="80")
     lines = text_of(served, "long.er").splitlines()

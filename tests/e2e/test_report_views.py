@@ -197,6 +197,26 @@ def test_lines_and_inlined_functions_of_a_real_binary(box):
     assert "[unknown in tiny]" in result.stdout
 
 
+def test_overloads_and_file_local_namesakes_are_told_apart(box):
+    box.write("a.c", "static __attribute__((used)) int step(void) { return 1; }\n")
+    box.write("b.c", "static __attribute__((used)) int step(void) { return 2; }\n")
+    box.write("c.cpp", "void f(int) {}\nvoid f(double) {}\nint main() {}\n")
+    box.run("gcc", "-g", "a.c", "b.c", "c.cpp", "-o", "twins")
+    symbols = [line.split() for line in box.run("nm", "-n", "twins").stdout.splitlines()]
+    first, second = (words[0] for words in symbols if words[-1] == "step")
+    name = synthesize(box, f"""
+        samples 4 one;./twins!0x{first}
+        samples 3 two;./twins!0x{second}
+        samples 2 three;./twins!_Z1fi
+        samples 1 four;./twins!_Z1fd""")
+    text = box.run("hotspan", "report").stdout
+    for shown, caller in [("step@a.c", "one"), ("step@b.c", "two"), ("f(int)", "three"),
+                          ("f(double)", "four")]:
+        assert f" {shown} " in text
+        rows = box.report(name, "--view", "callers", "--function", shown)["rows"]
+        assert picked(rows, "name") == [(caller,)]
+
+
 def test_call_counts_appear_where_the_data_has_them(box):
     name = synthesize(box, """
         stream traits=flat,timeless
