@@ -80,7 +80,7 @@ def test_text_fits_the_width_and_is_ascii_outside_utf8(served, view):
 
 
 @pytest.mark.parametrize("view, titles", [("labels", "label start time samples"),
-                                          ("timers", "name count sum p50")])
+                                          ("timers", "name count sum p50 p99")])
 def test_a_narrow_table_keeps_its_numbers(served, view, titles):
     lines = text_of(served, "test.er", "--view", view, COLUMNS="40").splitlines()
     assert titles in [" ".join(line.split()) for line in lines]
