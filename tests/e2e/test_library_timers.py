@@ -140,6 +140,18 @@ def test_timers_beyond_the_limit_are_counted_as_dropped(box, scenarios):
     assert (sorted(sums(box)), dropped(box)) == (["p16380", "p16381", "p16382"], 17)
 
 
+@pytest.mark.unsanitized
+def test_the_library_can_be_loaded_at_run_time(box):
+    script = """if True:
+        import ctypes, sys
+        library = ctypes.CDLL(sys.argv[1])
+        library.hotspan_probe_create.restype = ctypes.c_void_p
+        probe = ctypes.c_void_p(library.hotspan_probe_create(b"loaded", 2))
+        library.hotspan_probe_record(probe, ctypes.c_int64(-5))"""
+    record(box, "python3", "-Sc", script, library_folder(box) / "libhotspan.so")
+    assert sums(box) == {"loaded": (1, -5)}
+
+
 def test_a_limit_on_file_size_does_not_harm_the_program(box, scenarios):
     box.run("prlimit", "--fsize=1000", scenarios, "known")
 

@@ -7,7 +7,7 @@
 
 extern char etext;
 
-#define SPACIOUS __attribute__((noinline, aligned(256)))
+#define SPACIOUS __attribute__((noinline, aligned(1024)))
 
 SPACIOUS static void *heavy(void *gate)
 {
@@ -47,7 +47,7 @@ static void widths(void)
     uint16_t narrow[] = {UINT16_MAX - 1, 7};
     short with_sign[] = {INT16_MAX - 1};
     uint32_t wide[] = {200000};
-    const char *end = (const char *)light + 256;
+    const char *end = (const char *)light + 1024;
     CHECK(monitor(light, end, narrow, 1) == 0);
     light();
     CHECK(monitor(light, end, with_sign, 1) == 0);

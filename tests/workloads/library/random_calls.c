@@ -131,7 +131,7 @@ static void call_timers_anyhow(unsigned *seed, void *handle, int64_t value)
     case 11: value % 2 ? hotspan_pause() : hotspan_resume(); break;
     default:
         state.ticks = (uint64_t)value;
-        state.tid -= (int32_t)(value % 2) * INT32_MAX;
+        state.tid = value % 2 ? (int32_t)value : state.tid;
         hotspan_timer_stateless_stop(handle, state);
     }
     /* clang-format on */

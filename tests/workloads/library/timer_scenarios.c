@@ -187,6 +187,7 @@ static void named_threads(void)
     pthread_join(brief[0], NULL);
     pthread_join(brief[1], NULL);
     pthread_join(start_thread(work_in_namespace, "lasting"), NULL);
+    _exit(0); /* LeakSanitizer would look for our threads in the outer /proc */
 }
 
 static void too_many(void)
