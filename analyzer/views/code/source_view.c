@@ -14,7 +14,7 @@ enum { LINE = LISTING_COLUMN_COUNT, TEXT, CALLEE, INLINED_SAMPLES, FILE_PATH };
 static const struct column columns[] = {
     [LINE] = {"line", "line", COLUMN_NUMBER},
     [TEXT] = {"text", "source", COLUMN_CODE},
-    [CALLEE] = {"callee", "mostly in", COLUMN_FUNCTION, COLUMN_OPTIONAL},
+    [CALLEE] = {"callee", "callee", COLUMN_FUNCTION, COLUMN_FOR_MACHINES},
     [INLINED_SAMPLES] = {"inlined_samples", "inlined samples", COLUMN_COUNT, COLUMN_FOR_MACHINES},
     [FILE_PATH] = {"file", "file", COLUMN_FILE, COLUMN_FOR_MACHINES},
 };
