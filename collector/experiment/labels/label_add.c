@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/quantity.h"
+#include "base/text.h"
 #include "experiment/labels/label_edit.h"
 
 static bool rebuild_index(struct label_edit *edit)
@@ -36,9 +37,14 @@ static bool find_open_start(struct label_edit *edit, const char *name, const cha
 static void warn_ignored(struct label_edit *edit, const struct label_command *command, bool stops,
                          int64_t ns, int64_t open_ns)
 {
-    char keyed[120] = "";
-    if (command->key && *command->key)
-        snprintf(keyed, sizeof keyed, " with key \"%.80s\"", command->key);
+    struct buffer keyed = {0};
+    if (command->key && *command->key) {
+        char key[81];
+        snprintf(key, sizeof key, "%s", command->key);
+        buffer_add_text(&keyed, " with key \"");
+        text_add_printable(&keyed, key);
+        buffer_add_byte(&keyed, '"');
+    }
     char cause[200];
     if (ns < 0)
         snprintf(cause, sizeof cause, "it falls before the experiment began");
@@ -52,7 +58,8 @@ static void warn_ignored(struct label_edit *edit, const struct label_command *co
                  "the start at %s is still open; intervals that overlap each need a key (-k)",
                  quantity_time(open_ns).text);
     label_edit_warn(edit, "the %s of %.200s%s at %s is ignored: %s", stops ? "stop" : "start",
-                    command->name, keyed, quantity_time(ns).text, cause);
+                    command->name, buffer_text(&keyed), quantity_time(ns).text, cause);
+    buffer_free(&keyed);
 }
 
 /* Follows the pairing that readers will do, and returns the start that is open afterwards. */

@@ -1,5 +1,6 @@
 #include "experiment/labels/open_index.h"
 
+#include <errno.h>
 #include <fcntl.h>
 #include <string.h>
 #include <unistd.h>
@@ -104,7 +105,8 @@ static void lay_out(struct open_index *index, const struct places *starts)
 void open_index_build(struct open_index *index, const struct journal_file *journal,
                       const struct label_model *model)
 {
-    unlinkat(journal->experiment->folder_fd, INDEX_FILE, 0);
+    if (unlinkat(journal->experiment->folder_fd, INDEX_FILE, 0) != 0 && errno != ENOENT)
+        return;
     index->fd = journal_file_open_inside(journal->experiment, INDEX_FILE, O_RDWR | O_CREAT);
     if (index->fd < 0)
         return;
@@ -118,11 +120,7 @@ void open_index_build(struct open_index *index, const struct journal_file *journ
             hash_for(label_model_name(model, item->slot), model->texts.strings.items[item->text]);
         array_push(&starts, place_for(hash, item->interval.start_ns));
     }
-    /* An old index that could not be removed must not keep its stamp while it is overwritten. */
-    if (ftruncate(index->fd, 0) == 0)
-        lay_out(index, &starts);
-    else
-        open_index_close(index);
+    lay_out(index, &starts);
     array_free(&starts);
 }
 

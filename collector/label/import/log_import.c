@@ -202,8 +202,9 @@ static bool check_width(const struct importer *importer)
 static bool check_not_units(const struct importer *importer)
 {
     for (enum column_role role = COLUMN_START; role <= COLUMN_DURATION; role++) {
-        const char *text = cell(importer, role) + strspn(cell(importer, role), "([");
-        if (!log_time_unit(text, strcspn(text, ")]")))
+        const char *text = cell(importer, role);
+        bool bracketed = (*text == '(' || *text == '[') && !strpbrk(text, "0123456789");
+        if (!bracketed && !log_time_unit(text, strlen(text)))
             continue;
         error_set(
             importer->error,

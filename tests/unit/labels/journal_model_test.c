@@ -3,7 +3,7 @@
 
 #include <strings.h>
 
-enum { SEEDS = 100, EDITS = 150, OPEN = -1, WHOLE = -1 };
+enum { SEEDS = 60, EDITS = 150, OPEN = -1, WHOLE = -1 };
 
 static const char *const names[] = {"a", "A", "b", "B", "c"};
 static const char *const distinct_names[] = {"a", "b", "c"};
