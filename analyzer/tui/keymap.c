@@ -73,7 +73,7 @@ const struct binding keymap[] = {
     {0, {'a'}, ACTION_SOURCE, ON_FUNCTION | IN_ASM, 0, NULL, "source", 0},
     {0, {'a'}, ACTION_SOURCE, ON_FUNCTION, IN_CODE | ON_LINE, "Show its source", "source", 1},
     {0, {'a'}, ACTION_SOURCE, ON_FUNCTION, 0},
-    {0, {'A'}, ACTION_ASM, ON_FUNCTION, 0, "Show its instructions", "instructions", 5},
+    {0, {'A'}, ACTION_ASM, ON_FUNCTION, IN_ASM, "Show its instructions", "instructions", 5},
     {0, {'t'}, ACTION_WHEN, ON_FUNCTION, IN_TIMELINE, "Show in the timeline when it ran", "when", 4},
     {0, {'t'}, ACTION_WHEN, WITH_SESSION, IN_TIMELINE},
     {0, {'s'}, ACTION_SORT, IN_TABLE, 0, "Sort by the next column", "sort", 5},

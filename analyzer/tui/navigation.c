@@ -90,10 +90,7 @@ static struct page *source_page(struct screen *screen)
     if (subject.function == NO_ID)
         return text_page_create("Source", "There is no function to show the source of. Choose "
                                           "one under 1 Functions, or type :source NAME.");
-    struct page *page =
-        view_page("source", &(struct view_request){.function_id_plus_one = subject.function + 1});
-    table_page_seek_line(page, subject.file, subject.line);
-    return page;
+    return subject_function_page(screen, &subject, "source");
 }
 
 static struct page *why_page(struct screen *screen)

@@ -42,18 +42,37 @@ char *subject_instance_term(const struct profile *profile, const struct row *sub
     return buffer_take(&term);
 }
 
+struct page *subject_function_page(struct screen *screen, const struct row *subject,
+                                   const char *name)
+{
+    struct error error = {0}, ignored = {0};
+    const struct view_request request = {.function_id_plus_one = subject->function + 1};
+    const struct page *origin = navigation_page(&screen->navigation);
+    struct page *page = table_page_create(view_find(name, &error), &request);
+    table_page_seek_line(page, subject->file, subject->line);
+    page->counts_waiting = origin->counts_waiting;
+    if (table_page_try(page, screen, &error) || strcmp(name, "source") != 0)
+        return page;
+    struct page *instructions = subject_function_page(screen, subject, "asm");
+    if (!table_page_try(instructions, screen, &ignored)) {
+        page_destroy(instructions);
+        return page;
+    }
+    page_destroy(page);
+    screen_say(screen, ROLE_WARNING, "%s", error.message);
+    return instructions;
+}
+
 static void show_function(struct screen *screen, const struct row *subject, const char *name)
 {
-    struct error error = {0};
-    const struct view *view = view_find(name, &error);
-    if (!view) {
-        screen_fail(screen, &error);
+    const struct profile_function *function =
+        &screen->session->profile->functions.items[subject->function];
+    if (function->object == OBJECT_ID_NONE && strcmp(name, "callers") != 0) {
+        screen_say(screen, ROLE_WARNING, "%s is no function and has no code; ! says more.",
+                   function->name);
         return;
     }
-    struct page *page = table_page_create(
-        view, &(struct view_request){.function_id_plus_one = subject->function + 1});
-    table_page_seek_line(page, subject->file, subject->line);
-    page->counts_waiting = navigation_page(&screen->navigation)->counts_waiting;
+    struct page *page = subject_function_page(screen, subject, name);
     /* Source and instructions are two faces of one page. */
     if (page->situation & navigation_page(&screen->navigation)->situation & IN_CODE)
         navigation_replace(screen, page);

@@ -12,5 +12,9 @@ bool subject_instances(const struct profile *profile, const struct row *subject,
 /* A filter term for the row's interval or timer instance, for the caller to free. */
 char *subject_instance_term(const struct profile *profile, const struct row *subject);
 
+/* The page of that view (`callers`, `source` or `asm`) for the row's function. Where no source
+ * lines are known, it has the instructions instead. */
+struct page *subject_function_page(struct screen *screen, const struct row *subject,
+                                   const char *name);
 /* False if the action is not one on the subject. */
 bool subject_act(struct screen *screen, enum action action);

@@ -47,8 +47,8 @@ static const char *without_program(const char *message)
     return strncmp(message, "hotspan", strlen("hotspan")) == 0 && colon ? colon + 2 : message;
 }
 
-static _Noreturn void become_collector(const struct collector *collector, char **words,
-                                       int ready_fd, pid_t screen)
+static _Noreturn void become_collector(const struct collector *collector, const char *program,
+                                       char **words, int ready_fd, pid_t screen)
 {
     int nothing = open("/dev/null", O_RDWR | O_CLOEXEC);
     setsid();
@@ -58,8 +58,8 @@ static _Noreturn void become_collector(const struct collector *collector, char *
         _exit(ERROR_FAILED);
     if (dup2(nothing, STDIN_FILENO) >= 0 && dup2(nothing, STDOUT_FILENO) >= 0 &&
         dup2(collector->messages_fd, STDERR_FILENO) >= 0 && fcntl(ready_fd, F_SETFD, 0) == 0)
-        execv(words[0], words);
-    dprintf(collector->messages_fd, "cannot run %s: %s\n", words[0], strerror(errno));
+        execv(program, words);
+    dprintf(collector->messages_fd, "cannot run %s: %s\n", program, strerror(errno));
     _exit(STATUS_NOT_RUN);
 }
 
@@ -71,7 +71,7 @@ static bool spawn(struct collector *collector, const struct collector_words *opt
         return false;
     char *ready = memory_format("--ready-fd=%d", ready_fd);
     struct collector_words words = {0};
-    array_push(&words, program);
+    array_push(&words, "hotspan top"); /* which its messages then begin with */
     array_push(&words, ready);
     array_each (option, options)
         array_push(&words, *option);
@@ -85,7 +85,7 @@ static bool spawn(struct collector *collector, const struct collector_words *opt
 
     pid_t screen = getpid(), child = fork();
     if (!child)
-        become_collector(collector, words.items, ready_fd, screen);
+        become_collector(collector, program, words.items, ready_fd, screen);
     int cause = errno;
     collector->pid = MAX(child, 0);
     array_free(&words);

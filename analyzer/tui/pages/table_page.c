@@ -160,9 +160,11 @@ static bool build(struct table_page *page, struct screen *screen, struct error *
         list_replace(&page->list, &table);
     if (!page->placed && page->list.table.rows.count) {
         page->list.scroll.cursor = opening_row(page);
+        page->list.touched = page->list.scroll.cursor > 0;
         page->placed = true;
     }
-    set_situation(&page->page, IN_TABLE, !page->list.table.fixed_order);
+    set_situation(&page->page, IN_TABLE,
+                  !page->list.table.fixed_order && page->list.table.rows.count > 1);
     set_situation(&page->page, HAS_PARTS, page->part || next_part(page));
     return built;
 }

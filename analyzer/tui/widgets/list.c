@@ -48,7 +48,7 @@ void list_replace(struct list *list, struct table *table)
     list->sorted &= list->sort_column < list->table.columns.count;
     if (list->sorted)
         table_sort(&list->table, list->sort_column, list->reversed);
-    if (current)
+    if (current && (list->touched || list->table.fixed_order))
         return_to(list, id);
 }
 
@@ -64,14 +64,13 @@ static void sort_by(struct list *list, size_t column, bool reversed)
 {
     const struct row *current = list_current(list);
     uint64_t id = current ? current->id : 0;
-    /* Whoever has not left the first row wants to see the new first rows. */
-    bool follow = list->scroll.cursor > 0;
+
     list->sorted = true;
     list->sort_column = column;
     list->reversed = reversed;
     list->laid_out_width = 0;
     table_sort(&list->table, column, reversed);
-    if (follow)
+    if (list->touched)
         return_to(list, id);
 }
 
@@ -105,8 +104,10 @@ bool list_act(struct list *list, enum action action)
         list->shift = MAX(list->shift - SHIFT_STEP, 0);
     else if (action == ACTION_RIGHT)
         list->shift = MIN(list->shift + SHIFT_STEP, SHIFT_MAX);
+    else if (scroll_act(&list->scroll, action))
+        list->touched = true;
     else
-        return scroll_act(&list->scroll, action);
+        return false;
     return true;
 }
 
@@ -134,6 +135,7 @@ bool list_click(struct list *list, const struct mouse *mouse)
         return false;
     size_t row = list->scroll.top + (size_t)(mouse->y - list->body.y);
     bool again = row == list->scroll.cursor;
+    list->touched = true;
     if (row < list->table.rows.count)
         list->scroll.cursor = row;
     return again;
@@ -162,6 +164,7 @@ bool list_search(struct list *list, const char *sought, int direction)
         size_t row = scroll_search_row(&list->scroll, direction, step);
         if (row_matches(list, &list->table.rows.items[row], sought)) {
             scroll_jump(&list->scroll, row);
+            list->touched = true;
             return true;
         }
     }

@@ -10,6 +10,7 @@
 struct list {
     struct table table;
     struct scroll scroll;
+    bool touched; /* until the user has moved the cursor, it stays at the top of a ranking */
     bool sorted, reversed;
     size_t sort_column;
     int shift; /* columns of code scrolled off to the left */

@@ -158,12 +158,13 @@ static void draw_branch(const struct drawing *drawing, const struct row *row, st
 {
     const struct table *table = &drawing->list->table;
     bool open = row < array_last(&table->rows) && row[1].depth > row->depth;
-    if (row->depth < drawing->hidden_depth)
-        pen_text(pen, ROLE_FAINT, theme_glyph(GLYPH_ELLIPSIS));
-    else
+    bool slid_off = row->depth < drawing->hidden_depth;
+    if (!slid_off)
         pen_skip(pen, MIN((int)(row->depth - drawing->hidden_depth) * INDENT, pen_room(pen) - 10));
     struct pen marker = pen_split(pen, 2);
-    if (row->flags & ROW_HAS_CHILDREN)
+    if (slid_off)
+        pen_text(&marker, ROLE_FAINT, theme_glyph(GLYPH_ELLIPSIS));
+    else if (row->flags & ROW_HAS_CHILDREN)
         pen_text(&marker, ROLE_ACCENT, theme_glyph(open ? GLYPH_UNFOLDED : GLYPH_FOLDED));
 }
 
