@@ -11,7 +11,7 @@
 static const struct usage usage = {
     .program = "hotspan top",
     .synopsis = "[OPTIONS] -- COMMAND...\n[OPTIONS] -p PID[,PID...]\n[OPTIONS]",
-    .summary = "Record a program and watch it live; with no target, choose one from a list.\n"
+    .summary = "Record a program and watch it live; with no target, choose one from a list. "
                "What was recorded stays as an experiment. On the screen, ? lists the keys.",
     .options = record_options,
     .examples = "hotspan top\n"

@@ -8,7 +8,7 @@ static const struct usage usage = {
     .synopsis = "[EXP] [OPTIONS]",
     .summary =
         "Explore an experiment on the full screen, following it if it is still being "
-        "recorded.\nEXP defaults to the newest in this folder. On the screen, ? lists the keys.",
+        "recorded. EXP defaults to the newest in this folder. On the screen, ? lists the keys.",
     .options = open_options,
     .examples = "hotspan view\n"
                 "hotspan view test.1.er --include load --exclude warmup",

@@ -20,7 +20,7 @@ set -g exit-unattached on
 set -g default-shell /bin/sh
 set -g default-terminal tmux-256color
 """
-PATIENCE_SECONDS = 60
+PATIENCE_SECONDS = 3 if UPDATING else 60
 NUMBERS = itertools.count()
 
 
@@ -98,22 +98,39 @@ class Terminal:
         lines = self.tmux("capture-pane -p" + (" -e -N" if styled else ""))
         return "\n".join(lines).rstrip("\n") + "\n"
 
-    def _until(self, condition, styled=False):
+    def coloured(self):
+        """The screen with `{FOREGROUND/BACKGROUND}` wherever the ink's colours change."""
+        colours, written, out = {"3": "", "4": ""}, None, ""
+        for codes, character in re.findall(r"\x1b\[([\d;]*)m|(.)", self.text(True), re.DOTALL):
+            for layer, number, other in re.findall(r"([34])8;5;(\d+)|(\d+)", codes):
+                if layer or other in ("39", "49"):
+                    colours[layer or other[0]] = number
+                elif other == "0":
+                    colours = {"3": "", "4": ""}
+            mark = f"{{{colours['3']}/{colours['4']}}}"
+            if character.strip() and mark != written:
+                out, written = out + mark, mark
+            out += character
+            written = None if character == "\n" else written
+        return out
+
+    def _until(self, read, condition):
         """The first screen that meets the condition, or else the last, and whether it did."""
         deadline = time.monotonic() + PATIENCE_SECONDS
-        while not condition(text := self.text(styled)):
+        while not condition(text := read()):
             if time.monotonic() > deadline:
                 return text, False
-            time.sleep(0.01)
+            time.sleep(0.02)
         return text, True
 
-    def wait(self, *wanted, without=(), styled=False):
+    def wait(self, *wanted, without=(), coloured=False):
         """Returns the screen once it has every text or pattern wanted, and none `without`."""
         def has(text, item):
             return item in text if isinstance(item, str) else item.search(text)
 
-        text, met = self._until(lambda text: all(has(text, item) for item in wanted) and
-                                not any(has(text, item) for item in without), styled)
+        text, met = self._until(self.coloured if coloured else self.text,
+                                lambda text: all(has(text, item) for item in wanted) and
+                                not any(has(text, item) for item in without))
         assert met, f"wanted {wanted} without {without} on:\n{text}"
         return text
 
@@ -129,14 +146,13 @@ class Terminal:
             time.sleep(0.7)
             path.write_text(self.text())
         stored = path.read_text()
-        text, met = self._until(lambda text: text == stored)
+        text, met = self._until(self.text, lambda text: text == stored)
         assert met, f"the screen is not {path.name}:\n" + "".join(difflib.unified_diff(
             stored.splitlines(True), text.splitlines(True), "stored", "seen"))
 
     def chosen(self, wanted):
-        """Waits for the cursor to be on something with that text."""
-        self.wait(re.compile(r"\x1b\[48;5;24m[^\x1b\n]*(?:\n[^\x1b\n]*)?" + re.escape(wanted)),
-                  styled=True)
+        """Waits for that text to be on the cursor's background."""
+        self.wait(re.compile(r"/24}[^{\n]*" + re.escape(wanted)), coloured=True)
 
     def wait_for_exit(self):
         return int(re.search(r"\[exit (\d+)\]", self.wait(re.compile(r"\[exit \d+\]")))[1])

@@ -163,7 +163,7 @@ const char *theme_glyph(enum glyph glyph)
 
 const char *theme_column_glyph(int eighths)
 {
-    static const char *const columns[2][9] = {{" ", "_", ".", ":", "-", "=", "+", "*", "#"},
+    static const char *const columns[2][9] = {{" ", "_", ".", ":", ":", "+", "+", "*", "#"},
                                               {" ", "▁", "▂", "▃", "▄", "▅", "▆", "▇", "█"}};
     return columns[unicode][MAX(0, MIN(eighths, 8))];
 }
