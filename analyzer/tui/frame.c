@@ -64,7 +64,7 @@ int frame_tab_key_at(const struct screen *screen, int x)
     return 0;
 }
 
-/* As many as fit, gravest first. The mark before them is the key that shows them all. */
+/* The gravest, and as many more as fit. The mark before them is the key that shows them all. */
 static void add_caveats(struct buffer *out, const struct caveats *caveats, int room)
 {
     if (caveats->count)
@@ -72,10 +72,9 @@ static void add_caveats(struct buffer *out, const struct caveats *caveats, int r
     for (size_t i = 0; i < caveats->count; i++) {
         size_t length = out->count;
         buffer_format(out, "%s%s", i ? ", " : " ", caveats->items[i].brief);
-        if (pen_measure(buffer_text(out)) > room) {
+        if (i && pen_measure(buffer_text(out)) >= room) {
             out->count = length;
-            if (i)
-                buffer_add_text(out, theme_glyph(GLYPH_ELLIPSIS));
+            buffer_add_text(out, theme_glyph(GLYPH_ELLIPSIS));
             return;
         }
     }
@@ -85,13 +84,15 @@ static void draw_title(const struct screen *screen, const struct page *page, str
 {
     struct buffer caveats = {0};
     int width = pen_room(&pen), title_width = pen_measure(page->title);
-    add_caveats(&caveats, &screen->caveats, MAX(width - title_width - 4, width / 4));
-    int caveats_width = pen_measure(buffer_text(&caveats));
+    int room = MAX(width - title_width - 4, width / 4);
+    add_caveats(&caveats, &screen->caveats, room);
+    int caveats_width = MIN(pen_measure(buffer_text(&caveats)), room);
     struct pen left = pen_split(&pen, width - caveats_width - (caveats_width > 0));
     pen_text(&left, ROLE_STRONG, page->title);
     pen_skip(&left, 1);
     pen_repeat(&left, theme_style(ROLE_FAINT), theme_glyph(GLYPH_RULE), width);
-    pen_right(&pen, theme_style(ROLE_WARNING), buffer_text(&caveats));
+    pen_skip(&pen, 1);
+    pen_text(&pen, ROLE_WARNING, buffer_text(&caveats));
     buffer_free(&caveats);
 }
 

@@ -218,6 +218,9 @@ bool navigation_show_view(struct screen *screen, const struct view *view,
     enum tab tab = tab_of(view);
     bool plain = !request->label && !request->by && !request->sort && !request->limit;
     adopt_metric(screen, request);
+    /* Opening a base closes the one before, from which a page further back may have borrowed. */
+    if (request->base_experiment)
+        screen_invalidate(screen);
     if (tab == TAB_TREE || (tab != TAB_COUNT && plain)) {
         navigation_go(screen, tab);
         if (tab == TAB_TREE)

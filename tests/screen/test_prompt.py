@@ -21,7 +21,7 @@ def test_history_lasts_between_runs(view):
     second = view(description=None)
     second.press(":", "Up")
     second.wait(":exclude warmup")
-    second.press("C-u", "C-r", "w", "a")
+    second.press("Down", "C-r", "w", "a")
     second.wait("i-search)`wa': exclude warmup")
     second.press("Enter")
     second.wait("filter: !warmup")

@@ -1,6 +1,7 @@
 """Small, plain and odd terminals, odd text, and leaving the terminal as it was found."""
 
 import os
+import random
 import re
 import signal
 import time
@@ -80,9 +81,9 @@ def test_long_wide_and_hostile_names_stay_text_in_their_columns(view):
     assert screen.ask("pane_title") == title
 
 
-def test_wide_names_become_question_marks_in_ascii(view):
+def test_wide_names_are_spelled_out_in_ascii(view):
     screen = view(AWKWARD_NAMES, env={"LANG": "C"})
-    assert screen.wait("????", "bad\\xff\\xfebytes").isascii()
+    assert screen.wait("\\u8a08", "bad\\xff\\xfebytes").isascii()
 
 
 @pytest.mark.parametrize("keys", [["q"], ["3", "q", "q"], ["3", "Q"], ["C-c"], list(":quit\r")],
@@ -165,3 +166,49 @@ def test_an_idle_screen_never_wakes(view):
 
     pid = view().program_pid()
     wait_for(slept_through, "the screen to sleep for longer than any of its timers")
+
+
+def holds_open(pid, name):
+    try:
+        return any(name in os.readlink(link) for link in Path(f"/proc/{pid}/fd").iterdir())
+    except OSError:
+        return False
+
+
+def test_loading_can_be_interrupted(box, terminal):
+    def interrupted():
+        """Stopping it makes the loading last; on a busy machine the stop may come too late."""
+        screen = terminal("hotspan view", width=120)
+        pid = screen.program_pid()
+        wait_for(lambda: holds_open(pid, "test.er"), "the experiment to be opened")
+        os.kill(pid, signal.SIGSTOP)
+        screen.press("q")
+        time.sleep(0.4)
+        os.kill(pid, signal.SIGCONT)
+        return screen.wait_for_exit() == 1 and screen.wait("interrupted while loading")
+
+    synthesize(box, "bulk samples=1000000 stacks=100000")
+    wait_for(interrupted, "loading to be interrupted", timeout=200)
+
+
+@pytest.mark.parametrize("seed", [1, *(pytest.param(n, marks=pytest.mark.extended)
+                                       for n in range(2, 6))])
+def test_random_keys_and_clicks_do_no_harm(view, seed):
+    generator = random.Random(seed)
+    screen = view(env={"MALLOC_PERTURB_": "165"})
+    # There is no bare q, which could quit, and no click on the hints, one of which is q.
+    keys = [*"123456789jjjkhllgGHLI.,<>+-0 []aACtsSWyDFdixcuUvpT!w?nN\r\r\r\t",
+            ":label n 1 5\r", "/e\r", ":waits\r", "5 llm\r", "\x1b\x0c"]
+    for _ in range(12):
+        width, height = generator.randint(20, 130), generator.randint(5, 40)
+        screen.resize(width, height)
+        for _ in range(100):
+            screen.type(generator.choice(keys))
+            if generator.random() < 0.2:
+                screen.mouse(generator.choice([0, 32, 64, 65]), generator.randrange(width),
+                             generator.randrange(height - 2), released=generator.random() < 0.3)
+    screen.resize(80, 24)
+    screen.type("\x15\r")
+    screen.command("filter")
+    screen.command("functions")
+    screen.wait("Functions by", "hash_lookup")

@@ -157,3 +157,35 @@ def test_a_failure_to_start_is_explained_and_leaves_nothing(box, terminal, argum
     assert screen.wait_for_exit() == status
     screen.wait(re.compile(f"^hotspan top: .*{complaint}", re.MULTILINE))
     assert not list(box.path.glob("*.er"))
+
+
+def test_waiting_for_a_command_that_will_not_end_can_be_given_up(box, terminal, worker):
+    box.write("worker.sh", WORKER.replace("; exit 3", ""))
+    screen = terminal(f"hotspan top -- {worker}", width=120)
+    screen.wait("● live", SOME_SAMPLES)
+    screen.press("q", "y")
+    screen.wait("Waiting for the command to end", "Esc stops")
+    screen.press("Escape")
+    screen.wait(f"runs on as process {worker_pid(box)}", "[exit 0]")
+    wait_until_complete(box)
+
+
+def test_attaching_with_ptrace_takes_a_yes(box, terminal, worker):
+    # Under Yama, only a process that allows it may be traced by one that is not its ancestor.
+    allow_tracing = ("import ctypes, os, sys;"
+                     "ctypes.CDLL(None).prctl(0x59616d61, ctypes.c_long(-1));"
+                     "os.execvp(sys.argv[1], sys.argv[1:])")
+    target = box.start("/usr/bin/python3", "-c", allow_tracing, *worker.split(), stdout=DEVNULL,
+                       stderr=DEVNULL)
+    command = f"{box.compile('deny_perf.c')} hotspan top -p {worker_pid(box)}"
+    refused = terminal(command)
+    refused.wait("Attach with ptrace?")
+    refused.press("n")
+    assert refused.wait_for_exit() == 1 and not list(box.path.glob("*.er"))
+    agreed = terminal(command)
+    agreed.wait("Attach with ptrace?")
+    agreed.press("y")
+    agreed.wait("● live")
+    agreed.press("q")
+    assert agreed.wait_for_exit() == 0 and target.poll() is None
+    assert box.report("test.1.er")["info"]["sampler"] == "ptrace"

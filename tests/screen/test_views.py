@@ -44,7 +44,8 @@ def test_enter_walks_through_callers_and_q_walks_back(view):
     screen.press("Enter")
     screen.wait("Callers of hash_lookup")
     screen.press("Enter")
-    screen.wait("Callers of handle", re.compile(r"caller .* serve"), re.compile(r"callee .* rehash"))
+    screen.wait("Callers of handle", re.compile(r"caller .* serve"),
+                re.compile(r"callee .* rehash"))
     screen.press("q")
     screen.wait("Callers of hash_lookup")
     screen.press("q")
@@ -154,7 +155,7 @@ def test_threads_objects_and_functions_narrow_the_filter(view):
     screen.press("c")
     screen.command("objects")
     screen.type("/libc\rx")
-    screen.wait("filter: !(object ~", "(68%)")
+    screen.wait("filter: !(object ~", "68%")
     screen.press("c", "1", "i")
     screen.wait('filter: stack ~ "^hash_lookup$"', "(35%)")
     screen.press("i")

@@ -7,7 +7,7 @@
 #include "views/text_fit.h"
 
 enum {
-    MEASURED_ROWS = 1000,  /* beyond those that have been in sight */
+    MEASURED_ROWS = 200,   /* beyond those that have been in sight */
     STRETCHED_WIDTH = 110, /* up to which the names take the room that is left */
     INDENT = 2,
 };
