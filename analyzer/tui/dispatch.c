@@ -164,6 +164,11 @@ void dispatch_input(struct screen *screen, const struct input *input)
         screen->message.count = 0;
     if (screen->question) {
         questions_answer(screen, input);
+    } else if (!screen->layout.page.height) {
+        /* Nothing was drawn, so there is nothing for a key to act on. */
+        const struct binding *binding = keymap_find(input->key, AT_TOP);
+        if (binding && binding->action == ACTION_QUIT)
+            questions_ask_quit(screen);
     } else if (input->key == INPUT_MOUSE) {
         click(screen, &input->mouse);
     } else if (input->meta) {

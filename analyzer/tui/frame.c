@@ -171,7 +171,10 @@ int frame_draw(struct screen *screen)
     terminal_begin_frame();
     if (area.width < LEAST_WIDTH || area.height < LEAST_HEIGHT) {
         screen->layout = (struct screen_layout){0};
-        pen_paragraph(area, ROLE_WARNING, "The window is too small. Q quits.");
+        if (screen->question == QUESTION_END_COMMAND)
+            draw_end_question(pen_at(area, 0));
+        else
+            pen_paragraph(area, ROLE_WARNING, "The window is too small. Q quits.");
         return -1;
     }
     struct screen_layout *layout = &screen->layout;

@@ -37,15 +37,17 @@ def test_resizing_down_and_back_loses_nothing(view):
     screen.expect("large_timeline")
 
 
-def test_every_view_takes_every_key_at_any_size(view):
-    screen = view()
-    for width, height in [(24, 7), (1, 1), (300, 8)]:
-        screen.resize(width, height)
-        for digit in "123456789":
-            screen.type(f"{digit}jjl.+ >\rGHkhg-0sSpTtW1")
-    screen.resize(80, 24)
-    screen.press("c", "3")
-    screen.wait("Flame graph", "hash_lookup")
+def test_a_window_too_small_to_draw_in_takes_no_key_but_quit(box, terminal):
+    synthesize(box, SERVER)
+    screen = terminal("hotspan view")
+    screen.wait("? help")
+    screen.press("3")
+    screen.wait("Flame graph")
+    screen.resize(40, 3)
+    screen.wait("The window is too small")
+    screen.type("IG6dq")
+    assert screen.wait_for_exit() == 0
+    assert len(box.report("test.er", "--view", "labels")["rows"]) == 2
 
 
 def test_only_ascii_is_drawn_where_the_locale_is_not_utf8(view):
@@ -199,16 +201,13 @@ def test_random_keys_and_clicks_do_no_harm(view, seed):
     # There is no bare q, which could quit, and no click on the hints, one of which is q.
     keys = [*"123456789jjjkhllgGHLI.,<>+-0 []aACtsSWyDFdixcuUvpT!w?nN\r\r\r\t",
             ":label n 1 5\r", "/e\r", ":waits\r", "5 llm\r", "\x1b\x0c"]
-    for _ in range(12):
-        width, height = generator.randint(20, 130), generator.randint(5, 40)
+    for turn in range(12):
+        width, height = generator.randint(24, 130), generator.randint(7, 40)
         screen.resize(width, height)
         for _ in range(100):
             screen.type(generator.choice(keys))
             if generator.random() < 0.2:
                 screen.mouse(generator.choice([0, 32, 64, 65]), generator.randrange(width),
                              generator.randrange(height - 2), released=generator.random() < 0.3)
-    screen.resize(80, 24)
-    screen.type("\x15\r")
-    screen.command("filter")
-    screen.command("functions")
-    screen.wait("Functions by", "hash_lookup")
+        screen.type(f"\x15\r:sync{turn}\r")
+        screen.wait(f'"sync{turn}"')

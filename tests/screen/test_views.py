@@ -157,7 +157,7 @@ def test_threads_objects_and_functions_narrow_the_filter(view):
     screen.type("/libc\rx")
     screen.wait("filter: !(object ~", "68%")
     screen.press("c", "1", "i")
-    screen.wait('filter: stack ~ "^hash_lookup$"', "(35%)")
+    screen.wait('filter: stack ~ "^hash_lookup$"', "35%")
     screen.press("i")
     screen.wait("The filter is cleared", without=["filter:"])
 

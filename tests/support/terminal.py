@@ -1,5 +1,6 @@
 """A terminal to type at and read: one tmux server, run as the sandbox's user."""
 
+import contextlib
 import difflib
 import itertools
 import os
@@ -158,9 +159,15 @@ class Terminal:
         return int(re.search(r"\[exit (\d+)\]", self.wait(re.compile(r"\[exit \d+\]")))[1])
 
     def program_pid(self):
-        """The process that the terminal's shell is running."""
-        pid = self.ask("pane_pid")
-        return int(wait_for(Path(f"/proc/{pid}/task/{pid}/children").read_text, "the program"))
+        """The hotspan that the terminal's shell is running."""
+        def running():
+            children = Path(f"/proc/{shell}/task/{shell}/children").read_text().split()
+            with contextlib.suppress(OSError):
+                return [int(pid) for pid in children
+                        if Path(f"/proc/{pid}/comm").read_text() == "hotspan\n"]
+
+        shell = self.ask("pane_pid")
+        return wait_for(running, "hotspan to start")[0]
 
     def close(self):
         if self.client.poll() is None:

@@ -66,6 +66,7 @@ static void rebuild(struct page *base, struct screen *screen)
                        screen_scope(screen));
     page->look.cursor = built ? frame_tree_follow(&page->tree, &cursor) : FRAME_TREE_ROOT;
     page->look.zoom = built ? frame_tree_follow(&page->tree, &zoom) : FRAME_TREE_ROOT;
+    page->boxes.count = 0;
     page->look.program = program_name(screen->session->profile);
     if (built && screen->sought)
         page->matched_ns = frame_tree_search(&page->tree, screen->sought, NO_ID, 0).total_ns;
