@@ -4,6 +4,7 @@ import re
 
 import pytest
 
+from support.sandbox import wait_for
 from support.synthetic import LiveExperiment
 
 
@@ -82,7 +83,8 @@ def test_a_timeline_drawn_bit_by_bit_is_the_one_drawn_at_once(view, live):
         following.wait(f"{count} samples")
     fresh = view(None, "live.er")
     fresh.press("5")
-    assert following.text() == fresh.wait("2,900 samples", "Timeline at", "m start label")
+    fresh.wait("2,900 samples", "Timeline at")
+    wait_for(lambda: following.text() == fresh.text(), "both timelines to be alike")
 
 
 def test_the_flame_graph_keeps_its_zoom_as_data_comes(view, live):

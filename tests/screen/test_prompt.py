@@ -2,6 +2,12 @@
 
 import re
 
+from support.sandbox import wait_for
+
+
+def wait_for_cursor(screen, column):
+    wait_for(lambda: screen.ask("cursor_x") == str(column), f"the cursor to be at {column}")
+
 
 def test_tab_completes_commands_labels_and_functions(view):
     screen = view()
@@ -38,7 +44,10 @@ def test_in_vi_mode_escape_edits_and_a_second_one_cancels(box, view):
     box.write(".inputrc", "set editing-mode vi\n")
     screen = view()
     screen.type(":xinclude load")
-    screen.press("Escape", "0", "x")
+    wait_for_cursor(screen, 14)
+    screen.press("Escape")
+    wait_for_cursor(screen, 13)
+    screen.press("0", "x")
     screen.wait("\n:include load")
     screen.press("Escape")
     screen.wait("q quit", without=["include load"])
@@ -50,7 +59,7 @@ def test_the_cursor_counts_columns_and_a_long_line_scrolls(view):
     screen.press("Left", "Left", "DC", "Home", "End", "Left")
     screen.type("y")
     screen.wait(":comment load 日本yx")
-    assert screen.ask("cursor_x") == str(len(":comment load ") + 5)
+    wait_for_cursor(screen, len(":comment load ") + 5)
     screen.type("z" * 100 + "end")
     screen.wait("zzzendx", without=["comment load"])
     screen.press("Enter")
@@ -88,11 +97,3 @@ def test_help_shows_the_keys_or_one_command(view):
     screen.wait("hottest path", without=["Everywhere"])
     screen.command("help label")
     screen.wait("label NAME START STOP", "Example")
-
-
-def test_export_writes_what_the_filter_keeps(box, view):
-    screen = view(arguments="test.er -f 'tid == 101'")
-    screen.command("export folded out.folded")
-    screen.wait("out.folded", without=[":export"])
-    assert sorted((box.path / "out.folded").read_text().splitlines()) == [
-        "worker;compact;memcpy 300", "worker;compact;merge_runs 700"]

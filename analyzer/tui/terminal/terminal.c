@@ -153,6 +153,20 @@ static bool start_curses(struct error *error)
                      name ? name : "");
 }
 
+static void set_modes(void)
+{
+    struct termios modes;
+    cbreak();
+    noecho();
+    nonl();
+    /* Ctrl-C and Ctrl-Z would otherwise discard output that is on its way, and tear the screen. */
+    if (tcgetattr(STDOUT_FILENO, &modes) == 0) {
+        modes.c_lflag |= NOFLSH;
+        tcsetattr(STDOUT_FILENO, TCSADRAIN, &modes);
+        def_prog_mode();
+    }
+}
+
 bool terminal_open(struct error *error)
 {
     static bool registered;
@@ -173,9 +187,7 @@ bool terminal_open(struct error *error)
     const char *mouse_key = tigetstr("kmous");
     terminal.has_mouse = mouse_key && *mouse_key;
     prepare_farewell();
-    cbreak();
-    noecho();
-    nonl();
+    set_modes();
     keypad(stdscr, true);
     nodelay(stdscr, true);
     typeahead(-1);
