@@ -208,7 +208,8 @@ static int64_t prepare_poll(struct sampler *sampler, struct poll_set *set)
     array_each (source, &perf->merge.sources)
         array_push(set, (struct pollfd){.fd = source->ring->fd, .events = POLLIN});
     bool watchful = perf->tasks.ledger.states && (!perf->paused || perf->standing_by);
-    return perf->drained_ns + (watchful ? PERF_WAITS_INTERVAL_NS : SETTLE_INTERVAL_NS);
+    return perf->drained_ns +
+           (watchful ? perf_waits_interval_ns(&perf->tasks) : SETTLE_INTERVAL_NS);
 }
 
 static void set_paused(struct sampler *sampler, bool paused, int64_t time_ns)

@@ -5,6 +5,7 @@
 /* A wait is looked at for certain once it is this old. Of the younger ones, which are mostly over
  * before anyone could look, one is taken each time: short waits are sampled. */
 #define MATURE_NS (2 * NS_PER_MS)
+#define INTERVAL_NS (8 * NS_PER_MS)
 /* Samples must not pile up meanwhile. */
 #define LOOK_BUDGET_NS (3 * NS_PER_MS)
 #define REST_NS (2 * NS_PER_SECOND)
@@ -138,4 +139,9 @@ void perf_waits_look(struct perf_waits *waits, struct perf_tasks *tasks, int64_t
             ledger->waiting.items[kept++] = *tid;
     }
     ledger->waiting.count = kept;
+}
+
+int64_t perf_waits_interval_ns(const struct perf_tasks *tasks)
+{
+    return tasks->ledger.waiting.count ? INTERVAL_NS - MATURE_NS : INTERVAL_NS;
 }

@@ -5,9 +5,6 @@
 #include "base/clock.h"
 #include "sampler/perf/perf_tasks.h"
 
-/* Looking this often finds a wait of 10 ms while it lasts. */
-#define PERF_WAITS_INTERVAL_NS (6 * NS_PER_MS)
-
 struct perf_waits {
     ARRAY(uint64_t) peeked; /* how far each ring of PERF_ROLE_TASKS has been searched */
     int64_t rest_until_ns;  /* the exact stacks are off, since they came too fast */
@@ -21,3 +18,5 @@ void perf_waits_on_switch(struct perf_waits *waits, struct perf_tasks *tasks, si
                           struct ledger_thread *thread, int64_t time_ns);
 /* Looks at the threads that are blocked and have no stack. Call it with the rings just drained. */
 void perf_waits_look(struct perf_waits *waits, struct perf_tasks *tasks, int64_t drained_ns);
+/* How soon to look again, so that a wait of 10 ms is found while it lasts. */
+int64_t perf_waits_interval_ns(const struct perf_tasks *tasks);
