@@ -19,7 +19,7 @@ static const struct style styles[ROLE_COUNT][PALETTE_COUNT] = {
     [ROLE_HEADING] = {{OWN, OWN, UNDERLINE}, {OWN, OWN, UNDERLINE}, {244, OWN, BOLD}},
     [ROLE_TAB] = {{OWN, OWN, REVERSE}, {BLACK, CYAN}, {231, 31, BOLD}},
     [ROLE_CURSOR] = {{OWN, OWN, REVERSE}, {BLACK, CYAN}, {231, 24}},
-    [ROLE_RANGE] = {{OWN, OWN, REVERSE}, {WHITE, BLUE}, {231, 239}},
+    [ROLE_RANGE] = {{OWN, OWN, UNDERLINE}, {WHITE, BLUE}, {231, 239}},
     [ROLE_MATCH] = {{OWN, OWN, BOLD | UNDERLINE}, {WHITE, MAGENTA, BOLD}, {231, 127, BOLD}},
     [ROLE_GOOD] = {{OWN, OWN, BOLD}, {GREEN, OWN, BOLD}, {34, OWN, BOLD}},
     [ROLE_WARNING] = {{OWN, OWN}, {MAGENTA, OWN}, {172, OWN}},
@@ -43,6 +43,7 @@ static const char *const glyphs[GLYPH_COUNT][2] = {
     [GLYPH_OPEN_END] = {">", "▶"},
     [GLYPH_RULE] = {"-", "─"},
     [GLYPH_DIVIDER] = {"|", "▏"},
+    [GLYPH_RANGE] = {"/", "░"},
     [GLYPH_CARET] = {"|", "│"},
     [GLYPH_FOLDED] = {"+", "▸"},
     [GLYPH_UNFOLDED] = {"-", "▾"},
@@ -113,7 +114,9 @@ static struct style filled(int16_t basic, int16_t rich)
 {
     if (palette == PALETTE_NONE)
         return theme_style(ROLE_PLAIN);
-    return palette == PALETTE_256 ? (struct style){16, rich} : (struct style){BLACK, basic};
+    if (palette == PALETTE_256)
+        return (struct style){16, rich};
+    return (struct style){basic == BLUE ? WHITE : BLACK, basic};
 }
 
 struct style theme_flame(uint32_t hue, uint32_t shade, bool inlined)
@@ -122,7 +125,7 @@ struct style theme_flame(uint32_t hue, uint32_t shade, bool inlined)
         int16_t basic, shades[3], inlined;
     } hues[] = {
         {YELLOW, {208, 214, 215}, 223}, {GREEN, {71, 107, 114}, 157},
-        {CYAN, {73, 74, 80}, 159},      {MAGENTA, {140, 141, 176}, 189},
+        {GREEN, {73, 74, 80}, 159},     {MAGENTA, {140, 141, 176}, 189},
         {RED, {174, 210, 211}, 224},    {GREEN, {142, 143, 185}, 229},
     };
     /* The first family is kept for the program itself. */
@@ -142,7 +145,7 @@ struct style theme_flame_change(double change)
     if (fabs(change) < 0.02)
         return theme_flame_neutral();
     size_t step = (size_t)MIN(fabs(change) * 4, 3);
-    return change > 0 ? filled(RED, slower[step]) : filled(CYAN, faster[step]);
+    return change > 0 ? filled(RED, slower[step]) : filled(BLUE, faster[step]);
 }
 
 void theme_apply(struct style style)

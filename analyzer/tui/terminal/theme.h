@@ -47,6 +47,7 @@ enum glyph {
     GLYPH_OPEN_END,
     GLYPH_RULE,
     GLYPH_DIVIDER,
+    GLYPH_RANGE, /* the chosen stretch of time, where there is no colour */
     GLYPH_CARET,
     GLYPH_FOLDED,
     GLYPH_UNFOLDED,

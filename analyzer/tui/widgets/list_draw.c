@@ -10,6 +10,7 @@ enum {
     MEASURED_ROWS = 200,   /* beyond those that have been in sight */
     STRETCHED_WIDTH = 110, /* up to which the names take the room that is left */
     INDENT = 2,
+    BAR_WIDTH_BESIDE_CODE = 3,
 };
 
 /* Bars are scaled to the longest, unless even that is as short as this. */
@@ -55,6 +56,18 @@ static void stretch(struct list *list, size_t width)
         *stretched += wanted - used;
 }
 
+/* Code is hard to read once cut, so it takes most of the bars' room unless there is plenty. */
+static void favour_code(struct list *list, int width)
+{
+    size_t code = first_column(&list->table, COLUMN_CODE),
+           bars = first_column(&list->table, COLUMN_BAR);
+    if (MAX(code, bars) == list->widths.count || width > STRETCHED_WIDTH ||
+        !list->widths.items[code] || list->widths.items[bars] <= BAR_WIDTH_BESIDE_CODE)
+        return;
+    list->widths.items[code] += list->widths.items[bars] - BAR_WIDTH_BESIDE_CODE;
+    list->widths.items[bars] = BAR_WIDTH_BESIDE_CODE;
+}
+
 static void lay_out(struct list *list, int width)
 {
     size_t needed = MIN(list->scroll.top + list->scroll.height, list->table.rows.count);
@@ -65,6 +78,7 @@ static void lay_out(struct list *list, int width)
     array_resize(&list->widths, list->table.columns.count);
     table_layout(&list->table, list->laid_out_rows, (size_t)width, list->widths.items);
     stretch(list, (size_t)width);
+    favour_code(list, width);
 
     size_t bars = first_column(&list->table, COLUMN_BAR);
     list->longest_bar = SHORTEST_FULL_BAR;

@@ -27,12 +27,8 @@ static void draw_column(struct pen *pen, const struct track_frame *frame, int co
         glyph = theme_glyph(GLYPH_CARET);
     }
     if (touches(frame, column, frame->range)) {
-        struct style range = theme_style(ROLE_RANGE);
-        /* Reversed, a column would hang from the top. */
-        if (range.emphasis & REVERSE)
-            style.emphasis = *glyph == ' ' ? REVERSE : BOLD | UNDERLINE;
-        else
-            style = theme_style_on(style, ROLE_RANGE);
+        style = theme_style_on(style, ROLE_RANGE);
+        glyph = *glyph == ' ' && !theme_has_colour() ? theme_glyph(GLYPH_RANGE) : glyph;
     }
     pen_repeat(pen, style, glyph, 1);
 }
