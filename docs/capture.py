@@ -20,10 +20,10 @@ COLUMNS, ROWS = 100, 28
 SOCKET, EXPERIMENT = "redis.sock", "redis.er"
 # A label, its seconds, and what redis-benchmark does meanwhile.
 PHASES = [
-    ("warmup", 2.0, "-t set -P 4"),
-    ("load", 3.0, "-t get -c 1"),
+    ("warmup", 2.0, "-t set -P 16"),
+    ("load", 3.0, "-t lrange_600 -c 1 -n 2000"),
     ("", 1.5, "-t zadd -P 64"),
-    ("load", 3.0, "-t get -c 1"),
+    ("load", 3.0, "-t lrange_600 -c 1 -n 2000"),
 ]
 
 
@@ -73,9 +73,7 @@ def capture() -> None:
          "--exclude warmup")
     try:
         type_until(["5"], "Timeline at")
-        # From the end of the first load to the start of the second is the burst.
-        type_until(["j", "j", ".", ".", "k", "k", "h", "h", "Space", *["h"] * 11, "Space"],
-                   "Selected")
+        type_until(["G", ","], "Selected")  # the last burst of the run
         (HERE / "screen.txt").write_text(tmux("capture-pane", "-p"), encoding="utf-8")
         picture = to_svg(tmux("capture-pane", "-p", "-e", "-N"), COLUMNS, ROWS)
         (HERE / "screen.svg").write_text(picture, encoding="utf-8")
