@@ -9,8 +9,11 @@
 #include "tui/subcommands.h"
 
 extern const struct subcommand doctor_subcommand;
+extern const struct subcommand export_subcommand;
+extern const struct subcommand import_subcommand;
 extern const struct subcommand report_subcommand;
 extern const struct subcommand shell_subcommand;
+extern const struct subcommand snapshot_subcommand;
 
 static int run_record(char **words, struct error *error);
 static int run_label(char **words, struct error *error);
@@ -28,6 +31,9 @@ const struct subcommand *const subcommands[] = {
     &report_subcommand,
     &shell_subcommand,
     &label_subcommand,
+    &export_subcommand,
+    &import_subcommand,
+    &snapshot_subcommand,
     &doctor_subcommand,
     NULL,
 };

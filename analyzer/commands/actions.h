@@ -23,5 +23,8 @@ extern const struct option_entry action_label_options[];
 /* filter_actions.c */
 action action_include, action_exclude, action_filter, action_undo, action_redo;
 
+/* export_subcommand.c */
+action action_export;
+
 /* view_actions.c */
 action action_view, action_screen, action_pathmap;

@@ -6,6 +6,7 @@
 #include "commands/actions.h"
 #include "commands/view_options.h"
 #include "commands/words.h"
+#include "output/export/export.h"
 #include "views/text_fit.h"
 
 enum { HELP_WIDTH = 80, HELP_COLUMN = 30 };
@@ -42,6 +43,8 @@ static const struct command commands[] = {
     {"redo", "", "Do again what was undone", NULL, OPERAND_NONE, action_redo},
     {"pathmap", "FROM TO", "Look under TO for source compiled under FROM",
      "pathmap /build/server src", OPERAND_FILE, action_pathmap},
+    {"export", EXPORT_FORMAT_NAMES " FILE", "Write what the filter keeps in another format",
+     "export svg flame.svg", OPERAND_EXPORT, action_export},
     {"help", "[COMMAND]", "List the commands, or explain one", "help label", OPERAND_COMMAND,
      action_help},
     {"quit", "", "Leave; label edits are stored already", NULL, OPERAND_NONE, action_quit},

@@ -1,8 +1,10 @@
 commands_sources = files(
   'candidates.c',
   'command.c',
+  'export_subcommand.c',
   'filter_actions.c',
   'filter_state.c',
+  'import_subcommand.c',
   'label_actions.c',
   'open_options.c',
   'opening.c',
@@ -11,6 +13,7 @@ commands_sources = files(
   'report_subcommand.c',
   'session.c',
   'shell_subcommand.c',
+  'snapshot_subcommand.c',
   'subcommand.c',
   'view_actions.c',
   'view_options.c',

@@ -21,3 +21,11 @@ json_t *json_text(const char *text)
     buffer_free(&valid);
     return string;
 }
+
+void json_text_write(FILE *out, const char *before, const char *text)
+{
+    json_t *string = json_text(text);
+    fputs(before, out);
+    json_dumpf(string, out, JSON_TEXT_FLAGS);
+    json_decref(string);
+}

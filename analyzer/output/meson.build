@@ -5,6 +5,7 @@ output_sources = files(
   'report_text.c',
 )
 output_uses = [views_dep, dependency('jansson')]
+subdir('export')
 output_lib = static_library('output', output_sources,
   include_directories: analyzer_includes, dependencies: output_uses)
 output_dep = declare_dependency(link_with: output_lib,

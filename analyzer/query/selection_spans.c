@@ -1,4 +1,5 @@
 /* The part of selection.h that clips threads' spans. */
+#include "base/quantity.h"
 #include "query/evaluate.h"
 #include "query/selection_state.h"
 
@@ -36,7 +37,8 @@ static void add_wait(void *context, const struct span_piece *piece)
 {
     int64_t *wait_ns = context;
     if (piece->state != THREAD_RUNNING)
-        wait_ns[piece->stack] += piece->stop_ns - piece->start_ns;
+        wait_ns[piece->stack] =
+            MIN(wait_ns[piece->stack] + (piece->stop_ns - piece->start_ns), QUANTITY_MAX_NS);
 }
 
 const int64_t *selection_wait_ns(const struct selection *selection)

@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <string.h>
+#include <sys/sendfile.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -60,6 +61,18 @@ bool file_write_all(int fd, const void *bytes, size_t length)
             return false;
     }
     return true;
+}
+
+bool file_copy(int from_fd, int64_t bytes, int to_fd)
+{
+    ssize_t copied = 1;
+    for (off_t offset = 0; offset < bytes && copied > 0;) {
+        /* The first can share blocks, but only within one file system. */
+        copied = copy_file_range(from_fd, &offset, to_fd, NULL, (size_t)(bytes - offset), 0);
+        if (copied <= 0)
+            copied = sendfile(to_fd, from_fd, &offset, (size_t)(bytes - offset));
+    }
+    return copied >= 0;
 }
 
 const char *file_base_name(const char *path)

@@ -10,5 +10,7 @@ int file_open_regular(int folder_fd, const char *path);
 /* The two above together. `folder_fd` may be AT_FDCWD. */
 bool file_read(int folder_fd, const char *path, size_t limit_bytes, struct buffer *out);
 bool file_write_all(int fd, const void *bytes, size_t length);
+/* Writes the first `bytes` of `from_fd`, or all if there are fewer, to `to_fd`. */
+bool file_copy(int from_fd, int64_t bytes, int to_fd);
 /* What follows the last slash. */
 const char *file_base_name(const char *path);

@@ -13,6 +13,7 @@
 #include "experiment/records.h"
 
 #define EXPERIMENT_BINARIES "binaries"
+#define EXPERIMENT_LABELS "labels"
 #define EXPERIMENT_OUTPUT "output"
 
 struct experiment {

@@ -6,6 +6,7 @@ experiment_sources = files(
   'clock_anchor.c',
   'experiment.c',
   'experiment_create.c',
+  'experiment_files.c',
   'metadata.c',
   'stream_reader.c',
   'stream_store.c',

@@ -1,0 +1,81 @@
+#include "output/export/export.h"
+
+#include <errno.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "base/suggestion.h"
+
+#ifdef HAVE_PPROF
+#define PPROF_WRITER export_pprof
+#else
+#define PPROF_WRITER NULL
+#endif
+
+static const struct export_format formats[] = {
+    {"folded", {".folded"}, .write = export_folded},
+    {"pprof", {".pprof", ".pb.gz"}, .binary = true, .write = PPROF_WRITER},
+    {"speedscope", {".speedscope.json"}, .write = export_speedscope},
+    {"trace", {".trace.json"}, .needs_times = true, .write = export_trace},
+    {"svg", {".svg"}, .write = export_svg},
+};
+
+static bool implies(const char *path, const struct export_format *format)
+{
+    for (const char *const *ending = format->endings; path && *ending; ending++)
+        if (strlen(path) >= strlen(*ending) &&
+            strcmp(path + strlen(path) - strlen(*ending), *ending) == 0)
+            return true;
+    return false;
+}
+
+const struct export_format *export_find(const char *name, const char *path, struct error *error)
+{
+    struct suggestion suggestion = {.typed = name ? name : ""};
+    for (size_t i = 0; i < COUNT_OF(formats); i++) {
+        if (name ? strcmp(name, formats[i].name) == 0 : implies(path, &formats[i]))
+            return &formats[i];
+        suggestion_offer(&suggestion, formats[i].name);
+    }
+    if (name)
+        error_malformed(error, "\"%.80s\" is not one of " EXPORT_FORMAT_NAMES, name);
+    else
+        error_malformed(error, "say which format with --format " EXPORT_FORMAT_NAMES);
+    suggestion_append(&suggestion, error);
+    return NULL;
+}
+
+static bool is_possible(const struct export_format *format, const struct profile *profile,
+                        enum metric metric, struct error *error)
+{
+    if (!format->write)
+        return error_set(error,
+                         "this hotspan was built without the %s export; build it with -D%s=enabled",
+                         format->name, format->name);
+    if (format->needs_times && profile->traits & STREAM_TIMELESS)
+        return error_set(error, "%s holds no times, which a %s needs; export it in another format",
+                         profile->path, format->name);
+    return metric != METRIC_WALL || profile->traits & STREAM_STATES ||
+           error_set(error,
+                     "%s holds no waits, which --metric wall needs; record without --no-waits",
+                     profile->path);
+}
+
+bool export_write(const struct export_format *format, const struct selection *selection,
+                  enum metric metric, const char *path, struct error *error)
+{
+    if (!is_possible(format, selection->profile, metric, error))
+        return false;
+    if (!path && format->binary && isatty(STDOUT_FILENO))
+        return error_set(error, "%s is a binary format; name a file with -o", format->name);
+    FILE *out = path ? fopen(path, "we") : stdout;
+    if (!out)
+        return error_system(error, errno, "cannot create %s", path);
+    format->write(&(struct export_job){selection, metric, out});
+    if (!path)
+        return true;
+    int cause = ferror(out) ? errno : 0;
+    if (fclose(out) != 0)
+        cause = errno;
+    return !cause || error_system(error, cause, "cannot write %s", path);
+}

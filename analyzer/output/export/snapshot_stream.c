@@ -1,0 +1,205 @@
+#include "output/export/snapshot_stream.h"
+
+#include "experiment/sections.h"
+
+/* Records of one instant are written in this order. */
+enum record_kind { RECORD_STATE, RECORD_SAMPLE, RECORD_EVENT, RECORD_EXIT };
+
+struct record {
+    int64_t time_ns;
+    size_t index;   /* of the sample or event; for a state, its stack */
+    uint32_t owner; /* the thread, or an event's timer */
+    uint8_t kind;
+    uint8_t state;
+};
+
+struct copier {
+    const struct snapshot_source *source;
+    const struct profile *profile;
+    struct stream_writer *writer;
+    ARRAY(struct record) records;
+    int64_t *last_ns;       /* by thread: its last record's time, or -1 */
+    int64_t state_until_ns; /* of the thread being listed, or -1 */
+    uint32_t *object_ids;   /* the writer's plus one, once known */
+    ARRAY(struct frame_record) frames;
+};
+
+static void list(struct copier *copier, uint32_t thread, struct record record)
+{
+    array_push(&copier->records, record);
+    copier->last_ns[thread] = MAX(copier->last_ns[thread], record.time_ns);
+}
+
+static void list_absence(struct copier *copier, uint32_t thread)
+{
+    if (copier->state_until_ns >= 0)
+        list(copier, thread,
+             (struct record){copier->state_until_ns, STACK_EMPTY, thread, RECORD_STATE,
+                             THREAD_ABSENT});
+    copier->state_until_ns = -1;
+}
+
+static void list_span(void *context, const struct span_piece *piece)
+{
+    struct copier *copier = context;
+    if (piece->start_ns != copier->state_until_ns)
+        list_absence(copier, piece->thread);
+    list(copier, piece->thread,
+         (struct record){piece->start_ns, piece->stack, piece->thread, RECORD_STATE,
+                         (uint8_t)piece->state});
+    copier->state_until_ns = piece->stop_ns;
+}
+
+static void list_thread(struct copier *copier, uint32_t thread)
+{
+    const struct thread_samples *grouped = &copier->source->samples;
+    for (size_t at = grouped->starts[thread]; at < grouped->starts[thread + 1]; at++)
+        list(copier, thread,
+             (struct record){copier->profile->samples.time_ns[grouped->samples[at]],
+                             grouped->samples[at], thread, RECORD_SAMPLE});
+    copier->state_until_ns = -1;
+    selection_each_span(copier->source->selection, thread, 0, INT64_MAX, list_span, copier);
+    list_absence(copier, thread);
+}
+
+static void list_records(struct copier *copier, uint32_t stream)
+{
+    const struct profile *profile = copier->profile;
+    for (uint32_t thread = 0; thread < profile->threads.count; thread++) {
+        copier->last_ns[thread] = -1;
+        if (profile->threads.items[thread].stream == stream)
+            list_thread(copier, thread);
+    }
+    for (uint32_t timer = 0; timer < profile->timers.count; timer++) {
+        for (size_t i = 0; i < profile->timers.items[timer].events.count; i++) {
+            const struct profile_event *event = &profile->timers.items[timer].events.items[i];
+            if (profile->threads.items[event->thread].stream == stream &&
+                selection_keeps_event(copier->source->selection, event->thread, event->start_ns))
+                list(copier, event->thread,
+                     (struct record){event->stop_ns, i, timer, RECORD_EVENT});
+        }
+    }
+    for (uint32_t thread = 0; thread < profile->threads.count; thread++)
+        if (copier->last_ns[thread] >= 0)
+            list(copier, thread, (struct record){copier->last_ns[thread], 0, thread, RECORD_EXIT});
+}
+
+static int compare_records(const void *first, const void *second)
+{
+    const struct record *a = first;
+    const struct record *b = second;
+    if (a->time_ns != b->time_ns)
+        return COMPARE(a->time_ns, b->time_ns);
+    return a->kind != b->kind ? COMPARE(a->kind, b->kind) : COMPARE(a->index, b->index);
+}
+
+static struct frame_record frame_of(struct copier *copier, uint32_t id)
+{
+    const struct profile_location *location = &copier->profile->locations.items[id];
+    uint32_t *object = &copier->object_ids[location->object];
+    if (!*object)
+        *object = 1 + stream_writer_object(
+                          copier->writer, &copier->profile->objects.items[location->object].record);
+    copier->source->used_objects[location->object] = true;
+    return (struct frame_record){*object - 1, location->address, location->name};
+}
+
+static struct stack_record stack_of(struct copier *copier, uint32_t id)
+{
+    copier->frames.count = 0;
+    for (; id >= ROOT_COUNT; id = copier->profile->stacks.items[id].parent)
+        array_push(&copier->frames, frame_of(copier, copier->profile->stacks.items[id].location));
+    return (struct stack_record){copier->frames.items, (uint32_t)copier->frames.count, id};
+}
+
+static struct thread_id named_thread(struct copier *copier, uint32_t id)
+{
+    const struct profile_thread *thread = &copier->profile->threads.items[id];
+    stream_writer_thread_name(copier->writer, thread->id, thread->name);
+    return thread->id;
+}
+
+static void write_sample(struct copier *copier, const struct record *record)
+{
+    const struct profile_samples *samples = &copier->profile->samples;
+    struct weight weight = copier->profile->weights.items[samples->weight[record->index]];
+    stream_writer_sample(copier->writer,
+                         &(struct sample_record){
+                             .time_ns = copier->source->zero_ns + record->time_ns,
+                             .thread = named_thread(copier, record->owner),
+                             .cpu = samples->cpu[record->index],
+                             .samples = weight.samples,
+                             .cpu_ns = weight.ns,
+                             .stack = stack_of(copier, samples->stack[record->index]),
+                             .interrupted = record->time_ns % (1 << COARSE_SHIFT) ==
+                                            0, /* so rounding changes nothing */
+                         });
+}
+
+static void write_state(struct copier *copier, const struct record *record)
+{
+    int64_t time_ns = copier->source->zero_ns + record->time_ns;
+    struct thread_id thread = named_thread(copier, record->owner);
+    stream_writer_state(copier->writer, time_ns, thread, record->state);
+    if (record->index != STACK_EMPTY) {
+        struct stack_record stack = stack_of(copier, (uint32_t)record->index);
+        stream_writer_wait_stack(copier->writer, time_ns, thread, &stack);
+    }
+}
+
+/* Timers were given to the writer in the profile's order, so their ids are the same. */
+static void write_event(struct copier *copier, const struct record *record)
+{
+    const struct profile_timer *timer = &copier->profile->timers.items[record->owner];
+    const struct profile_event *event = &timer->events.items[record->index];
+    struct thread_id thread = named_thread(copier, event->thread);
+    int64_t zero_ns = copier->source->zero_ns;
+    for (uint32_t i = 0; i < event->stretch_count; i++) {
+        struct profile_stretch stretch = timer->stretches.items[event->first_stretch + i];
+        stream_writer_event(
+            copier->writer,
+            &(struct event_record){record->owner, thread, EVENT_STRETCH, zero_ns + stretch.start_ns,
+                                   zero_ns + stretch.stop_ns, stretch.stop_ns - stretch.start_ns});
+    }
+    stream_writer_event(copier->writer,
+                        &(struct event_record){record->owner, thread, event->flags,
+                                               zero_ns + event->start_ns, zero_ns + event->stop_ns,
+                                               event->value});
+}
+
+static void write_exit(struct copier *copier, const struct record *record)
+{
+    stream_writer_thread_exit(copier->writer, copier->source->zero_ns + record->time_ns,
+                              copier->profile->threads.items[record->owner].id);
+}
+
+void snapshot_stream_write(const struct snapshot_source *source, uint32_t stream,
+                           struct stream_writer *writer)
+{
+    static void (*const writers[])(struct copier *,
+                                   const struct record *) = {[RECORD_STATE] = write_state,
+                                                             [RECORD_SAMPLE] = write_sample,
+                                                             [RECORD_EVENT] = write_event,
+                                                             [RECORD_EXIT] = write_exit};
+    const struct profile *profile = source->selection->profile;
+    struct copier copier = {source, profile, writer};
+    copier.last_ns = memory_zeroed(profile->threads.count, sizeof *copier.last_ns);
+    copier.object_ids = memory_zeroed(profile->objects.count, sizeof *copier.object_ids);
+    array_each (timer, &profile->timers)
+        stream_writer_timer(writer, &timer->record);
+    for (size_t i = 0; !stream && i < profile->calls.count; i++) {
+        struct profile_calls calls = profile->calls.items[i];
+        stream_writer_calls(writer,
+                            (struct frame_record[]){frame_of(&copier, calls.callee),
+                                                    frame_of(&copier, calls.caller)},
+                            calls.count);
+    }
+    list_records(&copier, stream);
+    array_sort(&copier.records, compare_records);
+    array_each (record, &copier.records)
+        writers[record->kind](&copier, record);
+    array_free(&copier.records);
+    array_free(&copier.frames);
+    free(copier.last_ns);
+    free(copier.object_ids);
+}

@@ -1,0 +1,173 @@
+/* speedscope's JSON: a sampled profile for each thread, then an evented one for each label. */
+#include <inttypes.h>
+
+#include "output/export/export.h"
+#include "output/export/thread_samples.h"
+#include "output/json_text.h"
+#include "views/fold.h"
+
+/* Neighbours with the same stack are one entry. */
+struct entry {
+    uint32_t stack;
+    int64_t ns;
+};
+
+struct thread_profile {
+    const struct profile *profile;
+    const size_t *next, *end; /* its samples that are yet to be entered */
+    ARRAY(struct entry) entries;
+    int64_t total_ns;
+};
+
+/* Frames are the profile's functions, then the one for unplaced waits, then the labels. */
+static size_t unplaced_frame(const struct profile *profile)
+{
+    return profile->functions.count;
+}
+
+static void write_frames(const struct profile *profile, FILE *out)
+{
+    array_each (function, &profile->functions) {
+        json_text_write(out, "{\"name\":", function->name);
+        json_text_write(out, ",\"file\":",
+                        function->file != NO_ID ? profile->files.items[function->file]
+                                                : profile->objects.items[function->object].name);
+        fprintf(out, function->line ? ",\"line\":%u},\n" : "},\n", function->line);
+    }
+    json_text_write(out, "{\"name\":", function_name(profile, FUNCTION_UNPLACED));
+    array_each (label, profile->labels)
+        json_text_write(out, "},\n{\"name\":", label->name);
+    fputs("}", out);
+}
+
+static void enter(struct thread_profile *thread, uint32_t stack, int64_t ns)
+{
+    if (!thread->entries.count || array_last(&thread->entries)->stack != stack)
+        array_push(&thread->entries, (struct entry){stack});
+    array_last(&thread->entries)->ns += ns;
+    thread->total_ns += ns;
+}
+
+static void enter_samples_before(struct thread_profile *thread, int64_t time_ns)
+{
+    const struct profile_samples *samples = &thread->profile->samples;
+    for (; thread->next < thread->end && samples->time_ns[*thread->next] < time_ns; thread->next++)
+        enter(thread, samples->stack[*thread->next],
+              thread->profile->weights.items[samples->weight[*thread->next]].ns);
+}
+
+static void enter_wait(void *context, const struct span_piece *piece)
+{
+    if (piece->state == THREAD_RUNNING)
+        return;
+    enter_samples_before(context, piece->start_ns);
+    enter(context, piece->stack, piece->stop_ns - piece->start_ns);
+}
+
+static void write_entries(const struct thread_profile *thread, FILE *out)
+{
+    struct function_list path = {0};
+    fprintf(out,
+            ",\"unit\":\"nanoseconds\",\"startValue\":0,\"endValue\":%" PRId64 ",\"samples\":[",
+            thread->total_ns);
+    array_each (entry, &thread->entries) {
+        fputs(entry == thread->entries.items ? "[" : ",\n[", out);
+        if (entry->stack == STACK_EMPTY) {
+            fprintf(out, "%zu]", unplaced_frame(thread->profile));
+            continue;
+        }
+        fold_stack_path(thread->profile, entry->stack, &path);
+        array_each (function, &path)
+            fprintf(out, function == path.items ? "%u" : ",%u", *function);
+        fputc(']', out);
+    }
+    fputs("],\"weights\":[", out);
+    array_each (entry, &thread->entries)
+        fprintf(out, entry == thread->entries.items ? "%" PRId64 : ",%" PRId64, entry->ns);
+    fputs("]}", out);
+    array_free(&path);
+}
+
+/* Returns the place, among those written, of the thread with most CPU time. */
+static size_t write_threads(const struct export_job *job, size_t *written)
+{
+    const struct profile *profile = job->selection->profile;
+    struct thread_samples grouped = thread_samples_of(job->selection);
+    size_t busiest = 0;
+    int64_t busiest_ns = 0;
+    for (uint32_t id = 0; id < profile->threads.count; id++) {
+        struct thread_profile thread = {profile, grouped.samples + grouped.starts[id],
+                                        grouped.samples + grouped.starts[id + 1]};
+        if (job->metric == METRIC_WALL)
+            selection_each_span(job->selection, id, 0, INT64_MAX, enter_wait, &thread);
+        enter_samples_before(&thread, INT64_MAX);
+        if (!thread.entries.count)
+            continue;
+        if (job->selection->threads.items[id].ns > busiest_ns) {
+            busiest_ns = job->selection->threads.items[id].ns;
+            busiest = *written;
+        }
+        char *name = memory_format("%s (%d)", profile->threads.items[id].name,
+                                   profile->threads.items[id].id.tid);
+        fputs((*written)++ ? ",\n" : "", job->out);
+        json_text_write(job->out, "{\"type\":\"sampled\",\"name\":", name);
+        write_entries(&thread, job->out);
+        free(name);
+        array_free(&thread.entries);
+    }
+    thread_samples_free(&grouped);
+    return busiest;
+}
+
+static void write_label(const struct profile *profile, size_t place,
+                        const struct interval_set *times, FILE *out)
+{
+    char *name = memory_format("label %s", profile->labels->items[place].name);
+    json_text_write(out, "{\"type\":\"evented\",\"name\":", name);
+    fprintf(out, ",\"unit\":\"nanoseconds\",\"startValue\":0,\"endValue\":%" PRId64 ",\"events\":[",
+            profile->duration_ns);
+    size_t frame = unplaced_frame(profile) + 1 + place;
+    array_each (interval, times)
+        fprintf(out,
+                "%s{\"type\":\"O\",\"frame\":%zu,\"at\":%" PRId64
+                "},{\"type\":\"C\",\"frame\":%zu,\"at\":%" PRId64 "}",
+                interval == times->items ? "" : ",\n", frame, interval->start_ns, frame,
+                interval->stop_ns);
+    fputs("]}", out);
+    free(name);
+}
+
+static void write_labels(const struct export_job *job, size_t *written)
+{
+    const struct profile *profile = job->selection->profile;
+    struct interval_set kept = {0};
+    selection_times(job->selection, &kept);
+    for (size_t place = 0; place < profile->labels->count; place++) {
+        struct interval_set times = {0};
+        array_each (interval, &profile->labels->items[place].intervals)
+            interval_set_add(&times, interval->start_ns, interval->stop_ns);
+        interval_set_intersect(&times, &kept);
+        if (times.count) {
+            fputs((*written)++ ? ",\n" : "", job->out);
+            write_label(profile, place, &times, job->out);
+        }
+        interval_set_free(&times);
+    }
+    interval_set_free(&kept);
+}
+
+void export_speedscope(const struct export_job *job)
+{
+    const struct profile *profile = job->selection->profile;
+    fputs("{\"$schema\":\"https://www.speedscope.app/"
+          "file-format-schema.json\",\"exporter\":\"hotspan " HOTSPAN_VERSION "\"",
+          job->out);
+    json_text_write(job->out, ",\"name\":", *profile->command ? profile->command : profile->path);
+    fputs(",\n\"shared\":{\"frames\":[\n", job->out);
+    write_frames(profile, job->out);
+    fputs("]},\n\"profiles\":[\n", job->out);
+    size_t written = 0;
+    size_t busiest = write_threads(job, &written);
+    write_labels(job, &written);
+    fprintf(job->out, "],\n\"activeProfileIndex\":%zu}\n", busiest);
+}

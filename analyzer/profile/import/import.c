@@ -1,0 +1,78 @@
+#include "profile/import/import.h"
+
+#include <unistd.h>
+
+#include "experiment/block.h"
+#include "profile/import/formats.h"
+
+/* A stream may follow a login banner, or be damaged at its start. */
+enum { RECOGNISED_WITHIN_BYTES = 64 << 10 };
+
+bool import_is_stream(int fd)
+{
+    char *start = memory_zeroed(RECOGNISED_WITHIN_BYTES, 1);
+    ssize_t got = pread(fd, start, RECOGNISED_WITHIN_BYTES, 0);
+    bool found = got > 0 && stream_copy_recognises(cursor_over(start, (size_t)got));
+    free(start);
+    return found;
+}
+
+bool import_conclude(struct stream_writer *writer, bool sound, int64_t end_ns,
+                     const struct import_target *target, struct error *error)
+{
+    sound = sound && stream_writer_finish(writer, end_ns, ENDING_COMPLETE, error);
+    stream_writer_destroy(writer);
+    return sound &&
+           (!target->accept || target->accept(target->context, &(struct clock_anchor){0}, error));
+}
+
+static bool begins_with(struct cursor start, const char *bytes)
+{
+    return cursor_left(&start) >= strlen(bytes) && memcmp(start.next, bytes, strlen(bytes)) == 0;
+}
+
+/* A live stream must be known as soon as its first block comes, however little that is. */
+static struct cursor wait_for_start(struct input *input)
+{
+    struct cursor start = input_peek(input, 1);
+    while (!input->ended && cursor_left(&start) < RECOGNISED_WITHIN_BYTES &&
+           !stream_copy_recognises(start))
+        start = input_peek(input, cursor_left(&start) + 1);
+    return start;
+}
+
+static bool dispatch(struct input *input, const struct import_target *target, struct error *error)
+{
+    const char *name = input->source->name;
+    struct cursor start = wait_for_start(input);
+    if (!input_check(input, error))
+        return false;
+    if (stream_copy_recognises(start))
+        return stream_copy_import(input, target, error);
+    if (gmon_recognises(start))
+        return gmon_import(input, target, error);
+    if (begins_with(start, "PERFILE2"))
+        return error_set(
+            error, "%s is perf's own format; import its text: perf script -i %s | hotspan import -",
+            name, name);
+    if (begins_with(start, "\x1f\x8b"))
+        return error_set(error, "%s is compressed; unpack it first: zcat %s | hotspan import -",
+                         name, name);
+    if (begins_with(start, "\177ELF"))
+        return error_set(
+            error, "%s is a program and not an experiment; record it with `hotspan record -- %s`",
+            name, name);
+    input_begin_text(input);
+    start = input_peek(input, RECOGNISED_WITHIN_BYTES);
+    return (perf_script_recognises(start) ? perf_script_import : folded_import)(input, target,
+                                                                                error);
+}
+
+bool import_run(const struct import_source *source, const struct import_target *target,
+                struct error *error)
+{
+    struct input input = {.source = source};
+    bool done = dispatch(&input, target, error);
+    input_free(&input);
+    return done;
+}

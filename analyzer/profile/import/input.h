@@ -1,0 +1,38 @@
+/* Inside this folder: the input, as bytes or as lines, from a file or as a pipe delivers it. */
+#pragma once
+
+#include <iconv.h>
+
+#include "base/buffer.h"
+#include "base/cursor.h"
+#include "profile/import/import.h"
+
+/* Begin with `{.source = source}`. */
+struct input {
+    const struct import_source *source;
+    struct buffer bytes;
+    size_t taken; /* of `bytes` */
+    uint64_t read_bytes, total_bytes;
+    bool ended;
+    struct error failure; /* what ended it early */
+    uint64_t line_number;
+    bool converts; /* from UTF-16 */
+    iconv_t converter;
+    struct buffer unconverted;
+};
+
+void input_free(struct input *input);
+
+/* What has arrived and is not yet taken, after waiting until that is `wanted` bytes or the end. */
+struct cursor input_peek(struct input *input, size_t wanted);
+void input_take(struct input *input, size_t bytes);
+
+/* Steps over a byte-order mark, and from then on converts UTF-16. */
+void input_begin_text(struct input *input);
+/* The next line with no white space at its end, valid until the next call; NULL at the end. */
+char *input_line(struct input *input);
+/* Fails with the name and the current line before the message. */
+bool input_refuse(const struct input *input, struct error *error, const char *format, ...)
+    PRINTF_LIKE(3, 4);
+/* False, with its cause, if the input ended early. */
+bool input_check(const struct input *input, struct error *error);
