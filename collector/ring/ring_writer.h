@@ -52,8 +52,6 @@ static inline void ring_cursor_put(struct ring_cursor *cursor, struct ring_event
 {
     struct ring_chunk *chunk = cursor->chunk;
     uint32_t index = RING_CHUNK_EVENTS - cursor->room--;
-    /* The collector's core was the last to touch these lines. */
-    __builtin_prefetch((const void *)((uintptr_t)&chunk->events[index] + 256), 1);
     chunk->events[index] = event;
     atomic_store_explicit(&chunk->count, index + 1, memory_order_release);
 }
