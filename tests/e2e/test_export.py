@@ -1,0 +1,123 @@
+"""hotspan export, on fixed experiments."""
+
+import gzip
+import json
+from xml.etree import ElementTree
+
+import pytest
+
+from support.synthetic import synthesize
+
+SERVER = """
+stream traits=states segment=20ms
+thread 100 server
+open load
+begin request
+run 30ms main;parse;libc.so.6!memcpy
+block 5ms main;save;libc.so.6!fsync
+run 10ms main;parse
+end request
+close load
+delta bytes 512 units=bytes
+run 2ms [kernel]
+run 20ms main;idle
+thread 101 helper
+at 50ms
+run 4ms [truncated];deep
+"""
+
+
+@pytest.fixture(scope="module")
+def server(module_box):
+    synthesize(module_box, SERVER)
+    return module_box
+
+
+def export(box, *options, **run_options):
+    return box.run("hotspan", "export", "test.er", *options, **run_options).stdout
+
+
+@pytest.mark.parametrize("options, expected", [
+    ([], {"main;parse;memcpy 30", "main;parse 10", "main;idle 20", "[truncated];deep 4"}),
+    (["--include", "load"], {"main;parse;memcpy 30", "main;parse 10"}),
+    (["--include", "load", "--metric", "wall"],
+     {"main;parse;memcpy 30", "main;parse 10", "main;save;fsync 5"}),
+])
+def test_folded_stacks_obey_the_filter(server, options, expected):
+    assert set(export(server, "--format", "folded", *options).splitlines()) == expected
+
+
+def test_speedscope_has_each_thread_in_time_order_and_the_labels(server):
+    document = json.loads(export(server, "--format", "speedscope", "--metric", "wall"))
+    names = [frame["name"] for frame in document["shared"]["frames"]]
+    main, helper, label = document["profiles"]
+    assert (main["name"], helper["name"]) == ("server (100)", "helper (101)")
+    assert [(names[stack[-1]], ns / 1e6) for stack, ns in zip(main["samples"], main["weights"])] \
+        == [("memcpy", 30), ("fsync", 5), ("parse", 10), ("[kernel]", 2), ("idle", 20)]
+    assert [(event["type"], names[event["frame"]], event["at"]) for event in label["events"]] \
+        == [("O", "load", 0), ("C", "load", 45_000_000)]
+
+
+def test_a_trace_has_labels_timers_and_samples_in_microseconds(server):
+    document = json.loads(export(server, "--format", "trace"))
+    events = document["traceEvents"]
+    assert all({"ph", "name", "cat", "pid", "tid", "ts"} <= set(event) for event in events)
+
+    def of(category):
+        return [event for event in events if event["cat"] == category]
+    begin, end = of("label")
+    assert (begin["ph"], begin["ts"], end["ph"], end["ts"]) == ("b", 0, "e", 45000)
+    assert (begin["id"], begin["name"]) == (end["id"], "load")
+    assert [(timer["ph"], timer["tid"], timer["dur"]) for timer in of("timer")] == [
+        ("X", 100, 45000)]
+    assert [(delta["ph"], delta["args"]) for delta in of("delta")] == [("C", {"value": 512})]
+    assert len(of("sample")) == 64
+
+    path, frame = [], of("sample")[0]["sf"]
+    while frame is not None:
+        path.append(document["stackFrames"][frame]["name"])
+        frame = document["stackFrames"][frame].get("parent")
+    assert path == ["memcpy", "parse", "main"]
+
+
+def test_a_filtered_trace_drops_what_lies_outside(server):
+    events = json.loads(export(server, "--format", "trace", "--exclude", "load"))["traceEvents"]
+    assert {event["cat"] for event in events} == {"__metadata", "delta", "sample"}
+    assert sum(event["cat"] == "sample" for event in events) == 24
+
+
+def test_the_flame_graph_is_as_wide_as_the_time(server):
+    export(server, "--include", "load", "-o", "flame.svg")
+    frames = ElementTree.parse(server.path / "flame.svg").getroot().findall("{*}svg")
+    assert {frame.find("{*}text").text: float(frame.get("width")[:-1]) for frame in frames} == {
+        "all": 100, "main": 100, "parse": 100, "memcpy": 75}
+
+
+def test_pprof_is_gzipped_and_carries_the_labels(server):
+    inside = gzip.decompress(export(server, "--format", "pprof", binary=True))
+    outside = gzip.decompress(export(server, "--format", "pprof", "-f", "tid == 101", binary=True))
+    assert b"memcpy" in inside and b"load" in inside
+    assert b"deep" in outside and b"memcpy" not in outside and b"load" not in outside
+
+
+def test_the_prompt_exports_under_its_filter(server):
+    server.run("hotspan", "shell", "test.er", input="exclude load\nexport folded rest.txt\n")
+    assert (server.path / "rest.txt").read_text() == "main;idle 20\n[truncated];deep 4\n"
+
+
+@pytest.mark.parametrize("options, status, message", [
+    ([], 2, "--format"),
+    (["--format", "sgv"], 2, 'did you mean "svg"'),
+    (["--format", "svg", "--include", "laod"], 1, 'did you mean "load"'),
+    (["--format", "svg", "-f", "load &&"], 2, "column 8"),
+])
+def test_a_mistake_leaves_the_file_alone(server, options, status, message):
+    kept = server.write("kept", "mine")
+    result = server.run("hotspan", "export", "test.er", "-o", kept, *options, status=status)
+    assert message in result.stderr
+    assert kept.read_text() == "mine"
+
+
+def test_a_failure_to_write_is_reported(server):
+    result = server.run("hotspan", "export", "--format", "svg", "-o", "/dev/full", status=1)
+    assert "No space left" in result.stderr

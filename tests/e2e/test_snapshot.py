@@ -1,0 +1,69 @@
+"""hotspan snapshot: a copy shows what the original shows under the same filter."""
+
+import shutil
+
+import pytest
+
+from support.synthetic import LiveExperiment, synthesize
+
+JOB = """
+stream traits=states rank=0 segment=30ms
+thread 100 server
+repeat 3
+    begin request
+    run 10ms main;parse
+    pause request
+    block 7ms main;libc.so.6!poll
+    begin request
+    run 2ms [kernel]
+    preempt 1ms
+    pause request
+    record request
+    probe depth 4
+done
+lost samples 3
+stream traits=states rank=1 offset=2ms
+thread 200/200 other
+run 50ms [truncated];work
+label spike 0.020 0.040 comment="the one"
+"""
+
+
+@pytest.mark.parametrize("kept", ["time in 0..", "spike", "!spike && rank == 0"])
+def test_the_copy_equals_the_filtered_original(box, kept):
+    synthesize(box, JOB)
+    box.run("hotspan", "snapshot", "test.er", "-o", "part.er", "-f", kept)
+    for view in [["functions", "--metric", "wall"], ["threads"], ["budget"], ["timers"],
+                 ["labels"]]:
+        original = box.report("test.er", "-f", kept, "--view", *view)
+        copy = box.report("part.er", "--view", *view)
+        assert sorted(copy["rows"], key=str) == sorted(original["rows"], key=str), view
+    assert copy["info"]["total_samples"] == original["info"]["samples"] > 0
+    assert (copy["info"]["lost"], copy["info"]["complete"]) == (3, True)
+
+
+def test_a_recording_goes_on_and_the_copy_is_finished(box):
+    live = LiveExperiment(box, "run 10ms main")
+    box.run("hotspan", "snapshot", live.name, "-o", "part.er")
+    live.add("run 5ms main")
+    assert box.report(live.name)["info"]["samples"] == 15
+    info = box.report("part.er")["info"]
+    assert (info["samples"], info["complete"]) == (10, True)
+
+
+def test_the_copy_has_names_when_the_original_and_the_program_are_gone(box):
+    program = box.compile("phases.c")
+    box.run("hotspan", "record", "-o", "test.er", "--", program, "0.3")
+    box.run("hotspan", "snapshot", "-o", "part.er", "-f", "stack ~ hash_lookup")
+    shutil.rmtree(box.path / "test.er")
+    program.unlink()
+    assert box.report("part.er")["rows"][0]["name"] == "hash_lookup"
+
+
+def test_an_existing_experiment_needs_force(box):
+    synthesize(box, "run 3ms main")
+    synthesize(box, "run 9ms main", "part.er")
+    assert "--force" in box.run("hotspan", "snapshot", "test.er", "-o", "part.er", status=1).stderr
+    assert box.report("part.er")["info"]["samples"] == 9
+    box.run("hotspan", "snapshot", "test.er", "-o", "part.er", "--force")
+    assert box.report("part.er")["info"]["samples"] == 3
