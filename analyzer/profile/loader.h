@@ -19,6 +19,7 @@ struct loose_stretch {
 struct change {
     int64_t samples_ns;
     int64_t spans_ns;
+    int64_t events_ns;
 };
 
 struct profile_loader {

@@ -1,11 +1,9 @@
 #include "profile/lookups.h"
 
-#include <pthread.h>
-#include <sched.h>
-#include <signal.h>
 #include <stdatomic.h>
 
 #include "base/clock.h"
+#include "base/worker.h"
 
 enum { MAX_WORKERS = 4 };
 
@@ -52,26 +50,6 @@ static void *run_worker(void *context)
     return NULL;
 }
 
-/* Signals stay with the caller's thread. */
-static size_t start_workers(struct work *work, size_t wanted, pthread_t *workers)
-{
-    cpu_set_t cpus;
-    if (sched_getaffinity(0, sizeof cpus, &cpus) == 0)
-        wanted = MIN(wanted, (size_t)CPU_COUNT(&cpus));
-    sigset_t all;
-    sigset_t before;
-    sigfillset(&all);
-    const int faults[] = {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGABRT};
-    for (size_t i = 0; i < COUNT_OF(faults); i++)
-        sigdelset(&all, faults[i]);
-    pthread_sigmask(SIG_BLOCK, &all, &before);
-    size_t started = 0;
-    while (started < wanted && pthread_create(&workers[started], NULL, run_worker, work) == 0)
-        started++;
-    pthread_sigmask(SIG_SETMASK, &before, NULL);
-    return started;
-}
-
 static bool join_soon(pthread_t worker)
 {
     int64_t deadline_ns = clock_wall_ns() + 50 * NS_PER_MS;
@@ -89,7 +67,10 @@ bool lookups_run(struct lookup_batch *batches, size_t count, struct progress *pr
         binaries += batches[i].binary != NULL;
     }
     pthread_t workers[MAX_WORKERS];
-    size_t started = start_workers(&work, MIN(binaries, MAX_WORKERS), workers);
+    size_t wanted = worker_count(MIN(binaries, MAX_WORKERS));
+    size_t started = 0;
+    while (started < wanted && worker_start(&workers[started], run_worker, &work))
+        started++;
     if (!started)
         run_worker(&work);
     for (size_t i = 0; i < started; i++)

@@ -7,6 +7,8 @@
 #include "profile/tables.h"
 #include "profile/time_order.h"
 
+static const struct change no_change = {INT64_MAX, INT64_MAX, INT64_MAX};
+
 static struct profile *create(const char *path, struct experiment *experiment,
                               const struct profile_options *options)
 {
@@ -106,7 +108,7 @@ bool profile_refresh(struct profile *profile, struct progress *progress, struct 
     if (profile->experiment)
         find_new_streams(profile);
 
-    loader->change = (struct change){INT64_MAX, INT64_MAX};
+    loader->change = no_change;
     bool changed = !profile->generation;
     bool done = true;
     array_each (stream, &loader->streams)
@@ -128,11 +130,11 @@ static struct change change_since(const struct profile *profile, uint64_t genera
 {
     if (profile->generation - generation > CHANGES_REMEMBERED)
         return (struct change){0};
-    struct change all = {INT64_MAX, INT64_MAX};
+    struct change all = no_change;
     while (generation++ < profile->generation) {
         const struct change *one = &profile->loader->changes[generation % CHANGES_REMEMBERED];
-        all =
-            (struct change){MIN(all.samples_ns, one->samples_ns), MIN(all.spans_ns, one->spans_ns)};
+        all = (struct change){MIN(all.samples_ns, one->samples_ns),
+                              MIN(all.spans_ns, one->spans_ns), MIN(all.events_ns, one->events_ns)};
     }
     return all;
 }
@@ -146,4 +148,9 @@ int64_t profile_changed_from_ns(const struct profile *profile, uint64_t generati
 int64_t profile_samples_changed_from_ns(const struct profile *profile, uint64_t generation)
 {
     return change_since(profile, generation).samples_ns;
+}
+
+int64_t profile_events_changed_from_ns(const struct profile *profile, uint64_t generation)
+{
+    return change_since(profile, generation).events_ns;
 }

@@ -74,6 +74,12 @@ struct weight {
     int64_t ns;
 };
 
+static inline void weight_add(struct weight *sum, struct weight more)
+{
+    sum->samples += more.samples;
+    sum->ns = (int64_t)((uint64_t)sum->ns + (uint64_t)more.ns);
+}
+
 /* In time order. An entry whose weight has no samples is CPU time that no sample explains. */
 struct profile_samples {
     size_t count;
@@ -194,6 +200,9 @@ bool profile_refresh_labels(struct profile *profile, struct error *error);
 int64_t profile_changed_from_ns(const struct profile *profile, uint64_t generation);
 /* The same for samples alone. */
 int64_t profile_samples_changed_from_ns(const struct profile *profile, uint64_t generation);
+
+/* The earliest start of an event that has been added since. */
+int64_t profile_events_changed_from_ns(const struct profile *profile, uint64_t generation);
 
 /* The index of the first sample at or after `time_ns`. */
 size_t profile_sample_at(const struct profile *profile, int64_t time_ns);

@@ -121,6 +121,7 @@ void time_order_add_event(struct profile *profile, uint32_t id, struct profile_e
             loader->loose_stretches.count = 0;
     }
     array_push(&timer->events, event);
+    loader->change.events_ns = MIN(loader->change.events_ns, event.start_ns);
 }
 
 static int compare_events(const void *first, const void *second)

@@ -32,22 +32,45 @@ void binding_free(struct binding *binding)
     filter_destroy(binding->filter);
 }
 
+/* New events only add to what a timer covers, unless the selector counts or ranks them. */
+static int64_t bind_new_events(const struct profile *profile, const struct selector *selector,
+                               const struct instances *instances, struct bound_term *term)
+{
+    int64_t from_ns = profile_events_changed_from_ns(profile, term->generation);
+    size_t from = instances_count(instances);
+    while (from && instances->timer->events.items[from - 1].start_ns >= from_ns)
+        from--;
+    while (term->picked.count && *array_last(&term->picked) >= from)
+        term->picked.count--;
+    size_t kept = term->picked.count;
+    selector_pick_from(selector, instances, from, &term->picked);
+    coverage_add(&term->coverage, instances, &term->picked, kept);
+    return from_ns;
+}
+
 static bool bind_name(const struct profile *profile, const struct filter_node *node,
-                      struct bound_term *term, bool *changed, struct error *error)
+                      struct bound_term *term, int64_t *changed_ns, struct error *error)
 {
     struct instances instances;
-    if (!instances_find(profile, node->text, &instances, error)) {
-        term->resolved = false;
+    bool current = term->resolved && term->label_generation == profile->labels->generation;
+    term->resolved = instances_find(profile, node->text, &instances, error);
+    if (!term->resolved)
         return false;
-    }
-    if (!term->resolved || term->label_generation != profile->labels->generation ||
-        term->instance_count != instances_count(&instances)) {
+    bool grown = term->instance_count != instances_count(&instances);
+    bool only_adds = instances.timer &&
+                     (node->selector.kind == SELECT_ALL || node->selector.kind == SELECT_DURATIONS);
+    if (!current || (grown && !only_adds)) {
         selector_pick(&node->selector, &instances, &term->picked);
-        coverage_set(&term->coverage, &instances, &term->picked);
-        term->resolved = *changed = true;
-        term->label_generation = profile->labels->generation;
-        term->instance_count = instances_count(&instances);
+        coverage_free(&term->coverage);
+        coverage_add(&term->coverage, &instances, &term->picked, 0);
+        *changed_ns = 0;
+    } else if (grown) {
+        int64_t from_ns = bind_new_events(profile, &node->selector, &instances, term);
+        *changed_ns = MIN(*changed_ns, from_ns);
     }
+    term->generation = profile->generation;
+    term->label_generation = profile->labels->generation;
+    term->instance_count = instances_count(&instances);
     coverage_meet_threads(&term->coverage, profile);
     return true;
 }
@@ -117,19 +140,20 @@ static bool thread_matches(const struct filter_node *node, const struct profile_
 }
 
 static void bind_threads(const struct profile *profile, const struct filter_node *node,
-                         struct bound_term *term, bool *changed)
+                         struct bound_term *term, int64_t *changed_ns)
 {
     size_t known = term->truths.count;
     array_resize(&term->truths, profile->threads.count);
     /* Only a name can change. */
     for (size_t id = node->kind == NODE_THREAD ? 0 : known; id < profile->threads.count; id++) {
         bool matches = thread_matches(node, &profile->threads.items[id]);
-        *changed |= id < known && matches != term->truths.items[id];
+        if (id < known && matches != term->truths.items[id])
+            *changed_ns = MIN(*changed_ns, profile->threads.items[id].first_ns);
         term->truths.items[id] = matches;
     }
 }
 
-bool binding_update(struct binding *binding, const struct profile *profile, bool *changed,
+bool binding_update(struct binding *binding, const struct profile *profile, int64_t *changed_ns,
                     struct error *error)
 {
     binding->profile = profile;
@@ -140,17 +164,18 @@ bool binding_update(struct binding *binding, const struct profile *profile, bool
         const struct filter_node *node = &binding->filter->nodes.items[id];
         struct bound_term *term = &binding->terms[id];
         if (node->kind == NODE_NAME) {
-            bound = bound && bind_name(profile, node, term, changed, error);
+            bound = bound && bind_name(profile, node, term, changed_ns, error);
         } else if (node->kind == NODE_TIME && profile->traits & STREAM_TIMELESS) {
             bound = error_set(error, "%s holds no times, so `time in` cannot select from it",
                               profile->path);
         } else if (node_is_about_stacks(node->kind)) {
-            if (renamed)
+            if (renamed) {
                 term->by_location.count = term->truths.count = 0;
-            *changed |= renamed;
+                *changed_ns = 0;
+            }
             bind_stacks(profile, node, term);
         } else if (node->kind >= NODE_THREAD && node->kind != NODE_CPU) {
-            bind_threads(profile, node, term, changed);
+            bind_threads(profile, node, term, changed_ns);
         }
     }
     return bound;
@@ -162,10 +187,10 @@ bool binding_update_labels(struct binding *binding, const struct profile *profil
     for (size_t id = 0; id < binding->filter->nodes.count; id++) {
         const struct filter_node *node = &binding->filter->nodes.items[id];
         struct error ignored;
-        bool changed = false;
+        int64_t changed_ns = 0;
         if (node->kind == NODE_NAME &&
             (!label_set_find(profile->labels, node->text) ||
-             !bind_name(profile, node, &binding->terms[id], &changed, &ignored)))
+             !bind_name(profile, node, &binding->terms[id], &changed_ns, &ignored)))
             return false;
     }
     return true;

@@ -14,7 +14,7 @@ struct bound_term {
     struct coverage coverage;
     struct index_list picked;
     bool resolved;
-    uint64_t label_generation;
+    uint64_t generation, label_generation;
     size_t instance_count;
     /* Terms about stacks, by stack id; about threads, by thread id. */
     struct truths truths;
@@ -32,8 +32,9 @@ struct binding {
 struct binding binding_create(struct filter *filter);
 void binding_free(struct binding *binding);
 
-/* Catches up with the profile. Sets `*changed` if the answer for an old sample may have. */
-bool binding_update(struct binding *binding, const struct profile *profile, bool *changed,
+/* Catches up with the profile. Lowers `*changed_ns` to the time from which the answer for an old
+ * sample may differ. */
+bool binding_update(struct binding *binding, const struct profile *profile, int64_t *changed_ns,
                     struct error *error);
 /* The part of that which needs nothing but labels. False if some name is not a label. */
 bool binding_update_labels(struct binding *binding, const struct profile *profile);

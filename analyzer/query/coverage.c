@@ -12,17 +12,17 @@ static struct interval_set *set_for(struct coverage *coverage, const struct inst
         id = (uint32_t)coverage->sets.count;
         id_map_put(&coverage->set_ids, key, id);
         array_push(&coverage->sets, (struct interval_set){0});
+        coverage->threads.count = 0;
     }
     return &coverage->sets.items[id];
 }
 
-void coverage_set(struct coverage *coverage, const struct instances *instances,
-                  const struct index_list *picked)
+void coverage_add(struct coverage *coverage, const struct instances *instances,
+                  const struct index_list *picked, size_t from)
 {
-    coverage_free(coverage);
     coverage->by_thread_id = instances->timer;
-    array_each (index, picked) {
-        struct instance instance = instances_get(instances, *index);
+    for (size_t place = from; place < picked->count; place++) {
+        struct instance instance = instances_get(instances, picked->items[place]);
         struct interval_set *set = set_for(coverage, &instance);
         if (!instance.stretch_count)
             interval_set_add(set, instance.start_ns, instance.stop_ns);

@@ -23,10 +23,10 @@ struct coverage {
     ARRAY(struct thread_coverage) threads;
 };
 
-/* Replaces the contents with the instances that `picked` lists. */
-void coverage_set(struct coverage *coverage, const struct instances *instances,
-                  const struct index_list *picked);
-/* Must follow coverage_set, and any refresh that may have added threads. */
+/* Adds the instances that `picked` lists from its place `from` on. */
+void coverage_add(struct coverage *coverage, const struct instances *instances,
+                  const struct index_list *picked, size_t from);
+/* Must follow coverage_add, and any refresh that may have added threads. */
 void coverage_meet_threads(struct coverage *coverage, const struct profile *profile);
 void coverage_free(struct coverage *coverage);
 

@@ -52,3 +52,6 @@ struct index_list {
 /* Fills `picked` with indexes for instances_get, ascending. */
 void selector_pick(const struct selector *selector, const struct instances *instances,
                    struct index_list *picked);
+/* Adds to `picked` from index `from` on, for a selector that does not rank. */
+void selector_pick_from(const struct selector *selector, const struct instances *instances,
+                        size_t from, struct index_list *picked);

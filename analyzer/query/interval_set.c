@@ -9,7 +9,10 @@ void interval_set_add(struct interval_set *set, int64_t start_ns, int64_t stop_n
         last->stop_ns = MAX(last->stop_ns, stop_ns);
         return;
     }
-    set->unsettled |= last && start_ns < last->start_ns;
+    if (!set->unsettled) {
+        set->settled_count = set->count;
+        set->unsettled = last && start_ns < last->start_ns;
+    }
     array_push(set, (struct interval){start_ns, stop_ns});
 }
 
@@ -22,11 +25,15 @@ void interval_set_settle(struct interval_set *set)
 {
     if (!set->unsettled)
         return;
-    array_sort(set, compare_starts);
+    int64_t earliest_ns = INT64_MAX;
     size_t count = set->count;
-    set->count = 0;
+    for (size_t i = set->settled_count; i < count; i++)
+        earliest_ns = MIN(earliest_ns, set->items[i].start_ns);
+    set->count = set->settled_count;
+    set->count = interval_set_seek(set, earliest_ns);
     set->unsettled = false;
-    for (size_t i = 0; i < count; i++)
+    qsort(set->items + set->count, count - set->count, sizeof *set->items, compare_starts);
+    for (size_t i = set->count; i < count; i++)
         interval_set_add(set, set->items[i].start_ns, set->items[i].stop_ns);
 }
 

@@ -13,6 +13,7 @@ struct interval {
 struct interval_set {
     ARRAY_OF(struct interval);
     bool unsettled;
+    size_t settled_count; /* while it is unsettled: so many at its start are in order */
 };
 
 /* Takes intervals in any order; call interval_set_settle before reading the set.

@@ -44,12 +44,6 @@ void selection_destroy(struct selection *selection)
     free(selection);
 }
 
-static inline void add_weight(struct weight *sum, struct weight weight)
-{
-    sum->samples += weight.samples;
-    sum->ns += weight.ns;
-}
-
 /* Takes back the samples from `from` on, which must be a recent one. */
 static void unfold(struct selection *selection, size_t from)
 {
@@ -59,37 +53,8 @@ static void unfold(struct selection *selection, size_t from)
         const struct recent_sample *sample = array_last(&state->recent);
         struct weight weight = selection->profile->weights.items[sample->weight];
         weight = (struct weight){0 - weight.samples, -weight.ns};
-        add_weight(&selection->stacks.items[sample->stack], weight);
-        add_weight(&selection->threads.items[sample->thread], weight);
-    }
-}
-
-static void fold_word(struct selection *selection, size_t first, uint64_t word)
-{
-    const struct profile_samples *samples = &selection->profile->samples;
-    const struct weight *weights = selection->profile->weights.items;
-    for (; word; word &= word - 1) {
-        size_t i = first + (size_t)__builtin_ctzll(word);
-        __builtin_prefetch(
-            &selection->stacks.items[samples->stack[MIN(i + 32, samples->count - 1)]], 1);
-        struct weight weight = weights[samples->weight[i]];
-        add_weight(&selection->stacks.items[samples->stack[i]], weight);
-        add_weight(&selection->threads.items[samples->thread[i]], weight);
-    }
-}
-
-/* `from` is a multiple of 64. */
-static void fold(struct selection *selection, size_t from)
-{
-    size_t total = selection->profile->samples.count;
-    for (size_t first = from; first < total; first += EVALUATE_CHUNK) {
-        size_t count = MIN(total - first, EVALUATE_CHUNK);
-        uint64_t *bits = selection->kept.items + first / 64;
-        evaluate_samples(&selection->state->binding, first, count, bits);
-        if (count % 64)
-            bits[count / 64] &= (UINT64_C(1) << count % 64) - 1;
-        for (size_t at = 0; at < count; at += 64)
-            fold_word(selection, first + at, bits[at / 64]);
+        weight_add(&selection->stacks.items[sample->stack], weight);
+        weight_add(&selection->threads.items[sample->thread], weight);
     }
 }
 
@@ -114,7 +79,7 @@ static void add_up(struct selection *selection)
 {
     selection->cpu = (struct weight){0};
     array_each (weight, &selection->threads)
-        add_weight(&selection->cpu, *weight);
+        weight_add(&selection->cpu, *weight);
     const uint8_t *marks = selection->profile->stack_marks.items;
     uint64_t truncated = 0;
     for (size_t id = 0; id < selection->stacks.count; id++)
@@ -127,15 +92,14 @@ bool selection_update(struct selection *selection, struct error *error)
 {
     struct selection_state *state = selection->state;
     const struct profile *profile = selection->profile;
-    bool changed = !state->bound;
-    state->bound = binding_update(&state->binding, profile, &changed, error);
-    if (state->bound && !changed && state->generation == profile->generation)
+    int64_t changed_ns =
+        state->bound ? profile_samples_changed_from_ns(profile, state->generation) : 0;
+    state->bound = binding_update(&state->binding, profile, &changed_ns, error);
+    if (state->bound && changed_ns == INT64_MAX && state->generation == profile->generation)
         return true;
 
-    size_t from =
-        profile_sample_at(profile, profile_samples_changed_from_ns(profile, state->generation));
-    from = MIN(from, state->folded_count) / 64 * 64;
-    if (changed || !state->bound || from < state->recent_from)
+    size_t from = MIN(profile_sample_at(profile, changed_ns), state->folded_count) / 64 * 64;
+    if (!state->bound || from < state->recent_from)
         from = selection->stacks.count = selection->threads.count = selection->kept.count = 0;
     else
         unfold(selection, from);
@@ -143,7 +107,7 @@ bool selection_update(struct selection *selection, struct error *error)
     array_resize(&selection->threads, profile->threads.count);
     array_resize(&selection->kept, profile->samples.count / 64 + 1);
     if (state->bound)
-        fold(selection, from);
+        selection_fold(selection, from);
     remember_recent(selection);
     add_up(selection);
     state->generation = profile->generation;

@@ -19,3 +19,6 @@ struct selection_state {
     ARRAY(struct recent_sample) recent;
     ARRAY(int64_t) wait_ns; /* empty until asked for */
 };
+
+/* Filters and sums the samples from `from` on, which is a multiple of 64. */
+void selection_fold(struct selection *selection, size_t from);

@@ -125,19 +125,24 @@ static void pick_by_rank(const struct selector *selector, const struct instances
     array_free(&keys);
 }
 
-void selector_pick(const struct selector *selector, const struct instances *instances,
-                   struct index_list *picked)
+void selector_pick_from(const struct selector *selector, const struct instances *instances,
+                        size_t from, struct index_list *picked)
 {
-    picked->count = 0;
-    if (selector->kind == SELECT_SLOWEST || selector->kind == SELECT_FASTEST) {
-        pick_by_rank(selector, instances, picked);
-        return;
-    }
-    for (size_t i = 0, count = instances_count(instances); i < count; i++) {
+    for (size_t i = from, count = instances_count(instances); i < count; i++) {
         int64_t value = selector->kind == SELECT_DURATIONS ? instances_get(instances, i).duration_ns
                                                            : (int64_t)i + 1;
         if (selector->kind == SELECT_ALL ||
             (value >= selector->lowest && value <= selector->highest))
             array_push(picked, i);
     }
+}
+
+void selector_pick(const struct selector *selector, const struct instances *instances,
+                   struct index_list *picked)
+{
+    picked->count = 0;
+    if (selector->kind == SELECT_SLOWEST || selector->kind == SELECT_FASTEST)
+        pick_by_rank(selector, instances, picked);
+    else
+        selector_pick_from(selector, instances, 0, picked);
 }

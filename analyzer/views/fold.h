@@ -20,12 +20,6 @@ struct stack_weights stack_weights_of(const struct selection *selection, enum me
 struct stack_weights stack_weights_from(const struct profile *profile, struct weight *items);
 void stack_weights_free(struct stack_weights *weights);
 
-static inline void weight_add(struct weight *sum, struct weight more)
-{
-    sum->samples += more.samples;
-    sum->ns = (int64_t)((uint64_t)sum->ns + (uint64_t)more.ns);
-}
-
 static inline bool weight_is_zero(struct weight weight)
 {
     return !weight.samples && !weight.ns;

@@ -14,6 +14,7 @@ base_sources = files(
   'string_pool.c',
   'suggestion.c',
   'text.c',
+  'worker.c',
 )
 base_uses = [xxhash]
 base_lib = static_library('base', base_sources,

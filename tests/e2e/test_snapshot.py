@@ -29,6 +29,11 @@ label spike 0.020 0.040 comment="the one"
 """
 
 
+def figures(report):
+    """The rows, without the number of a timer's slowest event: the copy counts only its own."""
+    return sorted(({**row, "max_index": None} for row in report["rows"]), key=str)
+
+
 @pytest.mark.parametrize("kept", ["time in 0..", "spike", "!spike && rank == 0"])
 def test_the_copy_equals_the_filtered_original(box, kept):
     synthesize(box, JOB)
@@ -37,7 +42,7 @@ def test_the_copy_equals_the_filtered_original(box, kept):
                  ["labels"]]:
         original = box.report("test.er", "-f", kept, "--view", *view)
         copy = box.report("part.er", "--view", *view)
-        assert sorted(copy["rows"], key=str) == sorted(original["rows"], key=str), view
+        assert figures(copy) == figures(original), view
     assert copy["info"]["total_samples"] == original["info"]["samples"] > 0
     assert (copy["info"]["lost"], copy["info"]["complete"]) == (3, True)
 

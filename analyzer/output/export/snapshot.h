@@ -1,5 +1,5 @@
 /* Writes a selection out as an experiment of its own. Times, labels and archived binaries stay as
- * they are, so every filter means in the copy what it meant in the original. */
+ * they are. */
 #pragma once
 
 #include "query/selection.h"

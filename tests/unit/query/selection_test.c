@@ -154,21 +154,35 @@ TEST(a_time_filter_reads_only_the_segments_that_it_needs)
     synthetic_profile_close(whole);
 }
 
+TEST(a_large_selection_sums_each_sample_that_it_keeps)
+{
+    struct profile *profile = synthetic_profile_open(
+        "repeat 601\nrun 700ms a\nrun 1ms [kernel]\ncount 5 a\nrun 300ms b\ndone");
+    struct selection *selection = select_or_fail(profile, "!leaf ~ b");
+    assert_int_equal(selection->cpu.samples, 601 * 705);
+    assert_int_equal(selection->stacks.items[STACK_KERNEL].ns, 601 * NS_PER_MS);
+    assert_int_equal(selection->stacks.items[profile->samples.stack[0]].samples, 601 * 705);
+    selection_destroy(selection);
+    synthetic_profile_close(profile);
+}
+
 TEST(a_followed_selection_equals_a_fresh_one)
 {
     char folder[] = "/tmp/hotspan-live-XXXXXX";
     char *path = memory_format("%s/live.er", mkdtemp(folder));
     struct error error;
     struct synthesizer *live = synthesizer_create(path, true, &error);
-    synthesizer_add(live, "thread 1 a\nrun 1ms main\nflush");
+    synthesizer_add(live, "thread 1 a\nbegin job\nrun 1ms main\nend job\nflush");
     struct profile *profile = profile_open(path, NULL, NULL, &error);
-    const char *filter = "leaf ~ \"[0-4]$\" || thread ~ b";
+    const char *filter = "leaf ~ \"[0-4]$\" || thread ~ b || job[>50ms]";
     struct selection *followed = select_or_fail(profile, filter);
     uint64_t seed = 1;
     for (uint32_t round = 1; round <= 60; round++) {
         /* Now and then the second thread's samples come very late, or it changes its name. */
         uint32_t late_ms = random_below(&seed, round % 10 ? 400 : round * 400);
         synthesizer_add(live, "thread 1\nat %ums\nrun 300ms main;f%u", round * 400, round);
+        synthesizer_add(live, "timer job %ums %ums", round * 400 - late_ms,
+                        round * 400 - late_ms + round * 9 % 200);
         synthesizer_add(live, "thread 2 %s\nat %ums\nrun 99ms main;g%u\nflush",
                         round < 35 ? "b" : "c", round * 400 - late_ms, round);
         assert_true(profile_refresh(profile, NULL, &error) && selection_update(followed, &error));
@@ -200,6 +214,7 @@ int main(void)
         cmocka_unit_test(terms_about_stacks_leave_events_alone),
         cmocka_unit_test(quoted_names_and_patterns_read_back),
         cmocka_unit_test(a_time_filter_reads_only_the_segments_that_it_needs),
+        cmocka_unit_test(a_large_selection_sums_each_sample_that_it_keeps),
         cmocka_unit_test(a_followed_selection_equals_a_fresh_one),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
