@@ -97,3 +97,11 @@ def test_help_shows_the_keys_or_one_command(view):
     screen.wait("hottest path", without=["Everywhere"])
     screen.command("help label")
     screen.wait("label NAME START STOP", "Example")
+
+
+def test_export_writes_what_the_filter_keeps(box, view):
+    screen = view(arguments="test.er -f 'tid == 101'")
+    screen.command("export folded out.folded")
+    screen.wait("out.folded", without=[":export"])
+    assert sorted((box.path / "out.folded").read_text().splitlines()) == [
+        "worker;compact;memcpy 300", "worker;compact;merge_runs 700"]

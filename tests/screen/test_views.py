@@ -246,3 +246,11 @@ def test_the_manual_has_every_key_and_command_of_the_help(view):
     assert len(shown) > 60 and shown <= documented
     names = set(re.findall(r"^  ([a-z]+)\b", commands, re.MULTILINE))
     assert len(names) > 25 and names <= set(manual.split())
+
+
+def test_another_profilers_file_opens_and_says_that_it_cannot_be_labelled(box, view):
+    box.write("stacks.folded", "main;parse 30\nmain;send 10\n")
+    screen = view(None, "stacks.folded")
+    screen.wait(re.compile(r"75.0% .* parse"), without=["cpu  "])
+    screen.command("label first 0 1")
+    screen.wait("import", without=[":label"])
