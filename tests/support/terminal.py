@@ -64,9 +64,12 @@ class Terminal:
 
     def resize(self, width, height):
         self.tmux(f"resize-window -x {width} -y {height}")
-        size = f"{height} {width}\n"
-        wait_for(lambda: self.box.run("stty", "-F", self.ask("pane_tty"), "size").stdout == size,
-                 "the terminal's new size")
+        # Without O_NOCTTY, opening it could take the terminal away from the pane's own process.
+        fd = os.open(self.ask("pane_tty"), os.O_RDONLY | os.O_NOCTTY)
+        try:
+            wait_for(lambda: os.get_terminal_size(fd) == (width, height), "the terminal's new size")
+        finally:
+            os.close(fd)
 
     def press(self, *keys):
         """Keys by tmux's names: `j`, `Enter`, `C-z`, `S-Right`."""
