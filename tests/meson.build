@@ -6,6 +6,9 @@ endif
 # Each folder adds its tests to this list, as files('NAME_test.c'); `tools` holds what tests share.
 unit_tests = []
 subdir('tools')
+if get_option('fuzzers')
+  subdir('fuzz')
+endif
 subdir('unit/base')
 subdir('unit/experiment')
 subdir('unit/labels')

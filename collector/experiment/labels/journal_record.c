@@ -107,9 +107,6 @@ enum record_state journal_record_open(struct record_parser *parser, char *line, 
     char digits[CHECKSUM_DIGITS];
     spell_checksum(line, (size_t)(end - line), digits);
     bool sound = *end == '\t' && memcmp(end + 1, digits, sizeof digits) == 0;
-#ifdef FUZZING_BUILD_MODE_UNSAFE_FOR_PRODUCTION
-    sound = *end == '\t'; /* a fuzzer cannot guess checksums */
-#endif
     *parser = (struct record_parser){.next = line, .end = end};
     return sound ? RECORD_WHOLE : RECORD_DAMAGED;
 }

@@ -1,0 +1,22 @@
+# run.sh builds and runs these.
+harness_uses = [tools_dep, commands_dep, sampler_dep, ring_dep, label_dep]
+harness_dep = declare_dependency(dependencies: harness_uses,
+  link_with: static_library('harness', 'harness.c', 'viewing.c', dependencies: harness_uses))
+
+foreach name : [
+  'binary',
+  'filter',
+  'import',
+  'journal',
+  'line_table',
+  'log',
+  'ring',
+  'stream',
+  'text',
+  'unwind',
+]
+  executable(name + '_fuzzer', name + '_fuzzer.c',
+    dependencies: harness_dep, link_args: '-fsanitize=fuzzer')
+endforeach
+
+executable('spread_stream', 'spread_stream.c', dependencies: harness_dep)

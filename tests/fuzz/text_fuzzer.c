@@ -1,0 +1,57 @@
+/* Text that a target or a binary controls: perf maps, files of /proc and the names of symbols. */
+#include "base/text.h"
+#include "fuzz/harness.h"
+#include "ring/rendezvous.h"
+#include "sampler/target/maps_text.h"
+#include "sampler/target/name_table.h"
+#include "sampler/target/syscall_text.h"
+#include "symbols/source_name.h"
+#include "views/cxx_name.h"
+
+static void try_name_table(const char *text, size_t length)
+{
+    struct name_table table = {0};
+    size_t taken = name_table_add_perf_map(&table, text, length / 2);
+    name_table_settle(&table);
+    REQUIRE(name_table_add_perf_map(&table, text + taken, length - taken) <= length - taken);
+    name_table_add_kallsyms(&table, text, length);
+    name_table_settle(&table);
+    array_each (entry, &table.entries) {
+        uint64_t start;
+        harness_touch(name_table_find(&table, entry->start + entry->size / 2, &start));
+    }
+    name_table_free(&table);
+}
+
+static void try_names(const char *text)
+{
+    struct string_pool pool = {0};
+    struct source_name name = source_name_of_symbol(&pool, text);
+    harness_touch(name.scope);
+    struct buffer printable = {0};
+    text_add_printable(&printable, name.function);
+    array_each (byte, &printable)
+        REQUIRE((unsigned char)*byte >= ' ' && *byte != '\177');
+    buffer_free(&printable);
+
+    struct buffer shortened = {0};
+    cxx_name_add(&shortened, text, (struct cxx_name_cuts){1, true, "..."});
+    cxx_name_add(&shortened, name.function, (struct cxx_name_cuts){0, false, NULL});
+    buffer_free(&shortened);
+    string_pool_free(&pool);
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+    try_name_table((const char *)data, size);
+    char *text = memory_substring((const char *)data, size);
+    try_names(text);
+    syscall_text_parse(text, &(struct registers){0});
+    rendezvous_parse(text, &(struct ring_contact){0});
+    struct target_mapping mapping;
+    bool executable;
+    for (char *next = text; maps_text_next(&next, &mapping, &executable);)
+        harness_touch(mapping.path);
+    free(text);
+    return 0;
+}
