@@ -29,7 +29,6 @@ struct profile_loader {
     struct catalog catalog; /* also holds the profile's other strings */
     struct string_pool stream_names;
     ARRAY(struct stream_loader *) streams;
-    struct loaded_block block;
     struct string_pool recorded_notes;
     int64_t cpu_ns; /* of all samples */
 

@@ -39,7 +39,6 @@ void profile_close(struct profile *profile)
     array_free(&loader->streams);
     string_pool_free(&loader->stream_names);
     string_pool_free(&loader->recorded_notes);
-    loaded_block_free(&loader->block);
     if (loader->label_reader)
         label_reader_destroy(loader->label_reader);
     symbolizer_destroy(profile->symbolizer);

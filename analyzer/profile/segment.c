@@ -1,10 +1,9 @@
 #include "profile/segment.h"
 
 #include "base/quantity.h"
+#include "profile/segment_stacks.h"
 #include "profile/tables.h"
 #include "profile/time_order.h"
-
-enum { PREFETCH_DISTANCE = 12 };
 
 void segment_begin(struct segment *segment)
 {
@@ -47,38 +46,6 @@ static bool skip_unknown_ids(struct segment *segment, const uint32_t first_ids[T
     return true;
 }
 
-/* Returns the profile's locations for the block's stacks. */
-static const uint32_t *locate_stacks(struct segment *segment, const struct block_records *records)
-{
-    struct id_list *located = &segment->stack_locations;
-    array_reserve(located, records->first_ids[TABLE_STACKS] + records->stacks.count);
-    while (located->count < records->first_ids[TABLE_STACKS])
-        array_push(located, NO_ID);
-    array_each (stack, &records->stacks)
-        array_push(
-            located,
-            (stack->copied ? located : &segment->ids[TABLE_LOCATIONS])->items[stack->location]);
-    return located->items + records->first_ids[TABLE_STACKS];
-}
-
-static void add_stacks(struct segment *segment, struct profile *profile,
-                       const struct block_records *records)
-{
-    struct id_list *stacks = &segment->ids[TABLE_STACKS];
-    const uint32_t *locations = locate_stacks(segment, records);
-    for (size_t i = 0; i < records->stacks.count; i++) {
-        size_t ahead = MIN(i + PREFETCH_DISTANCE, records->stacks.count - 1);
-        uint32_t parent = records->stacks.items[ahead].parent;
-        if (parent < stacks->count && stacks->items[parent] != NO_ID)
-            tables_prefetch_stack(profile, stacks->items[parent], locations[ahead]);
-        parent = stacks->items[records->stacks.items[i].parent];
-        array_push(stacks, locations[i] == NO_ID
-                               ? NO_ID
-                               : tables_stack(profile, parent == NO_ID ? STACK_TRUNCATED : parent,
-                                              locations[i]));
-    }
-}
-
 static void add_tables(struct segment *segment, struct profile *profile,
                        const struct block_records *records)
 {
@@ -94,7 +61,7 @@ static void add_tables(struct segment *segment, struct profile *profile,
                        ? NO_ID
                        : tables_location(profile, object, location->address, location->name));
     }
-    add_stacks(segment, profile, records);
+    segment_stacks_add(segment, profile, records);
     segment->lanes.count = 0;
     array_each (lane, &records->lanes)
         array_push(&segment->lanes,

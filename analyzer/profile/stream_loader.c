@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/quantity.h"
+#include "profile/read_ahead.h"
 #include "profile/segment.h"
 
 /* Unknown ids take memory, so there may be only as many as the stream's bytes could have defined.
@@ -18,6 +19,7 @@ struct stream_loader {
     struct block_header previous; /* all zero before the first block */
     bool in_gap;
     int64_t known_until_ns;
+    uint64_t found_bytes;
 };
 
 struct stream_loader *stream_loader_create(struct stream_reader *reader)
@@ -53,15 +55,16 @@ static struct profile_stream *stream_of(const struct stream_loader *loader, stru
 
 static void join(struct stream_loader *loader, struct profile *profile)
 {
-    struct loaded_block *block = &profile->loader->block;
+    struct block_codec codec = {0};
+    struct loaded_block block = {0};
     struct stream_header header = {.rank = RECORD_NO_RANK, .sampler = "unknown"};
     array_each (place, &loader->places) {
         if (place->header.kind != BLOCK_RECORDS ||
             !(place->header.flags & BLOCK_HAS_STREAM_HEADER) ||
-            stream_reader_load(loader->reader, place, block) != BLOCK_LOADED ||
-            !block->records.has_stream_header)
+            stream_reader_load(loader->reader, place, &codec, &block) != BLOCK_LOADED ||
+            !block.records.has_stream_header)
             continue;
-        header = block->records.stream_header;
+        header = block.records.stream_header;
         if (profile->experiment)
             loader->segment.offset_ns =
                 clock_anchor_distance_ns(&profile->experiment->zero, &header.zero);
@@ -71,6 +74,8 @@ static void join(struct stream_loader *loader, struct profile *profile)
     loader->segment.stream = (uint32_t)profile->streams.count;
     array_push(&profile->streams,
                (struct profile_stream){catalog_stream_header(&profile->loader->catalog, &header)});
+    loaded_block_free(&block);
+    block_codec_free(&codec);
 }
 
 static void enter_gap(struct stream_loader *loader, struct profile *profile)
@@ -138,17 +143,16 @@ static void take_remarks(struct stream_loader *loader, struct profile *profile,
 }
 
 static void read_block(struct stream_loader *loader, struct profile *profile,
-                       const struct block_place *place)
+                       const struct block_place *place, enum block_loading loading,
+                       const struct block_records *records)
 {
-    struct loaded_block *block = &profile->loader->block;
-    uint64_t unknown_limit = UNKNOWN_IDS_ALLOWED / profile->streams.count +
-                             stream_reader_bytes(loader->reader) * BLOCK_MAX_RATIO;
-    enum block_loading loading = stream_reader_load(loader->reader, place, block);
+    uint64_t unknown_limit =
+        UNKNOWN_IDS_ALLOWED / profile->streams.count + loader->found_bytes * BLOCK_MAX_RATIO;
     if (loading == BLOCK_DISCARDED) {
         enter_gap(loader, profile);
-    } else if (loading == BLOCK_LOADED && fits_sums(profile, &block->records) &&
-               segment_add(&loader->segment, profile, &block->records, unknown_limit)) {
-        take_remarks(loader, profile, &block->records);
+    } else if (loading == BLOCK_LOADED && fits_sums(profile, records) &&
+               segment_add(&loader->segment, profile, records, unknown_limit)) {
+        take_remarks(loader, profile, records);
         loader->account.samples += place->header.samples;
         loader->known_until_ns = segment_time_ns(&loader->segment, place->header.last_ns);
         loader->in_gap = false;
@@ -157,18 +161,19 @@ static void read_block(struct stream_loader *loader, struct profile *profile,
     }
 }
 
+/* With no `ahead` the block is skipped, which leaves a gap as a discarded one does. */
 static void take_block(struct stream_loader *loader, struct profile *profile,
-                       const struct block_place *place, bool wanted)
+                       const struct block_place *place, struct read_ahead *ahead)
 {
     const struct block_header *header = &place->header;
+    const struct block_records *records = NULL;
+    enum block_loading loading = ahead ? read_ahead_next(ahead, &records) : BLOCK_DISCARDED;
     if (!step_to(loader, profile, header))
         return;
-    if (!wanted) {
-        enter_gap(loader, profile);
+    if (!ahead)
         loader->account.samples += header->samples;
-    } else if (header->kind == BLOCK_RECORDS) {
-        read_block(loader, profile, place);
-    }
+    if (header->kind == BLOCK_RECORDS)
+        read_block(loader, profile, place, loading, records);
     struct profile_stream *stream = stream_of(loader, profile);
     loader_note_span_change(profile, stream->end_ns);
     stream->end_ns = MAX(stream->end_ns, segment_time_ns(&loader->segment, header->last_ns));
@@ -203,15 +208,26 @@ static bool take_blocks(struct stream_loader *loader, struct profile *profile,
 {
     if (!loader->joined)
         join(loader, profile);
-    bool wanted = true;
-    size_t taken = 0;
-    for (size_t next_segment = 0; taken < loader->places.count; taken++) {
-        if (!progress_report(progress, "Reading samples", taken, loader->places.count))
-            break;
-        if (taken == next_segment)
-            next_segment = choose_segment(loader, profile, taken, &wanted);
-        take_block(loader, profile, &loader->places.items[taken], wanted);
+    struct block_places wanted = {0};
+    for (size_t from = 0, to = 0; from < loader->places.count; from = to) {
+        bool is_wanted;
+        to = choose_segment(loader, profile, from, &is_wanted);
+        for (size_t i = from; is_wanted && i < to; i++)
+            array_push(&wanted, loader->places.items[i]);
     }
+    struct read_ahead *ahead = read_ahead_create(loader->reader, &wanted);
+    size_t taken = 0;
+    for (size_t read = 0; taken < loader->places.count &&
+                          progress_report(progress, "Reading samples", read, wanted.count);
+         taken++) {
+        const struct block_place *place = &loader->places.items[taken];
+        bool is_wanted = read < wanted.count && wanted.items[read].part == place->part &&
+                         wanted.items[read].offset == place->offset;
+        take_block(loader, profile, place, is_wanted ? ahead : NULL);
+        read += is_wanted;
+    }
+    read_ahead_destroy(ahead);
+    array_free(&wanted);
     /* After an interruption, the next refresh goes on from here. */
     loader->places.count -= taken;
     memmove(loader->places.items, loader->places.items + taken,
@@ -228,6 +244,7 @@ bool stream_loader_catch_up(struct stream_loader *loader, struct profile *profil
     bool was_recording = loader->account.recording;
     bool recording = stream_reader_is_recording(loader->reader);
     bool done = stream_reader_find(loader->reader, &loader->places, error);
+    loader->found_bytes = stream_reader_bytes(loader->reader);
     *changed |= loader->places.count || recording != was_recording;
     done = done && (!loader->places.count || take_blocks(loader, profile, progress, error));
     stream_reader_rest(loader->reader);

@@ -91,24 +91,15 @@ uint32_t tables_location(struct profile *profile, uint32_t object, uint64_t addr
 uint32_t tables_stack(struct profile *profile, uint32_t parent, uint32_t location)
 {
     struct profile_loader *loader = profile->loader;
-    /* A branch is stored in one piece, so a stack's first child usually has the very next id. */
-    const struct profile_stack *stacks = profile->stacks.items;
-    uint32_t id = parent + 1;
-    if (id < profile->stacks.count && stacks[id].parent == parent &&
-        stacks[id].location == location)
+    uint32_t id = tables_find_stack(profile, parent, location);
+    if (id != NO_ID)
         return id;
-    uint32_t hash = hash_pair(parent, location);
-    bool follows_parent = id == profile->stacks.count;
-    for (struct hash_probe probe = hash_probe_for(hash);
-         !follows_parent && hash_index_next(&loader->stack_index, &probe, &id);)
-        if (stacks[id].parent == parent && stacks[id].location == location)
-            return id;
     if (loader->stack_depths.items[parent] == RECORD_MAX_DEPTH)
         return tables_stack(profile, STACK_TRUNCATED, location);
 
     id = (uint32_t)profile->stacks.count;
-    if (!follows_parent)
-        hash_index_add(&loader->stack_index, hash, id);
+    if (id != parent + 1)
+        hash_index_add(&loader->stack_index, hash_pair(parent, location), id);
     bool in_kernel =
         profile->objects.items[profile->locations.items[location].object].record.kind ==
         OBJECT_KERNEL;

@@ -18,10 +18,28 @@ uint32_t tables_timer(struct profile *profile, const struct timer_record *record
 uint32_t tables_function(struct profile *profile, struct profile_function function);
 uint32_t tables_file(struct profile *profile, const char *path);
 
-/* Starts fetching what tables_stack will read for these two. */
+/* Starts fetching what tables_find_stack will read for these two. */
 static inline void tables_prefetch_stack(const struct profile *profile, uint32_t parent,
                                          uint32_t location)
 {
     __builtin_prefetch(&profile->stacks.items[parent + 1]);
     hash_index_prefetch(&profile->loader->stack_index, hash_pair(parent, location));
+}
+
+/* NO_ID if it is new. */
+static inline uint32_t tables_find_stack(const struct profile *profile, uint32_t parent,
+                                         uint32_t location)
+{
+    /* A branch is added in one piece, so a stack's first child usually has the very next id, and
+     * is then left out of the index. */
+    const struct profile_stack *stacks = profile->stacks.items;
+    uint32_t id = parent + 1;
+    if (id == profile->stacks.count)
+        return NO_ID;
+    struct hash_probe probe = hash_probe_for(hash_pair(parent, location));
+    do {
+        if (stacks[id].parent == parent && stacks[id].location == location)
+            return id;
+    } while (hash_index_next(&profile->loader->stack_index, &probe, &id));
+    return NO_ID;
 }

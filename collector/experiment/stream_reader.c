@@ -197,7 +197,7 @@ uint64_t stream_reader_bytes(const struct stream_reader *reader)
 }
 
 enum block_loading stream_reader_load(struct stream_reader *reader, const struct block_place *place,
-                                      struct loaded_block *block)
+                                      struct block_codec *codec, struct loaded_block *block)
 {
     if (!open_part(reader, place->part))
         return errno == ENOENT ? BLOCK_DISCARDED : BLOCK_DAMAGED;
@@ -205,7 +205,7 @@ enum block_loading stream_reader_load(struct stream_reader *reader, const struct
     array_reserve(&block->stored, (size_t)header->stored_bytes + 1);
     bool intact = pread(reader->fd, block->stored.items, header->stored_bytes,
                         place->offset + BLOCK_HEADER_BYTES) == header->stored_bytes &&
-                  block_unpack(&block->codec, header, block->stored.items, &block->payload) &&
+                  block_unpack(codec, header, block->stored.items, &block->payload) &&
                   block_decode(header, block->payload.items, block->payload.count, &block->records);
     return intact ? BLOCK_LOADED : BLOCK_DAMAGED;
 }
@@ -213,7 +213,6 @@ enum block_loading stream_reader_load(struct stream_reader *reader, const struct
 void loaded_block_free(struct loaded_block *block)
 {
     block_records_free(&block->records);
-    block_codec_free(&block->codec);
     buffer_free(&block->stored);
     buffer_free(&block->payload);
 }

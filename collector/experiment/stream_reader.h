@@ -33,17 +33,16 @@ bool stream_reader_find(struct stream_reader *reader, struct block_places *place
 /* How far the search has come, in bytes over all parts. */
 uint64_t stream_reader_bytes(const struct stream_reader *reader);
 
-/* Scratch space for loading, which many readers can share. A zeroed one is ready. */
+/* A block's records, and the bytes that they point into. A zeroed one is ready. */
 struct loaded_block {
     struct block_records records;
-    struct block_codec codec;
     struct buffer stored, payload;
 };
 
 enum block_loading { BLOCK_LOADED, BLOCK_DAMAGED, BLOCK_DISCARDED /* by --keep, meanwhile */ };
 
 enum block_loading stream_reader_load(struct stream_reader *reader, const struct block_place *place,
-                                      struct loaded_block *block);
+                                      struct block_codec *codec, struct loaded_block *block);
 void loaded_block_free(struct loaded_block *block);
 /* Gives back the reader's descriptor until it is next used; a job may have thousands of ranks. */
 void stream_reader_rest(struct stream_reader *reader);

@@ -13,8 +13,9 @@ from bench.measuring import show_heading
 from support import sandbox
 
 GROUPS = {group.__name__: group for group in [
-    recording.overhead, recording.collector, recording.losses, recording.labelling,
-    analysis.reports, analysis.long_report, analysis.symbols, analysis.scale, analysis.following,
+    recording.overhead, recording.collector, recording.losses, recording.timers,
+    recording.labelling, analysis.reports, analysis.long_report, analysis.symbols, analysis.scale,
+    analysis.following,
 ]}
 
 

@@ -1,5 +1,6 @@
 """What recording costs the target and the collector."""
 
+import json
 import shutil
 import signal
 import statistics
@@ -8,9 +9,13 @@ import time
 from bench.measuring import (HOTSPAN, PERF, PERF_STACKS, disk_usage, forget_perf_data, in_turn,
                              measure, quietly, show, spawn_ms)
 from bench.programs import compiled, large_job, python_job, scaled
-from support.sandbox import wait_for
+from support.library import hotspan_flags, timer_rows
+from support.sandbox import SOURCE, wait_for
 
 RECORDERS = {"alone": [], "flat": PERF, "stacks": PERF_STACKS, "hotspan": HOTSPAN}
+# For programs that switch threads often, where recording the switches is a cost of its own.
+WITHOUT_WAITS = {"no waits": [*HOTSPAN, "--no-waits"]}
+TIMER_COST = (SOURCE / "tests" / "bench" / "timer_cost.c").read_text()
 
 
 def launch(box, recorder, command):
@@ -18,9 +23,9 @@ def launch(box, recorder, command):
     return measure(box, *recorder, *(["--"] if recorder else []), *command, recorder=True)
 
 
-def under_each(rounds, run):
+def under_each(rounds, run, more=None):
     return in_turn(rounds, **{name: lambda words=words: run(words)
-                              for name, words in RECORDERS.items()})
+                              for name, words in {**RECORDERS, **(more or {})}.items()})
 
 
 def show_slowdown(what, seconds):
@@ -28,6 +33,8 @@ def show_slowdown(what, seconds):
     times = {name: [value / alone for value in values] for name, values in seconds.items()}
     show(f"Target's time, {what}", "x", times["hotspan"], "perf, stacks", times["stacks"], 1)
     show("... beside perf with no stacks", "x", times["hotspan"], "perf, flat", times["flat"])
+    if "no waits" in times:
+        show("... with `--no-waits`", "x", times["no waits"], "perf, stacks", times["stacks"])
 
 
 def redis_seconds(box, recorder, requests):
@@ -50,8 +57,8 @@ def redis_seconds(box, recorder, requests):
 
 
 def overhead(box, size, rounds):
-    def reported(command):
-        return under_each(rounds, lambda words: float(launch(box, words, command).output))
+    def reported(command, more=None):
+        return under_each(rounds, lambda words: float(launch(box, words, command).output), more)
     gaps = reported([compiled(box, "gaps"), 2 * size])
     what = "Time that a spinning thread loses"
     show(what, "%", gaps["hotspan"], "perf, stacks", gaps["stacks"], 1)
@@ -62,9 +69,9 @@ def overhead(box, size, rounds):
     show_slowdown("large C++", reported(large_job(box, size)))
     show_slowdown("64 busy threads", reported([threads, "busy", 64, scaled(1500, size)]))
     show_slowdown("two threads waking each other",
-                  reported([threads, "wake", 2, scaled(200, size)]))
-    show_slowdown("redis-server",
-                  under_each(rounds, lambda words: redis_seconds(box, words, scaled(90000, size))))
+                  reported([threads, "wake", 2, scaled(200, size)], WITHOUT_WAITS))
+    show_slowdown("redis-server", under_each(
+        rounds, lambda words: redis_seconds(box, words, scaled(90000, size)), WITHOUT_WAITS))
 
 
 def collector(box, size, rounds):
@@ -102,6 +109,22 @@ def losses(box, size, rounds):
          [sum(lost(64, 999) for _ in range(rounds))], at_most=0)
     show("... at 10 kHz, one thread per core", "",
          [sum(lost(cores, 10000) for _ in range(rounds))], at_most=0)
+
+
+def timers(box, size, rounds):
+    source = box.write("timer_cost.c", TIMER_COST)
+    box.run("gcc", "-O2", "-g", source, *hotspan_flags(box), "-o", "timer_cost")
+
+    def run(recorder, *arguments):
+        return json.loads(launch(box, recorder, ["./timer_cost", *arguments]).output)
+    for what, recorder, at_most in [("recorded", HOTSPAN, 1.5), ("with no collector", [], 0.25)]:
+        costs = [run(recorder, "cost", scaled(200, size)) for _ in range(rounds)]
+        show(f"A timer's start and stop, {what}", "ns",
+             [cost["stateful_ns"]["median"] for cost in costs], "two clock reads",
+             [cost["bare_ns"]["median"] for cost in costs], at_most)
+    made = run(HOTSPAN, "rate", 1_000_000, scaled(5, size))["events"]
+    show(f"Events lost of {made:,}, at a million a second", "",
+         [made - timer_rows(box, "bench.er")["rate"]["count"]], at_most=0)
 
 
 def labelling(box, size, rounds):
