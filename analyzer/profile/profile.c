@@ -2,6 +2,7 @@
 
 #include "experiment/labels/label_reader.h"
 #include "profile/names.h"
+#include "profile/repeats.h"
 #include "profile/stream_loader.h"
 #include "profile/summary.h"
 #include "profile/tables.h"
@@ -25,6 +26,7 @@ static struct profile *create(const char *path, struct experiment *experiment,
     });
     loader->label_reader = experiment ? label_reader_create(experiment) : NULL;
     profile->labels = experiment ? label_reader_labels(loader->label_reader) : &no_labels;
+    profile->repeats = memory_zeroed(1, sizeof *profile->repeats);
     tables_begin(profile);
     return profile;
 }
@@ -47,6 +49,8 @@ void profile_close(struct profile *profile)
     array_free(&profile->streams);
     array_free(&profile->calls);
     array_free(&profile->notes);
+    array_free(profile->repeats);
+    free(profile->repeats);
     experiment_close(profile->experiment);
     free(loader);
     free(profile);

@@ -168,6 +168,7 @@ struct profile {
 
     uint64_t generation;        /* changes when a refresh brings anything but labels */
     uint64_t symbol_generation; /* changes when known locations get other frames */
+    struct repeats *repeats;    /* see repeats_of */
     struct profile_loader *loader;
 };
 

@@ -70,9 +70,10 @@ void time_order_add_state(struct profile *profile, uint32_t id, int64_t time_ns,
         return;
     if (last && last->start_ns >= time_ns) {
         time_ns = last->start_ns;
-        thread->spans.count--;
+        *last = (struct profile_span){time_ns, STACK_EMPTY, state};
+    } else {
+        array_push(&thread->spans, (struct profile_span){time_ns, STACK_EMPTY, state});
     }
-    array_push(&thread->spans, (struct profile_span){time_ns, STACK_EMPTY, state});
     loader_note_span_change(profile, time_ns);
 }
 

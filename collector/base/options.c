@@ -26,7 +26,7 @@ static const struct option_entry *entry_at(const struct usage *usage, size_t pla
 
 bool options_blame(const struct option_parser *parser, struct error *error)
 {
-    if (parser->entry->name)
+    if (!parser->by_letter)
         return error_context(error, "--%s", parser->entry->name);
     return error_context(error, "-%c", parser->entry->letter);
 }
@@ -48,6 +48,7 @@ static int take_value(struct option_parser *parser, const char *attached, struct
 
 static int take_long(struct option_parser *parser, const char *word, struct error *error)
 {
+    parser->by_letter = false;
     size_t length = strcspn(word, "=");
     char typed[64];
     snprintf(typed, sizeof typed, "%.*s", (int)MIN(length, sizeof typed - 1), word);
@@ -69,6 +70,7 @@ static int take_long(struct option_parser *parser, const char *word, struct erro
 
 static int take_letter(struct option_parser *parser, const char *word, struct error *error)
 {
+    parser->by_letter = true;
     const char *rest = word[1] ? word + 1 : NULL;
     for (size_t i = 0; (parser->entry = entry_at(parser->usage, i)); i++) {
         if (parser->entry->letter != *word)

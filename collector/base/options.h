@@ -39,6 +39,7 @@ struct option_parser {
     char **next;
     const char *value;                /* of the option just returned */
     const struct option_entry *entry; /* likewise */
+    bool by_letter;                   /* it was typed in its short form */
     const char *bundle;               /* the rest of a word such as -ab */
 };
 
