@@ -24,3 +24,16 @@ install_man(
   'pmc_log.3',
   'pstat.3',
 )
+
+# Programs and calls that share another's page.
+foreach name, page : {
+  'hotspan-collect.1': 'hotspan-record.1',
+  'hotspan-label.1': 'er_label.1',
+  'pmc_close_logfile.3': 'pmc_log.3',
+  'pmc_configure_logfile.3': 'pmc_log.3',
+  'pmc_flush_logfile.3': 'pmc_log.3',
+  'pmc_writelog.3': 'pmc_log.3',
+}
+  install_symlink(name, pointing_to: page,
+    install_dir: get_option('mandir') / 'man' + name.split('.')[1])
+endforeach

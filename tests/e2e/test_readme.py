@@ -1,0 +1,38 @@
+"""The README's examples, run as they are written, and its table of pages."""
+
+import re
+import shutil
+
+from support.sandbox import SOURCE, WORKLOADS
+
+README = (SOURCE / "README.md").read_text()
+SCRIPTS = re.findall(r"```sh\n(.*?)```", README, re.S)
+
+
+def run_example(box, word):
+    script, = [script for script in SCRIPTS if word in script]
+    return box.run("bash", "-e", "-c", script).stdout
+
+
+def test_the_load_phase_shows_its_own_command_alone(box):
+    assert "filter: load" in run_example(box, "load.er")
+    names = {row["name"] for row in box.report("load.er", "--include", "load")["rows"]}
+    assert "addListRangeReply" in names and "setGenericCommand" not in names
+
+
+def test_why_names_the_rare_command(box):
+    shutil.copytree(WORKLOADS / "latency", box.path / "tests" / "workloads" / "latency")
+    shown = run_example(box, "redis.er")
+    assert "The slowest 100 of 2,000" in shown and "keysCommand" in shown
+
+
+def test_dev_has_the_commands_that_are_named(box):
+    listed = box.run("bash", shutil.copy(SOURCE / "dev", box.path), "help").stdout
+    named = set(re.findall(r"\./dev ([\w-]+)", README))
+    assert {"demo", "test", "package"} <= named <= set(re.findall(r"^  (\S+)", listed, re.M))
+
+
+def test_every_page_is_listed_and_installed(box):
+    pages = {page.name for page in (SOURCE / "man").glob("*.[1-8]")}
+    assert set(re.findall(r"`([\w-]+\.[1-8])`", README)) == pages
+    assert {page.name for page in box.prefix.glob("share/man/*/*") if not page.is_symlink()} == pages
