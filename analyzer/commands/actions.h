@@ -16,6 +16,8 @@ bool command_misused(const struct command_call *call, struct error *error);
 
 typedef bool action(struct session *session, const struct command_call *call, struct error *error);
 
+/* command_help.c */
+action action_help;
 /* label_actions.c */
 action action_label, action_unlabel, action_relabel, action_comment, action_adjust;
 extern const struct option_entry action_label_options[];

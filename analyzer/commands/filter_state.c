@@ -124,6 +124,23 @@ enum filter_role filter_state_role(const struct filter_state *state, const char 
     return FILTER_UNUSED;
 }
 
+bool filter_state_check_expression(const char *text, struct error *error)
+{
+    struct filter *filter = filter_parse(text, error);
+    if (!filter)
+        return false;
+    filter_destroy(filter);
+    return true;
+}
+
+bool filter_state_check(const struct filter_state *state, struct error *error)
+{
+    array_each (part, state)
+        if (part->role == FILTER_EXPRESSION && !filter_state_check_expression(part->text, error))
+            return false;
+    return true;
+}
+
 static void add_includes(struct buffer *out, const struct filter_state *state)
 {
     size_t count = 0;

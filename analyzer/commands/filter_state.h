@@ -29,5 +29,10 @@ void filter_state_forget(struct filter_state *state, const char *name);
 /* Whether that name is included or excluded. */
 enum filter_role filter_state_role(const struct filter_state *state, const char *name);
 
+/* Parses each expression alone, so that an error points at a column of what the user typed. */
+bool filter_state_check(const struct filter_state *state, struct error *error);
+/* The same for one expression. */
+bool filter_state_check_expression(const char *text, struct error *error);
+
 /* The whole as one expression, for the caller to free. */
 char *filter_state_text(const struct filter_state *state);

@@ -1,6 +1,7 @@
 commands_sources = files(
   'candidates.c',
   'command.c',
+  'command_help.c',
   'export_subcommand.c',
   'filter_actions.c',
   'filter_state.c',
@@ -12,6 +13,7 @@ commands_sources = files(
   'prompt.c',
   'report_subcommand.c',
   'session.c',
+  'session_history.c',
   'shell_subcommand.c',
   'snapshot_subcommand.c',
   'subcommand.c',

@@ -18,8 +18,9 @@ static bool add_path_map(struct path_maps *maps, const char *text, struct error 
     const char *equals = strchr(text, '=');
     if (!equals || equals == text)
         return error_malformed(error, "\"%.200s\" is not of the form FROM=TO", text);
-    array_push(maps, (struct path_map){memory_substring(text, (size_t)(equals - text)),
-                                       memory_string(equals + 1)});
+    char *from = memory_substring(text, (size_t)(equals - text));
+    path_maps_set(maps, from, equals + 1);
+    free(from);
     return true;
 }
 

@@ -20,8 +20,8 @@ static void warn(const struct printing *printing, const struct report *report,
         return;
     array_each (note, &report->table->notes)
         text_notice(printing->program, "%s", *note);
-    if (format == FORMAT_CSV && !report->table->rows.count && *report->table->if_empty)
-        text_notice(printing->program, "%s", report->table->if_empty);
+    if (format == FORMAT_CSV && !report->table->rows.count)
+        text_notice(printing->program, "%s", table_why_empty(report->table));
 }
 
 static bool show_view(void *context, const struct view *view, const struct view_request *request,

@@ -71,17 +71,9 @@ bool action_pathmap(struct session *session, const struct command_call *call, st
 {
     if (call->count != 2 || !*call->operands[0])
         return command_misused(call, error);
-    struct path_map *found = NULL;
-    array_each (map, &session->path_maps)
-        found = strcmp(map->from, call->operands[0]) == 0 ? map : found;
-    if (!found) {
-        array_push(&session->path_maps, (struct path_map){memory_string(call->operands[0])});
-        found = array_last(&session->path_maps);
-    }
-    free(found->to);
-    found->to = memory_string(call->operands[1]);
+    const char *from = call->operands[0], *to = call->operands[1];
+    path_maps_set(&session->path_maps, from, to);
     session->generation++;
-    session_notice(session, NOTICE_DONE, "looking under %.900s for source from %.900s", found->to,
-                   found->from);
+    session_notice(session, NOTICE_DONE, "looking under %.900s for source from %.900s", to, from);
     return true;
 }

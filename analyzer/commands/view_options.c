@@ -1,6 +1,7 @@
 #include "commands/view_options.h"
 
 #include "base/quantity.h"
+#include "commands/filter_state.h"
 
 enum {
     FIRST = 900,
@@ -100,15 +101,6 @@ static bool parse_percent(const char *text, double *share, struct error *error)
     return error_malformed(error, "\"%.80s\" is not a percentage from 0 to 100", text);
 }
 
-static bool check_filter(const char *text, struct error *error)
-{
-    struct filter *filter = filter_parse(text, error);
-    if (!filter)
-        return false;
-    filter_destroy(filter);
-    return true;
-}
-
 static bool take_value(struct view_choice *choice, int option, const char *value,
                        struct error *error)
 {
@@ -125,7 +117,7 @@ static bool take_value(struct view_choice *choice, int option, const char *value
         return selector_parse(value, &(struct selector){0}, error);
     case BASE:
         request->base = value;
-        return check_filter(value, error);
+        return filter_state_check_expression(value, error);
     case SORT:
         request->sort = value;
         break;

@@ -143,7 +143,7 @@ void report_print_json(const struct report *report, FILE *out)
     if (table->headline)
         print_member("headline", json_text(table->headline), out);
     if (!table->rows.count)
-        print_member("why_empty", json_text(table->if_empty), out);
+        print_member("why_empty", json_text(table_why_empty(table)), out);
     array_each (fact, &table->facts)
         if (column_is_for_machines(&fact->column))
             print_member(fact->column.key, cell_value(&fact->cell), out);

@@ -170,8 +170,8 @@ static void print_line(const struct printer *printer, const struct table *table,
 
 static void print_rows(const struct printer *printer, const struct table *table)
 {
-    size_t count =
-        table->fixed_order ? table->rows.count : MIN(table->rows.count, printer->style.most_rows);
+    size_t main_count = table->rows.count - table->lesser_row_count;
+    size_t count = table->fixed_order ? main_count : MIN(main_count, printer->style.most_rows);
     size_t *widths = memory_zeroed(table->columns.count, sizeof *widths);
     table_layout(table, count, printer->style.width, widths);
     for (size_t i = 0; printer->style.width == TEXT_ANY_WIDTH && i < table->columns.count; i++)
@@ -182,7 +182,9 @@ static void print_rows(const struct printer *printer, const struct table *table)
     free(widths);
 
     size_t more = table->rows.count - count + table->rows_left_out;
-    if (more)
+    if (more && more == table->lesser_row_count)
+        print_paragraph(printer, FAINT, "", table->lesser_rows_summary);
+    else if (more)
         print_paragraph(printer, FAINT, quantity_count((int64_t)more).text,
                         " more; --limit 0 lists them all.");
 }

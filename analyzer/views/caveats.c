@@ -21,7 +21,7 @@ static bool is_noticeable(int64_t part_ns, int64_t whole_ns)
 
 static double percent(int64_t part, int64_t whole)
 {
-    return whole ? 100 * (double)part / (double)whole : 0;
+    return 100 * cell_share(part, whole).real;
 }
 
 static void add_counters(struct caveats *caveats, const struct profile *profile)
@@ -48,10 +48,20 @@ static void add_counters(struct caveats *caveats, const struct profile *profile)
     }
 }
 
+static bool any_lacks_symbols(const struct profile *profile, enum symbol_level wanted)
+{
+    array_each (object, &profile->objects)
+        if (object->binary && binary_status(object->binary).level < wanted)
+            return true;
+    return false;
+}
+
 static void add_missing_symbols(struct caveats *caveats, const struct selection *selection,
                                 enum symbol_level wanted)
 {
     const struct profile *profile = selection->profile;
+    if (!any_lacks_symbols(profile, wanted))
+        return;
     int64_t *self_ns = memory_zeroed(profile->objects.count, sizeof *self_ns);
     struct stack_weights weights = stack_weights_of(selection, METRIC_CPU);
     struct weight *by_location = fold_locations(&weights);
@@ -72,10 +82,12 @@ static void add_missing_symbols(struct caveats *caveats, const struct selection 
         const char *lack = status.level == SYMBOLS_NONE       ? "no symbols"
                            : status.level == SYMBOLS_EXPORTED ? "few symbols"
                                                               : "no source lines";
+        /* Advice is long, and much the same for each. */
+        const char *advice = named && status.advice ? "see the info view." : status.advice;
         add(caveats, memory_format("%s for %s", lack, object->name),
             memory_format("%s (%.0f%% of the time) has %s%s%s", object->name,
-                          percent(self_ns[worst], selection->cpu.ns), lack,
-                          status.advice ? ": " : "", status.advice ? status.advice : ""));
+                          percent(self_ns[worst], selection->cpu.ns), lack, advice ? ": " : "",
+                          advice ? advice : ""));
         self_ns[worst] = 0;
     }
     free(by_location);
@@ -141,8 +153,7 @@ void caveats_collect(struct caveats *caveats, const struct selection *selection,
         caveat->grave = true;
 
     if (needs & NEEDS_STATES && profile->traits & STREAM_STATES_ESTIMATED)
-        add(caveats, memory_string("waits estimated"),
-            memory_string("Waiting times are estimates, made by polling the threads."));
+        add(caveats, memory_string("waits estimated"), memory_string(CAVEAT_ESTIMATED_WAITS));
     if (needs & NEEDS_SYMBOLS)
         add_stack_limits(caveats, selection);
     if (!(needs & NEEDS_EVENTS))

@@ -3,6 +3,8 @@
 
 #include "views/view.h"
 
+#define CAVEAT_ESTIMATED_WAITS "Waiting times are estimates, made by polling the threads."
+
 struct caveat {
     char *brief; /* a few words, for a status line: `312 lost` */
     char *text;  /* a sentence, with the remedy; may hold outside text */

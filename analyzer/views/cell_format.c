@@ -19,11 +19,6 @@ static void add_spaces(struct buffer *out, size_t count)
         buffer_add_byte(out, ' ');
 }
 
-static double real_of(const struct cell *cell)
-{
-    return cell->type == CELL_REAL ? cell->real : (double)cell->integer;
-}
-
 static int64_t integer_of(const struct cell *cell)
 {
     if (cell->type != CELL_REAL)
@@ -65,7 +60,7 @@ static void add_histogram(struct buffer *out, const struct cell *cell, size_t wi
 
 static void add_value(struct buffer *out, const struct cell *cell)
 {
-    double real = real_of(cell);
+    double real = cell_as_real(cell);
     bool whole = cell->type == CELL_INTEGER || (fabs(real) < 1e15 && real == floor(real));
     if (cell->units == UNITS_NANOSECONDS)
         buffer_add_text(out, quantity_duration(integer_of(cell)).text);
@@ -103,7 +98,7 @@ static void add_number(struct buffer *out, enum column_kind kind, const struct c
         buffer_add_text(out, quantity_time(integer).text);
         break;
     case COLUMN_SHARE:
-        buffer_format(out, "%.1f%%", real_of(cell) * 100);
+        buffer_format(out, "%.1f%%", cell_as_real(cell) * 100);
         break;
     case COLUMN_VALUE:
         add_value(out, cell);
@@ -158,7 +153,7 @@ static void add_unfitted(struct buffer *out, const struct column *column, const 
         add_path(out, cell);
     else if (cell->type == CELL_INTERVALS)
         add_intervals(out, cell);
-    else if (!(column->flags & COLUMN_BLANK_ZERO) || real_of(cell) != 0)
+    else if (!(column->flags & COLUMN_BLANK_ZERO) || cell_as_real(cell) != 0)
         add_number(out, column->kind, cell);
 }
 
@@ -172,7 +167,7 @@ void cell_format(struct buffer *out, const struct column *column, const struct c
         return;
     }
     if (column->kind == COLUMN_BAR) {
-        add_bar(out, real_of(cell), width == TEXT_ANY_WIDTH ? BAR_WIDTH : width);
+        add_bar(out, cell_as_real(cell), width == TEXT_ANY_WIDTH ? BAR_WIDTH : width);
         return;
     }
     struct buffer text = {0};
@@ -186,11 +181,22 @@ void cell_format(struct buffer *out, const struct column *column, const struct c
     buffer_free(&text);
 }
 
+static size_t indent_width(const struct table *table, uint32_t depth)
+{
+    return (size_t)depth * (table->narrow_indent ? 1 : 2);
+}
+
+size_t cell_format_width_for_depth(const struct table *table, uint32_t depth)
+{
+    size_t indent = indent_width(table, depth);
+    return MIN(3 * indent, MAX(indent + LEAST_NAME_WIDTH, indent * 3 / 2 + 1));
+}
+
 /* Where the indentation would crowd out the name, the depth is written as a number instead. */
 static size_t add_indent(struct buffer *out, const struct table *table, uint32_t depth,
                          size_t width)
 {
-    size_t wanted = (size_t)depth * (table->narrow_indent ? 1 : 2);
+    size_t wanted = indent_width(table, depth);
     size_t room = width - MIN(width, MAX(width / 3, (size_t)LEAST_NAME_WIDTH));
     room = MAX(room, width / 3);
     struct quantity_text number = quantity_count(depth);

@@ -13,6 +13,8 @@ void cell_format(struct buffer *out, const struct column *column, const struct c
 /* Likewise for a cell in its row: indented, and marked if it is an inlined function. */
 void cell_format_in_row(struct buffer *out, const struct table *table, const struct row *row,
                         size_t column, size_t width);
+/* The least width of an indented column in which that depth is drawn, and not given as a number. */
+size_t cell_format_width_for_depth(const struct table *table, uint32_t depth);
 /* Adds exactly `width` columns: the same, aligned and padded. */
 void cell_format_padded(struct buffer *out, const struct table *table, const struct row *row,
                         size_t column, size_t width);

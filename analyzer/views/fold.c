@@ -1,6 +1,6 @@
 #include "views/fold.h"
 
-#include "views/stack_tree.h"
+#include "profile/repeats.h"
 
 struct stack_weights stack_weights_from(const struct profile *profile, struct weight *items)
 {
@@ -30,30 +30,49 @@ void stack_weights_free(struct stack_weights *weights)
     *weights = (struct stack_weights){0};
 }
 
-struct function_weight *fold_functions(const struct stack_weights *weights)
+struct weight *fold_totals(const struct stack_weights *weights)
+{
+    const struct profile_stack *stacks = weights->profile->stacks.items;
+    struct weight *totals = memory_copy(weights->items, weights->count * sizeof *totals);
+    for (size_t stack = weights->count - 1; stack != STACK_EMPTY; stack--)
+        weight_add(&totals[stacks[stack].parent], totals[stack]);
+    return totals;
+}
+
+static void add_frames(const struct stack_weights *weights, const struct weight *totals,
+                       struct function_weight *sums)
 {
     const struct profile *profile = weights->profile;
-    struct function_weight *sums = memory_zeroed(profile->functions.count, sizeof *sums);
-    uint32_t *times_on_stack = memory_zeroed(profile->functions.count, sizeof *times_on_stack);
-    struct stack_tree tree = stack_tree_of(weights);
-    for (struct stack_step step = {0}; stack_tree_step(&tree, &step);) {
-        const struct profile_location *location = profile_stack_location(profile, step.stack);
-        const struct profile_frame *frames = &profile->frames.items[location->first_frame];
-        if (step.leaving) {
-            for (uint32_t i = 0; i < location->frame_count; i++)
-                times_on_stack[frames[i].function]--;
-            continue;
-        }
-        for (uint32_t i = 0; i < location->frame_count; i++)
-            if (!times_on_stack[frames[i].function]++)
-                weight_add(&sums[frames[i].function].total, tree.branches[step.stack].total);
+    struct function_weight *by_location =
+        memory_zeroed(profile->locations.count, sizeof *by_location);
+    for (size_t stack = STACK_EMPTY + 1; stack < weights->count; stack++) {
+        struct function_weight *sum = &by_location[profile->stacks.items[stack].location];
+        weight_add(&sum->self, weights->items[stack]);
+        weight_add(&sum->total, totals[stack]);
     }
-    stack_tree_free(&tree);
-    free(times_on_stack);
-    for (uint32_t stack = STACK_EMPTY + 1; stack < weights->count; stack++)
-        if (!weight_is_zero(weights->items[stack]))
-            weight_add(&sums[profile_stack_leaf(profile, stack)->function].self,
-                       weights->items[stack]);
+    for (size_t id = 0; id < profile->locations.count; id++) {
+        const struct profile_location *location = &profile->locations.items[id];
+        for (uint32_t i = 0; i < location->frame_count; i++) {
+            struct function_weight *sum =
+                &sums[profile->frames.items[location->first_frame + i].function];
+            weight_add(&sum->total, by_location[id].total);
+            if (!i)
+                weight_add(&sum->self, by_location[id].self);
+        }
+    }
+    free(by_location);
+}
+
+struct function_weight *fold_functions(const struct stack_weights *weights)
+{
+    const struct repeats *repeats = repeats_of(weights->profile);
+    struct function_weight *sums = memory_zeroed(weights->profile->functions.count, sizeof *sums);
+    struct weight *totals = fold_totals(weights);
+    add_frames(weights, totals, sums);
+    array_each (repeat, repeats)
+        sums[repeat->function].total =
+            weight_less(sums[repeat->function].total, totals[repeat->stack]);
+    free(totals);
     return sums;
 }
 

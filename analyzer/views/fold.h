@@ -20,6 +20,12 @@ struct stack_weights stack_weights_of(const struct selection *selection, enum me
 struct stack_weights stack_weights_from(const struct profile *profile, struct weight *items);
 void stack_weights_free(struct stack_weights *weights);
 
+static inline struct weight weight_less(struct weight whole, struct weight part)
+{
+    return (struct weight){whole.samples - part.samples,
+                           (int64_t)((uint64_t)whole.ns - (uint64_t)part.ns)};
+}
+
 static inline bool weight_is_zero(struct weight weight)
 {
     return !weight.samples && !weight.ns;
@@ -29,6 +35,8 @@ struct function_weight {
     struct weight self, total;
 };
 
+/* By stack id, its weight and that of all that extend it, for the caller to free. */
+struct weight *fold_totals(const struct stack_weights *weights);
 /* By function id, for the caller to free. An inlined function is one of its own, and recursion
  * counts once. What STACK_EMPTY holds is in none of them. */
 struct function_weight *fold_functions(const struct stack_weights *weights);

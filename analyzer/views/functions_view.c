@@ -151,6 +151,11 @@ static void fill_spread(struct cell *cells, const struct spread_of_time *spread,
             cell_integer(spread_group_number(&profile->threads.items[spread->highest_thread], by));
 }
 
+static bool sorts_by_total(const struct view_request *request)
+{
+    return request->sort && strstr(request->sort, "total");
+}
+
 /* People see the spread of the time that the rows are sorted by. */
 static void add_spreads(struct table *table, const struct selection *selection,
                         const struct view_request *request)
@@ -167,7 +172,7 @@ static void add_spreads(struct table *table, const struct selection *selection,
     }
     free(spreads);
 
-    bool of_total = request->sort && strstr(request->sort, "total");
+    bool of_total = sorts_by_total(request);
     struct column *set = table->columns.items;
     for (size_t i = 0; i < SPREAD_COLUMN_COUNT; i++) {
         set[SELF_SPREAD + i].flags = of_total ? COLUMN_FOR_MACHINES : 0;
@@ -198,7 +203,8 @@ static bool build(const struct selection *selection, const struct view_request *
                          "%s has no ranks: it was not recorded under mpirun or srun; "
                          "try --by pid or --by thread",
                          profile->path);
-    weight_columns_set(table, columns, COUNT_OF(columns), STRESS_SELF);
+    weight_columns_set(table, columns, COUNT_OF(columns),
+                       sorts_by_total(request) ? STRESS_TOTAL : STRESS_SELF);
     if (!profile->calls.count)
         table->columns.items[CALLS].flags = COLUMN_ABSENT;
     if (profile->traits & STREAM_FLAT)

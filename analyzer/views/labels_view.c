@@ -59,9 +59,7 @@ static struct weight weight_before(const struct scale *scale, int64_t time_ns)
 
 static struct weight weigh_stretch(const struct scale *scale, int64_t start_ns, int64_t stop_ns)
 {
-    struct weight before = weight_before(scale, start_ns), after = weight_before(scale, stop_ns);
-    return (struct weight){after.samples - before.samples,
-                           (int64_t)((uint64_t)after.ns - (uint64_t)before.ns)};
+    return weight_less(weight_before(scale, stop_ns), weight_before(scale, start_ns));
 }
 
 static bool is_confined(const struct label_interval *interval)

@@ -48,6 +48,8 @@ static struct lines list_lines(const struct stack_weights *weights)
                                    profile->frames.items[profile->locations.items[id].first_frame],
                                    by_location[id]});
     free(by_location);
+    if (!weight_is_zero(weights->items[STACK_EMPTY]))
+        array_push(&lines, (struct line){{FUNCTION_UNPLACED, NO_ID}, weights->items[STACK_EMPTY]});
 
     array_sort(&lines, compare_places);
     size_t kept = 0;
@@ -70,23 +72,24 @@ static void add_row(struct table *table, const struct stack_weights *weights,
     struct row *row =
         table_add_row(table, (uint64_t)frame.function << 32 | hash_pair(frame.file, frame.line));
     row->function = frame.function;
-    row->object = profile->functions.items[frame.function].object;
+    if (frame.function != FUNCTION_UNPLACED)
+        row->object = profile->functions.items[frame.function].object;
     row->file = frame.file;
     row->line = frame.line;
     weight_columns_fill(table, row, (struct function_weight){line->self}, weights->sum);
     row->cells[FUNCTION] = cell_text(function_name(profile, frame.function));
     row->cells[OBJECT] = cell_text(function_object_name(profile, frame.function));
     row->cells[PLACE] = cell_text("?");
+    row->cells[FILE_PATH] = cell_text("");
+    row->cells[LINE] = cell_integer(frame.line);
     if (frame.file == NO_ID)
         return;
     const char *path = profile->files.items[frame.file];
     row->cells[FILE_PATH] = cell_text(path);
     row->cells[PLACE] = cell_text(file_base_name(path));
-    if (frame.line) {
-        row->cells[LINE] = cell_integer(frame.line);
+    if (frame.line)
         row->cells[PLACE] =
             cell_text(table_format(table, "%s:%u", file_base_name(path), frame.line));
-    }
 }
 
 static bool build(const struct selection *selection, const struct view_request *request,
@@ -102,8 +105,10 @@ static bool build(const struct selection *selection, const struct view_request *
         any_line |= line->frame.line != 0;
     }
     if (lines.count && !any_line)
-        table_add_note(table, "None of these samples has a source line, which takes a binary "
-                              "built with -g, or its debug file. The rows are whole functions.");
+        table_add_note(table,
+                       "None of these samples has a source line, which takes a recording by "
+                       "hotspan of a binary "
+                       "built with -g, or with its debug file. The rows are whole functions.");
     weight_columns_explain(table, &weights, request->metric);
     array_free(&lines);
     stack_weights_free(&weights);
@@ -111,5 +116,6 @@ static bool build(const struct selection *selection, const struct view_request *
 }
 
 const struct view lines_view = {
-    "lines", "The hottest source lines", VIEW_METRIC, NEEDS_SYMBOLS | NEEDS_LINES, build,
+    "lines", "The hottest source lines", VIEW_METRIC, NEEDS_SYMBOLS | NEEDS_LINES | NEEDS_BINARIES,
+    build,
 };

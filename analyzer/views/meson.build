@@ -12,6 +12,7 @@ views_sources = files(
   'labels_view.c',
   'lines_view.c',
   'objects_view.c',
+  'path_maps.c',
   'spread.c',
   'stack_tree.c',
   'table.c',

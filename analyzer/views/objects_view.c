@@ -74,4 +74,4 @@ static bool build(const struct selection *selection, const struct view_request *
     return true;
 }
 
-const struct view objects_view = {"objects", "Time by binary", VIEW_METRIC, 0, build};
+const struct view objects_view = {"objects", "Time by binary", VIEW_METRIC, NEEDS_BINARIES, build};

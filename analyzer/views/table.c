@@ -108,6 +108,12 @@ void table_add_fact(struct table *table, struct column column, struct cell cell)
     array_push(&table->facts, (struct table_fact){column, cell});
 }
 
+void table_add_facts(struct table *table, const struct table_fact *facts, size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        array_push(&table->facts, facts[i]);
+}
+
 const void *table_keep(struct table *table, const void *bytes, size_t length)
 {
     void *copy = allocate(table, length);

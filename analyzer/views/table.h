@@ -126,7 +126,10 @@ struct table {
     bool leads;                  /* a part that is shown before the main rows, not after */
     bool fixed_order;            /* a listing, such as source, which is best shown whole */
     bool narrow_indent;          /* for a deep tree: one column for each level */
-    size_t rows_left_out;        /* by table_limit */
+    /* Unless a limit is asked for, text leaves out this many last rows and says this instead. */
+    size_t lesser_row_count;
+    const char *lesser_rows_summary;
+    size_t rows_left_out; /* by table_limit */
     struct table_memory *memory;
 };
 
@@ -140,11 +143,18 @@ struct row *table_add_row(struct table *table, uint64_t id);
 struct table *table_add_part(struct table *table, const char *key, const char *title);
 void table_add_note(struct table *table, const char *format, ...) PRINTF_LIKE(2, 3);
 void table_add_fact(struct table *table, struct column column, struct cell cell);
+void table_add_facts(struct table *table, const struct table_fact *facts, size_t count);
 
 /* Copies that last as long as the table. */
 const void *table_keep(struct table *table, const void *bytes, size_t length);
 const char *table_keep_text(struct table *table, const char *text);
 const char *table_format(struct table *table, const char *format, ...) PRINTF_LIKE(2, 3);
+
+/* Of a table without rows that view_build has made. An `if_empty` of "" defers to the headline. */
+static inline const char *table_why_empty(const struct table *table)
+{
+    return *table->if_empty ? table->if_empty : table->headline;
+}
 
 static inline bool column_is_for_people(const struct column *column)
 {
@@ -183,6 +193,12 @@ static inline struct cell cell_count(uint64_t count)
 static inline struct cell cell_real(double real)
 {
     return (struct cell){.type = CELL_REAL, .real = real};
+}
+
+/* Of an integer or a real cell. */
+static inline double cell_as_real(const struct cell *cell)
+{
+    return cell->type == CELL_REAL ? cell->real : (double)cell->integer;
 }
 
 /* 0 if the whole is. */

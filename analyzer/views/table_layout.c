@@ -6,8 +6,8 @@
 #include "views/text_fit.h"
 
 /* Optional columns give way before a table's main text gets narrower than the first of these,
- * or its other text narrower than the second. A deep tree needs the third. */
-enum { MAIN_TEXT_WIDTH = 28, OTHER_TEXT_WIDTH = 12, DEEP_TREE_WIDTH = 54 };
+ * or its other text narrower than the second. A deep tree needs the third, and code the fourth. */
+enum { MAIN_TEXT_WIDTH = 28, OTHER_TEXT_WIDTH = 12, DEEP_TREE_WIDTH = 54, CODE_WIDTH = 80 };
 
 static bool can_shrink(const struct column *column)
 {
@@ -29,6 +29,8 @@ static size_t natural_width(const struct table *table, size_t row_count, size_t 
         text.count = 0;
         cell_format_in_row(&text, table, &table->rows.items[i], index, TEXT_ANY_WIDTH);
         width = MAX(width, text_fit_width(buffer_text(&text)));
+        if (column->flags & COLUMN_INDENTED)
+            width = MAX(width, cell_format_width_for_depth(table, table->rows.items[i].depth));
     }
     buffer_free(&text);
     if (!width && (column->flags & COLUMN_OPTIONAL || column->kind == COLUMN_FLAG))
@@ -71,12 +73,20 @@ static enum need need_of(const struct table *table, const size_t *widths, size_t
     return first_text || names_the_row ? NEED_NAME : NEED_REMARK;
 }
 
+static size_t main_text_width(const struct table *table)
+{
+    array_each (column, &table->columns)
+        if (column->kind == COLUMN_CODE && column_is_for_people(column))
+            return CODE_WIDTH;
+    return table->narrow_indent ? DEEP_TREE_WIDTH : MAIN_TEXT_WIDTH;
+}
+
 static void drop_columns(const struct table *table, size_t width, size_t *widths)
 {
     for (enum need need = NEED_OPTIONAL; need < NEED_COUNT; need++) {
         size_t cap = need == NEED_NAME ? 1 : OTHER_TEXT_WIDTH;
         if (need == NEED_OPTIONAL)
-            cap = table->narrow_indent ? DEEP_TREE_WIDTH : MAIN_TEXT_WIDTH;
+            cap = main_text_width(table);
         for (size_t i = table->columns.count; i--;)
             if (need_of(table, widths, i) == need && line_width(table, widths, cap) > width)
                 widths[i] = 0;

@@ -10,16 +10,11 @@ struct sort_key {
     int direction;
 };
 
-static double real_of(const struct cell *cell)
-{
-    return cell->type == CELL_REAL ? cell->real : (double)cell->integer;
-}
-
 static int compare_cells(const struct cell *a, const struct cell *b)
 {
     bool numbers = a->type <= CELL_REAL && b->type <= CELL_REAL;
     if (numbers && (a->type == CELL_REAL || b->type == CELL_REAL))
-        return COMPARE(real_of(a), real_of(b));
+        return COMPARE(cell_as_real(a), cell_as_real(b));
     if (a->type != b->type)
         return COMPARE(a->type, b->type);
     if (a->type == CELL_TEXT)

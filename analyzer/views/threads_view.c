@@ -131,4 +131,4 @@ static bool build(const struct selection *selection, const struct view_request *
     return true;
 }
 
-const struct view threads_view = {"threads", "Time by process and thread", 0, 0, build};
+const struct view threads_view = {"threads", "Time by process and thread", 0, NEEDS_THREADS, build};

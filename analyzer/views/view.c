@@ -51,14 +51,15 @@ char *view_explain_empty(const struct selection *selection)
         return explain_no_samples(profile);
     struct interval_set times = {0};
     selection_times(selection, &times);
+    bool timeless = profile->traits & STREAM_TIMELESS;
     int64_t covered_ns = interval_set_overlap_ns(&times, 0, INT64_MAX);
     array_free(&times);
-    if (!covered_ns)
+    if (!covered_ns && !timeless)
         return memory_format("No samples: the filter covers none of the experiment, which runs "
                              "from 00:00 to %s.%s",
                              quantity_time(profile->duration_ns).text,
                              selection->by_name ? " The labels view lists the intervals." : "");
-    if (covered_ns < profile->duration_ns && !selection->by_stack_or_cpu)
+    if (!timeless && covered_ns < profile->duration_ns && !selection->by_stack_or_cpu)
         return memory_format("No samples: none fell in the %s that the filter covers. If the "
                              "target was waiting then, the waits view shows where.",
                              quantity_duration(covered_ns).text);
@@ -66,26 +67,55 @@ char *view_explain_empty(const struct selection *selection)
                          quantity_count((int64_t)profile->total_samples).text);
 }
 
+static bool tells_threads_apart(const struct profile *profile)
+{
+    array_each (thread, &profile->threads)
+        if (thread->id.pid || thread->id.tid)
+            return true;
+    return false;
+}
+
+static bool names_binaries(const struct profile *profile)
+{
+    array_each (object, &profile->objects)
+        if (*object->name)
+            return true;
+    return false;
+}
+
+/* The words for what is lacking, or NULL. */
+static const char *find_lack(unsigned needs, const struct profile *profile, const char **remedy)
+{
+    bool timeless = profile->traits & STREAM_TIMELESS;
+    *remedy = "`hotspan record` stores them";
+    if (needs & NEEDS_TIMES && timeless)
+        return "times";
+    /* A recording that knows of no thread or binary is only empty. */
+    if (needs & NEEDS_THREADS && timeless && !tells_threads_apart(profile))
+        return "process and thread ids";
+    if (needs & NEEDS_BINARIES && timeless && !names_binaries(profile))
+        return needs & NEEDS_LINES ? "source lines" : "binaries";
+    *remedy = "the functions and lines views work without them";
+    if (needs & NEEDS_STACKS && profile->traits & STREAM_FLAT)
+        return "call stacks";
+    *remedy = "use `hotspan record` without --no-waits";
+    return needs & NEEDS_STATES && !(profile->traits & STREAM_STATES) ? "waiting times" : NULL;
+}
+
 static bool check_needs(const struct view *view, const struct profile *profile,
                         const struct view_request *request, struct error *error)
 {
+    const char *remedy, *lack;
+    if ((lack = find_lack(view->needs, profile, &remedy)))
+        return error_set(error, "the %s view needs %s, and %s has none; %s", view->name, lack,
+                         profile->path, remedy);
     bool wall = view->options & VIEW_METRIC && request->metric == METRIC_WALL;
-    if (view->needs & NEEDS_STACKS && profile->traits & STREAM_FLAT)
-        return error_set(error,
-                         "the %s view needs call stacks, and %s has none; "
-                         "the functions and lines views work without them",
-                         view->name, profile->path);
-    if (view->needs & NEEDS_TIMES && profile->traits & STREAM_TIMELESS)
-        return error_set(error,
-                         "the %s view needs times, and the samples of %s have none; "
-                         "`hotspan record` stores them",
-                         view->name, profile->path);
-    if ((wall || view->needs & NEEDS_STATES) && !(profile->traits & STREAM_STATES))
-        return error_set(error,
-                         "%s%s needs to know when threads waited, and %s does not say; "
-                         "use `hotspan record` without --no-waits",
-                         wall ? "--metric " : "the view ", wall ? "wall" : view->name,
-                         profile->path);
+    bool by = view->options & VIEW_BY && request->by != BY_NOTHING;
+    if ((lack = find_lack(wall ? NEEDS_STATES : 0, profile, &remedy)))
+        return error_set(error, "--metric wall needs %s, and %s has none; %s", lack, profile->path,
+                         remedy);
+    if ((lack = find_lack(by ? NEEDS_THREADS : 0, profile, &remedy)))
+        return error_set(error, "--by needs %s, and %s has none; %s", lack, profile->path, remedy);
     return true;
 }
 
@@ -109,6 +139,8 @@ bool view_build(const struct view *view, const struct selection *selection,
         table_free(table);
         return false;
     }
+    if (request->limit || request->sort)
+        table->lesser_row_count = 0;
     if (request->limit)
         table_limit(table, request->limit);
     if (!table->rows.count && !table->if_empty) {

@@ -3,21 +3,13 @@
 #pragma once
 
 #include "query/selection.h"
+#include "views/path_maps.h"
 #include "views/table.h"
 
 enum metric { METRIC_CPU, METRIC_WALL };
 enum view_by { BY_NOTHING, BY_RANK, BY_PID, BY_THREAD };
 enum view_per { PER_DEFAULT, PER_TOTAL, PER_SECOND, PER_INTERVAL };
 enum view_format { FORMAT_TEXT, FORMAT_CSV, FORMAT_JSON };
-
-/* Source recorded under `from` is looked for under `to`. */
-struct path_map {
-    char *from, *to;
-};
-
-struct path_maps {
-    ARRAY_OF(struct path_map);
-};
 
 /* A zeroed request asks for the defaults. Everything in it is borrowed. */
 struct view_request {
@@ -63,6 +55,8 @@ enum view_need {
     NEEDS_ALL_SEGMENTS = 1 << 4, /* it looks at what lies outside the filter's times */
     NEEDS_EVENTS = 1 << 5,       /* it counts events, which terms about stacks leave alone */
     NEEDS_LINES = 1 << 6,        /* with NEEDS_SYMBOLS: names alone are not enough */
+    NEEDS_THREADS = 1 << 7,
+    NEEDS_BINARIES = 1 << 8, /* to know which one a frame is in */
 };
 
 struct view {

@@ -1,6 +1,7 @@
 #include "views/weight_columns.h"
 
 #include "base/quantity.h"
+#include "views/caveats.h"
 
 enum { SELF_SAMPLES, TOTAL_SAMPLES, SELF_NS, TOTAL_NS, EXACT_COLUMN_COUNT };
 
@@ -64,5 +65,5 @@ void weight_columns_explain(struct table *table, const struct stack_weights *wei
                        "short, or their stacks could not be read (see `hotspan doctor`).",
                        quantity_duration(unplaced_ns).text);
     if (weights->profile->traits & STREAM_STATES_ESTIMATED)
-        table_add_note(table, "Waiting times are estimates, made by polling the threads.");
+        table_add_note(table, CAVEAT_ESTIMATED_WAITS);
 }

@@ -183,3 +183,13 @@ def test_code_that_is_in_no_binary_is_refused_with_the_reason(box, program):
     assert f"{program} cannot be read" in text_of(box, "asm", "[unknown in chain]", status=1)
     synthesize(box, "samples 5 [jit]!compiled")
     assert "compiled is not in a binary" in text_of(box, "asm", "compiled", status=1)
+
+
+@pytest.mark.parametrize("columns, has_bar", [("80", False), ("130", True)])
+def test_the_bar_gives_way_to_the_source(box, columns, has_bar):
+    box.write("wide.c", f"int main(void) {{ return 0; }} /* {'wide ' * 3}end */\n")
+    box.run("gcc", "-g", "wide.c", "-o", "wide")
+    synthesize(box, "samples 5 ./wide!main")
+    text = box.run("hotspan", "report", "--view", "source", "--function", "main",
+                   env={"COLUMNS": columns}).stdout
+    assert "end */" in text and ("\u2588" in text) == has_bar

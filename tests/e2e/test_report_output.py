@@ -192,7 +192,7 @@ def test_an_empty_view_says_why(box, description, options, reason):
     ("test.er --view diff --base-experiment gone.er", 1, "--base-experiment: "),
     ("flat.er --view tree", 1, "needs call stacks"),
     ("flat.er --view callers --function main", 1, "needs call stacks or call counts"),
-    ("flat.er --metric wall", 1, "needs to know when threads waited"),
+    ("flat.er --metric wall", 1, "--metric wall needs waiting times"),
 ])
 def test_a_failure_has_a_cause_a_status_and_no_output(served, words, status, message):
     result = served.run("hotspan", "report", *words.split(), status=status)
@@ -220,3 +220,36 @@ def test_a_reader_that_has_left_ends_the_report_quietly(served, ignored, status)
                         restore_signals=not ignored, status=status)
     os.close(writing)
     assert result.stderr == ""
+
+
+@pytest.mark.parametrize("env", [{}, {"COLUMNS": "80"}], ids=["pipe", "80 columns"])
+def test_a_tree_of_short_names_is_indented_where_there_is_room(box, env):
+    synthesize(box, "samples 400 a;b;c;d;e;f;g")
+    rows = text_of(box, "--view", "tree", **env).splitlines()[-7:]
+    assert [len(row) - len(rows[0]) for row in rows] == [0, 2, 4, 6, 8, 10, 12]
+
+
+def test_functions_sorted_by_total_show_their_total_time(box):
+    synthesize(box, "samples 300 main;a\nsamples 100 main;b")
+    assert re.search(r"100.0% +400 ms .* main", text_of(box, "--sort", "total", "--limit", "1"))
+
+
+@pytest.mark.parametrize("options, lack", [
+    ("--view lines", "the lines view needs source lines"),
+    ("--view objects", "the objects view needs binaries"),
+    ("--view threads", "the threads view needs process and thread ids"),
+    ("--by pid", "--by needs process and thread ids"),
+    ("--view timers", "the timers view needs times"),
+    ("--view waits", "the waits view needs times"),
+    ("--metric wall", "--metric wall needs waiting times"),
+])
+def test_a_view_that_folded_stacks_cannot_support_says_so(box, options, lack):
+    box.write("stacks", "main;work 5\n")
+    result = box.run("hotspan", "report", "stacks", *options.split(), status=1)
+    assert result.stdout == "" and f"{lack}, and stacks has none" in result.stderr
+
+
+def test_an_empty_view_of_data_without_times_speaks_of_none(box):
+    box.write("stacks", "main;work 5\n")
+    assert box.report("stacks", "-f", "pid == 1")["why_empty"] == (
+        "No samples: none of the 5 passes the filter.")

@@ -215,6 +215,11 @@ def test_overloads_and_file_local_namesakes_are_told_apart(box):
         assert f" {shown} " in text
         rows = box.report(name, "--view", "callers", "--function", shown)["rows"]
         assert picked(rows, "name") == [(caller,)]
+    for typed, hottest in [("step", 4), ("step@twins", 4), ("f", 2)]:
+        assert box.report(name, "--view", "callers", "--function", typed)["self_samples"] == hottest
+    for typed, samples in [("step@b.c", 3), ("f(double)", 1)]:
+        rows = box.report(name, "--view", "source", "--function", typed)["rows"]
+        assert sum(row["self_samples"] for row in rows) == samples
 
 
 def test_call_counts_appear_where_the_data_has_them(box):
@@ -256,3 +261,10 @@ def test_a_live_experiment_is_not_complete_and_a_killed_one_says_so(box):
     live.kill()
     result = box.run("hotspan", "report")
     assert "Incomplete" in result.stdout and "Incomplete" in result.stderr
+
+
+def test_lines_keep_their_types_and_add_up_where_no_line_is_known(box):
+    name = synthesize(box, "stream traits=states\nrun 3ms main\nblock 2ms")
+    assert picked(box.report(name, "--view", "lines", "--metric", "wall")["rows"],
+                  "file", "line", "function", "self_ns") == [
+        ("", 0, "main", 3 * MS), ("", 0, "[unplaced]", 2 * MS)]

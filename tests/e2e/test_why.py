@@ -240,3 +240,22 @@ def test_examples_of_the_manual_run(box):
     assert "20.0 ms blocked in fsync under save_page" in outputs[0]
     assert "90.9%" in outputs[1] and "save_page" in outputs[1]
     assert "no function changed" in outputs[2]
+
+
+def test_text_sums_up_the_rows_that_say_little(box):
+    trifles = "\n".join(f"block {us}us main;handle;trifle_{us}" for us in (40, 30, 20, 10))
+    name = synthesize(box, requests(f"{FSYNC}\n{trifles}"))
+    command = "hotspan", "report", name, "--view", "why"
+    brief, whole = box.run(*command).stdout, box.run(*command, "--limit", "0").stdout
+    assert "fsync" in brief and "trifle_20" not in brief
+    assert "more, minor or within the noise, come to +30.0 us" in brief
+    assert "trifle_10" in whole and "come to" not in whole
+    assert "trifle_10" in [row["name"] for row in box.report(name, "--view", "why")["rows"]]
+
+
+def test_not_enough_data_is_said_in_every_format(box):
+    name = synthesize(box, "repeat 3\nbegin request\nrun 1ms main\nend request\ndone")
+    assert box.report(name, "--view", "why")["why_empty"].startswith("not enough data")
+    for form in "text", "csv":
+        result = box.run("hotspan", "report", name, "--view", "why", "--format", form)
+        assert (result.stdout + result.stderr).count("not enough data") == 1

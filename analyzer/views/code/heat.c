@@ -158,12 +158,10 @@ struct heat heat_of_function(const struct selection *selection, enum metric metr
     struct stack_weights weights = stack_weights_of(selection, metric);
     struct tally tally = {
         .profile = selection->profile,
-        .below = memory_copy(weights.items, weights.count * sizeof *weights.items),
+        .below = fold_totals(&weights),
         .outer = memory_zeroed(weights.count, sizeof *tally.outer),
     };
     find_visits(&tally, function, key_of);
-    for (size_t stack = weights.count; stack-- > 1;)
-        weight_add(&tally.below[tally.profile->stacks.items[stack].parent], tally.below[stack]);
     tally.outer[STACK_EMPTY] = NO_ID;
     for (uint32_t stack = 1; tally.heat.sites.count && stack < weights.count; stack++)
         count_stack(&tally, stack, weights.items[stack]);

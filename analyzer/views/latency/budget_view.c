@@ -17,10 +17,10 @@ static const struct column columns[] = {
 
 static const char *const meanings[TIME_STATE_COUNT] = {
     [TIME_USER] = "running its own code",
-    [TIME_KERNEL] = "in system calls and page faults",
-    [TIME_UNSAMPLED] = "running, but seen by no sample",
+    [TIME_KERNEL] = "system calls, page faults",
+    [TIME_UNSAMPLED] = "running, seen by no sample",
     [TIME_PREEMPTED] = "waiting for a CPU",
-    [TIME_BLOCKED] = "waiting for I/O, a lock or a clock",
+    [TIME_BLOCKED] = "on I/O, a lock or a clock",
 };
 
 /* In a part, each state has a column of time and, after all those, one of its share. */

@@ -127,7 +127,6 @@ static void lay_out(const struct merge *merge, double critical_score, struct dif
         node->match = branch->match;
         node->self = comparison_change(merge->comparison, branch->self);
         node->total = comparison_change(merge->comparison, branch->total);
-        node->self_significant = change_is_significant(node->self, critical_score);
         node->total_significant = change_is_significant(node->total, critical_score);
         node->first_child = placed;
         node->child_count = branch->child_count;

@@ -12,7 +12,7 @@ struct diff_node {
     uint32_t depth;                    /* the root's is 0 */
     uint32_t first_child, child_count; /* by name, so that they stay put */
     struct change self, total;         /* one side may be 0: a path that is new, or gone */
-    bool self_significant, total_significant;
+    bool total_significant;
 };
 
 struct diff_tree {

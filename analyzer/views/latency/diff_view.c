@@ -194,8 +194,7 @@ static void add_facts(struct table *table, const struct comparison *comparison, 
         {{"delta_ns", NULL, COLUMN_CHANGE}, cell_integer(whole.delta_ns)},
         {{"error_ns", NULL, COLUMN_ERROR}, cell_integer(whole.error_ns)},
     };
-    for (size_t i = 0; i < COUNT_OF(facts); i++)
-        table_add_fact(table, facts[i].column, facts[i].cell);
+    table_add_facts(table, facts, COUNT_OF(facts));
 }
 
 static void add_notes(struct table *table, const struct comparison *comparison)

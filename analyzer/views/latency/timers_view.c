@@ -295,6 +295,6 @@ static bool build(const struct selection *selection, const struct view_request *
 const struct view timers_view = {
     .name = "timers",
     .summary = "Timers, deltas and probes, nested, with their distributions",
-    .needs = NEEDS_EVENTS,
+    .needs = NEEDS_TIMES | NEEDS_EVENTS,
     .build = build,
 };

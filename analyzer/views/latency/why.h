@@ -51,7 +51,6 @@ struct why {
 
     size_t count, slow_count, typical_count; /* closed intervals that pass the filter */
     int64_t slow_ns, typical_ns, gap_ns;     /* mean durations, and their difference */
-    int64_t slow_from_ns;                    /* the shortest of the slow */
     int64_t oversampled_ns;   /* by how much a slow one's samples exceed its running time */
     uint32_t slowest;         /* an instance, or NO_ID */
     size_t overlapping_count; /* intervals that share time and threads with another */

@@ -133,7 +133,6 @@ static void divide(struct candidates *candidates, struct why_groups *groups, str
     why->slow_ns = statistics_round(groups->mean_ns[GROUP_SLOW]);
     why->typical_ns = statistics_round(groups->mean_ns[GROUP_TYPICAL]);
     why->gap_ns = why->slow_ns - why->typical_ns;
-    why->slow_from_ns = why->slow_count ? shortest_ns[GROUP_SLOW] : 0;
     groups->spread_ns =
         why->typical_count ? longest_ns[GROUP_TYPICAL] - shortest_ns[GROUP_TYPICAL] : 0;
     groups->slow_are_slowest = lowest_slow_rank + why->slow_count == count;

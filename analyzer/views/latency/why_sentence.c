@@ -19,8 +19,8 @@ static const char *stackless_place(const struct why *why, enum time_state state)
                              : "outside what was recorded";
 }
 
-void why_sentence_add_place(struct buffer *out, const struct why *why,
-                            const struct why_cause *cause)
+/* Adds `blocked in fsync under save_page`, `in rehash` and the like. */
+static void add_place(struct buffer *out, const struct why *why, const struct why_cause *cause)
 {
     if (cause->function == NO_ID) {
         buffer_add_text(out, stackless_place(why, cause->state));
@@ -43,7 +43,7 @@ void why_sentence_add_place(struct buffer *out, const struct why *why,
 static void add_cause(struct buffer *out, const struct why *why, const struct why_cause *cause)
 {
     buffer_format(out, "%s ", quantity_duration(cause->extra_ns).text);
-    why_sentence_add_place(out, why, cause);
+    add_place(out, why, cause);
     if (cause->slow_count < why->slow_count - why->slow_count / 4)
         buffer_format(out, " (in %s of them)", quantity_count((int64_t)cause->slow_count).text);
 }

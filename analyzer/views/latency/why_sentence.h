@@ -5,6 +5,3 @@
 
 /* For the caller to free. */
 char *why_sentence_write(const struct why *why, bool slow_are_slowest);
-/* Adds `blocked in fsync under save_page`, `in rehash` and the like. */
-void why_sentence_add_place(struct buffer *out, const struct why *why,
-                            const struct why_cause *cause);

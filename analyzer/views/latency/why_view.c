@@ -1,7 +1,9 @@
 /* The result of `why` as a table, with the distribution before it and the overlaps after. */
 #include "base/id_map.h"
 #include "base/quantity.h"
+#include "views/caveats.h"
 #include "views/latency/call_site.h"
+#include "views/latency/saturating.h"
 #include "views/latency/statistics.h"
 #include "views/latency/why.h"
 
@@ -28,6 +30,8 @@ static const struct column columns[] = {
     [OBJECT] = {"object", "object", COLUMN_TEXT, COLUMN_FOR_MACHINES},
     [PATH] = {"path", "path", COLUMN_PATH, COLUMN_FOR_MACHINES},
 };
+
+enum { FEWEST_ROWS_SHOWN = 3 };
 
 static const char *const verdict_names[] = {
     [VERDICT_CAUSE] = "cause", [VERDICT_NOISE] = "noise",           [VERDICT_ORDINARY] = "ordinary",
@@ -168,8 +172,7 @@ static void add_facts(const struct why *why, struct table *table)
         {{"overlapping_count", NULL, COLUMN_COUNT}, cell_count(why->overlapping_count)},
         {{"enough_data", NULL, COLUMN_FLAG}, cell_flag(why->enough_data)},
     };
-    for (size_t i = 0; i < COUNT_OF(facts); i++)
-        table_add_fact(table, facts[i].column, facts[i].cell);
+    table_add_facts(table, facts, COUNT_OF(facts));
 }
 
 static void add_notes(const struct why *why, struct table *table)
@@ -194,9 +197,31 @@ static void add_notes(const struct why *why, struct table *table)
                        "The slow intervals hold more samples than their length accounts for: "
                        "being sampled may be what slowed them.");
     if (why->profile->traits & STREAM_STATES_ESTIMATED)
-        table_add_note(table, "Waiting times are estimates, made by polling the threads.");
+        table_add_note(table, CAVEAT_ESTIMATED_WAITS);
     if (!(why->profile->traits & STREAM_STATES))
         table_add_note(table, "Waiting was not recorded, so time off the CPU is [unaccounted].");
+}
+
+/* A large row is worth seeing even if it may be chance, and with no cause so are the first few. */
+static void sum_up_lesser_rows(const struct why *why, struct table *table)
+{
+    const struct why_cause *causes = why->causes.items;
+    size_t shown = why->causes.count;
+    int64_t lesser_ns = 0;
+    for (; shown > FEWEST_ROWS_SHOWN; shown--) {
+        const struct why_cause *last = &causes[shown - 1];
+        if ((last->verdict != VERDICT_NOISE && last->verdict != VERDICT_MINOR) ||
+            last->extra_ns > why->gap_ns / 20 || last->extra_ns < -why->gap_ns / 20)
+            break;
+        saturating_add(&lesser_ns, last->extra_ns);
+    }
+    if (why->causes.count - shown < 2)
+        return;
+    table->lesser_row_count = why->causes.count - shown;
+    table->lesser_rows_summary = table_format(
+        table, "%s more, minor or within the noise, come to %s%s; --limit 0 lists them.",
+        quantity_count((int64_t)table->lesser_row_count).text, lesser_ns > 0 ? "+" : "",
+        quantity_duration(lesser_ns).text);
 }
 
 void why_tabulate(const struct why *why, struct table *table)
@@ -209,6 +234,7 @@ void why_tabulate(const struct why *why, struct table *table)
     add_distribution(why, table);
     for (size_t i = 0; i < why->causes.count; i++)
         add_cause(why, &why->causes.items[i], table);
+    sum_up_lesser_rows(why, table);
     add_overlaps(why, table);
 }
 

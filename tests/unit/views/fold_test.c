@@ -7,6 +7,7 @@
 
 #include <cmocka.h>
 
+#include "profile/repeats.h"
 #include "tools/seeded_random.h"
 #include "views/call_tree.h"
 
@@ -14,6 +15,7 @@ enum { FUNCTIONS = 5, LOCATIONS = 12, STACKS = 150, SEEDS = 25 };
 
 struct model {
     struct profile profile;
+    struct repeats repeats;
     struct stack_weights weights;
     struct function_list paths[STACKS];
 };
@@ -24,6 +26,7 @@ static void model_make(struct model *model, unsigned seed)
     struct seeded_random random = {seed};
     *model = (struct model){0};
     struct profile *profile = &model->profile;
+    profile->repeats = &model->repeats;
     for (size_t i = 0; i < FUNCTIONS; i++)
         array_push(&profile->functions, (struct profile_function){.name = names[i]});
     for (size_t i = 0; i < LOCATIONS; i++) {
@@ -54,6 +57,7 @@ static void model_free(struct model *model)
     for (size_t id = 0; id < STACKS; id++)
         array_free(&model->paths[id]);
     stack_weights_free(&model->weights);
+    array_free(&model->repeats);
     array_free(&model->profile.functions);
     array_free(&model->profile.locations);
     array_free(&model->profile.frames);
@@ -86,16 +90,44 @@ static void check_function(const struct model *model, uint32_t function,
     free(holding);
 }
 
+static void check_functions(const struct model *model)
+{
+    struct function_weight *sums = fold_functions(&model->weights);
+    for (uint32_t function = 0; function < FUNCTIONS; function++)
+        check_function(model, function, sums[function]);
+    free(sums);
+}
+
 static void a_stack_counts_once_for_each_function_on_it(void **state)
 {
     (void)state;
     for (unsigned seed = 1; seed <= SEEDS; seed++) {
         struct model model;
         model_make(&model, seed);
-        struct function_weight *sums = fold_functions(&model.weights);
-        for (uint32_t function = 0; function < FUNCTIONS; function++)
-            check_function(&model, function, sums[function]);
-        free(sums);
+        check_functions(&model);
+        model_free(&model);
+    }
+}
+
+static void it_still_does_as_stacks_arrive_and_frames_are_renamed(void **state)
+{
+    (void)state;
+    for (unsigned seed = 1; seed <= SEEDS; seed++) {
+        struct model model;
+        model_make(&model, seed);
+        for (size_t count = 1; count < STACKS; count += seed) {
+            model.profile.stacks.count = count;
+            repeats_of(&model.profile);
+        }
+        model.profile.stacks.count = STACKS;
+        check_functions(&model);
+
+        array_each (frame, &model.profile.frames)
+            frame->function /= 2;
+        model.profile.symbol_generation++;
+        for (uint32_t id = 1; id < STACKS; id++)
+            fold_stack_path(&model.profile, id, &model.paths[id]);
+        check_functions(&model);
         model_free(&model);
     }
 }
@@ -158,6 +190,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_stack_counts_once_for_each_function_on_it),
+        cmocka_unit_test(it_still_does_as_stacks_arrive_and_frames_are_renamed),
         cmocka_unit_test(a_call_node_holds_the_stacks_that_pass_through_it),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

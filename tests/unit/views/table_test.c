@@ -86,9 +86,9 @@ static void a_layout_never_exceeds_its_width_and_drops_optional_columns_first(vo
         assert_in_range(line, 1, width + TABLE_COLUMN_GAP);
         assert_true(widths[NAME] > 0);
     }
-    assert_memory_equal(widths, ((size_t[]){1, 7, 15}), sizeof widths);
+    assert_memory_equal(widths, ((size_t[]){1, 12, 15}), sizeof widths);
     table_layout(&table, SIZE_MAX, 16, widths);
-    assert_memory_equal(widths, ((size_t[]){1, 7, 0}), sizeof widths);
+    assert_memory_equal(widths, ((size_t[]){1, 12, 0}), sizeof widths);
     table_free(&table);
 }
 
