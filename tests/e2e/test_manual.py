@@ -39,6 +39,11 @@ def test_help_and_the_page_of_hotspan_list_every_command(module_box):
     assert set(re.findall(r"^\.It Cm (\w+)", page("hotspan.1"), re.M)) == {*COMMANDS, "help"}
 
 
+def test_the_page_of_hotspan_leads_to_every_other():
+    named = {f"{name}.{number}" for name, number in re.findall(r"Xr (\S+) (\d)", page("hotspan.1"))}
+    assert {path.name for path in (SOURCE / "man").glob("*.[1-8]")} - named == {"hotspan.1"}
+
+
 @pytest.mark.parametrize("command", COMMANDS)
 def test_a_command_has_help_with_an_example_and_a_version(module_box, command):
     result = module_box.run("hotspan", command, "--help")
