@@ -36,7 +36,6 @@ struct profile_loader {
     struct hash_index location_index, stack_index, weight_index, thread_index, function_index;
     ARRAY(uint16_t) stack_depths;
     struct string_pool file_names;
-    struct id_map former_names;
 
     /* names.c */
     size_t named_locations;

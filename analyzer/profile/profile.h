@@ -102,9 +102,8 @@ struct profile_thread {
     struct thread_id id;
     uint32_t stream;
     int32_t rank;
-    const char *name;                 /* its latest */
-    ARRAY(const char *) former_names; /* before renames and execs */
-    int64_t first_ns, last_ns;        /* its earliest and latest data */
+    const char *name;          /* its latest */
+    int64_t first_ns, last_ns; /* its earliest and latest data */
     ARRAY(struct profile_span) spans;
 };
 

@@ -1,7 +1,5 @@
 #include "profile/tables.h"
 
-#include <string.h>
-
 #include "base/file.h"
 
 void tables_begin(struct profile *profile)
@@ -24,10 +22,8 @@ void tables_begin(struct profile *profile)
 void tables_free(struct profile *profile)
 {
     struct profile_loader *loader = profile->loader;
-    array_each (thread, &profile->threads) {
-        array_free(&thread->former_names);
+    array_each (thread, &profile->threads)
         array_free(&thread->spans);
-    }
     array_each (timer, &profile->timers) {
         array_free(&timer->events);
         array_free(&timer->stretches);
@@ -48,7 +44,6 @@ void tables_free(struct profile *profile)
     hash_index_free(&loader->weight_index);
     hash_index_free(&loader->thread_index);
     hash_index_free(&loader->function_index);
-    id_map_free(&loader->former_names);
     string_pool_free(&loader->file_names);
     catalog_free(&loader->catalog);
 }
@@ -149,16 +144,7 @@ uint32_t tables_thread(struct profile *profile, uint32_t stream, struct thread_i
 
 void tables_name_thread(struct profile *profile, uint32_t id, const char *name)
 {
-    struct profile_loader *loader = profile->loader;
-    struct profile_thread *thread = &profile->threads.items[id];
-    if (strcmp(thread->name, name) == 0)
-        return;
-    uint64_t former = id_map_key(id, string_pool_add(&loader->catalog.strings, thread->name));
-    if (*thread->name && id_map_get(&loader->former_names, former) == NO_ID) {
-        id_map_put(&loader->former_names, former, 0);
-        array_push(&thread->former_names, thread->name);
-    }
-    thread->name = keep(profile, name);
+    profile->threads.items[id].name = keep(profile, name);
 }
 
 uint32_t tables_timer(struct profile *profile, const struct timer_record *record)

@@ -344,11 +344,6 @@ void filter_destroy(struct filter *filter)
     free(filter);
 }
 
-const char *filter_text(const struct filter *filter)
-{
-    return filter->text;
-}
-
 static void add_escaped(struct buffer *out, const char *text, const char *special)
 {
     for (; *text; text++) {

@@ -10,7 +10,6 @@ enum { FILTER_MAX_NESTING = 200, FILTER_MAX_TERMS = 2000, FILTER_MAX_PATTERNS = 
 struct filter *filter_parse(const char *text, struct error *error);
 void filter_destroy(struct filter *filter);
 
-const char *filter_text(const struct filter *filter);
 /* Adds a label's or timer's name as a term, quoted if it must be. `timer:` stays a prefix. */
 void filter_add_name(struct buffer *out, const char *name);
 /* Adds a quoted regular expression that matches exactly `text`. */

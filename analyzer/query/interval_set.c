@@ -56,12 +56,6 @@ size_t interval_set_seek(const struct interval_set *set, int64_t time_ns)
     return low;
 }
 
-bool interval_set_contains(const struct interval_set *set, int64_t time_ns)
-{
-    size_t at = interval_set_seek(set, time_ns);
-    return at < set->count && set->items[at].start_ns <= time_ns;
-}
-
 int64_t interval_set_overlap_ns(const struct interval_set *set, int64_t start_ns, int64_t stop_ns)
 {
     int64_t total_ns = 0;

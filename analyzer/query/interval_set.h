@@ -24,7 +24,6 @@ void interval_set_free(struct interval_set *set);
 
 /* The index of the first interval that stops after `time_ns`, or the count. */
 size_t interval_set_seek(const struct interval_set *set, int64_t time_ns);
-bool interval_set_contains(const struct interval_set *set, int64_t time_ns);
 /* How much of [start_ns, stop_ns) the set covers. */
 int64_t interval_set_overlap_ns(const struct interval_set *set, int64_t start_ns, int64_t stop_ns);
 

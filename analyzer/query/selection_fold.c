@@ -27,7 +27,8 @@ static const uint64_t *filter_chunk(const struct selection *selection, size_t fi
     return bits;
 }
 
-static void add_marked(struct selection *selection, size_t first, size_t count, const uint64_t *bits)
+static void add_marked(struct selection *selection, size_t first, size_t count,
+                       const uint64_t *bits)
 {
     const struct profile_samples *samples = &selection->profile->samples;
     for (size_t at = 0; at < count; at += 64) {
@@ -77,7 +78,8 @@ static void *count_share(void *context)
     return NULL;
 }
 
-static void add_counts(struct weight *sums, const uint32_t *counts, size_t length, struct weight each)
+static void add_counts(struct weight *sums, const uint32_t *counts, size_t length,
+                       struct weight each)
 {
     for (size_t i = 0; i < length; i++)
         if (counts[i])

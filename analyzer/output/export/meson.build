@@ -5,7 +5,6 @@ output_sources += files(
   'snapshot_stream.c',
   'speedscope.c',
   'svg.c',
-  'thread_samples.c',
   'trace.c',
 )
 

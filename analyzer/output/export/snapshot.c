@@ -103,7 +103,7 @@ char *snapshot_write(const struct selection *selection, const struct experiment_
     if (!copy)
         return NULL;
     struct clock_anchor zero = zero_of(profile);
-    struct snapshot_source source = {selection, thread_samples_of(selection), zero.monotonic_ns,
+    struct snapshot_source source = {selection, thread_time_of(selection), zero.monotonic_ns,
                                      memory_zeroed(profile->objects.count, sizeof(bool))};
     bool done = true;
     for (uint32_t id = 0; done && id < profile->streams.count; id++) {
@@ -113,7 +113,7 @@ char *snapshot_write(const struct selection *selection, const struct experiment_
     done = done && (!profile->experiment || copy_files(&source, copy, error)) &&
            experiment_publish(copy, plan, &zero, error);
     char *path = done ? memory_string(copy->path) : NULL;
-    thread_samples_free(&source.samples);
+    thread_time_free(&source.samples);
     free(source.used_objects);
     experiment_close(copy);
     return path;

@@ -52,8 +52,8 @@ static void list_span(void *context, const struct span_piece *piece)
 
 static void list_thread(struct copier *copier, uint32_t thread)
 {
-    const struct thread_samples *grouped = &copier->source->samples;
-    for (size_t at = grouped->starts[thread]; at < grouped->starts[thread + 1]; at++)
+    const struct thread_time *grouped = &copier->source->samples;
+    for (size_t at = grouped->first[thread]; at < grouped->first[thread + 1]; at++)
         list(copier, thread,
              (struct record){copier->profile->samples.time_ns[grouped->samples[at]],
                              grouped->samples[at], thread, RECORD_SAMPLE});

@@ -2,11 +2,11 @@
 #pragma once
 
 #include "experiment/stream_writer.h"
-#include "output/export/thread_samples.h"
+#include "views/latency/thread_time.h"
 
 struct snapshot_source {
     const struct selection *selection;
-    struct thread_samples samples;
+    struct thread_time samples;
     int64_t zero_ns;    /* the writer's monotonic time at the experiment's zero */
     bool *used_objects; /* by object; set for those that are written */
 };

@@ -2,9 +2,9 @@
 #include <inttypes.h>
 
 #include "output/export/export.h"
-#include "output/export/thread_samples.h"
 #include "output/json_text.h"
 #include "views/fold.h"
+#include "views/latency/thread_time.h"
 
 /* Neighbours with the same stack are one entry. */
 struct entry {
@@ -14,7 +14,7 @@ struct entry {
 
 struct thread_profile {
     const struct profile *profile;
-    const size_t *next, *end; /* its samples that are yet to be entered */
+    const uint32_t *next, *end; /* its samples that are yet to be entered */
     ARRAY(struct entry) entries;
     int64_t total_ns;
 };
@@ -92,12 +92,12 @@ static void write_entries(const struct thread_profile *thread, FILE *out)
 static size_t write_threads(const struct export_job *job, size_t *written)
 {
     const struct profile *profile = job->selection->profile;
-    struct thread_samples grouped = thread_samples_of(job->selection);
+    struct thread_time grouped = thread_time_of(job->selection);
     size_t busiest = 0;
     int64_t busiest_ns = 0;
     for (uint32_t id = 0; id < profile->threads.count; id++) {
-        struct thread_profile thread = {profile, grouped.samples + grouped.starts[id],
-                                        grouped.samples + grouped.starts[id + 1]};
+        struct thread_profile thread = {profile, grouped.samples + grouped.first[id],
+                                        grouped.samples + grouped.first[id + 1]};
         if (job->metric == METRIC_WALL)
             selection_each_span(job->selection, id, 0, INT64_MAX, enter_wait, &thread);
         enter_samples_before(&thread, INT64_MAX);
@@ -115,7 +115,7 @@ static size_t write_threads(const struct export_job *job, size_t *written)
         free(name);
         array_free(&thread.entries);
     }
-    thread_samples_free(&grouped);
+    thread_time_free(&grouped);
     return busiest;
 }
 

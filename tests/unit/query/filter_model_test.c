@@ -179,7 +179,8 @@ static void check_filter(const struct world *world, const char *filter, const st
     for (int thread = 0; thread < THREADS; thread++) {
         for (int at = 0; at < TICKS; at++) {
             ticks[world->ticks[thread][at].running] += truth->at[thread][at];
-            assert_true(!truth->at[thread][at] || interval_set_contains(&times, at * NS_PER_MS));
+            assert_true(!truth->at[thread][at] ||
+                        interval_set_overlap_ns(&times, at * NS_PER_MS, at * NS_PER_MS + 1));
         }
     }
     int64_t wait_ns = 0;

@@ -23,7 +23,7 @@ static void check(const struct interval_set *set, uint64_t model)
         assert_true(!i || set->items[i - 1].stop_ns < set->items[i].start_ns);
     }
     for (int at = 0; at < 64; at++) {
-        assert_int_equal(interval_set_contains(set, at), model >> at & 1);
+        assert_int_equal(interval_set_overlap_ns(set, at, at + 1), model >> at & 1);
         assert_int_equal(interval_set_overlap_ns(set, at, 64), __builtin_popcountll(model >> at));
     }
 }
