@@ -36,7 +36,8 @@ struct call_tree *call_tree_create(const struct stack_weights *weights, bool inv
     tree->weights = *weights;
     tree->inverted = inverted;
     if (!inverted)
-        tree->stacks = stack_tree_of(weights);
+        tree->stacks =
+            stack_tree_of(weights->profile->stacks.items, weights->items, weights->count);
     tree->child_by_function = memory_zeroed(weights->profile->functions.count, sizeof(uint32_t));
     struct call_node root = {.function = NO_ID,
                              .parent = NO_ID,

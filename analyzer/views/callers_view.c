@@ -42,13 +42,51 @@ static void count_step(struct neighbour *neighbour, bool leaving, struct weight 
         weight_add(&neighbour->weight, total);
 }
 
+/* The tree of stacks, cut down to those that end in the function or just beyond it. */
+struct excerpt {
+    ARRAY(struct profile_stack) stacks;
+    ARRAY(struct weight) weights; /* with all that was cut from above it */
+    ARRAY(uint32_t) originals;
+};
+
+static struct excerpt make_excerpt(const struct stack_weights *weights, uint32_t function)
+{
+    const struct profile_stack *stacks = weights->profile->stacks.items;
+    bool *in_location = fold_locations_holding(weights->profile, function);
+    bool *ends_in_it = memory_zeroed(weights->count, sizeof *ends_in_it);
+    uint32_t *nearest = memory_zeroed(weights->count, sizeof *nearest);
+    struct excerpt excerpt = {0};
+    array_resize(&excerpt.stacks, 1);
+    array_resize(&excerpt.weights, 1);
+    array_resize(&excerpt.originals, 1);
+    for (uint32_t id = STACK_EMPTY + 1; id < weights->count; id++) {
+        struct profile_stack stack = stacks[id];
+        ends_in_it[id] = in_location[stack.location];
+        nearest[id] = nearest[stack.parent];
+        if (ends_in_it[id] || ends_in_it[stack.parent]) {
+            array_push(&excerpt.stacks, (struct profile_stack){nearest[id], stack.location});
+            array_push(&excerpt.weights, (struct weight){0});
+            array_push(&excerpt.originals, id);
+            nearest[id] = (uint32_t)excerpt.stacks.count - 1;
+        }
+        weight_add(&excerpt.weights.items[nearest[id]], weights->items[id]);
+    }
+    free(nearest);
+    free(ends_in_it);
+    free(in_location);
+    return excerpt;
+}
+
 static void count_stacks(struct neighbours *found, const struct stack_weights *weights)
 {
     const struct profile *profile = weights->profile;
-    struct stack_tree tree = stack_tree_of(weights);
+    struct excerpt excerpt = make_excerpt(weights, found->centre);
+    struct stack_tree tree =
+        stack_tree_of(excerpt.stacks.items, excerpt.weights.items, excerpt.stacks.count);
     for (struct stack_step step = {0}; stack_tree_step(&tree, &step);) {
-        const struct profile_location *location = profile_stack_location(profile, step.stack);
-        uint32_t parent = profile->stacks.items[step.stack].parent;
+        uint32_t stack = excerpt.originals.items[step.stack];
+        const struct profile_location *location = profile_stack_location(profile, stack);
+        uint32_t parent = profile->stacks.items[stack].parent;
         uint32_t caller =
             parent == STACK_EMPTY ? NO_ID : profile_stack_leaf(profile, parent)->function;
         struct weight total = tree.branches[step.stack].total;
@@ -63,9 +101,12 @@ static void count_stacks(struct neighbours *found, const struct stack_weights *w
             caller = callee;
         }
         if (caller == found->centre && !step.leaving)
-            weight_add(&found->self, weights->items[step.stack]);
+            weight_add(&found->self, weights->items[stack]);
     }
     stack_tree_free(&tree);
+    array_free(&excerpt.stacks);
+    array_free(&excerpt.weights);
+    array_free(&excerpt.originals);
 }
 
 static void count_arcs(struct neighbours *found, const struct profile *profile)

@@ -5,9 +5,10 @@
 
 #include "base/quantity.h"
 #include "views/fold.h"
+#include "views/text_fit.h"
 
 /* Below this, a share's 95% error can exceed five points. */
-enum { ENOUGH_SAMPLES = 385, MOST_BINARIES_NAMED = 3 };
+enum { ENOUGH_SAMPLES = 385, MOST_BINARIES_NAMED = 3, BRIEF_WIDTH = 32 };
 
 static void add(struct caveats *caveats, char *brief, char *text)
 {
@@ -130,6 +131,16 @@ static void add_few_samples(struct caveats *caveats, const struct selection *sel
                       (int)samples, samples == 1 ? "" : "s", 98 / sqrt((double)samples)));
 }
 
+/* A note says what is wrong in its first clause, and then why and what to do. */
+static char *brief_of(const char *note)
+{
+    char *clause = memory_substring(note, strcspn(note, ",;:"));
+    struct buffer brief = {0};
+    text_fit_start(&brief, clause, BRIEF_WIDTH);
+    free(clause);
+    return buffer_take(&brief);
+}
+
 void caveats_collect(struct caveats *caveats, const struct selection *selection,
                      const struct view *view)
 {
@@ -141,11 +152,9 @@ void caveats_collect(struct caveats *caveats, const struct selection *selection,
                           "trusted is shown."));
     add_counters(caveats, profile);
     array_each (note, &profile->notes)
-        add(caveats, memory_string(*note), memory_string(*note));
+        add(caveats, brief_of(*note), memory_string(*note));
     if (needs & NEEDS_EVENTS && selection->by_stack_or_cpu)
-        add(caveats, memory_string("stack terms skip events"),
-            memory_string("The filter's terms about stacks or CPUs do not apply to timer, delta "
-                          "and probe events, which pass by their start time and thread alone."));
+        add(caveats, memory_string("stack terms skip events"), memory_string(CAVEAT_STACK_TERMS));
     if (needs & NEEDS_SYMBOLS)
         add_missing_symbols(caveats, selection,
                             needs & NEEDS_LINES ? SYMBOLS_DWARF : SYMBOLS_NAMES);

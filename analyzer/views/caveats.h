@@ -4,6 +4,9 @@
 #include "views/view.h"
 
 #define CAVEAT_ESTIMATED_WAITS "Waiting times are estimates, made by polling the threads."
+#define CAVEAT_STACK_TERMS                                                  \
+    "The filter's terms about stacks or CPUs do not apply to timer, delta " \
+    "and probe events, which pass by their start time and thread alone."
 
 struct caveat {
     char *brief; /* a few words, for a status line: `312 lost` */

@@ -86,7 +86,7 @@ struct weight *fold_locations(const struct stack_weights *weights)
     return sums;
 }
 
-bool *fold_stacks_holding(const struct profile *profile, uint32_t function)
+bool *fold_locations_holding(const struct profile *profile, uint32_t function)
 {
     bool *in_location = memory_zeroed(profile->locations.count, sizeof *in_location);
     for (size_t id = 0; id < profile->locations.count; id++) {
@@ -95,6 +95,12 @@ bool *fold_stacks_holding(const struct profile *profile, uint32_t function)
             in_location[id] |=
                 profile->frames.items[location->first_frame + i].function == function;
     }
+    return in_location;
+}
+
+bool *fold_stacks_holding(const struct profile *profile, uint32_t function)
+{
+    bool *in_location = fold_locations_holding(profile, function);
     bool *holding = memory_zeroed(profile->stacks.count, sizeof *holding);
     for (size_t id = STACK_EMPTY + 1; id < profile->stacks.count; id++) {
         const struct profile_stack *stack = &profile->stacks.items[id];

@@ -42,6 +42,8 @@ struct weight *fold_totals(const struct stack_weights *weights);
 struct function_weight *fold_functions(const struct stack_weights *weights);
 /* By location id, the weight of the stacks that end there, for the caller to free. */
 struct weight *fold_locations(const struct stack_weights *weights);
+/* By location id, whether the function is among its frames, for the caller to free. */
+bool *fold_locations_holding(const struct profile *profile, uint32_t function);
 /* By stack id, whether the function is anywhere on that stack, for the caller to free. */
 bool *fold_stacks_holding(const struct profile *profile, uint32_t function);
 

@@ -1,5 +1,4 @@
 /* Time by binary. */
-#include "views/stack_tree.h"
 #include "views/weight_columns.h"
 
 enum { NAME = WEIGHT_COLUMN_COUNT, PATH };
@@ -17,31 +16,42 @@ static const char *const root_names[ROOT_COUNT] = {
     [STACK_UNSAMPLED] = "[unsampled]",
 };
 
+static size_t place_of(const struct profile *profile, uint32_t stack)
+{
+    if (stack < ROOT_COUNT)
+        return stack;
+    uint32_t object = profile_stack_location(profile, stack)->object;
+    bool in_kernel = profile->objects.items[object].record.kind == OBJECT_KERNEL;
+    return in_kernel ? STACK_KERNEL : ROOT_COUNT + object;
+}
+
+static bool passes_through(const struct profile *profile, uint32_t stack, size_t place)
+{
+    while (stack != STACK_EMPTY && place_of(profile, stack) != place)
+        stack = profile->stacks.items[stack].parent;
+    return stack != STACK_EMPTY;
+}
+
+/* A stack's mask has a bit for each place on it, which settles most questions without a walk. */
 static struct function_weight *fold_objects(const struct stack_weights *weights)
 {
     const struct profile *profile = weights->profile;
     size_t count = ROOT_COUNT + profile->objects.count;
     struct function_weight *sums = memory_zeroed(count, sizeof *sums);
-    uint32_t *times_on_stack = memory_zeroed(count, sizeof *times_on_stack);
-    struct stack_tree tree = stack_tree_of(weights);
-    for (struct stack_step step = {0}; stack_tree_step(&tree, &step);) {
-        size_t place = step.stack;
-        if (step.stack >= ROOT_COUNT) {
-            uint32_t object = profile_stack_location(profile, step.stack)->object;
-            bool in_kernel = profile->objects.items[object].record.kind == OBJECT_KERNEL;
-            place = in_kernel ? STACK_KERNEL : ROOT_COUNT + object;
-        }
-        if (step.leaving) {
-            times_on_stack[place]--;
-            continue;
-        }
-        weight_add(&sums[place].self, weights->items[step.stack]);
-        if (!times_on_stack[place]++)
-            weight_add(&sums[place].total, tree.branches[step.stack].total);
+    struct weight *totals = fold_totals(weights);
+    uint64_t *masks = memory_zeroed(weights->count, sizeof *masks);
+    for (uint32_t stack = STACK_EMPTY + 1; stack < weights->count; stack++) {
+        uint32_t parent = profile->stacks.items[stack].parent;
+        size_t place = place_of(profile, stack);
+        masks[stack] = masks[parent] | UINT64_C(1) << place % 64;
+        weight_add(&sums[place].self, weights->items[stack]);
+        if (masks[stack] != masks[parent] ||
+            (count > 64 && !passes_through(profile, parent, place)))
+            weight_add(&sums[place].total, totals[stack]);
     }
     sums[STACK_EMPTY].self = sums[STACK_EMPTY].total = weights->items[STACK_EMPTY];
-    stack_tree_free(&tree);
-    free(times_on_stack);
+    free(masks);
+    free(totals);
     return sums;
 }
 

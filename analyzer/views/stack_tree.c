@@ -1,12 +1,12 @@
 #include "views/stack_tree.h"
 
-struct stack_tree stack_tree_of(const struct stack_weights *weights)
+struct stack_tree stack_tree_of(const struct profile_stack *stacks, const struct weight *weights,
+                                size_t count)
 {
-    const struct profile_stack *stacks = weights->profile->stacks.items;
-    struct stack_branch *branches = memory_zeroed(weights->count, sizeof *branches);
-    for (uint32_t stack = (uint32_t)weights->count - 1; stack != STACK_EMPTY; stack--) {
+    struct stack_branch *branches = memory_zeroed(count, sizeof *branches);
+    for (uint32_t stack = (uint32_t)count - 1; stack != STACK_EMPTY; stack--) {
         struct stack_branch *branch = &branches[stack];
-        weight_add(&branch->total, weights->items[stack]);
+        weight_add(&branch->total, weights[stack]);
         if (weight_is_zero(branch->total))
             continue;
         struct stack_branch *parent = &branches[stacks[stack].parent];
@@ -14,7 +14,7 @@ struct stack_tree stack_tree_of(const struct stack_weights *weights)
         branch->next_sibling = parent->first_child;
         parent->first_child = stack;
     }
-    weight_add(&branches[STACK_EMPTY].total, weights->items[STACK_EMPTY]);
+    weight_add(&branches[STACK_EMPTY].total, weights[STACK_EMPTY]);
     return (struct stack_tree){stacks, branches};
 }
 

@@ -17,7 +17,9 @@ struct stack_tree {
     struct stack_branch *branches; /* by stack id */
 };
 
-struct stack_tree stack_tree_of(const struct stack_weights *weights);
+/* Of a profile's stacks, or others in the same order. It borrows `stacks`. */
+struct stack_tree stack_tree_of(const struct profile_stack *stacks, const struct weight *weights,
+                                size_t count);
 void stack_tree_free(struct stack_tree *tree);
 
 struct stack_step {

@@ -34,12 +34,24 @@ bool view_request_function(const struct selection *selection, const struct view_
     return function_find(selection, request->function, function, error);
 }
 
+static bool has_watched_a_thread(const struct profile *profile)
+{
+    array_each (thread, &profile->threads)
+        array_each (span, &thread->spans)
+            if (span->state != THREAD_ABSENT)
+                return true;
+    return false;
+}
+
 static char *explain_no_samples(const struct profile *profile)
 {
     if (profile->recording)
         return memory_string("No samples yet: the target has hardly run since recording began.");
     if (strcmp(profile->sampler, "none") == 0)
         return memory_string("No samples: this was recorded without a sampler.");
+    if (profile->traits & STREAM_STATES && !has_watched_a_thread(profile))
+        return memory_string(
+            "No samples: the recording was paused or delayed for as long as the target ran.");
     return memory_string("No samples: the target used too little CPU time while it was recorded. "
                          "Raise -F, use --repeat, or see where it waited in the waits view.");
 }

@@ -253,3 +253,9 @@ def test_an_empty_view_of_data_without_times_speaks_of_none(box):
     box.write("stacks", "main;work 5\n")
     assert box.report("stacks", "-f", "pid == 1")["why_empty"] == (
         "No samples: none of the 5 passes the filter.")
+
+
+@pytest.mark.perf_event
+def test_a_recording_that_was_paused_throughout_says_so(box):
+    box.run("hotspan", "record", "--paused", "--toggle-signal", "USR1", "--", "true")
+    assert "the recording was paused" in text_of(box)

@@ -268,3 +268,10 @@ def test_lines_keep_their_types_and_add_up_where_no_line_is_known(box):
     assert picked(box.report(name, "--view", "lines", "--metric", "wall")["rows"],
                   "file", "line", "function", "self_ns") == [
         ("", 0, "main", 3 * MS), ("", 0, "[unplaced]", 2 * MS)]
+
+
+def test_a_binary_counts_once_on_a_stack_among_many_binaries(box):
+    chain = ";".join(f"lib{number}.so!f" for number in range(150))
+    name = synthesize(box, f"samples 3 {chain};{chain}\nsamples 2 lib70.so!f;lib6.so!f;lib70.so!g")
+    totals = dict(picked(box.report(name, "--view", "objects")["rows"], "name", "total_samples"))
+    assert totals == {f"lib{number}.so": 5 if number in (6, 70) else 3 for number in range(150)}

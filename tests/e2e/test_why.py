@@ -259,3 +259,9 @@ def test_not_enough_data_is_said_in_every_format(box):
     for form in "text", "csv":
         result = box.run("hotspan", "report", name, "--view", "why", "--format", form)
         assert (result.stdout + result.stderr).count("not enough data") == 1
+
+
+def test_time_that_a_stack_term_drops_is_put_down_to_the_filter(box):
+    report = why(box, requests(FSYNC + REHASH), "-f", 'stack ~ "rehash"')
+    assert "20.0 ms outside what the filter keeps, 12.0 ms in rehash" in report["headline"]
+    assert "terms about stacks or CPUs do not apply" in warnings(report)

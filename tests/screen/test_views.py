@@ -234,6 +234,13 @@ def test_the_title_owns_up_to_lost_samples(view):
     screen.wait(re.compile(r"lost +312"))
 
 
+def test_the_title_has_only_the_first_clause_of_a_long_note(view):
+    screen = view('run 1s main\nnote "locked memory is short, so stacks are cut; raise the limit"')
+    screen.wait(re.compile(r"Functions by CPU time ─+ ! locked memory is short$", re.M))
+    screen.press("!")
+    screen.wait("raise the limit")
+
+
 def test_the_manual_has_every_key_and_command_of_the_help(view):
     screen = view(height=200)
     screen.press("?")

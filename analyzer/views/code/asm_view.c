@@ -271,7 +271,7 @@ static bool build(const struct selection *selection, const struct view_request *
 
 const struct view asm_view = {
     .name = "asm",
-    .summary = "A function's instructions and their source lines, with the time of each",
+    .summary = "A function's instructions and source lines, with the time of each",
     .options = VIEW_FUNCTION | VIEW_METRIC,
     .needs = NEEDS_SYMBOLS,
     .build = build,

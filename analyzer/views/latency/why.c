@@ -113,7 +113,8 @@ bool why_analyze(const struct selection *selection, const struct view_request *r
                  struct why *why, struct error *error)
 {
     const struct profile *profile = selection->profile;
-    *why = (struct why){.profile = profile, .slowest = NO_ID};
+    *why = (struct why){
+        .profile = profile, .by_stack_or_cpu = selection->by_stack_or_cpu, .slowest = NO_ID};
     struct selector slow;
     if (!selector_parse(request->slow ? request->slow : "slowest 5%", &slow, error))
         return error_context(error, "--slow");

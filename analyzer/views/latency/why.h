@@ -46,6 +46,7 @@ struct why_bin {
 struct why {
     const struct profile *profile;
     struct instances subject;
+    bool by_stack_or_cpu; /* as in the selection */
     bool enough_data;
     char *sentence; /* the answer; without enough data, what is missing and what to do */
 

@@ -13,6 +13,8 @@ static const char *stackless_place(const struct why *why, enum time_state state)
         return "blocked where no stack was caught";
     if (state == TIME_UNSAMPLED)
         return "running unsampled";
+    if (why->by_stack_or_cpu)
+        return "outside what the filter keeps";
     if (!(why->profile->traits & STREAM_STATES))
         return "off the CPU";
     return why->many_threads ? "with no recorded thread at work on it"

@@ -184,6 +184,8 @@ static void add_notes(const struct why *why, struct table *table)
                        quantity_count((int64_t)why->overlapping_count).text,
                        why->subject.label ? " A tid column in the imported log keeps them apart."
                                           : "");
+    if (why->by_stack_or_cpu && why->subject.timer)
+        table_add_note(table, CAVEAT_STACK_TERMS);
     if (!why->enough_data)
         return;
     double sum_ns = 0, gap_ns = (double)why->gap_ns;
