@@ -1,6 +1,7 @@
 /* Time by thread and, as a part, by process. */
 #include "base/id_map.h"
 #include "views/fold.h"
+#include "views/saturating.h"
 
 enum { SHARE, NS, BAR, SAMPLES, RANK, PID, TID, THREADS, NAME, BLOCKED, PREEMPTED, HOST };
 
@@ -71,8 +72,8 @@ static struct usages list_processes(const struct profile *profile, const struct 
             process->thread = usage->thread;
         process->thread_count++;
         weight_add(&process->cpu, usage->cpu);
-        process->blocked_ns += usage->blocked_ns;
-        process->preempted_ns += usage->preempted_ns;
+        saturating_add(&process->blocked_ns, usage->blocked_ns);
+        saturating_add(&process->preempted_ns, usage->preempted_ns);
     }
     id_map_free(&places);
     return processes;

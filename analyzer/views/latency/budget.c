@@ -1,7 +1,7 @@
 #include "views/latency/budget.h"
 
-#include "views/latency/saturating.h"
 #include "views/latency/statistics.h"
+#include "views/saturating.h"
 
 struct span_counting {
     struct budget *budget;

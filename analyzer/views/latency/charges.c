@@ -2,7 +2,7 @@
 
 #include "base/clock.h"
 #include "views/latency/footprint.h"
-#include "views/latency/saturating.h"
+#include "views/saturating.h"
 
 /* How much too early an interval may stop: logs often round their times to this. */
 static const int64_t slack_ns = NS_PER_MS;

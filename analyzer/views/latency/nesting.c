@@ -1,7 +1,7 @@
 #include "views/latency/nesting.h"
 
 #include "base/id_map.h"
-#include "views/latency/saturating.h"
+#include "views/saturating.h"
 
 /* Bounds the search for a parent where timers overlap without nesting. */
 enum { MOST_CANDIDATES = 64 };

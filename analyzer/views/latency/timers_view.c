@@ -5,8 +5,8 @@
 
 #include "base/id_map.h"
 #include "views/latency/nesting.h"
-#include "views/latency/saturating.h"
 #include "views/latency/timer_summary.h"
+#include "views/saturating.h"
 #include "views/view.h"
 
 /* A timer counts as having one parent if no more than this share of its events have none, as

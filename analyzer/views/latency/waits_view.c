@@ -3,7 +3,7 @@
 #include "base/quantity.h"
 #include "views/latency/call_site.h"
 #include "views/latency/idleness.h"
-#include "views/latency/saturating.h"
+#include "views/saturating.h"
 
 enum { MOST_PLACES = 10 };
 

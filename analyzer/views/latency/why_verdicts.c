@@ -3,7 +3,7 @@
 #include <math.h>
 #include <string.h>
 
-#include "views/latency/saturating.h"
+#include "views/saturating.h"
 
 /* The gap, in spreads of the typical intervals. The longest 5% of a normal distribution lie 1.5
  * spreads out, and those of an exponential one 3. */

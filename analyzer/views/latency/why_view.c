@@ -3,9 +3,9 @@
 #include "base/quantity.h"
 #include "views/caveats.h"
 #include "views/latency/call_site.h"
-#include "views/latency/saturating.h"
 #include "views/latency/statistics.h"
 #include "views/latency/why.h"
+#include "views/saturating.h"
 
 /* clang-format off */
 enum {
