@@ -42,6 +42,11 @@ def test_folded_stacks_open_directly_however_they_were_saved(box, encoding, line
         "main;parse 7", "main;parse;operator new(unsigned long) 2", "main;read 1"}
 
 
+def test_samples_with_no_frames_still_count(box):
+    box.write("stacks", " 4\nmain 7\n")
+    assert folded(box, "stacks") == {"[unknown] 4", "main 7"}
+
+
 def test_a_count_is_not_spelled_out_in_memory(box):
     box.run("hotspan", "import", "-", "-o", "t.er", input="main 900000000000\n")
     assert box.report("t.er")["rows"][0]["self_samples"] == 900_000_000_000

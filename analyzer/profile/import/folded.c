@@ -92,8 +92,10 @@ bool folded_import(struct input *input, const struct import_target *target, stru
                        "Folded stacks hold counts and no times; each count is shown as 1 ms.");
     bool sound = true;
     for (char *line; sound && (line = input_line(input));) {
-        line += strspn(line, " \t");
-        sound = !*line || *line == '#' || take_line(&folded, input, line, error);
+        char *start = line + strspn(line, " \t");
+        /* Samples with no frames come as a space and their count. */
+        start -= start > line && !start[strspn(start, "0123456789")];
+        sound = !*start || *start == '#' || take_line(&folded, input, start, error);
     }
     sound = sound && input_check(input, error) &&
             (folded.has_stacks ||

@@ -51,6 +51,11 @@ static bool dispatch(struct input *input, const struct import_target *target, st
         return stream_copy_import(input, target, error);
     if (gmon_recognises(start))
         return gmon_import(input, target, error);
+    if (begins_with(start, BLOCK_MAGIC))
+        return error_set(error,
+                         "%s begins as a stream, but is cut short or damaged: there is no sound "
+                         "block in its first 64 KiB; copy it again",
+                         name);
     if (begins_with(start, "PERFILE2"))
         return error_set(
             error, "%s is perf's own format; import its text: perf script -i %s | hotspan import -",
