@@ -271,6 +271,25 @@ def test_a_write_cut_short_stores_nothing(run):
     assert run.label("--list").stderr == ""
 
 
+@pytest.mark.privileged
+def test_a_full_disk_stores_nothing_and_loses_nothing(box, run):
+    if box.run("unshare", "--mount", "true", root=True, status=None).returncode:
+        pytest.skip("namespaces cannot be made here")
+    run.label("-n", "a", "-t", "start=1")
+    script = f"""set -e; mkdir disk; mount -t tmpfs -o size=256k tmpfs disk; cd disk
+                 cp -a ../{run.name} .
+                 cat /dev/zero >filler 2>/dev/null || true
+                 er_label -o {run.name} -n a -t stop=2 -C {"x" * 9000} || echo "status $?"
+                 rm filler
+                 er_label -o {run.name} -n a -t stop=3
+                 cp {run.name}/labels ../{run.name}"""
+    result = box.run("unshare", "--mount", "sh", "-c", script, root=True)
+    assert result.stdout == "status 1\n"
+    assert "is full; make room" in result.stderr and len(result.stderr.splitlines()) == 1
+    assert run.intervals() == {"a": [(1, 3)]}
+    assert run.label("--list").stderr == ""
+
+
 def test_damage_is_owned_up_to(run):
     run.label("-n", "a", "-t", "start=1")
     run.label("-n", "b", "-t", "start=2")

@@ -11,7 +11,8 @@ mkdir -p seeds/{binary,filter,import,journal,line_table,log,ring,stream,text,unw
 each() {
     local target=$1 number=0 text
     for text in "${@:2}"; do
-        printf '%b' "$text" >"seeds/$target/text$((++number))"
+        number=$((number + 1))
+        printf '%b' "$text" >"seeds/$target/text$number"
     done
 }
 
