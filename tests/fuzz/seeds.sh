@@ -3,7 +3,7 @@
 # Nothing here depends on the time or on chance, so that a seeded run repeats itself.
 set -euo pipefail
 build=$1
-sources=$(dirname "${BASH_SOURCE[0]}")/seeds
+here=$(dirname "${BASH_SOURCE[0]}")
 rm -rf seeds
 mkdir -p seeds/{binary,filter,import,journal,line_table,log,ring,stream,text,unwind}
 
@@ -18,7 +18,8 @@ each() {
 
 # program NAME FLAG...
 program() {
-    clang -x c - <"$sources/program.c" -O2 -fPIC -shared -nostdlib -fdebug-compilation-dir=/build \
+    clang -x c - <"$here/../workloads/frame_shapes.c" -O2 -fPIC -shared -nostdlib \
+        -fdebug-compilation-dir=/build \
         -Wl,-z,noseparate-code,-z,max-page-size=16,-z,norelro,--build-id "${@:2}" -o "seeds/binary/$1"
     objcopy --strip-all --keep-section=.debug_frame "seeds/binary/$1" "seeds/unwind/$1"
     objcopy --dump-section ".debug_line=seeds/line_table/$1" "seeds/binary/$1" program
@@ -33,7 +34,7 @@ objcopy --compress-debug-sections=zlib-gnu seeds/binary/dwarf4 seeds/binary/zlib
 objcopy --remove-section='.eh_frame*' seeds/unwind/dwarf5 seeds/unwind/no-tables
 objcopy --remove-section=.eh_frame_hdr seeds/unwind/dwarf5 seeds/unwind/no-index
 
-for description in "$sources"/*.txt; do
+for description in "$here"/seeds/*.txt; do
     name=$(basename "$description" .txt)
     "$build/tests/tools/synthesize" -o - "$description" >"seeds/import/$name"
     for choices in '\0\0' '\04\0' '\010\0' '\014\0' '\020\0' '\022\01' '\043\02' '\0135\07'; do
