@@ -1,5 +1,6 @@
 #!/usr/bin/env bash
-# seeds.sh BUILD: fills seeds/TARGET in the current folder, and builds ./program.
+# seeds.sh BUILD: fills seeds/TARGET in the current folder, and leaves the last program there
+# as ./program, which the seed of gmon.out is of.
 # Nothing here depends on the time or on chance, so that a seeded run repeats itself.
 set -euo pipefail
 build=$1
@@ -25,10 +26,10 @@ program() {
     objcopy --dump-section ".debug_line=seeds/line_table/$1" "seeds/binary/$1" program
 }
 
+program narrow -gdwarf-3 -m32
 program dwarf5 -gdwarf-5 -ffunction-sections
 program dwarf4 -gdwarf-4 -ffunction-sections -fno-asynchronous-unwind-tables
 program dwarf64 -gdwarf-5 -gdwarf64 -fcf-protection -fno-omit-frame-pointer
-program narrow -gdwarf-3 -m32
 objcopy --compress-debug-sections=zlib seeds/binary/dwarf5 seeds/binary/zlib
 objcopy --compress-debug-sections=zlib-gnu seeds/binary/dwarf4 seeds/binary/zlib-gnu
 objcopy --remove-section='.eh_frame*' seeds/unwind/dwarf5 seeds/unwind/no-tables
