@@ -21,6 +21,12 @@ void id_map_remove(struct id_map *map, uint64_t key);
 void id_map_clear(struct id_map *map);
 void id_map_free(struct id_map *map);
 
+/* Starts fetching what a search for `key` will read. */
+static inline void id_map_prefetch(const struct id_map *map, uint64_t key)
+{
+    hash_index_prefetch(&map->index, hash_pair(key, 0));
+}
+
 static inline uint64_t id_map_key(uint32_t high, uint32_t low)
 {
     return (uint64_t)high << 32 | low;

@@ -25,6 +25,7 @@ struct path_step {
     struct location location;
     uint32_t location_id; /* while it is being written as part of a branch */
     uint32_t stack;
+    uint32_t hash; /* of the whole path up to here, so that it is known before any id is */
 };
 
 /* What many records of a block have in common. */
@@ -165,13 +166,13 @@ static uint32_t intern_location(struct block_encoder *encoder, const struct loca
 }
 
 static uint32_t find_node(const struct block_encoder *encoder, uint32_t parent,
-                          const struct location *location)
+                          const struct path_step *step)
 {
-    struct hash_probe probe = hash_probe_for(hash_location(location, parent));
+    struct hash_probe probe = hash_probe_for(step->hash);
     for (uint32_t id; hash_index_next(&encoder->node_index, &probe, &id);) {
         const struct node *node = &encoder->nodes.items[id];
         if (node->parent == parent &&
-            same_location(&encoder->locations.items[node->location], location))
+            same_location(&encoder->locations.items[node->location], &step->location))
             return id;
     }
     return NO_ID;
@@ -199,9 +200,12 @@ static uint32_t put_branch(struct block_encoder *encoder, uint32_t stack, size_t
 {
     put(encoder, SECTION_BRANCH_PARENTS, stack);
     uint32_t next_new = encoder->next_ids[TABLE_LOCATIONS];
-    for (size_t i = from; i < encoder->path.count; i++)
-        encoder->path.items[i].location_id =
-            intern_location(encoder, &encoder->path.items[i].location);
+    for (size_t i = from; i < encoder->path.count; i++) {
+        struct path_step *step = &encoder->path.items[i];
+        step->location_id = intern_location(encoder, &step->location);
+        if (i > from)
+            id_map_prefetch(&encoder->pairs, id_map_key(step[-1].location_id, step->location_id));
+    }
     uint32_t source = NO_ID;
     for (size_t i = from; i < encoder->path.count; i++) {
         struct path_step *step = &encoder->path.items[i];
@@ -215,7 +219,7 @@ static uint32_t put_branch(struct block_encoder *encoder, uint32_t stack, size_t
         if (i > from && id_map_get(&encoder->pairs, pair) == NO_ID)
             id_map_put(&encoder->pairs, pair, stack);
         array_push(&encoder->nodes, (struct node){stack, step->location_id});
-        hash_index_add(&encoder->node_index, hash_location(&step->location, stack), step->stack);
+        hash_index_add(&encoder->node_index, step->hash, step->stack);
         stack = step->stack;
     }
     array_push(&encoder->branch_tips, stack);
@@ -242,16 +246,40 @@ static size_t set_path(struct block_encoder *encoder, const struct stack_record 
     return shared;
 }
 
+/* The tables are cold, and a search waits for a slot, a node and a location in turn. This asks for
+ * each of them for all the steps at once. */
+static void prepare_search(struct block_encoder *encoder, size_t from)
+{
+    struct path_step *first = encoder->path.items + from;
+    struct path_step *end = encoder->path.items + encoder->path.count, *step;
+    uint32_t hash = from ? first[-1].hash : encoder->path_root;
+    for (step = first; step < end; step++) {
+        step->hash = hash = hash_location(&step->location, hash);
+        hash_index_prefetch(&encoder->node_index, hash);
+    }
+    for (step = first; step < end; step++) {
+        struct hash_probe probe = hash_probe_for(step->hash);
+        if (!hash_index_next(&encoder->node_index, &probe, &step->stack))
+            break;
+        __builtin_prefetch(&encoder->nodes.items[step->stack]);
+    }
+    for (const struct path_step *fresh = step; fresh < end; fresh++)
+        hash_index_prefetch(&encoder->location_index, hash_location(&fresh->location, 0));
+    for (; first < step; first++)
+        __builtin_prefetch(&encoder->locations.items[encoder->nodes.items[first->stack].location]);
+}
+
 uint32_t block_encoder_stack(struct block_encoder *encoder, const struct stack_record *stack,
                              const uint32_t *object_ids)
 {
     if (!stack->depth)
         return stack->root;
     size_t shared = set_path(encoder, stack, object_ids);
+    prepare_search(encoder, shared);
     uint32_t id = shared ? encoder->path.items[shared - 1].stack : stack->root;
     for (size_t i = shared; i < stack->depth; i++) {
         struct path_step *step = &encoder->path.items[i];
-        step->stack = find_node(encoder, id, &step->location);
+        step->stack = find_node(encoder, id, step);
         if (step->stack == NO_ID)
             return put_branch(encoder, id, i);
         id = step->stack;
