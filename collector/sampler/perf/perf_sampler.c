@@ -205,11 +205,15 @@ static void drain(struct sampler *sampler, int64_t until_ns)
 static int64_t prepare_poll(struct sampler *sampler, struct poll_set *set)
 {
     struct perf_sampler *perf = perf_sampler_of(sampler);
-    array_each (source, &perf->merge.sources)
-        array_push(set, (struct pollfd){.fd = source->ring->fd, .events = POLLIN});
     bool watchful = perf->tasks.ledger.states && (!perf->paused || perf->standing_by);
-    return perf->drained_ns +
-           (watchful ? perf_waits_interval_ns(&perf->tasks) : SETTLE_INTERVAL_NS);
+    int64_t interval_ns = watchful ? perf_waits_interval_ns(&perf->tasks) : SETTLE_INTERVAL_NS;
+    /* A ring signals at fixed marks, however lately it was emptied, which doubles the wake-ups. */
+    bool samples_can_wait =
+        perf_watches_have_room(&perf->tasks.watches, interval_ns, perf->tasks.ledger.threads.count);
+    array_each (source, &perf->merge.sources)
+        if (source->role != PERF_ROLE_SAMPLES || !samples_can_wait)
+            array_push(set, (struct pollfd){.fd = source->ring->fd, .events = POLLIN});
+    return perf->drained_ns + interval_ns;
 }
 
 static void set_paused(struct sampler *sampler, bool paused, int64_t time_ns)

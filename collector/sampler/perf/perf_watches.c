@@ -11,6 +11,7 @@
 
 /* Left for binaries, /proc and the experiment. */
 enum { SPARE_DESCRIPTORS = 24, MAX_CPUS = 8192, AMPLE_RING_BYTES = 512 * 1024 };
+enum { FEW_THREADS = 64 };
 
 struct cpu_list {
     ARRAY_OF(unsigned);
@@ -211,6 +212,23 @@ void perf_watches_enable(struct perf_watches *watches, enum perf_role role, bool
         for (size_t cpu = 0; cpu < watches->cpus; cpu++)
             ioctl((*watch)->fds[role * watches->cpus + cpu],
                   enabled ? PERF_EVENT_IOC_ENABLE : PERF_EVENT_IOC_DISABLE, 0);
+}
+
+bool perf_watches_have_room(const struct perf_watches *watches, int64_t interval_ns, size_t threads)
+{
+    size_t ring_bytes = watches->layout.sample_bytes;
+    if (MAX(watches->all.count, threads) > FEW_THREADS)
+        return false;
+    int64_t period_ns = INT64_MAX;
+    size_t window_bytes = 0;
+    for (size_t at = 0; at < watches->all.count; at++) {
+        int64_t own_ns = watches->all.items[at]->lineage.period_ns;
+        period_ns = MIN(period_ns, own_ns);
+        window_bytes = MAX(window_bytes, ring_layout_window(ring_bytes, own_ns));
+    }
+    /* Any thread may be about to tick. */
+    size_t samples = (size_t)(interval_ns / period_ns) + threads;
+    return samples * window_bytes <= ring_bytes * 3 / 8;
 }
 
 struct perf_totals perf_watch_totals(const struct perf_watches *watches,

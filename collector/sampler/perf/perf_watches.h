@@ -48,6 +48,9 @@ struct perf_watch *perf_watches_add(struct perf_watches *watches, struct thread_
 void perf_watches_remove(struct perf_watches *watches, size_t place);
 
 void perf_watches_enable(struct perf_watches *watches, enum perf_role role, bool enabled);
+/* Whether the samples that so many threads can take in the interval leave most of a ring free. */
+bool perf_watches_have_room(const struct perf_watches *watches, int64_t interval_ns,
+                            size_t threads);
 struct perf_totals perf_watch_totals(const struct perf_watches *watches,
                                      const struct perf_watch *watch, enum perf_role role);
 /* All the records of that role that were ever lost; 0 on a kernel that cannot tell. */
