@@ -44,6 +44,7 @@ struct machine {
     const struct cfi_common *common;
     struct cfi_reader reader;
     uint64_t location;
+    uint64_t row_start; /* the highest location that was not past the address */
     struct state now;
     struct cfi_row initial;
     unsigned remembered_count;
@@ -213,8 +214,10 @@ static bool run(struct machine *machine, const struct module *module, struct mod
     machine->reader = cfi_reader_at(module, program.address,
                                     long_program ? long_program : short_program, program.size);
     bool whole = cursor_left(&machine->reader.bytes) == program.size;
-    while (cursor_left(&machine->reader.bytes) && machine->location <= address)
+    while (cursor_left(&machine->reader.bytes) && machine->location <= address) {
+        machine->row_start = MAX(machine->row_start, machine->location);
         execute(machine);
+    }
     whole = whole && !machine->reader.bytes.failed;
     machine->reader = (struct cfi_reader){0};
     free(long_program);
@@ -234,5 +237,11 @@ bool cfi_row_at(const struct module *module, const struct cfi_description *descr
     if (!run(&machine, module, description->program, address))
         return false;
     *row = machine.now.row;
+    uint64_t start = machine.row_start, end = description->code.address + description->code.size;
+    if (machine.location > address)
+        end = MIN(end, machine.location);
+    else
+        start = MAX(start, machine.location);
+    row->code = (struct module_range){start, end - start};
     return true;
 }

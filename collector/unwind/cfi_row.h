@@ -25,6 +25,7 @@ struct cfi_rule {
 struct cfi_row {
     struct cfi_rule cfa;
     struct cfi_rule registers[REGISTER_COUNT]; /* the return address is under REGISTER_IP */
+    struct module_range code;                  /* over which the row holds */
 };
 
 bool cfi_row_at(const struct module *module, const struct cfi_description *description,

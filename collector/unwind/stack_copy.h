@@ -21,8 +21,9 @@ static inline bool stack_copy_read(struct stack_copy *stack, uint64_t address, u
         return false;
     if (offset + width > stack->length && stack->extend)
         stack->extend(stack, offset + width);
-    struct cursor bytes = cursor_over(stack->bytes, stack->length);
-    cursor_bytes(&bytes, offset);
+    if (offset + width > stack->length)
+        return false;
+    struct cursor bytes = {stack->bytes + offset, stack->bytes + offset + width};
     *value = width == 8 ? cursor_u64(&bytes) : cursor_unsigned(&bytes, width);
     return !bytes.failed;
 }

@@ -41,11 +41,14 @@ static struct step reduce(const struct cfi_row *row, int64_t word)
 }
 
 static struct step from_description(const struct module *module,
-                                    const struct cfi_description *description, uint64_t address)
+                                    const struct cfi_description *description, uint64_t address,
+                                    struct module_range *span)
 {
     struct cfi_row row;
     if (!cfi_row_at(module, description, address, &row))
         return (struct step){.kind = STEP_STUCK};
+    if (span)
+        *span = row.code;
     if (description->common.signal_frame)
         return (struct step){.kind = STEP_GENERAL, .flags = STEP_INTERRUPTED | STEP_PLANTED};
     return reduce(&row, module_word_bytes(module));
@@ -72,7 +75,7 @@ static struct step for_stray_caller(struct module *module, uint64_t address)
     if (!cfi_index_find(module, address, &description))
         return (struct step){.kind = STEP_STUCK, .flags = STEP_NO_CALL};
     if (description.common.signal_frame)
-        return from_description(module, &description, address);
+        return from_description(module, &description, address, NULL);
     if (description.code.address == address)
         return (struct step){.kind = STEP_ROOT, .flags = STEP_NO_CALL | STEP_PLANTED};
     return (struct step){.kind = STEP_STUCK, .flags = STEP_NO_CALL};
@@ -88,8 +91,10 @@ static struct step for_frame_depth(struct module *module, uint64_t address)
     return step;
 }
 
-struct step step_derive(struct module *module, uint64_t address, enum step_question question)
+struct step step_derive(struct module *module, uint64_t address, enum step_question question,
+                        struct module_range *span)
 {
+    *span = (struct module_range){0};
     if (question == STEP_FOR_FRAME_DEPTH)
         return for_frame_depth(module, address);
     bool is_caller = question == STEP_FOR_CALLER;
@@ -104,10 +109,10 @@ struct step step_derive(struct module *module, uint64_t address, enum step_quest
     uint64_t inside = address - is_caller;
     bool described = cfi_index_find(module, inside, &description);
     if (described && description.common.signal_frame)
-        return from_description(module, &description, inside);
+        return from_description(module, &description, inside, NULL);
     bool stray = is_caller && machine_code_call_before(module, address, NULL) == CALL_NONE;
     if (described && !stray)
-        return from_description(module, &description, inside);
+        return from_description(module, &description, inside, is_caller ? NULL : span);
     if (module->serial && machine_code_returns_from_signal(module, address))
         return (struct step){.kind = STEP_SIGNAL_RETURN, .flags = STEP_INTERRUPTED | STEP_PLANTED};
     return stray ? for_stray_caller(module, address)

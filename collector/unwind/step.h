@@ -40,5 +40,7 @@ enum step_question {
     STEP_FOR_FRAME_DEPTH, /* `cfa_offset` is to be the frame pointer less the stack pointer */
 };
 
-/* Works the step out from the best source that the module has for the address. */
-struct step step_derive(struct module *module, uint64_t address, enum step_question question);
+/* Works the step out from the best source that the module has for the address.
+ * `*span` is the code around it that is known to have the same step, and may be empty. */
+struct step step_derive(struct module *module, uint64_t address, enum step_question question,
+                        struct module_range *span);

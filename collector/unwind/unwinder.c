@@ -9,6 +9,7 @@ enum { MAX_DEFERRED = 128, PREFETCH_BYTES = 1024, CACHE_LINE_BYTES = 64 };
 #define FP_BIT REGISTER_BIT(REGISTER_FP)
 /* What a step returns when the walk goes on. */
 #define STEPPED UNWIND_ROOT
+#define PER_FRAME static inline __attribute__((always_inline))
 
 /* Where a frame saved registers. Few walks ever need more than the frame pointer, so the others
  * are loaded only when one does. */
@@ -55,11 +56,13 @@ static inline struct step step_in(const struct walk *walk, const struct unwind_r
 {
     if (!region->module || region->module->layout.narrow != walk->registers.narrow)
         return (struct step){.kind = STEP_STUCK};
-    return *step_cache_step(&walk->unwinder->cache, region->module, address - region->bias,
-                            question);
+    struct step_cache *cache = &walk->unwinder->cache;
+    if (question == STEP_FOR_INNERMOST)
+        return *step_cache_innermost(cache, region->module, address - region->bias);
+    return *step_cache_step(cache, region->module, address - region->bias, question);
 }
 
-static inline void restore(struct walk *walk, unsigned number, uint64_t cfa, int8_t slot)
+PER_FRAME void restore(struct walk *walk, unsigned number, uint64_t cfa, int8_t slot)
 {
     uint64_t address = cfa + (uint64_t)(slot * (int64_t)walk->word);
     /* Below the stack pointer, an epilogue has already popped the register. */
@@ -98,8 +101,8 @@ static bool recover_frame_pointer(struct walk *walk)
     return true;
 }
 
-static inline enum unwind_end locate_caller(struct walk *walk, const struct step *step,
-                                            uint64_t *cfa, uint64_t *return_address)
+PER_FRAME enum unwind_end locate_caller(struct walk *walk, const struct step *step, uint64_t *cfa,
+                                        uint64_t *return_address)
 {
     if (step->base == REGISTER_FP && !(walk->registers.known & FP_BIT) &&
         !recover_frame_pointer(walk))
@@ -112,8 +115,8 @@ static inline enum unwind_end locate_caller(struct walk *walk, const struct step
     return STEPPED;
 }
 
-static inline void enter_caller(struct walk *walk, const struct step *step, uint64_t cfa,
-                                uint64_t return_address)
+PER_FRAME void enter_caller(struct walk *walk, const struct step *step, uint64_t cfa,
+                            uint64_t return_address)
 {
     restore(walk, REGISTER_FP, cfa, step->slots[0]);
     if (walk->deferred_count == MAX_DEFERRED)

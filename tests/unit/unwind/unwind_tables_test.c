@@ -37,6 +37,28 @@ static void a_rule_holds_from_its_own_address_on(void **state)
     toy_destroy(toy);
 }
 
+static void remembered_steps_keep_to_their_own_rows_in_any_order(void **state)
+{
+    (void)state;
+    enum { ROWS = 7, ROW_BYTES = 3, ALL_BYTES = ROWS * ROW_BYTES };
+    struct toy *toy = toy_create(TOY_INDEXED);
+    toy_describe(toy, LEAF, ALL_BYTES,
+                 BYTES(ADVANCE(3), CFA_OFFSET(16), ADVANCE(3), CFA_OFFSET(24), ADVANCE(3),
+                       CFA_OFFSET(32), ADVANCE(3), CFA_OFFSET(40), ADVANCE(3), CFA_OFFSET(48),
+                       ADVANCE(3), CFA_OFFSET(56)));
+    toy_describe(toy, LEAF + ALL_BYTES, ROW_BYTES, NO_RULES);
+    for (unsigned stride = 1; stride < ALL_BYTES + ROW_BYTES; stride++) {
+        for (unsigned turn = 0; turn < ALL_BYTES + ROW_BYTES; turn++) {
+            unsigned offset = turn * stride % (ALL_BYTES + ROW_BYTES);
+            toy_walk(
+                toy, at(LEAF + offset),
+                WORDS(ROOT + 2, ROOT + 4, ROOT + 6, ROOT + 8, ROOT + 10, ROOT + 12, ROOT + 14));
+            assert_walk(toy, UNWIND_ROOT, LEAF + offset, ROOT + 1 + offset / ROW_BYTES % ROWS * 2);
+        }
+    }
+    toy_destroy(toy);
+}
+
 static void a_call_that_ends_its_function_is_looked_up_in_that_function(void **state)
 {
     (void)state;
@@ -232,6 +254,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(every_kind_of_table_gives_the_same_callers),
         cmocka_unit_test(a_rule_holds_from_its_own_address_on),
+        cmocka_unit_test(remembered_steps_keep_to_their_own_rows_in_any_order),
         cmocka_unit_test(a_call_that_ends_its_function_is_looked_up_in_that_function),
         cmocka_unit_test(remembered_rules_return_after_an_early_epilogue),
         cmocka_unit_test(a_callers_frame_pointer_is_taken_from_where_the_callee_saved_it),
