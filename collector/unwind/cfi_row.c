@@ -45,6 +45,7 @@ struct machine {
     struct cfi_reader reader;
     uint64_t location;
     uint64_t row_start; /* the highest location that was not past the address */
+    uint64_t deepest;   /* how far below the CFA the stack pointer may have been so far */
     struct state now;
     struct cfi_row initial;
     unsigned remembered_count;
@@ -134,6 +135,9 @@ static void define_cfa(struct machine *machine, unsigned opcode)
         machine->now.cfa_offset = read_factored(machine, true);
     if (cfa->kind == CFI_IS_REGISTER)
         cfa->value = machine->now.cfa_offset;
+    machine->deepest = cfa->kind == CFI_IS_REGISTER && cfa->base == REGISTER_SP
+                           ? MAX(machine->deepest, cfa->value)
+                           : UINT64_MAX;
 }
 
 static void execute_extended(struct machine *machine, unsigned opcode)
@@ -175,6 +179,7 @@ static void execute_extended(struct machine *machine, unsigned opcode)
         break;
     case CFA_DEF_CFA_EXPRESSION:
         machine->now.row.cfa = read_expression(machine, CFI_IS_EXPRESSION);
+        machine->deepest = UINT64_MAX;
         break;
     case CFA_GNU_ARGS_SIZE:
         cursor_varint(bytes);
@@ -224,6 +229,19 @@ static bool run(struct machine *machine, const struct module *module, struct mod
     return whole;
 }
 
+/* A slot below the stack pointer is taken for one that an epilogue has popped. One that the stack
+ * pointer has never reached is in the red zone instead: no copy has it, and its register is in use.
+ */
+static void lose_red_zone(struct cfi_row *row, uint64_t deepest)
+{
+    for (unsigned number = 0; number < REGISTER_COUNT; number++) {
+        struct cfi_rule *rule = &row->registers[number];
+        if (number != REGISTER_IP && rule->kind == CFI_AT_OFFSET && (int64_t)rule->value < 0 &&
+            0 - rule->value > deepest)
+            *rule = (struct cfi_rule){CFI_UNDEFINED};
+    }
+}
+
 bool cfi_row_at(const struct module *module, const struct cfi_description *description,
                 uint64_t address, struct cfi_row *row)
 {
@@ -237,6 +255,7 @@ bool cfi_row_at(const struct module *module, const struct cfi_description *descr
     if (!run(&machine, module, description->program, address))
         return false;
     *row = machine.now.row;
+    lose_red_zone(row, machine.deepest);
     uint64_t start = machine.row_start, end = description->code.address + description->code.size;
     if (machine.location > address)
         end = MIN(end, machine.location);

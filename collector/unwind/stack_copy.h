@@ -11,7 +11,16 @@ struct stack_copy {
      * move `bytes`. */
     void (*extend)(struct stack_copy *stack, uint64_t wanted);
     void *context;
+    bool exhausted; /* `extend` has met the end of the stack */
 };
+
+/* Only for a copy that can be extended. */
+static inline void stack_copy_restart(struct stack_copy *stack, uint64_t address)
+{
+    stack->address = address;
+    stack->length = 0;
+    stack->exhausted = false;
+}
 
 static inline bool stack_copy_read(struct stack_copy *stack, uint64_t address, unsigned width,
                                    uint64_t *value)
@@ -19,7 +28,7 @@ static inline bool stack_copy_read(struct stack_copy *stack, uint64_t address, u
     uint64_t offset = address - stack->address;
     if (offset > UINT32_MAX)
         return false;
-    if (offset + width > stack->length && stack->extend)
+    if (offset + width > stack->length && stack->extend && !stack->exhausted)
         stack->extend(stack, offset + width);
     if (offset + width > stack->length)
         return false;

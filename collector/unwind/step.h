@@ -20,6 +20,7 @@ enum step_flag {
     STEP_PLANTED = 1 << 2,     /* a return address that was put there to be returned to */
     STEP_AFTER_CLONE = 1 << 3, /* a new thread passes here too, with nothing on its stack */
     STEP_REALIGNED = 1 << 4,   /* the frame pointer leads to the caller, but not to its frame */
+    STEP_OWNS_FRAME = 1 << 5,  /* the code goes on to take down the frame pointer's frame */
 };
 
 enum { STEP_SLOT_LOST = INT8_MAX };

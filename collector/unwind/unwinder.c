@@ -1,11 +1,11 @@
 #include "unwind/unwinder.h"
 
 #include "unwind/cfi_apply.h"
-#include "unwind/cfi_index.h"
 #include "unwind/machine_code.h"
 #include "unwind/step_cache.h"
 
 enum { MAX_DEFERRED = 128, PREFETCH_BYTES = 1024, CACHE_LINE_BYTES = 64 };
+enum { MAX_SEARCHED_FRAME_BYTES = 64 << 10 };
 #define FP_BIT REGISTER_BIT(REGISTER_FP)
 /* What a step returns when the walk goes on. */
 #define STEPPED UNWIND_ROOT
@@ -159,22 +159,36 @@ static bool is_return_address(const struct walk *walk, uint64_t address)
            !(step_in(walk, region, address, STEP_FOR_CALLER).flags & STEP_NO_CALL);
 }
 
-/* Code that sets up no frame leaves the frame pointer at its caller's, and following that would
- * skip the caller. It shows when the frame was made by a call to some other, described function. */
-static bool frame_is_anothers(const struct walk *walk, uint64_t return_address)
+static bool may_be_caller(const struct walk *walk, uint64_t address)
 {
-    const struct unwind_region *region = find_region(walk, return_address - 1);
-    struct module *module = region->module;
-    uint64_t callee;
-    struct cfi_description description;
-    return module->serial && walk->region->module->serial &&
-           step_in(walk, region, return_address, STEP_FOR_CALLER).kind == STEP_SIMPLE &&
-           machine_code_call_before(module, return_address - region->bias, &callee) ==
-               CALL_DIRECT &&
-           cfi_index_find(module, callee, &description) && description.code.address == callee;
+    if (!is_return_address(walk, address))
+        return false;
+    const struct unwind_region *region = find_region(walk, address - 1);
+    if (!region->module->serial)
+        return machine_code_call_before(region->module, address - region->bias, NULL) != CALL_NONE;
+    /* A runtime's own stubs have no tables. They leave their return addresses all over the frames
+     * of the code that it generates, and such code keeps a frame wherever it calls. */
+    enum step_kind kind = step_in(walk, region, address, STEP_FOR_CALLER).kind;
+    return walk->region->module->serial || !walk->is_caller ||
+           (kind != STEP_FRAME_POINTER && kind != STEP_INFERRED);
 }
 
-static enum unwind_end follow_frame_pointer(struct walk *walk)
+/* Code that sets up no frame leaves the frame pointer at a caller's, and following that would skip
+ * the caller. Its return address would then lie below the frame pointer. A stale one looks the
+ * same, and costs only the rest of the stack. */
+static bool may_skip_caller(const struct walk *walk, uint64_t fp)
+{
+    uint64_t sp = walk->registers.values[REGISTER_SP], value;
+    if (fp - sp > MAX_SEARCHED_FRAME_BYTES)
+        return true;
+    for (uint64_t address = sp; address < fp; address += walk->word)
+        if (!stack_copy_read(walk->stack, address, walk->word, &value) ||
+            may_be_caller(walk, value))
+            return true;
+    return false;
+}
+
+static enum unwind_end follow_frame_pointer(struct walk *walk, bool owns_frame)
 {
     struct step step = {2 * (int32_t)walk->word, STEP_FRAME_POINTER, REGISTER_FP};
     memset(step.slots, STEP_SLOT_LOST, sizeof step.slots);
@@ -184,7 +198,7 @@ static enum unwind_end follow_frame_pointer(struct walk *walk)
     if (!(walk->registers.known & FP_BIT) || fp % walk->word ||
         fp < walk->registers.values[REGISTER_SP] ||
         locate_caller(walk, &step, &cfa, &return_address) != STEPPED ||
-        !is_return_address(walk, return_address) || frame_is_anothers(walk, return_address))
+        !is_return_address(walk, return_address) || (!owns_frame && may_skip_caller(walk, fp)))
         return UNWIND_NO_RULE;
     enter_caller(walk, &step, cfa, return_address);
     return STEPPED;
@@ -209,11 +223,11 @@ static inline enum unwind_end take_step(struct walk *walk, const struct step *st
     case STEP_INFERRED:
         if (locate_caller(walk, step, &cfa, &return_address) != STEPPED ||
             !is_return_address(walk, return_address))
-            return follow_frame_pointer(walk);
+            return follow_frame_pointer(walk, step->flags & STEP_OWNS_FRAME);
         enter_caller(walk, step, cfa, return_address);
         return STEPPED;
     case STEP_FRAME_POINTER:
-        return follow_frame_pointer(walk);
+        return follow_frame_pointer(walk, step->flags & STEP_OWNS_FRAME);
     default:
         return UNWIND_NO_RULE;
     }
@@ -267,6 +281,11 @@ struct unwind_result unwinder_walk(struct unwinder *unwinder, struct unwind_spac
         enum unwind_end end = take_step(&walk, &step);
         if (end != STEPPED)
             return (struct unwind_result){depth, end};
+        if (step.flags & STEP_INTERRUPTED && stack->extend) {
+            /* The handler may have had a stack of its own. */
+            stack_copy_restart(stack, walk.registers.values[REGISTER_SP]);
+            prefetched = 0;
+        }
         walk.is_caller = !(step.flags & STEP_INTERRUPTED);
     }
     return (struct unwind_result){capacity, UNWIND_TOO_DEEP};

@@ -35,6 +35,7 @@ struct search {
     unsigned pending_count;
     unsigned visited_count;
     struct step likely; /* from evidence weaker than a return */
+    bool owns_frame;
     struct path pending[MAX_PENDING];
     uint64_t visited[MAX_VISITED];
 };
@@ -227,6 +228,7 @@ static bool follow(struct search *search, struct path *path, uint64_t start, str
         if (!advance(search, path, &next, path->address == start))
             break;
         path->after_addition = next.adds_registers;
+        search->owns_frame |= same_place(path->loaded[0], (struct place){REGISTER_FP});
     }
     return false;
 }
@@ -238,6 +240,7 @@ struct step machine_code_infer_step(const struct module *module, uint64_t addres
     search.word = module_word_bytes(module);
     search.budget = module->serial ? MAX_INSTRUCTIONS : MAX_GENERATED_INSTRUCTIONS;
     search.likely = (struct step){.kind = STEP_FRAME_POINTER};
+    search.owns_frame = false;
     search.visited_count = 0;
     search.pending_count = 1;
     search.pending[0] = (struct path){
@@ -248,5 +251,7 @@ struct step machine_code_infer_step(const struct module *module, uint64_t addres
         if (follow(&search, &path, address, &step))
             return step;
     }
+    if (search.owns_frame)
+        search.likely.flags |= STEP_OWNS_FRAME;
     return search.likely;
 }

@@ -14,7 +14,8 @@ from support.sandbox import wait_for
 
 @pytest.fixture(scope="module")
 def programs(module_box):
-    for name in ["deny_perf.c", "stacks/frames.c", "stacks/undisturbed.c", "stacks/crew.c"]:
+    for name in ["deny_perf.c", "stacks/frames.c", "stacks/undisturbed.c", "stacks/crew.c",
+                 "stacks/awkward.c"]:
         module_box.compile(name)
     return module_box.path
 
@@ -65,6 +66,17 @@ def test_stacks_reach_the_depth_limit(box, programs, depth, expected):
             env={"RECURSION_DEPTH": str(depth)})
     deep = [chain for chain in chains(box, "run.er") if chain.endswith("recurse;spin")]
     assert deep and all(re.fullmatch(expected, chain) for chain in deep)
+
+
+def test_a_handler_on_a_stack_of_its_own_has_its_callers(box, programs):
+    box.run(*recording(programs, "-F", 999, "--", programs / "awkward", "other_stack"))
+    assert_chains(chains(box, "run.er"), {
+        "handler": f"{MAIN};on_other_stack;.+;handler{CLOCK}", r"^\[truncated\]": None})
+
+
+def test_sampling_goes_on_after_other_threads_have_run_exec(box, programs):
+    box.run(*recording(programs, "-F", 5000, "--", programs / "awkward", "exec", 40))
+    assert_chains(chains(box, "run.er"), {"at_last": f"{MAIN};at_last{CLOCK}"})
 
 
 @pytest.mark.parametrize("cpus", ["all", "one"])

@@ -3,6 +3,7 @@
 import itertools
 import re
 import subprocess
+from collections import Counter
 from pathlib import Path
 
 import pytest
@@ -41,13 +42,15 @@ BUILDS = [pytest.param(*build, marks=[] if build in EVERYDAY else [pytest.mark.e
 
 
 def record(box, *command, rate=1500, **options):
-    """A starved collector loses whole scenes, which says nothing of stacks: it then tries again."""
+    """A starved collector loses whole scenes, so it then records more. Every stack is judged."""
+    found = Counter()
     for _ in range(5):
         box.run("hotspan", "record", "-o", "run.er", "--force", "-F", rate, "--", *command,
                 **options)
+        found += chains(box, "run.er")
         if not box.report("run.er", "--view", "threads")["info"]["lost"]:
             break
-    return chains(box, "run.er")
+    return found
 
 
 def assert_scenes(found, excused=()):

@@ -15,6 +15,7 @@ struct pacing {
     int64_t running_ns;   /* CPU time not yet shown as THREAD_RUNNING */
     int64_t waiting_ns;   /* likewise, for THREAD_PREEMPTED */
     int64_t contended_ns; /* recent time spent waiting for a CPU; it fades */
+    int64_t system_ns;    /* time in the kernel less the weights of the samples in system calls */
 };
 
 /* Takes in what a thread has used between two readings. */
@@ -23,5 +24,9 @@ void pacing_advance(struct pacing *pacing, struct thread_usage before, struct th
 /* The state to show for the next `interval_ns` of a thread that is ready to run. */
 enum thread_state pacing_choose_state(struct pacing *pacing, int64_t interval_ns);
 bool pacing_is_due(const struct pacing *pacing, int64_t period_ns);
+/* A request to stop takes microseconds to reach another CPU, and any system call made meanwhile
+ * catches it. So such samples count only as far as the thread's time in the kernel bears them out.
+ */
+bool pacing_allows_system_call(const struct pacing *pacing);
 /* The weight of a sample taken now. */
-int64_t pacing_take_sample(struct pacing *pacing, int64_t period_ns);
+int64_t pacing_take_sample(struct pacing *pacing, int64_t period_ns, bool in_system_call);

@@ -10,7 +10,7 @@
 #include "sampler/target/refusal.h"
 #include "sampler/target/target.h"
 
-enum { IDLE_READINGS_PER_TICK = 32, WAIT_STACKS_PER_TICK = 32 };
+enum { IDLE_READINGS_PER_TICK = 32, WAIT_STACKS_PER_TICK = 32, MAX_OVERSTATED_PERIODS = 8 };
 #define LONGEST_TICK_NS (20 * NS_PER_MS)
 #define IDLE_AFTER_NS (250 * NS_PER_MS)
 #define LONGEST_IDLE_INTERVAL_NS (100 * NS_PER_MS)
@@ -92,6 +92,10 @@ static bool is_due(const struct ptrace_sampler *self, const struct followed_thre
     if (reading->before_exec && thread->gauge.thread.tid == thread->process->pid &&
         reading->usage.cpu_ns < NEW_CHILD_CPU_NS)
         return false;
+    /* On a busy machine brief threads are found waiting, far more often than their time merits. */
+    if (reading->usage.cpu_ns < period_ns &&
+        self->roster.overstated_ns > MAX_OVERSTATED_PERIODS * period_ns)
+        return false;
     if (self->options.period_ns > LONGEST_TICK_NS)
         return thread->pacing.unsampled_ns >= period_ns / 2;
     return pacing_is_due(&thread->pacing, period_ns);
@@ -107,7 +111,7 @@ static void watch_thread(struct ptrace_sampler *self, struct followed_thread *th
     }
     int64_t interval_ns = MIN(now_ns - self->ticked_ns, IDLE_AFTER_NS);
     show_state(self, thread, pacing_choose_state(&thread->pacing, interval_ns));
-    if (!thread->interrupted && is_due(self, thread))
+    if (is_due(self, thread) && !stopper_awaits(thread))
         stopper_sample(&self->stopper, thread);
 }
 

@@ -50,7 +50,8 @@ static bool is_fair_sample(struct stopper *stopper, struct followed_thread *thre
                            bool in_system_call)
 {
     int64_t now_ns = clock_monotonic_ns();
-    if (!had_to_wait_for_cpu(thread)) {
+    bool plausible = !in_system_call || pacing_allows_system_call(&thread->pacing);
+    if (plausible && !had_to_wait_for_cpu(thread)) {
         thread->retries = 0;
         return true;
     }
@@ -60,7 +61,7 @@ static bool is_fair_sample(struct stopper *stopper, struct followed_thread *thre
         return false;
     }
     thread->retries = 0;
-    return !in_system_call || now_ns - thread->blocked_ns > NS_PER_SECOND;
+    return !in_system_call || (plausible && now_ns - thread->blocked_ns > NS_PER_SECOND);
 }
 
 static void handle_stop(struct stopper *stopper, const struct tracee_event *event)
@@ -83,7 +84,7 @@ static void handle_stop(struct stopper *stopper, const struct tracee_event *even
         return;
     sample.thread = thread->gauge.thread;
     sample.cpu = (uint16_t)MIN(thread->gauge.last.facts.cpu, RECORD_NO_CPU);
-    sample.cpu_ns = pacing_take_sample(&thread->pacing, thread->process->period_ns);
+    sample.cpu_ns = pacing_take_sample(&thread->pacing, thread->process->period_ns, in_system_call);
     if (in_system_call)
         sample.stack = under_kernel(stopper, sample.stack);
     stream_writer_sample(roster->output.writer, &sample);
@@ -176,11 +177,20 @@ void stopper_attend(struct stopper *stopper)
         retry(stopper, now_ns);
 }
 
+bool stopper_awaits(struct followed_thread *thread)
+{
+    /* When another thread runs exec, it takes the main thread's id, and no end is reported. */
+    struct thread_id id = thread->gauge.thread;
+    if (thread->interrupted && id.tid == id.pid && !tracee_is_traced(id.tid))
+        thread->interrupted = false;
+    return thread->interrupted;
+}
+
 static bool awaits_stop(const struct roster *roster)
 {
     array_each (thread, &roster->threads) {
         struct thread_facts facts;
-        if ((*thread)->interrupted && thread_facts_read((*thread)->gauge.thread, &facts) &&
+        if (stopper_awaits(*thread) && thread_facts_read((*thread)->gauge.thread, &facts) &&
             !facts.ending)
             return true;
     }

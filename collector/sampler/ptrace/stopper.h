@@ -17,5 +17,7 @@ void stopper_init(struct stopper *stopper, struct roster *roster);
  * call, like the next two, may end any threads of the roster. */
 void stopper_sample(struct stopper *stopper, struct followed_thread *thread);
 void stopper_attend(struct stopper *stopper);
+/* Whether the thread has been asked to stop, and is yet to. */
+bool stopper_awaits(struct followed_thread *thread);
 /* Waits until no thread is traced, or until the deadline. */
 void stopper_release_all(struct stopper *stopper, int64_t deadline_ns);

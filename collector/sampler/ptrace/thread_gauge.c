@@ -2,9 +2,11 @@
 
 #include <unistd.h>
 
+#include "base/clock.h"
 #include "sampler/target/proc.h"
 
-enum { STAT_FLAGS = 9, STAT_USER_TIME = 14, STAT_CODE_START = 26, STAT_STACK_START = 28 };
+enum { STAT_FLAGS = 9, STAT_USER_TIME = 14, STAT_SYSTEM_TIME = 15 };
+enum { STAT_CODE_START = 26, STAT_STACK_START = 28 };
 enum { FLAG_FORKED_WITHOUT_EXEC = 0x40 };
 
 struct thread_gauge thread_gauge_for(struct thread_id thread, bool keeps_open)
@@ -70,6 +72,10 @@ bool thread_gauge_read(struct thread_gauge *gauge)
         usage.cpu_ns = MAX(proc_stat_cpu_ns(stat, STAT_USER_TIME), last->usage.cpu_ns);
         last->ran = usage.cpu_ns != last->usage.cpu_ns || last->facts.state == 'R';
     }
+    /* Sandboxes that keep no schedstat do not tell the two times apart either. */
+    usage.system_ns =
+        exact ? (int64_t)number_at(stat, STAT_SYSTEM_TIME) * (NS_PER_SECOND / sysconf(_SC_CLK_TCK))
+              : usage.cpu_ns;
     last->usage = usage;
     last->before_exec = number_at(stat, STAT_FLAGS) & FLAG_FORKED_WITHOUT_EXEC;
     last->image_stamp = number_at(stat, STAT_CODE_START) + number_at(stat, STAT_STACK_START);

@@ -7,6 +7,7 @@ struct thread_usage {
     int64_t cpu_ns;     /* of a running thread, it lags by up to a scheduler tick */
     int64_t waiting_ns; /* for a CPU; it grows when a wait ends */
     uint64_t runs;      /* how often it has been given a CPU */
+    int64_t system_ns;  /* the part in the kernel, as the scheduler's ticks have found it */
 };
 
 struct thread_reading {
@@ -31,5 +32,6 @@ void thread_gauge_close(struct thread_gauge *gauge);
 
 /* Brings `last` up to date; false if the thread is gone. */
 bool thread_gauge_read(struct thread_gauge *gauge);
-/* Reads the scheduler's figures alone, and leaves `last` as it is. False if there are none. */
+/* Reads the scheduler's figures alone, which lack `system_ns`, and leaves `last` as it is. False if
+ * there are none. */
 bool thread_gauge_usage(struct thread_gauge *gauge, struct thread_usage *usage);

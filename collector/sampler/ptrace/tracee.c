@@ -43,6 +43,14 @@ int tracee_interrupt(pid_t tid)
     return 0;
 }
 
+bool tracee_is_traced(pid_t tid)
+{
+    char *status = proc_read(tid, "status");
+    bool traced = !status || *proc_status_field(status, "TracerPid") != '0';
+    free(status);
+    return traced;
+}
+
 static int64_t duration_ns(struct timeval time)
 {
     return time.tv_sec * NS_PER_SECOND + time.tv_usec * NS_PER_US;

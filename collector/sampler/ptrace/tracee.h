@@ -10,6 +10,7 @@ int tracee_probe(pid_t pid);
 
 /* Attaches, and has the thread stop when it next runs. Returns 0 or the errno. */
 int tracee_interrupt(pid_t tid);
+bool tracee_is_traced(pid_t tid);
 
 struct tracee_event {
     pid_t tid;

@@ -227,8 +227,7 @@ static void read_more_stack(struct stack_copy *stack, uint64_t wanted)
     stack->length +=
         proc_read_memory(target->walked_id, stack->address + stack->length,
                          target->stack_bytes.items + stack->length, length - stack->length);
-    if (stack->length < length)
-        stack->extend = NULL;
+    stack->exhausted = stack->length < length;
 }
 
 /* Forgets the mappings that a walk went through and the process no longer has. */
@@ -262,7 +261,7 @@ static bool reread_maps(struct process *process, bool surely_changed)
 }
 
 static struct unwind_result walk_in_place(struct target *target, struct registers registers,
-                                          bool width_known, struct stack_copy *stack)
+                                          bool width_known)
 {
     const struct unwind_region *region = find_region(target, registers.values[REGISTER_IP]);
     if (!width_known && region && region->module && region->module->serial &&
@@ -270,7 +269,8 @@ static struct unwind_result walk_in_place(struct target *target, struct register
         registers.narrow = true;
         registers.known &= REGISTER_BIT(REGISTER_SP) | REGISTER_BIT(REGISTER_IP);
     }
-    return walk(target, &registers, stack, RECORD_MAX_DEPTH);
+    struct stack_copy stack = {registers.values[REGISTER_SP], .extend = read_more_stack, target};
+    return walk(target, &registers, &stack, RECORD_MAX_DEPTH);
 }
 
 static struct stack_record unwind_in_place(struct target *target, struct thread_id thread,
@@ -280,14 +280,13 @@ static struct stack_record unwind_in_place(struct target *target, struct thread_
     struct process *process = find_process(target, thread.pid);
     target->walked = process ? process : &stranger;
     target->walked_id = thread.tid;
-    struct stack_copy stack = {registers->values[REGISTER_SP], .extend = read_more_stack, target};
-    struct unwind_result result = walk_in_place(target, *registers, width_known, &stack);
+    struct unwind_result result = walk_in_place(target, *registers, width_known);
     if (process && target->watches_mappings) {
         bool stale = forget_stale_mappings(target, result);
         bool leaf_unmapped = result.depth == 1 && !mapping_of(target, 0);
         bool suspect = result.end != UNWIND_ROOT && result.end != UNWIND_TOO_DEEP;
         if (((stale || suspect) && reread_maps(process, stale || leaf_unmapped)) || stale)
-            result = walk_in_place(target, *registers, width_known, &stack);
+            result = walk_in_place(target, *registers, width_known);
     }
     struct stack_record record = make_record(target, 0, result);
     target->walked = NULL;

@@ -36,7 +36,7 @@ static struct outcome simulate(int turns, int stride)
         read = usage;
         outcome.preempted_ticks += pacing_choose_state(&pacing, PERIOD_NS) == THREAD_PREEMPTED;
         if (pacing_is_due(&pacing, PERIOD_NS)) {
-            outcome.weight_ns += pacing_take_sample(&pacing, PERIOD_NS);
+            outcome.weight_ns += pacing_take_sample(&pacing, PERIOD_NS, false);
             outcome.samples++;
         }
     }
@@ -70,12 +70,39 @@ static void samples_weigh_more_when_the_collector_misses_ticks(void **state)
     assert_true(llabs(outcome.weight_ns - outcome.cpu_ns) <= 2 * PERIOD_NS);
 }
 
+/* The samples in system calls, when one stop in four is in one and so much of the time is. */
+static int count_system_calls(int true_percent)
+{
+    struct pacing pacing = {0};
+    struct thread_usage read = {0};
+    int count = 0;
+    for (int tick = 0; tick < TICKS; tick++) {
+        struct thread_usage usage = {read.cpu_ns + PERIOD_NS};
+        usage.system_ns = usage.cpu_ns * true_percent / 100 / 10000000 * 10000000;
+        pacing_advance(&pacing, read, usage, false);
+        read = usage;
+        bool in_system_call = tick % 4 == 0 && pacing_allows_system_call(&pacing);
+        pacing_take_sample(&pacing, PERIOD_NS, in_system_call);
+        count += in_system_call;
+    }
+    return count;
+}
+
+static void system_calls_get_no_more_than_the_time_in_the_kernel(void **state)
+{
+    (void)state;
+    assert_in_range(count_system_calls(3), TICKS * 3 / 100, TICKS * 3 / 100 + 6);
+    assert_int_equal(count_system_calls(25), TICKS / 4);
+    assert_int_equal(count_system_calls(90), TICKS / 4);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_thread_with_a_cpu_to_itself_is_sampled_at_every_tick),
         cmocka_unit_test(a_thread_that_shares_a_cpu_is_sampled_for_its_share_alone),
         cmocka_unit_test(samples_weigh_more_when_the_collector_misses_ticks),
+        cmocka_unit_test(system_calls_get_no_more_than_the_time_in_the_kernel),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -125,6 +125,30 @@ static void a_frame_pointer_that_would_skip_the_caller_is_not_followed(void **st
     toy_destroy(toy);
 }
 
+static void a_caller_without_a_frame_pointer_is_never_skipped_in_silence(void **state)
+{
+    (void)state;
+    for (uint32_t serial = 0; serial <= 1; serial++) {
+        struct toy *toy = toy_create(TOY_INDEXED);
+        toy->module.serial = serial; /* generated code, then a file's */
+        toy_put(toy, BARE, BYTES(LOOP_FOR_EVER));
+        toy_walk(toy, at_with(BARE, REGISTER_FP, STACK + 16), WORDS(MIDDLE + 8, JUNK, 0, ROOT + 2));
+        assert_walk(toy, UNWIND_NO_RULE, BARE);
+        toy_destroy(toy);
+    }
+}
+
+static void a_stale_return_address_does_not_stop_code_that_takes_down_its_frame(void **state)
+{
+    (void)state;
+    struct toy *toy = toy_create(TOY_INDEXED);
+    toy_put(toy, BARE, BYTES(NOP, LEAVE, LOOP_FOR_EVER));
+    toy_walk(toy, at_with(BARE, REGISTER_FP, STACK + 8),
+             WORDS(MIDDLE + 8 /* stale */, 0, ROOT + 2));
+    assert_walk(toy, UNWIND_ROOT, BARE, ROOT + 1);
+    toy_destroy(toy);
+}
+
 static void the_stack_pointer_is_not_trusted_beyond_an_undescribed_realigned_frame(void **state)
 {
     (void)state;
@@ -149,8 +173,11 @@ static void generated_code_is_right_in_its_prologue_body_and_epilogue(void **sta
         unsigned return_word;
     } cases[] = {{0, JUNK, 0}, {1, JUNK, 1}, {5, STACK + 8, 2}, {7, STACK + 8, 2}, {8, JUNK, 0}};
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
-        toy_walk(toy, at_with(BARE + cases[i].offset, REGISTER_FP, cases[i].fp),
-                 WORDS(OUTER + 2, OUTER + 4, OUTER + 6));
+        uint64_t words[] = {JUNK, JUNK, JUNK};
+        for (unsigned word = cases[i].return_word; word < COUNT_OF(words); word++)
+            words[word] = OUTER + 2 + 2 * word;
+        toy_walk(toy, at_with(BARE + cases[i].offset, REGISTER_FP, cases[i].fp), words,
+                 COUNT_OF(words));
         assert_true(toy->result.depth >= 2);
         assert_int_equal(toy->frames[1].address, OUTER + 1 + 2 * cases[i].return_word);
     }
@@ -215,6 +242,8 @@ int main(void)
         cmocka_unit_test(a_call_that_never_returns_is_not_followed_into_the_next_function),
         cmocka_unit_test(code_that_never_returns_is_left_by_its_frame_pointer),
         cmocka_unit_test(a_frame_pointer_that_would_skip_the_caller_is_not_followed),
+        cmocka_unit_test(a_caller_without_a_frame_pointer_is_never_skipped_in_silence),
+        cmocka_unit_test(a_stale_return_address_does_not_stop_code_that_takes_down_its_frame),
         cmocka_unit_test(the_stack_pointer_is_not_trusted_beyond_an_undescribed_realigned_frame),
         cmocka_unit_test(generated_code_is_right_in_its_prologue_body_and_epilogue),
         cmocka_unit_test(an_undescribed_signal_trampoline_is_known_by_its_code),

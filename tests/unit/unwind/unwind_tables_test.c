@@ -59,6 +59,18 @@ static void remembered_steps_keep_to_their_own_rows_in_any_order(void **state)
     toy_destroy(toy);
 }
 
+static void a_frame_pointer_that_is_saved_in_the_red_zone_is_not_taken_for_popped(void **state)
+{
+    (void)state;
+    struct toy *toy = toy_create(TOY_INDEXED);
+    toy_describe(toy, LEAF, 0x40, BYTES(ADVANCE(5), SAVED(REGISTER_FP, 2)));
+    toy_describe(toy, MIDDLE, 0x40, BYTES(WITH_FRAME_POINTER));
+    toy_walk(toy, at_with(LEAF + 8, REGISTER_FP, STACK + 24 /* the leaf's own value */),
+             WORDS(MIDDLE + 8, 0, OUTER + 2, 0, ROOT + 2));
+    assert_walk(toy, UNWIND_NO_REGISTER, LEAF + 8, MIDDLE + 7);
+    toy_destroy(toy);
+}
+
 static void a_call_that_ends_its_function_is_looked_up_in_that_function(void **state)
 {
     (void)state;
@@ -255,6 +267,7 @@ int main(void)
         cmocka_unit_test(every_kind_of_table_gives_the_same_callers),
         cmocka_unit_test(a_rule_holds_from_its_own_address_on),
         cmocka_unit_test(remembered_steps_keep_to_their_own_rows_in_any_order),
+        cmocka_unit_test(a_frame_pointer_that_is_saved_in_the_red_zone_is_not_taken_for_popped),
         cmocka_unit_test(a_call_that_ends_its_function_is_looked_up_in_that_function),
         cmocka_unit_test(remembered_rules_return_after_an_early_epilogue),
         cmocka_unit_test(a_callers_frame_pointer_is_taken_from_where_the_callee_saved_it),
