@@ -5,12 +5,12 @@
 #include <inttypes.h>
 #include <pthread.h>
 #include <string.h>
-#include <sys/sendfile.h>
 #include <sys/stat.h>
 #include <sys/statvfs.h>
 #include <unistd.h>
 
 #include "base/clock.h"
+#include "base/file.h"
 #include "base/folder.h"
 #include "base/string_pool.h"
 
@@ -93,16 +93,8 @@ static bool has_room(int folder_fd, int64_t bytes)
 
 static bool copy_bytes(const struct copy_job *job, int out_fd)
 {
-    for (off_t offset = 0; offset < job->status.st_size;) {
-        size_t left = (size_t)(job->status.st_size - offset);
-        ssize_t copied = copy_file_range(job->fd, &offset, out_fd, NULL, left, 0);
-        if (copied <= 0)
-            copied = sendfile(out_fd, job->fd, &offset, left);
-        if (copied < 0)
-            return false;
-        if (copied == 0)
-            break;
-    }
+    if (!file_copy(job->fd, job->status.st_size, out_fd))
+        return false;
     struct stat now;
     if (fstat(job->fd, &now) == 0 && now.st_size == job->status.st_size &&
         memcmp(&now.st_mtim, &job->status.st_mtim, sizeof now.st_mtim) == 0)

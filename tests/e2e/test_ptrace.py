@@ -74,8 +74,9 @@ def test_a_handler_on_a_stack_of_its_own_has_its_callers(box, programs):
         "handler": f"{MAIN};on_other_stack;.+;handler{CLOCK}", r"^\[truncated\]": None})
 
 
-def test_sampling_goes_on_after_other_threads_have_run_exec(box, programs):
-    box.run(*recording(programs, "-F", 5000, "--", programs / "awkward", "exec", 40))
+def test_exec_among_busy_threads_neither_hangs_nor_ends_the_sampling(box, programs):
+    result = box.run(*recording(programs, "-F", 5000, "--", programs / "awkward", "exec", 25))
+    assert "is tracing it" not in result.stderr
     assert_chains(chains(box, "run.er"), {"at_last": f"{MAIN};at_last{CLOCK}"})
 
 

@@ -3,6 +3,7 @@ sampler_sources += files(
   'ptrace_sampler.c',
   'roster.c',
   'scout.c',
+  'seizer.c',
   'stopper.c',
   'thread_gauge.c',
   'tracee.c',

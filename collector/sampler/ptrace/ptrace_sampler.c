@@ -242,6 +242,7 @@ static void destroy(struct sampler *sampler)
     struct ptrace_sampler *self = from_base(sampler);
     if (self->started)
         release_all(self);
+    stopper_free(&self->stopper);
     roster_free(&self->roster);
     scout_free(&self->scout);
     array_free(&self->pids);

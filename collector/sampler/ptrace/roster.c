@@ -243,6 +243,9 @@ void roster_end_thread(struct roster *roster, struct followed_thread *thread)
     /* A thread that has only just begun may be carrying the process on. */
     if (--process->thread_count == 0)
         roster_add_threads(roster, process, ARRIVAL_BORN);
+    /* So may one that exec has just given the main thread's id. */
+    if (!roster_thread(roster, id.pid))
+        roster_add_thread(roster, process, id.pid, ARRIVAL_BORN);
     if (process->thread_count == 0) {
         read_clock(process);
         explain(roster, id.pid, process->clock_ns, 0, &process->explained_ns);

@@ -22,6 +22,12 @@ void stopper_init(struct stopper *stopper, struct roster *roster)
     stopper->roster = roster;
     stopper->next_retry_ns = SAMPLER_NEVER;
     stopper->kernel_object = NO_ID;
+    seizer_init(&stopper->seizer);
+}
+
+void stopper_free(struct stopper *stopper)
+{
+    seizer_free(&stopper->seizer);
 }
 
 /* A thread that stops on its way out of a system call was in the kernel when we asked. */
@@ -135,7 +141,11 @@ void stopper_sample(struct stopper *stopper, struct followed_thread *thread)
 {
     pid_t tid = thread->gauge.thread.tid;
     thread->retry_ns = 0;
-    int code = tracee_interrupt(tid);
+    int code = tracee_interrupt(&stopper->seizer, thread->process->pid, tid);
+    if (code == EAGAIN) {
+        handle_events(stopper);
+        return;
+    }
     if (code) {
         if (code != ESRCH && ++thread->refusals == REFUSALS_TO_GIVE_UP)
             give_up_on(stopper, thread->process, code);
@@ -181,19 +191,26 @@ bool stopper_awaits(struct followed_thread *thread)
 {
     /* When another thread runs exec, it takes the main thread's id, and no end is reported. */
     struct thread_id id = thread->gauge.thread;
-    if (thread->interrupted && id.tid == id.pid && !tracee_is_traced(id.tid))
+    if (thread->interrupted && id.tid == id.pid && !tracee_is_ours(id.tid))
         thread->interrupted = false;
     return thread->interrupted;
 }
 
+static bool is_alive_and_ours(struct thread_id thread)
+{
+    struct thread_facts facts;
+    return tracee_is_ours(thread.tid) && thread_facts_read(thread, &facts) && !facts.ending;
+}
+
 static bool awaits_stop(const struct roster *roster)
 {
-    array_each (thread, &roster->threads) {
-        struct thread_facts facts;
-        if (stopper_awaits(*thread) && thread_facts_read((*thread)->gauge.thread, &facts) &&
-            !facts.ending)
+    array_each (thread, &roster->threads)
+        if ((*thread)->interrupted && is_alive_and_ours((*thread)->gauge.thread))
             return true;
-    }
+    /* One that has run exec since it was interrupted stops under its process's id. */
+    array_each (process, &roster->processes)
+        if (is_alive_and_ours((struct thread_id){(*process)->pid, (*process)->pid}))
+            return true;
     return false;
 }
 

@@ -2,9 +2,11 @@
 #pragma once
 
 #include "sampler/ptrace/roster.h"
+#include "sampler/ptrace/seizer.h"
 
 struct stopper {
     struct roster *roster;
+    struct seizer seizer;
     int64_t next_retry_ns; /* when `stopper_attend` has work even if no SIGCHLD comes */
     uint32_t kernel_object;
     bool refusal_noticed;
@@ -12,6 +14,7 @@ struct stopper {
 };
 
 void stopper_init(struct stopper *stopper, struct roster *roster);
+void stopper_free(struct stopper *stopper);
 
 /* Asks a running thread to stop. Its sample is written when it does, which may be at once: so this
  * call, like the next two, may end any threads of the roster. */

@@ -35,20 +35,24 @@ int tracee_probe(pid_t pid)
     return probe.code;
 }
 
-int tracee_interrupt(pid_t tid)
+/* A thread that runs exec takes its process's id, which can happen between any two of these calls.
+ * An interrupt fails harmlessly unless the thread is our tracee. */
+int tracee_interrupt(const struct seizer *seizer, pid_t pid, pid_t tid)
 {
-    if (ptrace(PTRACE_SEIZE, tid, NULL, NULL) != 0)
-        return errno;
-    ptrace(PTRACE_INTERRUPT, tid, NULL, NULL); /* if it has just ended, an event will say so */
-    return 0;
+    int code = seizer_seize(seizer, tid);
+    if (ptrace(PTRACE_INTERRUPT, tid, NULL, NULL) == 0)
+        return 0;
+    if (!code || code == EAGAIN)
+        ptrace(PTRACE_INTERRUPT, pid, NULL, NULL);
+    return code; /* if it has just ended, an event will say so */
 }
 
-bool tracee_is_traced(pid_t tid)
+bool tracee_is_ours(pid_t tid)
 {
     char *status = proc_read(tid, "status");
-    bool traced = !status || *proc_status_field(status, "TracerPid") != '0';
+    bool ours = status && strtol(proc_status_field(status, "TracerPid"), NULL, 10) == gettid();
     free(status);
-    return traced;
+    return ours;
 }
 
 static int64_t duration_ns(struct timeval time)

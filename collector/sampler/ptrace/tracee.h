@@ -3,14 +3,16 @@
 
 #include <sys/types.h>
 
+#include "sampler/ptrace/seizer.h"
 #include "unwind/registers.h"
 
 /* 0 if we may trace the process, or else the errno. It is not disturbed. */
 int tracee_probe(pid_t pid);
 
-/* Attaches, and has the thread stop when it next runs. Returns 0 or the errno. */
-int tracee_interrupt(pid_t tid);
-bool tracee_is_traced(pid_t tid);
+/* Attaches, and has the thread stop when it next runs. Returns 0 or the errno, which is
+ * EAGAIN if the process is busy with exec. */
+int tracee_interrupt(const struct seizer *seizer, pid_t pid, pid_t tid);
+bool tracee_is_ours(pid_t tid);
 
 struct tracee_event {
     pid_t tid;

@@ -1,5 +1,5 @@
 /* awkward other_stack: works in a signal handler that has a stack of its own.
- * awkward exec COUNT: a second thread runs exec while the first is busy, that many times. */
+ * awkward exec COUNT: a second thread runs exec while three others are busy, that many times. */
 #include <pthread.h>
 #include <signal.h>
 #include <stdio.h>
@@ -33,6 +33,13 @@ static void *run_again(void *arguments)
     _exit(1);
 }
 
+static void *keep_busy(void *unused)
+{
+    for (;;)
+        STAY();
+    return unused;
+}
+
 SEPARATE void at_last(void)
 {
     SPIN_FOR(0.15);
@@ -46,8 +53,9 @@ int main(int argc, char **argv)
     } else if (strcmp(argv[2], "0") == 0) {
         at_last();
     } else if (pthread_create(&thread, NULL, run_again, argv) == 0) {
-        for (;;)
-            STAY();
+        pthread_create(&thread, NULL, keep_busy, NULL);
+        pthread_create(&thread, NULL, keep_busy, NULL);
+        keep_busy(NULL);
     }
     return 0;
 }
