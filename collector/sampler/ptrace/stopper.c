@@ -191,25 +191,25 @@ bool stopper_awaits(struct followed_thread *thread)
 {
     /* When another thread runs exec, it takes the main thread's id, and no end is reported. */
     struct thread_id id = thread->gauge.thread;
-    if (thread->interrupted && id.tid == id.pid && !tracee_is_ours(id.tid))
+    if (thread->interrupted && id.tid == id.pid && !tracee_remind(id.tid))
         thread->interrupted = false;
     return thread->interrupted;
 }
 
-static bool is_alive_and_ours(struct thread_id thread)
+static bool is_yet_to_stop(struct thread_id thread)
 {
     struct thread_facts facts;
-    return tracee_is_ours(thread.tid) && thread_facts_read(thread, &facts) && !facts.ending;
+    return tracee_remind(thread.tid) && thread_facts_read(thread, &facts) && !facts.ending;
 }
 
 static bool awaits_stop(const struct roster *roster)
 {
     array_each (thread, &roster->threads)
-        if ((*thread)->interrupted && is_alive_and_ours((*thread)->gauge.thread))
+        if ((*thread)->interrupted && is_yet_to_stop((*thread)->gauge.thread))
             return true;
     /* One that has run exec since it was interrupted stops under its process's id. */
     array_each (process, &roster->processes)
-        if (is_alive_and_ours((struct thread_id){(*process)->pid, (*process)->pid}))
+        if (is_yet_to_stop((struct thread_id){(*process)->pid, (*process)->pid}))
             return true;
     return false;
 }

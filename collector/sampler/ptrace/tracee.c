@@ -47,12 +47,9 @@ int tracee_interrupt(const struct seizer *seizer, pid_t pid, pid_t tid)
     return code; /* if it has just ended, an event will say so */
 }
 
-bool tracee_is_ours(pid_t tid)
+bool tracee_remind(pid_t tid)
 {
-    char *status = proc_read(tid, "status");
-    bool ours = status && strtol(proc_status_field(status, "TracerPid"), NULL, 10) == gettid();
-    free(status);
-    return ours;
+    return ptrace(PTRACE_INTERRUPT, tid, NULL, NULL) == 0;
 }
 
 static int64_t duration_ns(struct timeval time)

@@ -12,7 +12,8 @@ int tracee_probe(pid_t pid);
 /* Attaches, and has the thread stop when it next runs. Returns 0 or the errno, which is
  * EAGAIN if the process is busy with exec. */
 int tracee_interrupt(const struct seizer *seizer, pid_t pid, pid_t tid);
-bool tracee_is_ours(pid_t tid);
+/* Asks again, since a request can be lost in exec. False if the thread is not our tracee. */
+bool tracee_remind(pid_t tid);
 
 struct tracee_event {
     pid_t tid;
