@@ -13,6 +13,7 @@ install_man(
   'hotspan-snapshot.1',
   'hotspan-symbols.7',
   'hotspan-top.1',
+  'hotspan-tutorial.7',
   'hotspan-view.1',
   'hotspan.1',
   'hotspan_delta.3',

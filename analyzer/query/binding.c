@@ -163,11 +163,14 @@ bool binding_update(struct binding *binding, const struct profile *profile, int6
     for (size_t id = 0; id < binding->filter->nodes.count; id++) {
         const struct filter_node *node = &binding->filter->nodes.items[id];
         struct bound_term *term = &binding->terms[id];
-        if (node->kind == NODE_NAME) {
-            bound = bound && bind_name(profile, node, term, changed_ns, error);
-        } else if (node->kind == NODE_TIME && profile->traits & STREAM_TIMELESS) {
-            bound = error_set(error, "%s holds no times, so `time in` cannot select from it",
+        if ((node->kind == NODE_NAME || node->kind == NODE_TIME) &&
+            profile->traits & STREAM_TIMELESS) {
+            bound = error_set(error,
+                              "%s holds no times, so labels, timers and `time in` cannot select "
+                              "from it; filter by stack instead",
                               profile->path);
+        } else if (node->kind == NODE_NAME) {
+            bound = bound && bind_name(profile, node, term, changed_ns, error);
         } else if (node_is_about_stacks(node->kind)) {
             if (renamed) {
                 term->by_location.count = term->truths.count = 0;

@@ -8,7 +8,8 @@
 size_t worker_count(size_t wanted)
 {
     cpu_set_t cpus;
-    return sched_getaffinity(0, sizeof cpus, &cpus) == 0 ? MIN(wanted, (size_t)CPU_COUNT(&cpus)) : wanted;
+    return sched_getaffinity(0, sizeof cpus, &cpus) == 0 ? MIN(wanted, (size_t)CPU_COUNT(&cpus))
+                                                         : wanted;
 }
 
 bool worker_start(pthread_t *worker, void *(*work)(void *context), void *context)

@@ -17,6 +17,8 @@ enum {
     MAX_NOTES = 64,
 };
 
+/* So that readers see an idle target's waits go on. */
+#define HEARTBEAT_NS (100 * NS_PER_MS)
 #define DEFAULT_SEGMENT_NS (60 * NS_PER_SECOND)
 
 /* What the next segment must be told about a thread. */
@@ -377,7 +379,7 @@ bool stream_writer_flush(struct stream_writer *writer, int64_t now_ns, struct er
     if (block_encoder_segment_is_full(writer->encoder))
         next_segment(writer);
     if (block_encoder_queued_bytes(writer->encoder) || writer->counters_changed ||
-        !writer->block.number || time_ns - writer->written_until_ns >= NS_PER_SECOND)
+        !writer->block.number || time_ns - writer->written_until_ns >= HEARTBEAT_NS)
         write_block(writer, 0);
     return outcome(writer, error);
 }

@@ -64,7 +64,7 @@ void stream_writer_count(struct stream_writer *writer, enum counter counter, uin
 void stream_writer_note(struct stream_writer *writer, const char *text);
 
 /* Writes what is queued, and states that the recording has reached `now_ns`. With nothing queued
- * it writes a small block once a second at most. */
+ * it writes a small block ten times a second at most. */
 bool stream_writer_flush(struct stream_writer *writer, int64_t now_ns, struct error *error);
 /* Flushes and marks the end. A stream with no such mark reads as incomplete. */
 bool stream_writer_finish(struct stream_writer *writer, int64_t end_ns, enum ending ending,

@@ -47,6 +47,12 @@ def test_samples_with_no_frames_still_count(box):
     assert folded(box, "stacks") == {"[unknown] 4", "main 7"}
 
 
+def test_a_label_cannot_select_from_data_without_times(box):
+    box.run("hotspan", "import", "-", "-o", "t.er", input=FOLDED)
+    box.run("er_label", "-o", "t.er", "-n", "early", "-t", "start=0", "-t", "stop=1")
+    assert "holds no times" in box.run("hotspan", "report", "--include", "early", status=1).stderr
+
+
 def test_a_count_is_not_spelled_out_in_memory(box):
     box.run("hotspan", "import", "-", "-o", "t.er", input="main 900000000000\n")
     assert box.report("t.er")["rows"][0]["self_samples"] == 900_000_000_000

@@ -35,4 +35,5 @@ def test_dev_has_the_commands_that_are_named(box):
 def test_every_page_is_listed_and_installed(box):
     pages = {page.name for page in (SOURCE / "man").glob("*.[1-8]")}
     assert set(re.findall(r"`([\w-]+\.[1-8])`", README)) == pages
-    assert {page.name for page in box.prefix.glob("share/man/*/*") if not page.is_symlink()} == pages
+    installed = box.prefix.glob("share/man/*/*")
+    assert {page.name for page in installed if not page.is_symlink()} == pages

@@ -54,7 +54,7 @@ def test_help_and_errors_use_the_name_that_was_typed(box, program):
     ("--max-size 12 true", 2, "4K"),
     ("--toggle-signal KILL true", 2, "USR1"),
     ("--sampler pref true", 2, "perf"),
-    ("-p 1,x", 2, "--pid"),
+    ("-p 1,x", 2, "-p: "),
     ("-p 1 true", 2, "choose one"),
     ("-p 1 --repeat 3", 2, "--repeat needs a command"),
     ("-o - --keep 5m true", 2, "--keep needs an experiment"),
