@@ -29,3 +29,6 @@ foreach source : unit_tests
   test(fs.stem(source), executable(fs.stem(source), source,
     dependencies: [cmocka, tools_dep, tui_dep, recorder_dep, collect_dep, label_dep]), timeout: 300)
 endforeach
+
+# The benchmark builds it against the installed library; this is for the compiler's checks.
+static_library('timer_cost', 'bench/timer_cost.c', include_directories: public_includes)
