@@ -4,8 +4,7 @@
 #include <unistd.h>
 
 #include "fuzz/harness.h"
-#include "symbols/elf_file.h"
-#include "symbols/symbolizer.h"
+#include "symbols/binary.h"
 
 enum { LOOKUPS = 64, SPACING = 7 };
 
@@ -45,6 +44,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     struct object_record object = {size % 8 ? OBJECT_ELF : OBJECT_ELF_OFFSETS, path,
                                    file->build_id.text};
     struct binary *binary = symbolizer_open(symbolizer, &object, NULL);
+    binary->next_check_ns = INT64_MAX; /* so that the clock has no say in the coverage */
     for (uint64_t i = 0; i < LOOKUPS; i++)
         look_up(binary, elf_file_code_start(file) + i * SPACING);
     harness_touch(binary_status(binary).advice);

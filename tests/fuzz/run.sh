@@ -40,19 +40,24 @@ cd "$build/work"
 export TZ=UTC UBSAN_OPTIONS=print_stacktrace=1
 "$here/seeds.sh" "$build"
 
+# Some tables are hashed by address, so a run repeats itself only where addresses do.
+fixed_addresses=(setarch -R)
+"${fixed_addresses[@]}" true 2>/dev/null || fixed_addresses=()
+
 fuzz() {
     local target=$1 seeds status=0 TIMEFORMAT='stat::cpu_seconds: %U %S'
     seeds=$(printf '%s,' "seeds/$target"/*)
     local options=(-seed=1 -seed_inputs="${seeds%,}" -max_len=8192 -timeout=60 -malloc_limit_mb=512
         -reload=0 -print_final_stats=1 -artifact_prefix="$target-")
     if [ "$length" = --brief ]; then
-        # Compared values include addresses, which differ from run to run.
+        # Compared values include times and process ids, which differ from run to run.
         options+=(-runs="${brief_runs[$target]}" -use_cmp=0 -use_memmem=0)
     else
         mkdir -p "corpus/$target"
         options+=(-max_total_time="$length" "corpus/$target")
     fi
-    { time "../tests/fuzz/${target}_fuzzer" "${options[@]}"; } >"$target.log" 2>&1 || status=$?
+    { time "${fixed_addresses[@]}" "../tests/fuzz/${target}_fuzzer" "${options[@]}"; } \
+        >"$target.log" 2>&1 || status=$?
     if [ $status != 0 ]; then
         grep -v '^#[0-9]' "$target.log" | tail -n 80 >&2
         echo "$target: FAILED; see $PWD/$target.log"
