@@ -129,4 +129,7 @@ def test_budget_agrees_with_getrusage(module_box, mix, threads, spin_ms, system_
                                       threads, spin_ms, system_ms, sleep_ms).stdout)
     found = budget_ms(module_box.report("mix.er", "--view", "budget", "-f", "mix"))
     expected = {"unsampled": 0, **{state: ns / MS for state, ns in truth.items()}}
-    assert found == pytest.approx(expected, abs=0.05 * sum(expected.values()))
+    allowed_ms = 0.05 * sum(expected.values())
+    assert found.keys() == expected.keys()
+    assert all(abs(found[state] - expected[state]) <= allowed_ms for state in expected), \
+        f"{found} against {expected}"

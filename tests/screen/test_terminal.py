@@ -146,7 +146,8 @@ def test_with_no_terminal_view_points_to_report(box):
     ("hotspan view nothing.er", 1, "nothing.er"),
     ("hotspan view -f 'load &&'", 2, "load &&"),
     ("TERM=dumb hotspan view", 1, "set TERM"),
-    ("TERM=unheard-of hotspan view", 1, "set TERM"),
+    # ncurses keeps a block of its own after this failure, which LeakSanitizer reports.
+    pytest.param("TERM=unheard-of hotspan view", 1, "set TERM", marks=pytest.mark.unsanitized),
 ])
 def test_a_failure_to_start_is_left_on_the_terminal(box, terminal, command, status, complaint):
     synthesize(box, SERVER)
