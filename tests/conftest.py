@@ -6,9 +6,11 @@ import os
 import shutil
 import struct
 import tempfile
+import time
 from pathlib import Path
 
 import pytest
+from _pytest.runner import runtestprotocol
 
 from support.sandbox import BUILD, Sandbox, install
 
@@ -38,6 +40,29 @@ def pytest_runtest_setup(item):
         pytest.skip("perf_event is denied here")
     if item.get_closest_marker("unsanitized") and sanitized():
         pytest.skip("cannot run under sanitizers")
+
+
+def stolen_seconds():
+    """The CPU time that the host of a virtual machine has taken from it."""
+    return int(Path("/proc/stat").read_text().split()[8]) / os.sysconf("SC_CLK_TCK")
+
+
+def pytest_runtest_protocol(item, nextitem):
+    """Time that the host takes away is in samples and not in the CPU clocks that tests hold them
+    to. A failure beside 3% or more of it measured nothing, so that test gets two more tries."""
+    item.ihook.pytest_runtest_logstart(nodeid=item.nodeid, location=item.location)
+    for tries_left in (2, 1, 0):
+        began, stolen = time.monotonic(), stolen_seconds()
+        reports = runtestprotocol(item, nextitem=nextitem, log=False)
+        share = (stolen_seconds() - stolen) / (time.monotonic() - began)
+        if share < 0.03 or not tries_left or not any(report.failed for report in reports):
+            break
+        item.warn(pytest.PytestWarning(f"{item.nodeid} failed while the host took {share:.0%} of "
+                                       "a CPU, and was run again"))
+    for report in reports:
+        item.ihook.pytest_runtest_logreport(report=report)
+    item.ihook.pytest_runtest_logfinish(nodeid=item.nodeid, location=item.location)
+    return True
 
 
 @pytest.fixture(scope="session")
