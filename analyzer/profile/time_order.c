@@ -62,18 +62,18 @@ void time_order_add_state(struct profile *profile, uint32_t id, int64_t time_ns,
 {
     struct profile_thread *thread = &profile->threads.items[id];
     uint8_t state = code & ~(unsigned)STATE_CARRIED_OVER;
-    struct profile_span *last = thread->spans.count ? array_last(&thread->spans) : NULL;
+    struct profile_span last =
+        thread->spans.count ? *array_last(&thread->spans) : (struct profile_span){.start_ns = -1};
     /* One wait may follow another in a new place; anything else that repeats a state is no change.
      */
     bool may_repeat = state >= THREAD_PREEMPTED && state == code;
-    if (state == (last ? last->state : THREAD_ABSENT) && !may_repeat)
+    if (state == last.state && !may_repeat)
         return;
-    if (last && last->start_ns >= time_ns) {
-        time_ns = last->start_ns;
-        *last = (struct profile_span){time_ns, STACK_EMPTY, state};
-    } else {
-        array_push(&thread->spans, (struct profile_span){time_ns, STACK_EMPTY, state});
+    if (last.start_ns >= time_ns) {
+        time_ns = last.start_ns;
+        thread->spans.count--;
     }
+    array_push(&thread->spans, (struct profile_span){time_ns, STACK_EMPTY, state});
     loader_note_span_change(profile, time_ns);
 }
 

@@ -4,14 +4,14 @@ void interval_set_add(struct interval_set *set, int64_t start_ns, int64_t stop_n
 {
     if (start_ns >= stop_ns)
         return;
-    struct interval *last = set->count ? array_last(set) : NULL;
-    if (last && start_ns >= last->start_ns && start_ns <= last->stop_ns) {
-        last->stop_ns = MAX(last->stop_ns, stop_ns);
+    bool in_order = !set->count || start_ns >= array_last(set)->start_ns;
+    if (set->count && in_order && start_ns <= array_last(set)->stop_ns) {
+        array_last(set)->stop_ns = MAX(array_last(set)->stop_ns, stop_ns);
         return;
     }
     if (!set->unsettled) {
         set->settled_count = set->count;
-        set->unsettled = last && start_ns < last->start_ns;
+        set->unsettled = !in_order;
     }
     array_push(set, (struct interval){start_ns, stop_ns});
 }

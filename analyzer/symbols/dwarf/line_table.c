@@ -168,13 +168,14 @@ static const struct line_row FIRST_ROW = {.file = 1, .line = 1};
 static void add_row(struct machine *machine)
 {
     struct line_table *table = machine->table;
-    struct line_row *last =
-        table->rows.count > machine->first_row ? array_last(&table->rows) : NULL;
-    if (last && last->line == machine->row.line && last->file == machine->row.file)
-        return;
-    /* Of several rows at one address, only the last covers any code. */
-    if (last && last->address == machine->row.address)
-        table->rows.count--;
+    if (table->rows.count > machine->first_row) {
+        const struct line_row *last = array_last(&table->rows);
+        if (last->line == machine->row.line && last->file == machine->row.file)
+            return;
+        /* Of several rows at one address, only the last covers any code. */
+        if (last->address == machine->row.address)
+            table->rows.count--;
+    }
     array_push(&table->rows, machine->row);
 }
 

@@ -196,7 +196,7 @@ static void draw_cell(struct drawing *drawing, const struct row *row, size_t ind
         struct cell scaled = cell_real(row->cells[index].real / list->longest_bar);
         cell_format(text, column, &scaled, (size_t)pen_room(&pen));
     } else {
-        cell_format_padded(text, &list->table, row, index, (size_t)(pen_room(&pen) + shift));
+        cell_format_padded(text, &list->table, row, index, (size_t)pen_room(&pen) + (size_t)shift);
     }
     while (text->count && *array_last(text) == ' ')
         text->count--;
