@@ -53,7 +53,7 @@ static void survey_heading(struct survey *survey, const struct perf_heading *hea
         return;
     survey->zero_ns = MIN(survey->zero_ns, heading->time_ns);
     uint32_t place = id_map_get(&survey->thread_places, (uint32_t)heading->thread.tid);
-    if (place == NO_ID) {
+    if (place >= survey->last_times_ns.count) {
         id_map_put(&survey->thread_places, (uint32_t)heading->thread.tid,
                    (uint32_t)survey->last_times_ns.count);
         array_push(&survey->last_times_ns, heading->time_ns);
