@@ -17,7 +17,7 @@ VIEWS = ["functions", "lines", "tree", "tree --inverted", "callers --function f"
          "threads", "labels", "timers", "budget", "waits", "why --label req", "diff --base req",
          "info"]
 UNKNOWN_TAG = 99
-NOTHING_TO_SHOW = re.compile("needs to know when threads waited")
+NOTHING_TO_SHOW = re.compile("needs waiting times")
 EXPORTS = ["folded", "pprof", "speedscope", "trace", "svg"]
 
 
