@@ -92,3 +92,16 @@ def test_a_binary_that_is_emptied_while_in_use_is_let_go(box):
     time.sleep(0.02)  # files are checked at most every 10 ms
     assert tool.communicate(hex(second))[0].endswith("\t\t\t0\n\n")
     assert tool.returncode == 0
+
+
+@pytest.mark.parametrize("change", ["--remove-section=.debug_addr",
+                                    "--update-section=.debug_addr=short"])
+def test_symbols_remain_when_a_unit_points_far_from_its_addresses(box, change):
+    text = box.compile("symbols/chain.c", "-gdwarf64", "-S", compiler="clang").read_text()
+    text, count = re.subn(r"\.quad\s+\.Laddr_table_base0", ".quad -0x10000000000", text)
+    assert count == 1
+    box.write("short", b"\0\0")
+    box.run("clang", box.write("far.s", text), "-o", "far")
+    box.run("objcopy", change, "far")
+    [chain] = our_chains(box, box.path / "far", symbol_extent(box, box.path / "far", "outer")[:1])
+    assert chain[-1].function == "outer"

@@ -52,7 +52,8 @@ static int load_section(void *object, section_index index, Dwarf_Small **bytes, 
 {
     (void)error;
     const struct die_reader *reader = object;
-    if (index >= SECTION_COUNT)
+    /* Section 0 is what libdwarf asks for in place of one that is missing. */
+    if (!index || index >= SECTION_COUNT)
         return DW_DLV_NO_ENTRY;
     *bytes = (Dwarf_Small *)reader->sections[index].bytes.next;
     return DW_DLV_OK;
@@ -148,6 +149,13 @@ void *die_reader_adapt_abbreviations(struct cursor abbreviations)
     return copy;
 }
 
+/* Old releases take the size of one address from the section's to find their bound, unchecked. */
+static struct cursor at_least_one_address(struct cursor addresses)
+{
+    static const uint64_t none;
+    return cursor_left(&addresses) < sizeof none ? cursor_over(&none, sizeof none) : addresses;
+}
+
 struct die_reader *die_reader_open(const struct die_sections *sections)
 {
     struct die_reader *reader = memory_zeroed(1, sizeof *reader);
@@ -158,7 +166,7 @@ struct die_reader *die_reader_open(const struct die_sections *sections)
                      {".debug_str", sections->strings},
                      {".debug_line_str", sections->line_strings},
                      {".debug_str_offsets", sections->string_offsets},
-                     {".debug_addr", sections->addresses}},
+                     {".debug_addr", at_least_one_address(sections->addresses)}},
         .interface = {reader, &methods},
     };
     if (succeeded(reader, dwarf_object_init_b(&reader->interface, NULL, NULL, DW_GROUPNUMBER_BASE,
