@@ -13,6 +13,8 @@
 
 enum { FIRST_STACK_BYTES = 4096, REREAD_COST_FACTOR = 20, MAX_KERNEL_DEPTH = 256 };
 
+#define REREAD_SAVINGS_NS (100 * NS_PER_MS)
+
 struct target {
     struct catalogue catalogue;
     struct unwinder *unwinder;
@@ -248,7 +250,8 @@ static bool forget_stale_mappings(struct target *target, struct unwind_result re
     return any;
 }
 
-/* A stack that ends in garbage would otherwise have the maps read for every sample. */
+/* A stack that ends in garbage would otherwise have the maps read for every sample. A program that
+ * is loading its libraries needs several readings in a row, so unused time is saved up. */
 static bool reread_maps(struct process *process, bool surely_changed)
 {
     if (!surely_changed && clock_monotonic_ns() < process->next_reread_ns)
@@ -256,7 +259,8 @@ static bool reread_maps(struct process *process, bool surely_changed)
     int64_t before_ns = clock_read_ns(CLOCK_THREAD_CPUTIME_ID);
     bool read = process_read_maps(process);
     int64_t cost_ns = clock_read_ns(CLOCK_THREAD_CPUTIME_ID) - before_ns;
-    process->next_reread_ns = clock_monotonic_ns() + REREAD_COST_FACTOR * cost_ns;
+    int64_t from_ns = MAX(process->next_reread_ns, clock_monotonic_ns() - REREAD_SAVINGS_NS);
+    process->next_reread_ns = MIN(from_ns, clock_monotonic_ns()) + REREAD_COST_FACTOR * cost_ns;
     return read;
 }
 
