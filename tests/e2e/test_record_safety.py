@@ -148,7 +148,7 @@ def test_a_file_size_limit_ends_the_recording_alone(box, sampler):
 @pytest.mark.privileged
 def test_a_full_disk_ends_the_recording_alone(box):
     needs_namespaces(box, "--mount")
-    script = f"""mkdir disk && mount -t tmpfs -o size=16k tmpfs disk || exit 99
+    script = f"""mkdir disk && mount -t tmpfs -o size=64k tmpfs disk || exit 99
                  hotspan record -o disk/x.er sh -c '{BUSY_SCRIPT}'; status=$?
                  cp -r disk/x.er .; exit $status"""
     collector = box.start("unshare", "--mount", "sh", "-c", script, root=True, text=True,

@@ -61,7 +61,9 @@ def test_the_warm_up_is_left_out_of_the_load_test(module_box, printed):
 
 
 def test_the_slow_requests_are_the_scans(printed):
-    """On a busy machine, waiting for a CPU is a true cause too, and may come first."""
+    """On a busy machine, waiting for a CPU is a true cause too, and may come first. Where
+    the scan mostly waits for memory, its dictNext is named."""
     answer = printed("--view why")
     assert 'The slowest 40 of 2,000 "request" intervals took' in answer
-    assert re.search(r" user +(\S+)", answer)[1] == "keysCommand"
+    assert re.search(r" user +(.*)", answer)[1].split()[:2] in (["keysCommand", "call"],
+                                                                ["dictNext", "keysCommand"])

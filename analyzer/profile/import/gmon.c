@@ -51,8 +51,7 @@ static void add_bin(struct gmon *gmon, uint64_t start, uint64_t width, uint64_t 
     uint64_t points = MIN(MIN(count, width / 8 + 1), MAX_POINTS_IN_BIN);
     for (uint64_t point = 0; point < points; point++) {
         uint64_t samples = count * (point + 1) / points - count * point / points;
-        struct frame_record frame = {gmon->object,
-                                     start + width * (2 * point + 1) / (2 * points)};
+        struct frame_record frame = {gmon->object, start + width * (2 * point + 1) / (2 * points)};
         stream_writer_sample(gmon->writer,
                              &(struct sample_record){.cpu = RECORD_NO_CPU,
                                                      .samples = samples,

@@ -24,11 +24,12 @@ SPACIOUS static void light(void)
 
 SPACIOUS static void whole(void)
 {
-    static uint16_t counters[1000];
+    /* Enough to tell lines apart, even with an instrumented library linked in. */
+    static uint16_t counters[1 << 18];
     sem_t gate;
     sem_init(&gate, 0, 0);
     pthread_t older = start_thread(heavy, &gate);
-    CHECK(monitor(2, &etext, counters, 1000) == 0);
+    CHECK(monitor(2, &etext, counters, 1 << 18) == 0);
     sem_post(&gate);
     pthread_join(older, NULL);
     pthread_join(start_thread(heavy, NULL), NULL);
