@@ -13,7 +13,7 @@ from support.synthetic import synthesize
 pytestmark = pytest.mark.unsanitized
 
 CAPPED = ["prlimit", f"--as={512 << 20}", "--cpu=60", "hotspan"]
-VIEWS = ["functions", "lines", "tree", "tree --inverted", "callers --function f", "objects",
+VIEWS = ["functions", "lines", "tree", "tree --inverted", "callers --function {}", "objects",
          "threads", "labels", "timers", "budget", "waits", "why --label req", "diff --base req",
          "info"]
 UNKNOWN_TAG = 99
@@ -120,8 +120,10 @@ def samples_all_down_a_deep_stack(box):
 
 
 def a_long_name_in_every_frame(box):
-    store(box, recursion("f" * 65_535, 4000, [3999, 4000]))
+    name = "f" * 65_535
+    store(box, recursion(name, 4000, [3999, 4000]))
     label_many_times(box, 2)
+    return name
 
 
 def overlapping_intervals_over_many_threads(box):
@@ -142,9 +144,9 @@ def timers_open_all_at_once(box):
     pytest.param(a_long_name_in_every_frame, marks=pytest.mark.extended),
 ])
 def test_a_small_experiment_cannot_claim_gigabytes(box, make):
-    make(box)
+    function = make(box) or "f"
     assert sum(path.stat().st_size for path in box.path.rglob("*") if path.is_file()) < 200_000
-    commands = [["report", "--view", *view.split(), "--format", form]
+    commands = [["report", "--view", *view.format(function).split(), "--format", form]
                 for view in VIEWS for form in ("text", "json")]
     commands += [["export", "--format", form] for form in EXPORTS] + [["snapshot", "-o", "copy.er"]]
     failures = {}

@@ -88,8 +88,10 @@ static void lay_out(struct open_index *index, const struct places *starts)
     index->capacity = LEAST_CAPACITY + 4 * starts->count;
     struct place *table = memory_zeroed(index->capacity, sizeof *table);
     struct place empty = place_for(0, NOT_OPEN);
-    for (uint64_t i = 0; i < index->capacity; i++)
-        table[i] = empty;
+    uint64_t filled = 0;
+    do
+        table[filled] = empty;
+    while (++filled < index->capacity);
     array_each (start, starts) {
         uint64_t position = start->hash % index->capacity;
         while (table[position].hash)
