@@ -11,6 +11,9 @@ from support.recording import (MS, Obedient, both_samplers, cpu_ms, described, f
 
 pytestmark = pytest.mark.perf_event
 either_way = pytest.mark.parametrize("waits", [[], ["--no-waits"]], ids=["waits", "no-waits"])
+# A shell in between makes the program's threads the collector's grandchildren.
+however_started = pytest.mark.parametrize("starter", [[], ["sh", "-c", '"$@"; true', "sh"]],
+                                          ids=["directly", "by a shell"])
 
 
 def near(expected_ms):
@@ -21,6 +24,19 @@ def near(expected_ms):
 @pytest.fixture(scope="module")
 def behaviours(module_box):
     return module_box.compile("behaviours.c")
+
+
+@pytest.fixture(scope="module")
+def old_kernel(module_box):
+    return module_box.compile("old_kernel.c", "-shared", "-fPIC")
+
+
+@pytest.fixture(autouse=True, params=["this kernel", "Linux 5.10"])
+def kernel(request, box, old_kernel):
+    """Before Linux 6.12, samples carry no clock readings, and relatives may swap their clocks."""
+    if request.param != "this kernel":
+        options = box.env.get("ASAN_OPTIONS", "") + ":verify_asan_link_order=0"
+        box.env.update(LD_PRELOAD=str(old_kernel), ASAN_OPTIONS=options)
 
 
 def test_known_shares_are_reported_within_three_points_and_a_label_isolates_its_phase(box):
@@ -97,8 +113,19 @@ def test_threads_that_start_during_the_attach_are_counted_once(box, behaviours):
     assert times_ms(box)["third_work"] == near(100)
 
 
-def test_a_parent_of_tiny_threads_keeps_its_samples_and_theirs_is_unsampled(box, behaviours):
-    output = record(box, behaviours, "tiny_threads", 600).stdout
+@however_started
+def test_threads_that_take_turns_on_a_cpu_are_charged_no_more_than_they_used(box, behaviours,
+                                                                             starter):
+    output = record(box, *starter, behaviours, "relay", 1500, 100).stdout
+    times, used_ms = times_ms(box), own_figure_ms(output)
+    assert cpu_ms(box) == pytest.approx(used_ms, rel=0.1)
+    assert times["first_work"] + times["second_work"] > 0.7 * used_ms
+
+
+@however_started
+def test_a_parent_of_tiny_threads_keeps_its_samples_and_theirs_is_unsampled(box, behaviours,
+                                                                            starter):
+    output = record(box, *starter, behaviours, "tiny_threads", 600).stdout
     times = times_ms(box)
     # About 200 of 250 ticks should fall there; were the clocks swapped, none would.
     assert times["first_work"] > 0.5 * own_figure_ms(output, "first_ns")

@@ -7,6 +7,7 @@
 #define _GNU_SOURCE
 #include <fcntl.h>
 #include <pthread.h>
+#include <sched.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -73,6 +74,15 @@ static void run_threads(void *(*body)(void *), long count)
     for (long at = 0; at < count; at++)
         pthread_join(threads[at], NULL);
     free(threads);
+}
+
+/* So that each thread hands its CPU straight to the next. */
+static void stay_on_this_cpu(void)
+{
+    cpu_set_t cpus;
+    CPU_ZERO(&cpus);
+    CPU_SET(sched_getcpu(), &cpus);
+    sched_setaffinity(0, sizeof cpus, &cpus);
 }
 
 static void halves(void)
@@ -147,6 +157,7 @@ static void *tiny_body(void *unused)
 static void tiny_threads(void)
 {
     double first_ms = 0;
+    stay_on_this_cpu();
     for (long round = 0; round < numbers[0]; round++) {
         first_ms -= cpu_ms();
         first_work(0.3);
@@ -239,17 +250,22 @@ static void undumpable(void)
 
 static int pipes[2][2];
 
-static void bounce(int from, int to)
+static void bounce(int from, int to, void (*work)(double))
 {
     char token;
-    for (long round = 0; round < numbers[0]; round++)
-        if (read(from, &token, 1) != 1 || write(to, &token, 1) != 1)
+    for (long round = 0; round < numbers[0]; round++) {
+        if (read(from, &token, 1) != 1)
             abort();
+        if (numbers[1])
+            work((double)numbers[1] / 1000);
+        if (write(to, &token, 1) != 1)
+            abort();
+    }
 }
 
 static void *bounce_body(void *unused)
 {
-    bounce(pipes[0][0], pipes[1][1]);
+    bounce(pipes[0][0], pipes[1][1], second_work);
     return unused;
 }
 
@@ -258,8 +274,14 @@ static void ping_pong(void)
     if (pipe(pipes[0]) != 0 || pipe(pipes[1]) != 0 || write(pipes[0][1], "", 1) != 1)
         abort();
     pthread_t partner = start_thread(bounce_body);
-    bounce(pipes[1][0], pipes[0][1]);
+    bounce(pipes[1][0], pipes[0][1], first_work);
     pthread_join(partner, NULL);
+}
+
+static void relay(void)
+{
+    stay_on_this_cpu();
+    ping_pong();
 }
 
 static const struct {
@@ -279,6 +301,7 @@ static const struct {
     {"naps", naps},                         /* ROUNDS MICROSECONDS */
     {"undumpable", undumpable},
     {"ping_pong", ping_pong}, /* ROUNDS */
+    {"relay", relay},         /* ROUNDS MICROSECONDS */
 };
 
 static long long used_ns(int who)

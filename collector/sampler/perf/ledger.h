@@ -36,6 +36,7 @@ struct ledger_thread {
     int64_t counted_ns;  /* running time is on the clock up to here */
     bool ended;          /* it stays a moment longer, for the records that follow its end */
     bool surveyed;       /* the last look at /proc found it */
+    bool sampled;        /* at least once */
     ARRAY(struct tick_clock) clocks;
     /* For the stack of its present wait. */
     bool wants_stack;

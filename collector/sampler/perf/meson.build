@@ -10,4 +10,5 @@ sampler_sources += files(
   'perf_waits.c',
   'perf_watches.c',
   'ring_layout.c',
+  'swap_guards.c',
 )

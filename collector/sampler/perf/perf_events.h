@@ -37,8 +37,7 @@ struct perf_wishes {
 int perf_events_open(enum perf_role role, const struct perf_wishes *wishes, pid_t tid,
                      unsigned cpu);
 int perf_events_open_ring_holder(unsigned cpu, size_t wake_bytes);
-/* Without `counts`, the kernel swaps the events of a thread and its offspring as they take turns on
- * a CPU, and the thread's clock then ends with them. An event that is not inherited prevents it. */
+/* An idle event that is not inherited; see swap_guards.h. */
 int perf_events_open_swap_guard(pid_t tid);
 
 /* Sums over the event and all that inherited it. */

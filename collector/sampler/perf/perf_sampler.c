@@ -61,6 +61,9 @@ static void on_sample(struct perf_sampler *perf, const struct perf_record *recor
     struct perf_sample sample;
     if (!thread || !perf_record_sample(record, &tasks->watches.wishes.features, &sample))
         return;
+    if (!thread->sampled)
+        swap_guards_separate(&tasks->watches.guards, thread->id.tid);
+    thread->sampled = true;
     struct clock_reading reading = {cpu, record->event_id, record->time_ns, sample.count_ns};
     if (!ledger_tick(&tasks->ledger, thread, &reading))
         return;

@@ -32,6 +32,7 @@ static void end_thread(struct perf_tasks *tasks, struct ledger_thread *thread, i
     const struct sampler_listener *listener = &tasks->output.listener;
     pid_t pid = thread->id.pid;
     ledger_end(&tasks->ledger, thread, time_ns);
+    swap_guards_release(&tasks->watches.guards, thread->id.tid);
     listener->thread_ended(listener->context, thread->id, time_ns);
     uint32_t threads = live_threads(tasks, pid);
     if (threads > 1) {
@@ -146,6 +147,8 @@ static void on_fork(struct perf_tasks *tasks, const struct perf_record *record)
     const struct ledger_thread *parent = perf_tasks_thread(tasks, record);
     if (!parent || parent->id.tid == id.tid)
         return;
+    if (!parent->ended)
+        swap_guards_hold(&tasks->watches.guards, parent->id.tid);
     bool new_process = !live_threads(tasks, id.pid);
     id_map_remove(&tasks->left_out, (uint32_t)id.tid);
     struct ledger_thread *thread = begin_thread(tasks, id, parent->lineage, record->time_ns);

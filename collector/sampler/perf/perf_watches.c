@@ -90,6 +90,10 @@ bool perf_watches_init(struct perf_watches *watches, const struct sampler_option
     watches->rings = memory_zeroed(PERF_ROLE_COUNT * cpus.count, sizeof *watches->rings);
     watches->wishes.children = options->children;
     watches->wishes.switches = options->waits;
+    watches->guards = (struct swap_guards){
+        .needed = !watches->wishes.features.counts,
+        .highest_fd = (int64_t)descriptor_limit() - SPARE_DESCRIPTORS,
+    };
 
     size_t descriptors = (threads + 1) * (PERF_ROLE_COUNT * cpus.count + 1) + 2 * SPARE_DESCRIPTORS;
     struct ring_needs needs = {
@@ -122,8 +126,6 @@ static void close_watch(const struct perf_watches *watches, const struct perf_wa
     for (size_t at = 0; at < watches->roles * watches->cpus; at++)
         if (watch->fds[at] >= 0)
             close(watch->fds[at]);
-    if (watch->guard_fd >= 0)
-        close(watch->guard_fd);
 }
 
 void perf_watches_free(struct perf_watches *watches)
@@ -133,6 +135,7 @@ void perf_watches_free(struct perf_watches *watches)
         free(*watch);
     }
     array_free(&watches->all);
+    swap_guards_free(&watches->guards);
     close_rings(watches);
     free(watches->rings);
     *watches = (struct perf_watches){0};
@@ -144,6 +147,7 @@ void perf_watches_abandon(const struct perf_watches *watches)
         close_watch(watches, *watch);
     for (size_t at = 0; at < watches->roles * watches->cpus; at++)
         close(watches->rings[at].fd);
+    swap_guards_abandon(&watches->guards);
 }
 
 static bool open_events(struct perf_watches *watches, struct perf_watch *watch, bool held)
@@ -168,8 +172,7 @@ static bool open_events(struct perf_watches *watches, struct perf_watch *watch, 
         if (!held && watches->enabled[role])
             ioctl(fd, PERF_EVENT_IOC_ENABLE, 0);
     }
-    if (!wishes.features.counts)
-        watch->guard_fd = perf_events_open_swap_guard(watch->thread.tid);
+    swap_guards_hold(&watches->guards, watch->thread.tid);
     return true;
 }
 
@@ -179,7 +182,6 @@ struct perf_watch *perf_watches_add(struct perf_watches *watches, struct thread_
     size_t fd_bytes = watches->roles * watches->cpus * sizeof(int);
     struct perf_watch *watch = memory_zeroed(1, sizeof *watch + fd_bytes);
     memset(watch->fds, 0xff, fd_bytes);
-    watch->guard_fd = -1;
     watch->thread = thread;
     watch->lineage.period_ns = period_ns;
     if (open_events(watches, watch, held)) {

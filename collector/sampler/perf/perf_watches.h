@@ -7,12 +7,12 @@
 #include "sampler/perf/perf_events.h"
 #include "sampler/perf/perf_ring.h"
 #include "sampler/perf/ring_layout.h"
+#include "sampler/perf/swap_guards.h"
 #include "sampler/sampler.h"
 
 struct perf_watch {
     struct thread_id thread;
     struct lineage lineage;
-    int guard_fd;
     int fds[]; /* for each ring, or -1 */
 };
 
@@ -26,6 +26,7 @@ struct perf_watches {
     struct perf_ring *rings; /* by role, then CPU */
     ARRAY(struct perf_watch *) all;
     uint64_t closed_lost[PERF_ROLE_COUNT]; /* by the watches that are gone */
+    struct swap_guards guards;
 };
 
 /* Opens the rings, as large as locked memory allows. `wishes.features` must have been set. */
