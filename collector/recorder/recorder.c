@@ -157,11 +157,26 @@ static bool flush(struct recorder *recorder, struct error *error)
     return stream_writer_flush(recorder->writer, recorder->flushed_ns, error);
 }
 
-static void sleep_until(struct poll_set *polled, int64_t deadline_ns)
+/* False if it was ended by anything but the deadline. */
+static bool sleep_until(struct poll_set *polled, int64_t deadline_ns)
 {
     int64_t left_ns = MAX(deadline_ns - clock_monotonic_ns(), 0);
     struct timespec timeout = {left_ns / NS_PER_SECOND, left_ns % NS_PER_SECOND};
-    ppoll(polled->items, polled->count, &timeout, NULL); /* a failure is an early wake-up */
+    return ppoll(polled->items, polled->count, &timeout, NULL) == 0;
+}
+
+static void sleep_until_needed(struct recorder *recorder, int64_t deadline_ns)
+{
+    struct sampler *sampler = recorder->sampler;
+    struct poll_set *polled = &recorder->polled;
+    size_t others = polled->count;
+    int64_t due_ns;
+    do {
+        polled->count = others;
+        due_ns = sampler ? sampler->methods->prepare_poll(sampler, polled) : SAMPLER_NEVER;
+    } while (sleep_until(polled, MIN(due_ns, deadline_ns)) && due_ns < deadline_ns &&
+             !recorder->expecting_requests && sampler->methods->put_off &&
+             sampler->methods->put_off(sampler));
 }
 
 bool recorder_step(struct recorder *recorder, struct pollfd *others, size_t count,
@@ -172,11 +187,8 @@ bool recorder_step(struct recorder *recorder, struct pollfd *others, size_t coun
     polled->count = 0;
     for (size_t at = 0; at < count; at++)
         array_push(polled, (struct pollfd){.fd = others[at].fd, .events = others[at].events});
-    if (recorder->sampler) {
-        int64_t due_ns = recorder->sampler->methods->prepare_poll(recorder->sampler, polled);
-        deadline_ns = MIN(deadline_ns, due_ns);
-    }
-    sleep_until(polled, MIN(MIN(deadline_ns, flush_ns), recorder->drained_ns + TIMER_INTERVAL_NS));
+    sleep_until_needed(recorder,
+                       MIN(MIN(deadline_ns, flush_ns), recorder->drained_ns + TIMER_INTERVAL_NS));
     for (size_t at = 0; at < count; at++)
         others[at].revents = polled->items[at].revents;
 

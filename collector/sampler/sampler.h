@@ -66,6 +66,9 @@ struct sampler_methods {
      * called in any case, or SAMPLER_NEVER. The caller keeps SIGCHLD blocked, watches it, and
      * drains when it comes. */
     int64_t (*prepare_poll)(struct sampler *sampler, struct poll_set *set);
+    /* May be NULL. When that time has come, whether the sampler can do without `drain` after all,
+     * until the time that `prepare_poll` gives next. */
+    bool (*put_off)(struct sampler *sampler);
     /* Does what is due, without blocking for long. It may be called at any time. Every pause that
      * began or ended before `until_ns`, a moment ago, has been told. */
     void (*drain)(struct sampler *sampler, int64_t until_ns);

@@ -26,6 +26,7 @@ struct perf_sampler {
     ARRAY(struct pause_change) changes; /* still ahead of the ledger, in time order */
     size_t changes_made;
     int64_t drained_ns;
+    int64_t glanced_ns; /* when a drain was last put off */
     int64_t settled_ns;
     uint64_t lost[PERF_ROLE_COUNT]; /* as counted in the stream so far */
     bool paused;                    /* once all the changes are made */
@@ -216,7 +217,24 @@ static int64_t prepare_poll(struct sampler *sampler, struct poll_set *set)
     array_each (source, &perf->merge.sources)
         if (source->role != PERF_ROLE_SAMPLES || !samples_can_wait)
             array_push(set, (struct pollfd){.fd = source->ring->fd, .events = POLLIN});
-    return perf->drained_ns + interval_ns;
+    return MAX(perf->drained_ns, perf->glanced_ns) + interval_ns;
+}
+
+/* The frequent wake-ups are for the sake of waits. Samples alone cost less in larger batches, since
+ * each batch begins with cold caches. */
+static bool put_off(struct sampler *sampler)
+{
+    struct perf_sampler *perf = perf_sampler_of(sampler);
+    if (perf->tasks.ledger.waiting.count || perf->enable_again)
+        return false;
+    array_each (source, &perf->merge.sources) {
+        struct perf_ring *ring = source->ring;
+        perf_ring_refresh(ring);
+        if (ring->head - ring->tail > (source->role == PERF_ROLE_TASKS ? 0 : ring->size / 4))
+            return false;
+    }
+    perf->glanced_ns = clock_monotonic_ns();
+    return true;
 }
 
 static void set_paused(struct sampler *sampler, bool paused, int64_t time_ns)
@@ -333,6 +351,7 @@ static const struct sampler_methods methods = {
     .start = start,
     .add_process = add_process,
     .prepare_poll = prepare_poll,
+    .put_off = put_off,
     .drain = drain,
     .set_paused = set_paused,
     .expect_requests = expect_requests,
