@@ -28,7 +28,28 @@ bool instances_find(const struct profile *profile, const char *name, struct inst
 const char *instances_name(const struct instances *instances);
 size_t instances_count(const struct instances *instances);
 /* By start time, from 0. */
-struct instance instances_get(const struct instances *instances, size_t index);
+
+static inline struct instance instances_get(const struct instances *instances, size_t index)
+{
+    if (instances->label) {
+        const struct label_interval *interval = &instances->label->intervals.items[index];
+        int64_t duration_ns =
+            interval->stop_ns == LABEL_OPEN ? -1 : interval->stop_ns - interval->start_ns;
+        return (struct instance){interval->start_ns, interval->stop_ns, duration_ns, NO_ID,
+                                 interval->pid,      interval->tid};
+    }
+    const struct profile_event *event = &instances->timer->events.items[index];
+    return (struct instance){
+        .start_ns = event->start_ns,
+        .stop_ns = event->stop_ns,
+        .duration_ns = event->value,
+        .thread = event->thread,
+        .stretches =
+            event->stretch_count ? instances->timer->stretches.items + event->first_stretch : NULL,
+        .stretch_count = event->stretch_count,
+    };
+}
+
 bool instance_covers_thread(const struct instance *instance, const struct profile *profile,
                             uint32_t thread);
 

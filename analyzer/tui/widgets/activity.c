@@ -95,7 +95,7 @@ struct tally {
 static inline void add_to_cell(struct activity_cell *cell, int64_t ns, bool kept, bool in_kernel)
 {
     add_ns(&cell->cpu_ns, ns);
-    add_ns(&cell->kept_ns, kept ? ns : 0);
+    add_ns(&cell->kept_ns, ns & -(int64_t)kept); /* as a branch, it would often be mispredicted */
     add_ns(&cell->kept_kernel_ns, kept && in_kernel ? ns : 0);
 }
 
@@ -105,12 +105,23 @@ static inline void add_to_column(const struct tally *tally, size_t sample, int c
     uint32_t stack = profile->samples.stack[sample];
     uint32_t row = tally->rows[profile->samples.thread[sample]];
     bool kept = selection_keeps(tally->selection, sample);
-    bool in_kernel = profile->stack_marks.items[stack] & MARK_KERNEL;
-    add_to_cell(row_cells(tally->activity, ACTIVITY_ALL) + column, ns, kept, in_kernel);
+    add_to_cell(row_cells(tally->activity, ACTIVITY_ALL) + column, ns, kept, false);
     if (tally->holding && tally->holding[stack])
-        add_to_cell(row_cells(tally->activity, ACTIVITY_FUNCTION) + column, ns, kept, in_kernel);
+        add_to_cell(row_cells(tally->activity, ACTIVITY_FUNCTION) + column, ns, kept, false);
     if (row)
-        add_to_cell(row_cells(tally->activity, row) + column, ns, kept, in_kernel);
+        add_to_cell(row_cells(tally->activity, row) + column, ns, kept,
+                    profile->stack_marks.items[stack] & MARK_KERNEL);
+}
+
+/* The strip is redrawn at every change of filter, and needs neither stacks nor threads. */
+static struct activity_cell sum_of(const struct selection *selection, size_t sample, size_t end)
+{
+    const struct profile *profile = selection->profile;
+    struct activity_cell sum = {0};
+    for (; sample < end; sample++)
+        add_to_cell(&sum, profile->weights.items[profile->samples.weight[sample]].ns,
+                    selection_keeps(selection, sample), false);
+    return sum;
 }
 
 /* Shares a sample among the columns that its period reaches. */
@@ -144,6 +155,10 @@ static void add_samples(struct activity *activity, const struct selection *selec
     size_t sample = profile_sample_at(profile, time_axis_time(axis, first));
     for (int column = first; column < axis.columns; column++) {
         size_t end = profile_sample_at(profile, time_axis_time(axis, column + 1));
+        if (!close_up && !holding && !activity->threads.count) {
+            row_cells(activity, ACTIVITY_ALL)[column] = sum_of(selection, sample, end);
+            sample = end;
+        }
         for (; sample < end; sample++) {
             int64_t ns = profile->weights.items[samples->weight[sample]].ns;
             if (close_up)
