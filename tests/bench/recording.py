@@ -1,9 +1,12 @@
 """What recording costs the target and the collector."""
 
+import contextlib
 import json
+import os
 import shutil
 import signal
 import statistics
+import subprocess
 import time
 
 from bench.measuring import (HOTSPAN, PERF, PERF_STACKS, disk_usage, forget_perf_data, in_turn,
@@ -37,20 +40,34 @@ def show_slowdown(what, seconds):
         show("... with `--no-waits`", "x", times["no waits"], "perf, stacks", times["stacks"])
 
 
+@contextlib.contextmanager
+def attached(box, recorder, process):
+    forget_perf_data(box)
+    recording = quietly(box, *recorder, "-p", process.pid) if recorder else None
+    time.sleep(0.5)
+    assert not recording or recording.poll() is None, f"{recorder} could not attach"
+    yield
+    if recording:
+        recording.send_signal(signal.SIGINT)
+        recording.wait()
+
+
+def attached_seconds(box, recorder, command):
+    program = box.start(*command, stdin=subprocess.PIPE, stdout=subprocess.PIPE)
+    wait_for(lambda: len(os.listdir(f"/proc/{program.pid}/task")) == 3, "its threads")
+    with attached(box, recorder, program):
+        return float(program.communicate()[0])
+
+
 def redis_seconds(box, recorder, requests):
     server = quietly(box, "redis-server", "--port", 0, "--unixsocket", "redis.sock", "--save", "")
     wait_for((box.path / "redis.sock").exists, "redis")
-    forget_perf_data(box)
-    attached = quietly(box, *recorder, "-p", server.pid) if recorder else None
     load = ["redis-benchmark", "-s", "redis.sock", "-t", "set,get", "-q", "-n"]
-    box.run(*load, requests // 3)  # warms up, while the recorder attaches
-    began = time.perf_counter()
-    box.run(*load, requests)
-    seconds = time.perf_counter() - began
-    if attached:
-        assert attached.poll() is None, f"{recorder} could not attach"
-        attached.send_signal(signal.SIGINT)
-        attached.wait()
+    with attached(box, recorder, server):
+        box.run(*load, requests // 10)  # warms up
+        began = time.perf_counter()
+        box.run(*load, requests)
+        seconds = time.perf_counter() - began
     server.terminate()
     server.wait()
     return seconds
@@ -68,8 +85,10 @@ def overhead(box, size, rounds):
     show_slowdown("Python", reported(python_job(box, size / 5)))
     show_slowdown("large C++", reported(large_job(box, size)))
     show_slowdown("64 busy threads", reported([threads, "busy", 64, scaled(1500, size)]))
-    show_slowdown("two threads waking each other",
-                  reported([threads, "wake", 2, scaled(200, size)], WITHOUT_WAITS))
+    waking = [threads, "wake", 2, scaled(100, size)]
+    show_slowdown("two threads waking each other", reported(waking, WITHOUT_WAITS))
+    show_slowdown("the same two, attached to", under_each(
+        rounds, lambda words: attached_seconds(box, words, waking), WITHOUT_WAITS))
     show_slowdown("redis-server", under_each(
         rounds, lambda words: redis_seconds(box, words, scaled(90000, size)), WITHOUT_WAITS))
 

@@ -1,5 +1,6 @@
 /* threads busy COUNT STEPS: COUNT threads share STEPS million steps of arithmetic.
- * threads wake 2 STEPS:     two threads wake each other STEPS thousand times, on one CPU.
+ * threads wake 2 STEPS:     two threads wake each other STEPS thousand times, on one CPU,
+ *                           once standard input has ended.
  * Prints the seconds that it took. */
 #define _GNU_SOURCE
 #include <pthread.h>
@@ -56,12 +57,17 @@ int main(int argc, char **argv)
     steps = busy ? atol(argv[3]) * 1000000 / count : atol(argv[3]) * 1000;
     if (!busy)
         stay_on_this_cpu();
-    sem_init(&turns[0], 0, 1);
+    sem_init(&turns[0], 0, 0);
     sem_init(&turns[1], 0, 0);
     pthread_t *threads = calloc((size_t)count, sizeof *threads);
     double began = now();
     for (long i = 0; i < count; i++)
         pthread_create(&threads[i], NULL, busy ? compute : take_turns, (void *)i);
+    if (!busy) {
+        getchar();
+        began = now();
+        sem_post(&turns[0]);
+    }
     for (long i = 0; i < count; i++)
         pthread_join(threads[i], NULL);
     printf("%f\n", now() - began);
