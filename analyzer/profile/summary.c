@@ -100,6 +100,9 @@ void summary_update(struct profile *profile)
         add_note(profile, memory_format("The recording is incomplete: its collector was killed or "
                                         "its file was cut, and whatever came after %s is missing.",
                                         quantity_time(whole_until_ns(profile)).text));
+    else if (sum.cut_short)
+        add_note(profile, memory_string("The recording is incomplete: an error ended it early, "
+                                        "or it is a copy of one that was not whole."));
     if (loader->damaged_labels)
         add_note(profile,
                  memory_format("The label journal is damaged: %zu of its records are left out.",

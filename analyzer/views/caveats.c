@@ -146,10 +146,6 @@ void caveats_collect(struct caveats *caveats, const struct selection *selection,
 {
     const struct profile *profile = selection->profile;
     unsigned needs = view ? view->needs : NEEDS_SYMBOLS;
-    if (!profile->complete && !profile->recording)
-        add(caveats, memory_string("incomplete"),
-            memory_string("Incomplete: the recording was cut short or is damaged. What can be "
-                          "trusted is shown."));
     add_counters(caveats, profile);
     array_each (note, &profile->notes)
         add(caveats, brief_of(*note), memory_string(*note));

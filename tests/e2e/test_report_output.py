@@ -137,7 +137,7 @@ def test_csv_and_json_keep_what_they_safely_can(served):
     ("lost events 3", "dropped because they came too fast: 3"),
     ("lost states 4", "Thread switches lost: 4"),
     ('note "rank 3 ran unrecorded"', "rank 3 ran unrecorded"),
-    ("finish cut_short", "Incomplete"),
+    ("finish cut_short", "is incomplete"),
 ])
 def test_what_is_missing_is_owned_up_to_in_every_format(box, line, warning):
     synthesize(box, f"run 1s main\n{line}")

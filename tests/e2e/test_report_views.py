@@ -260,7 +260,7 @@ def test_a_live_experiment_is_not_complete_and_a_killed_one_says_so(box):
         (10, False, True)]
     live.kill()
     result = box.run("hotspan", "report")
-    assert "Incomplete" in result.stdout and "Incomplete" in result.stderr
+    assert "is incomplete" in result.stdout and "is incomplete" in result.stderr
 
 
 def test_lines_keep_their_types_and_add_up_where_no_line_is_known(box):

@@ -72,15 +72,17 @@ static const char *cause_and_remedy(int code, bool writing)
     case EROFS:
         return "it is on a read-only file system; copy it elsewhere and label the copy";
     case ELOOP:
-        return "its file \"" JOURNAL_FILE "\" is a symbolic link, which is never followed; "
+        return "its file \"" EXPERIMENT_LABELS "\" is a symbolic link, which is never followed; "
                "put a plain file there, or remove it";
     case EMLINK:
-        return "its file \"" JOURNAL_FILE "\" is hard-linked to another, which would change too; "
+        return "its file \"" EXPERIMENT_LABELS
+               "\" is hard-linked to another, which would change too; "
                "replace it with a copy";
     case EINVAL:
-        return "its \"" JOURNAL_FILE "\" is not a regular file; remove that";
+        return "its \"" EXPERIMENT_LABELS "\" is not a regular file; remove that";
     case EFBIG:
-        return "its file \"" JOURNAL_FILE "\" is too large; the limits are 1 GiB and `ulimit -f`";
+        return "its file \"" EXPERIMENT_LABELS
+               "\" is too large; the limits are 1 GiB and `ulimit -f`";
     case ENOSPC:
     case EDQUOT:
         return "the disk or your quota is full; make room and try again";
@@ -125,7 +127,7 @@ static bool take_stamp(struct journal_file *file)
 bool journal_file_open(struct journal_file *file, const struct experiment *experiment,
                        struct error *error)
 {
-    int fd = journal_file_open_inside(experiment, JOURNAL_FILE, O_RDWR | O_APPEND | O_CREAT);
+    int fd = journal_file_open_inside(experiment, EXPERIMENT_LABELS, O_RDWR | O_APPEND | O_CREAT);
     *file = (struct journal_file){experiment, fd, {experiment->folder_fd, fd}};
     return (fd >= 0 && journal_lock_take(&file->lock) && take_stamp(file)) ||
            journal_file_explain(experiment, ACTION, errno, error);

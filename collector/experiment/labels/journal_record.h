@@ -4,7 +4,6 @@
 
 #include "base/buffer.h"
 
-#define JOURNAL_FILE "labels"
 #define JOURNAL_MAX_BYTES (INT64_C(1) << 30)
 /* Ends a line that its writer left unfinished, so that it is neither a record nor damage. */
 #define JOURNAL_SEAL "\t!\n"

@@ -30,7 +30,7 @@ void label_reader_destroy(struct label_reader *reader)
 bool label_reader_refresh(struct label_reader *reader, struct error *error)
 {
     /* Opened each time, since on NFS that is what brings in another host's writes. */
-    int fd = journal_file_open_inside(reader->experiment, JOURNAL_FILE, O_RDONLY);
+    int fd = journal_file_open_inside(reader->experiment, EXPERIMENT_LABELS, O_RDONLY);
     if (fd < 0 && errno == ENOENT) {
         if (reader->follower.model.offset)
             journal_follower_restart(&reader->follower);

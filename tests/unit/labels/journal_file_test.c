@@ -23,7 +23,7 @@ static void append_record(const struct bench *bench, const char *steps)
     struct buffer record = {0};
     buffer_add_text(&record, steps);
     journal_record_finish(&record);
-    write_file(bench, JOURNAL_FILE, O_APPEND, record.items, record.count);
+    write_file(bench, EXPERIMENT_LABELS, O_APPEND, record.items, record.count);
     buffer_free(&record);
 }
 
@@ -46,7 +46,7 @@ static void a_stored_journal_keeps_its_meaning(void **state)
         "label load\trename steady\t311fee36289f0a0f\n"
         "label gone\tdelete\t721f27ece42df6b1\n";
     struct bench *bench = *state;
-    write_file(bench, JOURNAL_FILE, O_TRUNC, journal, strlen(journal));
+    write_file(bench, EXPERIMENT_LABELS, O_TRUNC, journal, strlen(journal));
     assert_string_equal(described(bench), "steady 1-2 3-9 5- #caf\u00e9\t\\");
     assert_int_equal(labels_of(bench)->items[0].intervals.items[1].tid, 8);
     assert_int_equal(label_reader_damaged(bench->reader), 0);
@@ -56,11 +56,11 @@ static void a_record_torn_at_any_byte_does_no_harm(void **state)
 {
     struct bench *bench = *state;
     mark(bench->script, "load start=1");
-    struct buffer before = read_file(bench, JOURNAL_FILE);
+    struct buffer before = read_file(bench, EXPERIMENT_LABELS);
     mark(bench->script, "load stop=2 #torn");
-    struct buffer whole = read_file(bench, JOURNAL_FILE);
+    struct buffer whole = read_file(bench, EXPERIMENT_LABELS);
     for (size_t length = before.count; length < whole.count; length++) {
-        write_file(bench, JOURNAL_FILE, O_TRUNC, whole.items, length);
+        write_file(bench, EXPERIMENT_LABELS, O_TRUNC, whole.items, length);
         assert_string_equal(described(bench), "load 1-");
         assert_int_equal(mark(bench->script, "load stop=3"), 0);
         assert_string_equal(described(bench), "load 1-3");
@@ -75,10 +75,10 @@ static void damage_to_any_byte_loses_only_its_record(void **state)
     struct bench *bench = *state;
     mark(bench->script, "a start=1 stop=2");
     mark(bench->script, "b start=3 stop=4");
-    struct buffer bytes = read_file(bench, JOURNAL_FILE);
+    struct buffer bytes = read_file(bench, EXPERIMENT_LABELS);
     for (size_t at = 0; bytes.items[at] != '\n'; at++) {
         bytes.items[at] ^= 1;
-        write_file(bench, JOURNAL_FILE, O_TRUNC, bytes.items, bytes.count);
+        write_file(bench, EXPERIMENT_LABELS, O_TRUNC, bytes.items, bytes.count);
         bytes.items[at] ^= 1;
         restart_reader(bench);
         assert_string_equal(described(bench), "b 3-4");
@@ -103,7 +103,7 @@ static void records_after_a_hole_are_read(void **state)
 {
     struct bench *bench = *state;
     mark(bench->script, "a start=1 stop=2");
-    int fd = openat(bench->experiment.folder_fd, JOURNAL_FILE, O_WRONLY);
+    int fd = openat(bench->experiment.folder_fd, EXPERIMENT_LABELS, O_WRONLY);
     assert_int_equal(ftruncate(fd, 3 << 20), 0);
     close(fd);
     mark(bench->script, "a start=3 stop=4 start=5 stop=6");
