@@ -1,5 +1,7 @@
 /* hotspan export, and the prompt's command of that name */
+#include <readline/tilde.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "commands/actions.h"
 #include "commands/open_options.h"
@@ -52,10 +54,19 @@ bool action_export(struct session *session, const struct command_call *call, str
     if (call->count != 2)
         return command_misused(call, error);
     const struct export_format *format = export_find(call->operands[0], NULL, error);
-    if (!format || !export_write(format, session->selection, METRIC_CPU, call->operands[1], error))
+    if (!format)
         return false;
-    session_notice(session, NOTICE_DONE, "wrote %.900s", call->operands[1]);
-    return true;
+    if (strcmp(call->operands[1], "-") == 0)
+        return session->front_end.show_screen
+                   ? error_malformed(error, "the screen has no standard output; name a file")
+                   : export_write(format, session->selection, METRIC_CPU, NULL, error);
+    char *path = tilde_expand_word(call->operands[1]);
+    const char *deed = access(path, F_OK) == 0 ? "replaced" : "wrote";
+    bool written = export_write(format, session->selection, METRIC_CPU, path, error);
+    if (written)
+        session_notice(session, NOTICE_DONE, "%s %.900s", deed, path);
+    free(path);
+    return written;
 }
 
 static void write_export(struct session_plan *plan, const struct export_request *request,

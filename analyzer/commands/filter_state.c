@@ -91,14 +91,28 @@ static bool is_about(const struct filter_part *part, const char *name)
     return same;
 }
 
+/* The part's new text, or NULL if it stays. */
+static char *renamed_part(const struct filter_part *part, const char *name, const char *new_name)
+{
+    if (part->role == FILTER_EXPRESSION) {
+        struct error ignored;
+        struct filter *filter = filter_parse(part->text, &ignored);
+        char *renamed = filter ? filter_renamed(filter, name, new_name) : NULL;
+        filter_destroy(filter);
+        return renamed;
+    }
+    const char *selector = selector_of(part->text);
+    bool named = (size_t)(selector - part->text) == strlen(name) &&
+                 strncasecmp(part->text, name, strlen(name)) == 0;
+    return named ? memory_format("%s%s", new_name, selector) : NULL;
+}
+
 void filter_state_rename(struct filter_state *state, const char *name, const char *new_name)
 {
     array_each (part, state) {
-        const char *selector = selector_of(part->text);
-        if (part->role == FILTER_EXPRESSION || (size_t)(selector - part->text) != strlen(name) ||
-            strncasecmp(part->text, name, strlen(name)) != 0)
+        char *renamed = renamed_part(part, name, new_name);
+        if (!renamed)
             continue;
-        char *renamed = memory_format("%s%s", new_name, selector);
         free(part->text);
         part->text = renamed;
     }

@@ -22,7 +22,7 @@ void filter_state_add(struct filter_state *state, enum filter_role role, const c
 /* Each name of `A,B`. An empty one is ERROR_MALFORMED. */
 bool filter_state_add_names(struct filter_state *state, enum filter_role role, const char *names,
                             struct error *error);
-/* Renames its includes and excludes. */
+/* Renames a label wherever it is named. */
 void filter_state_rename(struct filter_state *state, const char *name, const char *new_name);
 /* Drops the includes and excludes of that name. */
 void filter_state_forget(struct filter_state *state, const char *name);

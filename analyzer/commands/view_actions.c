@@ -1,4 +1,5 @@
 /* The commands that show a view, and pathmap. */
+#include <readline/tilde.h>
 #include <string.h>
 
 #include "commands/actions.h"
@@ -71,9 +72,11 @@ bool action_pathmap(struct session *session, const struct command_call *call, st
 {
     if (call->count != 2 || !*call->operands[0])
         return command_misused(call, error);
-    const char *from = call->operands[0], *to = call->operands[1];
+    const char *from = call->operands[0];
+    char *to = tilde_expand_word(call->operands[1]);
     path_maps_set(&session->path_maps, from, to);
     session->generation++;
     session_notice(session, NOTICE_DONE, "looking under %.900s for source from %.900s", to, from);
+    free(to);
     return true;
 }

@@ -157,6 +157,8 @@ static bool parse_name(struct parser *parser, struct filter_node *node)
         buffer_add_text(&name, TIMER_PREFIX);
     bool taken = take_text(parser, false, &name);
     node->text = buffer_take(&name);
+    node->name_from = (size_t)(start - parser->filter->text);
+    node->name_to = (size_t)(parser->at - parser->filter->text);
     if (taken && *skip_spaces(parser) && strchr("~=<>", *parser->at))
         return explain_operator(parser, node->text, start);
     return taken && (!accept(parser, "[") || parse_selector(parser, node));
@@ -365,6 +367,21 @@ void filter_add_name(struct buffer *out, const char *name)
     buffer_add_text(out, quote);
     add_escaped(out, name, "\"\\");
     buffer_add_text(out, quote);
+}
+
+char *filter_renamed(const struct filter *filter, const char *name, const char *new_name)
+{
+    struct buffer text = {0};
+    size_t copied = 0;
+    array_each (node, &filter->nodes) {
+        if (node->kind != NODE_NAME || strcasecmp(node->text, name) != 0)
+            continue;
+        buffer_add(&text, filter->text + copied, node->name_from - copied);
+        filter_add_name(&text, new_name);
+        copied = node->name_to;
+    }
+    buffer_add_text(&text, filter->text + copied);
+    return buffer_take(&text);
 }
 
 void filter_add_exact_pattern(struct buffer *out, const char *text)

@@ -12,6 +12,8 @@ void filter_destroy(struct filter *filter);
 
 /* Adds a label's or timer's name as a term, quoted if it must be. `timer:` stays a prefix. */
 void filter_add_name(struct buffer *out, const char *name);
+/* The filter's text with one label's name replaced, for the caller to free. */
+char *filter_renamed(const struct filter *filter, const char *name, const char *new_name);
 /* Adds a quoted regular expression that matches exactly `text`. */
 void filter_add_exact_pattern(struct buffer *out, const char *text);
 /* Whether it has a term about functions or files, and so needs symbols. */

@@ -32,6 +32,7 @@ struct filter_node {
     enum node_kind kind;
     uint32_t first_child, next_sibling; /* or NO_ID */
     char *text;                         /* a name as instances_find takes it, or a pattern */
+    size_t name_from, name_to;          /* where the filter's text has that name */
     struct selector selector;
     struct interval time;
     regex_t *pattern;

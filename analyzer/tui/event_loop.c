@@ -77,11 +77,15 @@ static void look_again(struct event_loop *loop)
 {
     struct screen *screen = &loop->screen;
     struct error error = {0};
+    bool was_recording = screen->session->profile->recording;
     follower_rearm(&loop->follower);
     if (!(screen->frozen ? session_refresh_labels : session_refresh)(screen->session, &error)) {
         screen_fail(screen, &error);
         screen->frozen |= loop->busy.interrupted;
     }
+    if (was_recording && !screen->session->profile->recording && screen->collector &&
+        collector_runs_command(screen->collector))
+        screen_say(screen, ROLE_WARNING, "The recording has ended, and the command runs on.");
     /* The command's output grows without the session's knowing. */
     if (navigation_page(&screen->navigation)->situation & IN_TEXT && !screen->frozen)
         navigation_page(&screen->navigation)->generation = 0;

@@ -45,11 +45,15 @@ static bool has_watched_a_thread(const struct profile *profile)
 
 static char *explain_no_samples(const struct profile *profile)
 {
+    bool unwatched = profile->traits & STREAM_STATES && !has_watched_a_thread(profile);
     if (profile->recording)
-        return memory_string("No samples yet: the target has hardly run since recording began.");
+        return memory_string(
+            unwatched ? "No samples yet: the recording is waiting for its --delay, its "
+                        "--toggle-signal or the program's hotspan_resume."
+                      : "No samples yet: the target has hardly run since recording began.");
     if (strcmp(profile->sampler, "none") == 0)
         return memory_string("No samples: this was recorded without a sampler.");
-    if (profile->traits & STREAM_STATES && !has_watched_a_thread(profile))
+    if (unwatched)
         return memory_string(
             "No samples: the recording was paused or delayed for as long as the target ran.");
     return memory_string("No samples: the target used too little CPU time while it was recorded. "

@@ -84,12 +84,21 @@ def test_a_label_edit_is_stored_undone_and_redone(served, command, labels):
     (["include load", "label load 0.12 0.15", "undo"], ("load", 42)),
     (["include load[2]", "relabel load busy"], ("busy[2]", 30)),
     (["include load", "relabel load busy", "undo"], ("load", 42)),
+    (['filter (LOAD[2] || "load"[2]) && !(thread ~ load)', "relabel load time"],
+     ('("time"[2] || "time"[2]) && !(thread ~ load)', 30)),
     (["filter pid == 100", "include load", "unlabel load"], ("pid == 100", 210)),
     (["include load", "unlabel load", "undo"], ("load", 42)),
     (["# a comment", "", "  include load  \r"], ("load", 42)),
 ])
 def test_the_filter_follows_commands_and_their_undoing(served, lines, expected):
     assert filter_after(served, *lines) == expected
+
+
+def test_export_knows_the_home_folder_and_standard_output(served):
+    expected = served.run("hotspan", "export", "--format", "folded").stdout
+    result = run_script(served, "export folded ~/a.txt", "export folded -")
+    assert result.stdout == (served.path / "a.txt").read_text() == expected
+    assert not (served.path / "-").exists()
 
 
 @pytest.mark.parametrize("typed", ['"parse request"', "'recv[0], all'", "timer:stack"])

@@ -14,7 +14,7 @@ from support.sandbox import wait_for
 WORKER = """
 trap 'touch ended; exit 3' TERM
 echo $$ >pid
-printf 'to stdout \\033[2J\\n'; echo to stderr >&2; read line || echo no input
+printf 'to \\033[1;32mstdout\\033[m \\033[2J\\n'; echo to stderr >&2; read line || echo no input
 until [ -e stop ]; do i=0; while [ $i -lt 3000 ]; do i=$((i + 1)); done; sleep 0.1; done
 exit 7
 """
@@ -189,3 +189,9 @@ def test_attaching_with_ptrace_takes_a_yes(box, terminal, worker):
     agreed.press("q")
     assert agreed.wait_for_exit() == 0 and target.poll() is None
     assert box.report("test.1.er")["info"]["sampler"] == "ptrace"
+
+
+def test_it_says_why_nothing_is_being_recorded(box, terminal, worker):
+    screen = terminal(f"hotspan top --paused -d 2 -- {worker}")
+    screen.wait("the recording is waiting")
+    screen.wait("The recording has ended, and the command runs on.")

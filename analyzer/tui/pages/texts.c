@@ -45,12 +45,27 @@ size_t texts_add_help(struct buffer *out, int width)
     return keys_bytes;
 }
 
-/* Tabs and line ends become what a terminal would make of them; the rest is spelled out later. */
+/* The length of the sequence that sets colours at `bytes`, or 0. */
+static size_t colour_length(const char *bytes, size_t length)
+{
+    if (length < 3 || bytes[0] != '\033' || bytes[1] != '[')
+        return 0;
+    size_t end = 2;
+    while (end < length && bytes[end] >= '0' && bytes[end] <= ';')
+        end++;
+    return end < length && bytes[end] == 'm' ? end + 1 : 0;
+}
+
+/* Tabs and line ends become what a terminal would make of them, and colours are left out; the rest
+ * is spelled out later. */
 static void add_printed(struct buffer *out, const char *bytes, size_t length)
 {
     size_t line_start = out->count;
     for (size_t i = 0; i < length; i++) {
-        if (bytes[i] == '\t')
+        size_t colour = colour_length(bytes + i, length - i);
+        if (colour)
+            i += colour - 1;
+        else if (bytes[i] == '\t')
             buffer_format(out, "%*s", 8 - (int)((out->count - line_start) % 8), "");
         else if (!bytes[i])
             buffer_add_text(out, "\\x00");

@@ -38,7 +38,7 @@ static char *hottest_term(const struct timeline *timeline, const struct screen *
         return memory_format("time in %s..%s", quantity_time(window.start_ns).text,
                              quantity_time(window.stop_ns).text);
     }
-    *title = "the whole run";
+    *title = *screen->session->selection->filter ? "what the filter keeps" : "the whole run";
     return memory_string("");
 }
 
