@@ -122,11 +122,11 @@ static void close_events(void)
 
 static void *run(void *unused)
 {
-    pthread_setname_np(pthread_self(), "hotspan-monitor");
+    pthread_setname_np(pthread_self(), BACKGROUND_THREAD_MONITOR);
     bool done = (sampling.failure = follow_other_threads()) != 0;
     sem_post(&sampling.started);
-    while (!done) {
-        done = wait_for_stop();
+    for (int64_t next_check_ns = 0; !done;) {
+        done = wait_for_stop() || background_thread_outlives_program(&next_check_ns);
         array_each (ring, &sampling.rings)
             if (ring->control)
                 drain_ring(ring->control);

@@ -27,6 +27,8 @@ struct log_thread {
     struct recorder *_Atomic recorder;
     _Atomic int failure;
     bool failure_given;
+    _Atomic bool outlived; /* the log has ended, and only exit handlers can still call */
+    int64_t next_check_ns;
     bool holding; /* blocks go to `held`, since the caller is still waiting */
     struct buffer held;
 };
@@ -122,7 +124,7 @@ static enum request await_request(struct log_thread *log)
     if (log->recorder)
         recorder_step(log->recorder, &wake, 1, SAMPLER_NEVER, &error);
     else
-        poll(&wake, 1, -1);
+        poll(&wake, 1, BACKGROUND_THREAD_CHECK_MS);
     eventfd_t count;
     /* A program that closed our descriptor has closed the log. */
     if (wake.revents && eventfd_read(log->wake_fd, &count) != 0 && errno == EBADF) {
@@ -130,13 +132,14 @@ static enum request await_request(struct log_thread *log)
         log->wake_fd = -1;
         return REQUEST_STOP;
     }
-    return atomic_exchange(&log->request, REQUEST_NONE);
+    log->outlived = background_thread_outlives_program(&log->next_check_ns);
+    return log->outlived ? REQUEST_STOP : atomic_exchange(&log->request, REQUEST_NONE);
 }
 
 static void *run(void *context)
 {
     struct log_thread *log = context;
-    pthread_setname_np(pthread_self(), "hotspan-pmc");
+    pthread_setname_np(pthread_self(), BACKGROUND_THREAD_PMC);
     begin(log);
     struct error error;
     for (enum request request; (request = await_request(log)) != REQUEST_STOP;) {
@@ -195,7 +198,7 @@ static void ask(struct log_thread *log, enum request request)
 
 int log_thread_flush(struct log_thread *log)
 {
-    if (!log->failure) {
+    if (!log->failure && !log->outlived) {
         ask(log, REQUEST_FLUSH);
         await_service(log);
     }

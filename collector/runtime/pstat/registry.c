@@ -243,7 +243,7 @@ void pstat_acc(int handle, int n, const double data[])
 {
     struct slot *slot = lock_slot(__func__, handle);
     if (n != slot->accumulator_count || (n && !data)) {
-        text_notice(__func__, "timer \"%s\" was allocated with %d registers, but got %d values",
+        text_notice(__func__, "timer \"%s\" was allocated with %d registers, but n is %d",
                     slot->name, slot->accumulator_count, data ? n : 0);
         give_up();
     }

@@ -1,6 +1,7 @@
 /* pmc_scenarios SCENARIO: uses <pmc.h>. Logs that are meant to be read go to standard output. */
 #include <fcntl.h>
 #include <hotspan.h>
+#include <monitor.h>
 #include <pmc.h>
 #include <sys/resource.h>
 #include <sys/socket.h>
@@ -41,6 +42,30 @@ static void log_and_close(void)
 static void log_and_exit(void)
 {
     begin_and_work();
+}
+
+static void *work_last(void *unused)
+{
+    usleep(300000);
+    logged_work(unused);
+    CHECK(pmc_writelog(UINT32_MAX) == 0);
+    return unused;
+}
+
+static void finish_late(void)
+{
+    CHECK(pmc_flush_logfile() == 0 && pmc_flush_logfile() == 0);
+    CHECK(pmc_close_logfile() == 0 && monitor(0) == 0);
+}
+
+/* The program ends when its last thread does, with two of the library's running. */
+static void leave_main(void)
+{
+    static uint16_t counters[16];
+    CHECK(pmc_configure_logfile(STDOUT_FILENO) == 0 && atexit(finish_late) == 0);
+    CHECK(monitor(2, UINTPTR_MAX, counters, 16) == 0);
+    pthread_detach(start_thread(work_last, NULL));
+    pthread_exit(NULL);
 }
 
 static void flush_and_die(void)
@@ -130,10 +155,16 @@ static void stalled_reader(void)
 
 int main(int argc, char **argv)
 {
-    const struct scenario scenarios[] = {SCENARIO(log_and_close),  SCENARIO(log_and_exit),
-                                         SCENARIO(flush_and_die),  SCENARIO(misuse),
-                                         SCENARIO(no_thread),      SCENARIO(no_memory),
-                                         SCENARIO(full_disk),      SCENARIO(vanished_reader),
-                                         SCENARIO(stalled_reader), {0}};
+    const struct scenario scenarios[] = {SCENARIO(log_and_close),
+                                         SCENARIO(log_and_exit),
+                                         SCENARIO(flush_and_die),
+                                         SCENARIO(misuse),
+                                         SCENARIO(no_thread),
+                                         SCENARIO(no_memory),
+                                         SCENARIO(full_disk),
+                                         SCENARIO(vanished_reader),
+                                         SCENARIO(stalled_reader),
+                                         SCENARIO(leave_main),
+                                         {0}};
     return run_scenario(scenarios, argc > 1 ? argv[1] : NULL);
 }
