@@ -168,7 +168,10 @@ static void take_block(struct stream_loader *loader, struct profile *profile,
     const struct block_header *header = &place->header;
     const struct block_records *records = NULL;
     enum block_loading loading = ahead ? read_ahead_next(ahead, &records) : BLOCK_DISCARDED;
-    if (!step_to(loader, profile, header))
+    if (loader->account.ended && !loader->account.sequel_offset && !header->segment &&
+        !header->number)
+        loader->account.sequel_offset = place->offset;
+    if (loader->account.sequel_offset || !step_to(loader, profile, header))
         return;
     if (!ahead)
         loader->account.samples += header->samples;

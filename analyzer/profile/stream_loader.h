@@ -22,6 +22,7 @@ struct stream_account {
     uint64_t missing_samples;
     uint64_t stackless_samples;
     uint64_t nameless_events;
+    int64_t sequel_offset; /* where another stream begins after this one's end, or 0 */
 };
 
 struct stream_account stream_loader_account(const struct stream_loader *loader);

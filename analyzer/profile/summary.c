@@ -1,5 +1,6 @@
 #include "profile/summary.h"
 
+#include <inttypes.h>
 #include <string.h>
 
 #include "base/clock.h"
@@ -48,6 +49,7 @@ static void add_account(struct stream_account *sum, struct stream_account one)
     sum->missing_samples += one.missing_samples;
     sum->stackless_samples += one.stackless_samples;
     sum->nameless_events += one.nameless_events;
+    sum->sequel_offset = MAX(sum->sequel_offset, one.sequel_offset);
 }
 
 static void describe_streams(struct profile *profile)
@@ -103,6 +105,11 @@ void summary_update(struct profile *profile)
     else if (sum.cut_short)
         add_note(profile, memory_string("The recording is incomplete: an error ended it early, "
                                         "or it is a copy of one that was not whole."));
+    if (sum.sequel_offset)
+        add_note(profile,
+                 memory_format("A later log in the same file is left out; `tail -c +%" PRId64
+                               " LOG >OTHER` gives it a file of its own.",
+                               sum.sequel_offset + 1));
     if (loader->damaged_labels)
         add_note(profile,
                  memory_format("The label journal is damaged: %zu of its records are left out.",

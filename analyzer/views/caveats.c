@@ -34,9 +34,10 @@ static void add_counters(struct caveats *caveats, const struct profile *profile)
                                           "Record with a lower -F."},
         [COUNTER_LOST_STATES] = {"switches lost", "Thread switches lost: %s. Waiting times are "
                                                   "approximate."},
-        [COUNTER_DROPPED_EVENTS] = {"events dropped",
-                                    "Timer, delta and probe events dropped because they came too "
-                                    "fast: %s. Their counts and sums are too low."},
+        [COUNTER_DROPPED_EVENTS] =
+            {"events dropped",
+             "Timer, delta and probe events dropped, as when they come too fast: %s. "
+             "Their counts and sums are too low."},
         [COUNTER_MISSED_PROCESSES] = {"processes missed",
                                       "Processes missed: %s. Their time is not in any view."},
     };
@@ -157,6 +158,9 @@ void caveats_collect(struct caveats *caveats, const struct selection *selection,
     array_each (caveat, caveats)
         caveat->grave = true;
 
+    if (profile->traits & STREAM_ROLLING)
+        add(caveats, memory_string("old data discarded"),
+            memory_string("Recorded with --keep, which discards old data unless it is labelled."));
     if (needs & NEEDS_STATES && profile->traits & STREAM_STATES_ESTIMATED)
         add(caveats, memory_string("waits estimated"), memory_string(CAVEAT_ESTIMATED_WAITS));
     if (needs & NEEDS_SYMBOLS)

@@ -13,6 +13,8 @@ enum { BAR_WIDTH = 10, TAB_WIDTH = 4, INTERVALS_LISTED = 8, LEAST_NAME_WIDTH = 2
 
 static const char inlined_mark[] = " (inlined)";
 
+#define LARGEST_INTEGER 9e18
+
 static void add_spaces(struct buffer *out, size_t count)
 {
     while (count--)
@@ -23,7 +25,8 @@ static int64_t integer_of(const struct cell *cell)
 {
     if (cell->type != CELL_REAL)
         return cell->integer;
-    return isnan(cell->real) ? 0 : llround(fmax(-9e18, fmin(cell->real, 9e18)));
+    return isnan(cell->real) ? 0
+                             : llround(fmax(-LARGEST_INTEGER, fmin(cell->real, LARGEST_INTEGER)));
 }
 
 static void add_bar(struct buffer *out, double share, size_t width)
@@ -62,7 +65,12 @@ static void add_value(struct buffer *out, const struct cell *cell)
 {
     double real = cell_as_real(cell);
     bool whole = cell->type == CELL_INTEGER || (fabs(real) < 1e15 && real == floor(real));
-    if (cell->units == UNITS_NANOSECONDS)
+    if (cell->type == CELL_REAL && fabs(real) > LARGEST_INTEGER)
+        buffer_format(out, "%.4g%s", real,
+                      cell->units == UNITS_NANOSECONDS ? " ns"
+                      : cell->units == UNITS_BYTES     ? " B"
+                                                       : "");
+    else if (cell->units == UNITS_NANOSECONDS)
         buffer_add_text(out, quantity_duration(integer_of(cell)).text);
     else if (cell->units == UNITS_BYTES)
         buffer_add_text(out, quantity_size(integer_of(cell)).text);

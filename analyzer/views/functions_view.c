@@ -200,7 +200,7 @@ static bool build(const struct selection *selection, const struct view_request *
     const struct profile *profile = selection->profile;
     if (request->by == BY_RANK && !has_ranks(profile))
         return error_set(error,
-                         "%s has no ranks: it was not recorded under mpirun or srun; "
+                         "%s has no ranks, which take `mpirun ... hotspan record` in that order; "
                          "try --by pid or --by thread",
                          profile->path);
     weight_columns_set(table, columns, COUNT_OF(columns),

@@ -48,9 +48,12 @@ static char *explain_no_samples(const struct profile *profile)
     bool unwatched = profile->traits & STREAM_STATES && !has_watched_a_thread(profile);
     if (profile->recording)
         return memory_string(
-            unwatched ? "No samples yet: the recording is waiting for its --delay, its "
-                        "--toggle-signal or the program's hotspan_resume."
-                      : "No samples yet: the target has hardly run since recording began.");
+            unwatched && profile->duration_ns
+                ? "No samples yet: the recording is waiting for its --delay, its "
+                  "--toggle-signal or the program's hotspan_resume."
+                : "No samples yet: the target has hardly run since recording began.");
+    if (profile->traits & STREAM_TIMELESS)
+        return memory_string("No samples: the file counts none.");
     if (strcmp(profile->sampler, "none") == 0)
         return memory_string("No samples: this was recorded without a sampler.");
     if (unwatched)
@@ -58,6 +61,26 @@ static char *explain_no_samples(const struct profile *profile)
             "No samples: the recording was paused or delayed for as long as the target ran.");
     return memory_string("No samples: the target used too little CPU time while it was recorded. "
                          "Raise -F, use --repeat, or see where it waited in the waits view.");
+}
+
+static bool keeps_a_thread_state(const struct selection *selection)
+{
+    const int64_t *wait_ns = selection_wait_ns(selection);
+    for (size_t stack = 0; stack < selection->stacks.count; stack++)
+        if (wait_ns[stack])
+            return true;
+    return selection->cpu.ns > 0;
+}
+
+static char *explain_empty_stretch(const struct selection *selection, int64_t covered_ns)
+{
+    if (selection->profile->traits & STREAM_STATES && !keeps_a_thread_state(selection))
+        return memory_format("No samples: no thread was recorded in the %s that the filter covers. "
+                             "--delay, pauses and --keep leave such gaps.",
+                             quantity_duration(covered_ns).text);
+    return memory_format("No samples: none fell in the %s that the filter covers. If the "
+                         "target was waiting then, the waits view shows where.",
+                         quantity_duration(covered_ns).text);
 }
 
 char *view_explain_empty(const struct selection *selection)
@@ -76,9 +99,7 @@ char *view_explain_empty(const struct selection *selection)
                              quantity_time(profile->duration_ns).text,
                              selection->by_name ? " The labels view lists the intervals." : "");
     if (!timeless && covered_ns < profile->duration_ns && !selection->by_stack_or_cpu)
-        return memory_format("No samples: none fell in the %s that the filter covers. If the "
-                             "target was waiting then, the waits view shows where.",
-                             quantity_duration(covered_ns).text);
+        return explain_empty_stretch(selection, covered_ns);
     return memory_format("No samples: none of the %s passes the filter.",
                          quantity_count((int64_t)profile->total_samples).text);
 }

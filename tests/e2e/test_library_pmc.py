@@ -99,3 +99,16 @@ def test_a_stalled_reader_costs_only_the_records_that_were_refused(box, scenario
     box.run("hotspan", "import", box.write("log", log), "-o", "t.er")
     report = box.report("t.er", "--view", "timers")
     assert (report["rows"][0]["count"], report["info"]["dropped_events"]) == (taken, 1)
+
+
+def test_the_librarys_threads_end_with_the_programs_last(box, scenarios):
+    log = box.run(scenarios, "leave_main", binary=True).stdout
+    assert import_log(box, log)["info"]["complete"]
+    assert (box.path / "mon.out").exists()
+
+
+def test_a_second_log_in_the_file_is_pointed_out(box, scenarios):
+    first, second = (box.run(scenarios, "log_and_exit", binary=True).stdout for _ in range(2))
+    result = box.run("hotspan", "report", box.write("two.log", first + second))
+    assert f"`tail -c +{len(first) + 1} " in result.stdout and "damaged" not in result.stdout
+    assert timer_rows(box, "two.log")["work"]["count"] == 1

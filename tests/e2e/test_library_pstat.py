@@ -64,7 +64,7 @@ def test_calls_with_a_status_refuse_and_never_abort(box, scenarios):
     ("acc_unassigned", r"pstat_acc: handle \d+ is not assigned"),
     ("on_while_on", 'pstat_on: timer "solve" is already on'),
     ("off_while_off", 'pstat_off: timer "solve" is already off'),
-    ("wrong_count", 'pstat_acc: timer "solve" was allocated with 1 registers, but got 2'),
+    ("wrong_count", 'pstat_acc: timer "solve" was allocated with 1 registers, but n is 2'),
 ])
 def test_misuse_aborts_with_a_message(box, scenarios, scenario, message):
     result = box.run("prlimit", "--core=0", scenarios, scenario, status=-signal.SIGABRT)

@@ -134,7 +134,7 @@ def test_csv_and_json_keep_what_they_safely_can(served):
 @pytest.mark.parametrize("line, warning", [
     ("lost samples 1200", "Samples lost because the collector fell behind: 1,200"),
     ("lost processes 2", "Processes missed: 2"),
-    ("lost events 3", "dropped because they came too fast: 3"),
+    ("lost events 3", "dropped, as when they come too fast: 3"),
     ("lost states 4", "Thread switches lost: 4"),
     ('note "rank 3 ran unrecorded"', "rank 3 ran unrecorded"),
     ("finish cut_short", "is incomplete"),
@@ -152,6 +152,11 @@ def test_a_sound_experiment_has_no_notes(box):
     assert box.report(synthesize(box, "run 1s main"))["info"]["warnings"] == []
 
 
+def test_a_flight_recording_says_that_old_data_is_gone(box):
+    synthesize(box, "stream traits=rolling\nrun 1s main")
+    assert "Recorded with --keep" in text_of(box)
+
+
 def test_stack_terms_draw_a_notice_where_events_are_counted(served):
     options = ["test.er", "-f", 'stack ~ "parse"']
     assert "do not apply to timer" in text_of(served, *options, "--view", "timers")
@@ -163,6 +168,9 @@ def test_stack_terms_draw_a_notice_where_events_are_counted(served):
     ("run 1s main", ["-f", "time in 5..6"], "covers none of the experiment, which runs from 00:00 "
                                             "to 00:01"),
     ("run 1s main\nblock 2s\nrun 1s main", ["-f", "time in 1.5..2"], "none fell in the 500 ms"),
+    ("stream traits=states\nrun 1s main\nblock 2s\nrun 1s main", ["-f", "time in 1.5..2"],
+     "none fell in the 500 ms"),
+    ("stream traits=states\nat 2s\nrun 1s main", ["-f", "time in ..1"], "no thread was recorded"),
     ("run 1s main", ["-f", 'leaf ~ "other"'], "none of the 1,000 passes the filter"),
     ("run 1s main", ["--view", "labels"], "No labels yet"),
 ])

@@ -132,3 +132,8 @@ def test_recursion_counts_once_in_the_total(box):
 def test_timers_that_hold_each_other_are_both_listed(box):
     rows = timers(box, "\n".join(f"timer {'ab'[i % 2]} {i}ms {100 - i}ms" for i in range(40)))
     assert {name: row["count"] for name, row in rows.items()} == {"a": 20, "b": 20}
+
+
+def test_a_sum_past_64_bits_is_shown_as_it_is(box):
+    name = synthesize(box, "run 1ms main\n" + f"probe big {2**63 - 1}\n" * 2)
+    assert "1.845e+19" in box.run("hotspan", "report", name, "--view", "timers").stdout
