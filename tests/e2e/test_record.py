@@ -10,8 +10,8 @@ import time
 import pytest
 
 from support.library import manual_examples
-from support.recording import (MS, Obedient, await_flush, both_samplers, described, finish, info,
-                               record, rows, start_recording, times_ms)
+from support.recording import (MS, Obedient, await_flush, both_samplers, cpu_ms, described, finish,
+                               info, record, rows, start_recording, times_ms)
 from support.sandbox import SOURCE, wait_for
 
 
@@ -173,7 +173,7 @@ def test_the_toggle_signal_resumes_and_pauses(box, behaviours, sampler):
     finish(target.process)
     times = times_ms(box)
     assert {"first_work", "second_work", "third_work"} & times.keys() == {"second_work"}
-    assert times.get("[kernel]", 0) + times.get("[unsampled]", 0) < 30  # 120 ms were paused
+    assert cpu_ms(box) == pytest.approx(60, abs=25)  # 120 ms more were paused
 
 
 def has_pending_signal(pid):
