@@ -37,5 +37,5 @@ def large_program(box, units):
     return box.path / "large"
 
 
-def large_job(box, size):
-    return [large_program(box, scaled(12, size)), scaled(100, size)]
+def large_job(box, size, share=1):
+    return [large_program(box, scaled(12, size)), scaled(100, size * share)]

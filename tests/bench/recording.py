@@ -44,7 +44,7 @@ def show_slowdown(what, seconds):
 def attached(box, recorder, process):
     forget_perf_data(box)
     recording = quietly(box, *recorder, "-p", process.pid) if recorder else None
-    time.sleep(0.5)
+    time.sleep(0.3)
     assert not recording or recording.poll() is None, f"{recorder} could not attach"
     yield
     if recording:
@@ -64,7 +64,7 @@ def redis_seconds(box, recorder, requests):
     wait_for((box.path / "redis.sock").exists, "redis")
     load = ["redis-benchmark", "-s", "redis.sock", "-t", "set,get", "-q", "-n"]
     with attached(box, recorder, server):
-        box.run(*load, requests // 10)  # warms up
+        box.run(*load, requests // 3)  # warms up
         began = time.perf_counter()
         box.run(*load, requests)
         seconds = time.perf_counter() - began
@@ -74,23 +74,26 @@ def redis_seconds(box, recorder, requests):
 
 
 def overhead(box, size, rounds):
+    """The host's speed drifts within seconds, so many short runs resolve more than a few long."""
+    rounds = scaled(5 * rounds, size)
+
     def reported(command, more=None):
         return under_each(rounds, lambda words: float(launch(box, words, command).output), more)
-    gaps = reported([compiled(box, "gaps"), 2 * size])
+    gaps = reported([compiled(box, "gaps"), 0.3 * size])
     what = "Time that a spinning thread loses"
     show(what, "%", gaps["hotspan"], "perf, stacks", gaps["stacks"], 1)
     show("... beside perf with no stacks", "%", gaps["hotspan"], "perf, flat", gaps["flat"])
     show("... beside no profiler", "%", gaps["hotspan"], "none", gaps["alone"])
     threads = compiled(box, "threads")
-    show_slowdown("Python", reported(python_job(box, size / 5)))
-    show_slowdown("large C++", reported(large_job(box, size)))
-    show_slowdown("64 busy threads", reported([threads, "busy", 64, scaled(1500, size)]))
-    waking = [threads, "wake", 2, scaled(100, size)]
+    show_slowdown("Python", reported(python_job(box, size / 40)))
+    show_slowdown("large C++", reported(large_job(box, size, share=0.1)))
+    show_slowdown("64 busy threads", reported([threads, "busy", 64, scaled(300, size)]))
+    waking = [threads, "wake", 2, scaled(25, size)]
     show_slowdown("two threads waking each other", reported(waking, WITHOUT_WAITS))
     show_slowdown("the same two, attached to", under_each(
         rounds, lambda words: attached_seconds(box, words, waking), WITHOUT_WAITS))
     show_slowdown("redis-server", under_each(
-        rounds, lambda words: redis_seconds(box, words, scaled(90000, size)), WITHOUT_WAITS))
+        rounds, lambda words: redis_seconds(box, words, scaled(15000, size)), WITHOUT_WAITS))
 
 
 def collector(box, size, rounds):
