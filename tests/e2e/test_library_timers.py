@@ -161,8 +161,11 @@ def test_threads_in_a_pid_namespace_get_the_ids_of_their_samples(box, scenarios,
     record(box, *unshare(box, "--pid", "--fork"), scenarios, "named_threads",
            options=["--sampler", sampler])
     rows = timer_rows(box, "t.er")
-    for name in "first", "second", "lasting":
-        assert rows[name]["max_tid"] == rows[name]["sum"]
+    misplaced = {name for name in ("first", "second", "lasting")
+                 if rows[name]["max_tid"] != rows[name]["sum"]}
+    # Polling can miss the brief ones, and must then own up to its guess.
+    guessed = sampler == "ptrace" and "wrong thread" in str(box.report("t.er")["info"]["warnings"])
+    assert misplaced <= ({"first", "second"} if guessed else set())
 
 
 @pytest.mark.parametrize("seed", [1, 2, 3])

@@ -65,13 +65,16 @@ def test_only_ascii_is_drawn_where_the_locale_is_not_utf8(view):
     ({"NO_COLOR": "1"}, r"[01247]|[34]9", "7"),
 ], ids=["256", "basic", "none", "NO_COLOR"])
 def test_colours_keep_to_what_the_terminal_has(view, env, allowed, needed):
+    def codes_once_drawn():
+        codes = re.findall(r"\x1b\[([\d;]+)m", screen.text(styled=True))
+        return any(code.endswith(needed) for code in codes) and codes
+
     screen = view(env=env)
     for key, title in [("1", "Functions by"), ("3", "Flame graph"), ("5", "Timeline at")]:
         screen.press(key)
         screen.wait(title)
-        codes = re.findall(r"\x1b\[([\d;]+)m", screen.text(styled=True))
+        codes = wait_for(codes_once_drawn, f"the style {needed}")
         assert [code for code in codes if not re.fullmatch(f"(({allowed});?)+", code)] == []
-        assert any(code.endswith(needed) for code in codes)
 
 
 def test_long_wide_and_hostile_names_stay_text_in_their_columns(view):
