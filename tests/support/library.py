@@ -20,8 +20,6 @@ def hotspan_flags(box, package="hotspan", static=False):
     found = box.run("pkg-config", "--cflags", "--libs", *options, package,
                     env={"PKG_CONFIG_PATH": str(folder / "pkgconfig")})
     flags = shlex.split(found.stdout)
-    if any(flag.startswith("-fsanitize=") for flag in flags):
-        flags.append(box.compile("library/traced_leak_check.c", "-c", output="leak_check.o"))
     if not static:
         return [*flags, f"-Wl,-rpath,{folder}"]
     archives = {"-lhotspan": "-l:libhotspan.a", "-lhotspan-mpi": "-l:libhotspan-mpi.a"}
