@@ -4,6 +4,7 @@ symbols_sources = files(
   'debug_search.c',
   'debuginfod_fetch.c',
   'decompress.c',
+  'dwarf/abbreviations.c',
   'dwarf/debug_info.c',
   'dwarf/die_reader.c',
   'dwarf/entry_name.c',

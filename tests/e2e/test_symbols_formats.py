@@ -42,6 +42,22 @@ def test_compilers_and_versions(box, compiler, flags):
     assert_c_chain_and_hot_line(box, record(box, program))
 
 
+@extended
+@pytest.mark.parametrize("flags", [[], ["-gsplit-dwarf"]], ids=["whole", "split"])
+def test_units_with_so_many_names_that_their_indexes_take_three_bytes(box, flags):
+    names = ",".join(f"name_{number}" for number in range(70_000))
+    box.write("many.h", f"__attribute__((used)) static enum many {{ {names} }} chosen;\n")
+    flags = ["-gdwarf-5", "-include", "many.h", *flags]
+    # A unit before it moves the chain's table of abbreviations.
+    box.write("first.c", "int first(int x) { return x + 1; }")
+    box.run("clang", "-c", *flags, "first.c")
+    box.compile("symbols/chain.c", "-c", *flags, compiler="clang", output="chain.o")
+    box.run("clang", "first.o", "chain.o", "-o", "chain")
+    described = "chain.dwo" if "-gsplit-dwarf" in flags else "chain"
+    assert "DW_FORM_strx3" in box.run("llvm-dwarfdump", "--debug-abbrev", described).stdout
+    assert_c_chain_and_hot_line(box, record(box, "./chain"))
+
+
 @pytest.mark.parametrize("method", ["zlib", "zlib-gnu", "zstd"])
 def test_compressed_sections(box, method):
     program = box.compile("symbols/chain.c")

@@ -3,23 +3,34 @@
 #include <dwarf.h>
 #include <elf.h>
 #include <libdwarf.h>
+#include <pthread.h>
+
+#include "symbols/dwarf/abbreviations.h"
 
 /* The releases that are numbered by date do not define this. */
 #ifdef DW_LIBDWARF_VERSION_MAJOR
-typedef Dwarf_Unsigned section_index;
 typedef Dwarf_Small byte_order;
 typedef Dwarf_Obj_Access_Section_a section_info;
 typedef Dwarf_Obj_Access_Interface_a object_interface;
 #define LITTLE_ENDIAN_ORDER DW_END_little
 #else
-typedef Dwarf_Half section_index;
 typedef Dwarf_Endianness byte_order;
 typedef Dwarf_Obj_Access_Section section_info;
 typedef Dwarf_Obj_Access_Interface object_interface;
 #define LITTLE_ENDIAN_ORDER DW_OBJECT_LSB
 #endif
 
+#if defined DW_LIBDWARF_VERSION_MAJOR && \
+    (DW_LIBDWARF_VERSION_MAJOR > 0 || DW_LIBDWARF_VERSION_MINOR >= 7)
+typedef Dwarf_Unsigned section_index;
+#else
+typedef Dwarf_Half section_index;
+#endif
+
 enum { SECTION_COUNT = 7 };
+
+/* libdwarf allows one call at a time in a process, even for different files. */
+static pthread_mutex_t library_lock = PTHREAD_MUTEX_INITIALIZER;
 
 struct die_reader {
     struct {
@@ -127,28 +138,6 @@ static void finish(struct die_reader *reader)
 }
 #endif
 
-void *die_reader_adapt_abbreviations(struct cursor abbreviations)
-{
-    uint8_t *copy = memory_copy(abbreviations.next, cursor_left(&abbreviations));
-    struct cursor rest = cursor_over(copy, cursor_left(&abbreviations));
-    while (cursor_left(&rest)) {
-        if (!cursor_varint(&rest))
-            continue;         /* the end of one unit's table */
-        cursor_varint(&rest); /* the tag */
-        cursor_u8(&rest);     /* whether it has children */
-        for (bool more = true; more;) {
-            more = cursor_varint(&rest) != 0;
-            size_t form_at = (size_t)(rest.next - copy);
-            uint64_t form = cursor_varint(&rest);
-            if (form == DW_FORM_implicit_const)
-                cursor_sleb128(&rest);
-            else if (form == DW_FORM_ref_sup4 || form == DW_FORM_ref_sup8)
-                copy[form_at] = form == DW_FORM_ref_sup4 ? DW_FORM_data4 : DW_FORM_data8;
-        }
-    }
-    return copy;
-}
-
 /* Old releases take the size of one address from the section's to find their bound, unchecked. */
 static struct cursor at_least_one_address(struct cursor addresses)
 {
@@ -169,8 +158,12 @@ struct die_reader *die_reader_open(const struct die_sections *sections)
                      {".debug_addr", at_least_one_address(sections->addresses)}},
         .interface = {reader, &methods},
     };
-    if (succeeded(reader, dwarf_object_init_b(&reader->interface, NULL, NULL, DW_GROUPNUMBER_BASE,
-                                              &reader->debug, &reader->error)))
+    pthread_mutex_lock(&library_lock);
+    bool opened =
+        succeeded(reader, dwarf_object_init_b(&reader->interface, NULL, NULL, DW_GROUPNUMBER_BASE,
+                                              &reader->debug, &reader->error));
+    pthread_mutex_unlock(&library_lock);
+    if (opened)
         return reader;
     free(reader);
     return NULL;
@@ -178,8 +171,11 @@ struct die_reader *die_reader_open(const struct die_sections *sections)
 
 void die_reader_close(struct die_reader *reader)
 {
-    if (reader)
-        finish(reader);
+    if (!reader)
+        return;
+    pthread_mutex_lock(&library_lock);
+    finish(reader);
+    pthread_mutex_unlock(&library_lock);
     free(reader);
 }
 
@@ -256,7 +252,6 @@ static int read_form(Dwarf_Attribute attribute, Dwarf_Half form, struct die_valu
     case DW_FORM_addrx:
     case DW_FORM_addrx1:
     case DW_FORM_addrx2:
-    case DW_FORM_addrx3:
     case DW_FORM_addrx4:
     case DW_FORM_GNU_addr_index:
         kind = VALUE_ADDRESS_INDEX;
@@ -271,7 +266,6 @@ static int read_form(Dwarf_Attribute attribute, Dwarf_Half form, struct die_valu
     case DW_FORM_strx:
     case DW_FORM_strx1:
     case DW_FORM_strx2:
-    case DW_FORM_strx3:
     case DW_FORM_strx4:
     case DW_FORM_GNU_str_index:
         kind = VALUE_STRING_INDEX;
@@ -306,11 +300,24 @@ static int read_form(Dwarf_Attribute attribute, Dwarf_Half form, struct die_valu
     return result;
 }
 
-static void read_attribute(struct die_reader *reader, Dwarf_Attribute attribute, struct die *die)
+static void add_third_byte(struct die_reader *reader, Dwarf_Attribute attribute,
+                           struct die_value *index)
+{
+    Dwarf_Unsigned byte;
+    if (succeeded(reader, dwarf_formudata(attribute, &byte, &reader->error)))
+        index->number |= byte << 16;
+}
+
+/* Returns the attribute's field, or DIE_FIELD_COUNT. `previous` is that of the one before it. */
+static enum die_field read_attribute(struct die_reader *reader, Dwarf_Attribute attribute,
+                                     enum die_field previous, struct die *die)
 {
     Dwarf_Half name, form;
     if (!succeeded(reader, dwarf_whatattr(attribute, &name, &reader->error)))
-        return;
+        return DIE_FIELD_COUNT;
+    if (name >= THIRD_BYTE_FIRST_ATTRIBUTE && name <= THIRD_BYTE_LAST_ATTRIBUTE &&
+        previous != DIE_FIELD_COUNT)
+        add_third_byte(reader, attribute, &die->values[previous]);
     enum die_field field = field_of(name);
     if (field != DIE_FIELD_COUNT &&
         succeeded(reader, dwarf_whatform(attribute, &form, &reader->error)))
@@ -318,6 +325,7 @@ static void read_attribute(struct die_reader *reader, Dwarf_Attribute attribute,
     if ((field == DIE_ORIGIN || field == DIE_SPECIFICATION) &&
         die->values[field].kind == VALUE_NUMBER)
         die->values[field].kind = VALUE_SHARED_REFERENCE;
+    return field;
 }
 
 static bool find_entry(struct die_reader *reader, uint64_t offset, Dwarf_Die *entry)
@@ -325,7 +333,7 @@ static bool find_entry(struct die_reader *reader, uint64_t offset, Dwarf_Die *en
     return succeeded(reader, dwarf_offdie_b(reader->debug, offset, true, entry, &reader->error));
 }
 
-bool die_reader_read(struct die_reader *reader, uint64_t offset, struct die *die)
+static bool read_entry(struct die_reader *reader, uint64_t offset, struct die *die)
 {
     *die = (struct die){.offset = offset};
     Dwarf_Die entry;
@@ -337,14 +345,23 @@ bool die_reader_read(struct die_reader *reader, uint64_t offset, struct die *die
     Dwarf_Attribute *attributes;
     Dwarf_Signed count;
     if (succeeded(reader, dwarf_attrlist(entry, &attributes, &count, &reader->error))) {
+        enum die_field field = DIE_FIELD_COUNT;
         for (Dwarf_Signed i = 0; i < count; i++) {
-            read_attribute(reader, attributes[i], die);
+            field = read_attribute(reader, attributes[i], field, die);
             dwarf_dealloc_attribute(attributes[i]);
         }
         dwarf_dealloc(reader->debug, attributes, DW_DLA_LIST);
     }
     dwarf_dealloc_die(entry);
     return die->tag != 0;
+}
+
+bool die_reader_read(struct die_reader *reader, uint64_t offset, struct die *die)
+{
+    pthread_mutex_lock(&library_lock);
+    bool read = read_entry(reader, offset, die);
+    pthread_mutex_unlock(&library_lock);
+    return read;
 }
 
 static bool has_attribute(struct die_reader *reader, Dwarf_Die entry, Dwarf_Half attribute)
@@ -371,8 +388,8 @@ static bool describe_child(struct die_reader *reader, Dwarf_Die entry, struct di
     return true;
 }
 
-void die_reader_children(struct die_reader *reader, uint64_t offset, uint64_t end_offset,
-                         struct die_children *children)
+static void list_children(struct die_reader *reader, uint64_t offset, uint64_t end_offset,
+                          struct die_children *children)
 {
     Dwarf_Die entry, next;
     if (!find_entry(reader, offset, &entry))
@@ -391,4 +408,12 @@ void die_reader_children(struct die_reader *reader, uint64_t offset, uint64_t en
             succeeded(reader, dwarf_siblingof_b(reader->debug, entry, true, &next, &reader->error));
     }
     dwarf_dealloc_die(entry);
+}
+
+void die_reader_children(struct die_reader *reader, uint64_t offset, uint64_t end_offset,
+                         struct die_children *children)
+{
+    pthread_mutex_lock(&library_lock);
+    list_children(reader, offset, end_offset, children);
+    pthread_mutex_unlock(&library_lock);
 }

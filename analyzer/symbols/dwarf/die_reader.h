@@ -10,8 +10,9 @@
 
 /* Borrowed for the reader's life. */
 struct die_sections {
-    struct cursor unit; /* its header and entries */
-    struct cursor abbreviations, strings, line_strings, string_offsets, addresses;
+    struct cursor unit;          /* its header and entries */
+    struct cursor abbreviations; /* from abbreviations.h */
+    struct cursor strings, line_strings, string_offsets, addresses;
 };
 
 enum die_field {
@@ -76,11 +77,6 @@ struct die_child {
 struct die_children {
     ARRAY_OF(struct die_child);
 };
-
-/* libdwarf cannot step over DWARF 5's references into a supplementary file. This returns a copy
- * of .debug_abbrev, for the caller to free, in which they are numbers of the same size; the reader
- * turns them back. */
-void *die_reader_adapt_abbreviations(struct cursor abbreviations);
 
 /* NULL if the unit is damaged. */
 struct die_reader *die_reader_open(const struct die_sections *sections);

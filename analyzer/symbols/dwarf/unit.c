@@ -25,11 +25,7 @@ struct dwarf_file *dwarf_file_create(struct unit_context *context, const struct 
         snprintf(name, sizeof name, ".debug_%s%s", names[i], ending);
         file->sections[i] = elf_file_named_contents(elf, name);
     }
-    if (elf_file_section(elf, ".debug_sup")) {
-        struct cursor *section = &file->sections[SECTION_ABBREVIATIONS];
-        file->adapted_abbreviations = die_reader_adapt_abbreviations(*section);
-        *section = cursor_over(file->adapted_abbreviations, cursor_left(section));
-    }
+    file->has_supplement = elf_file_section(elf, ".debug_sup") != NULL;
     return file;
 }
 
@@ -55,7 +51,7 @@ void dwarf_file_destroy(struct dwarf_file *file)
     array_each (unit, &file->units)
         unit_destroy(*unit);
     array_free(&file->units);
-    free(file->adapted_abbreviations);
+    abbreviations_free(&file->abbreviations);
     free(file);
 }
 
@@ -64,6 +60,10 @@ void dwarf_file_list_units(struct dwarf_file *file)
     for (size_t i = 0; i < SECTION_KINDS; i++)
         if (i != SECTION_STRINGS)
             file->context->work_left += WORK_PER_BYTE * cursor_left(&file->sections[i]);
+    file->abbreviations.bytes = file->sections[SECTION_ABBREVIATIONS];
+    if (file->has_supplement || cursor_left(&file->sections[SECTION_STRING_OFFSETS]) ||
+        cursor_left(&file->sections[SECTION_ADDRESSES]))
+        abbreviations_rewrite(&file->abbreviations);
     struct cursor rest = file->sections[SECTION_INFO];
     while (cursor_left(&rest)) {
         uint64_t offset = (uint64_t)(rest.next - file->sections[SECTION_INFO].next);
@@ -121,7 +121,8 @@ static bool open_reader(struct unit *unit)
     close_readers_if_many(unit->file->context);
     unit->reader = die_reader_open(&(struct die_sections){
         .unit = unit->header.bytes,
-        .abbreviations = sections[SECTION_ABBREVIATIONS],
+        .abbreviations =
+            abbreviations_for(&unit->file->abbreviations, unit->header.abbreviation_offset),
         .strings = sections[SECTION_STRINGS],
         .line_strings = sections[SECTION_LINE_STRINGS],
         .string_offsets = sections[SECTION_STRING_OFFSETS],

@@ -4,6 +4,7 @@
 
 #include "base/id_map.h"
 #include "base/string_pool.h"
+#include "symbols/dwarf/abbreviations.h"
 #include "symbols/dwarf/die_reader.h"
 #include "symbols/dwarf/line_table.h"
 #include "symbols/dwarf/unit_header.h"
@@ -37,8 +38,9 @@ struct unit_context {
 struct dwarf_file {
     struct unit_context *context;
     struct cursor sections[SECTION_KINDS];
-    void *adapted_abbreviations; /* or NULL */
-    ARRAY(struct unit *) units;  /* by offset */
+    bool has_supplement; /* or is one */
+    struct abbreviations abbreviations;
+    ARRAY(struct unit *) units; /* by offset */
 };
 
 struct unit {
