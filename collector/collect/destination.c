@@ -226,6 +226,7 @@ bool destination_discard_old(struct destination *destination, int64_t now_ns, st
         *retention = (struct retention){
             .keep_ns = destination->request->keep_ns,
             .offset_ns = experiment_time_ns(destination, zero_ns),
+            .experiment = destination->experiment,
             .reader = label_reader_create(destination->experiment),
         };
     bool applied = retention_apply(retention, destination->store, now_ns - zero_ns, error);

@@ -1,6 +1,7 @@
 #include "collect/retention.h"
 
 #include "base/clock.h"
+#include "experiment/labels/label_hold.h"
 
 int64_t retention_segment_ns(int64_t keep_ns)
 {
@@ -64,6 +65,9 @@ bool retention_apply(struct retention *retention, struct stream_store *store, in
 {
     /* The horizon is set first: a label made before that moment is then sure to be seen. */
     retention->horizon_ns = now_ns - retention->keep_ns;
+    int64_t held_ns = label_hold_earliest_ns(retention->experiment);
+    if (held_ns != NOTHING_HELD)
+        retention->horizon_ns = MIN(retention->horizon_ns, held_ns - retention->offset_ns);
     if (!label_reader_refresh(retention->reader, error))
         return error_context(error, "nothing is discarded while the labels cannot be read");
     const struct label_set *labels = label_reader_labels(retention->reader);

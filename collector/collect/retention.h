@@ -12,6 +12,7 @@ struct stretch {
 struct retention {
     int64_t keep_ns;
     int64_t offset_ns; /* of the stream's zero from the experiment's */
+    const struct experiment *experiment;
     struct label_reader *reader;
     uint64_t generation;
     ARRAY(struct stretch) labelled; /* in order and apart */
@@ -23,6 +24,6 @@ int64_t retention_segment_ns(int64_t keep_ns);
 
 void retention_free(struct retention *retention);
 /* Removes the parts that ended over `keep_ns` before `now_ns` (from the stream's zero) and touch no
- * label. While the labels cannot be read, it removes nothing. */
+ * label or hold. While the labels cannot be read, it removes nothing. */
 bool retention_apply(struct retention *retention, struct stream_store *store, int64_t now_ns,
                      struct error *error);

@@ -8,6 +8,7 @@
 #include "base/file.h"
 #include "base/quantity.h"
 #include "base/text.h"
+#include "experiment/labels/label_hold.h"
 #include "experiment/labels/label_reader.h"
 #include "label/import/log_import.h"
 #include "label/listing.h"
@@ -171,9 +172,12 @@ static int run_command(const struct request *request)
         error_report(&error, PROGRAM);
     }
     int64_t start_ns = experiment ? experiment_now_ns(experiment) : 0;
+    int hold_fd = experiment ? label_hold_take(experiment, start_ns) : -1;
     int status;
     bool failed = !timed_command_run(request->words, &status, &error) ||
                   (experiment && !label_until_now(request, experiment, start_ns, &error));
+    if (hold_fd >= 0)
+        close(hold_fd);
     if (failed)
         error_report(&error, PROGRAM);
     if (!status && (failed || !experiment))

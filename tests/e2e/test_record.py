@@ -296,6 +296,32 @@ def test_keep_discards_the_old_and_spares_what_is_labelled(box, behaviours):
     assert times_ms(box, "--include", "open")["third_work"] == before["third_work"]
 
 
+def test_keep_spares_a_command_that_er_label_is_still_running(box, behaviours):
+    def start_command(name):
+        command = box.start("er_label", "-o", "x.er", "-n", name, "--", "sh", "-c", "echo; cat",
+                            **Obedient.PIPES)
+        command.stdout.readline()
+        return command
+
+    target = Obedient.recorded(box, behaviours, 100, "--keep", "500ms")
+    killed = start_command("killed")
+    target.work("first")
+    await_flush(box)  # so that what follows is in another part
+    lasting = start_command("lasting")
+    target.work("second")
+    await_flush(box)
+    before = times_ms(box)
+    aged_ns = info(box)["duration_ns"] + 1000 * MS
+    wait_for(lambda: info(box)["duration_ns"] > aged_ns, "all of it to be older than the window")
+    assert times_ms(box)["first_work"] == before["first_work"]
+    killed.kill()
+    wait_for(lambda: "first_work" not in times_ms(box), "the hold to end with its process")
+    for command in killed, lasting:
+        command.communicate()
+    finish(target.process)
+    assert times_ms(box, "--include", "lasting")["second_work"] == before["second_work"]
+
+
 @pytest.mark.extended
 def test_keep_holds_the_size_level(box, behaviours):
     def parts():

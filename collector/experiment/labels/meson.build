@@ -7,6 +7,7 @@ experiment_sources += files(
   'label_amend.c',
   'label_command.c',
   'label_edit.c',
+  'label_hold.c',
   'label_model.c',
   'label_name.c',
   'label_publish.c',
