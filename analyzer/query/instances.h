@@ -27,8 +27,8 @@ bool instances_find(const struct profile *profile, const char *name, struct inst
                     struct error *error);
 const char *instances_name(const struct instances *instances);
 size_t instances_count(const struct instances *instances);
-/* By start time, from 0. */
 
+/* By start time, from 0. */
 static inline struct instance instances_get(const struct instances *instances, size_t index)
 {
     if (instances->label) {

@@ -7,6 +7,7 @@ query_sources = files(
   'interval_set.c',
   'pattern.c',
   'selection.c',
+  'selection_doubts.c',
   'selection_fold.c',
   'selection_scope.c',
   'selection_spans.c',

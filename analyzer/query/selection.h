@@ -64,6 +64,9 @@ void selection_times(const struct selection *selection, struct interval_set *tim
 /* The number of intervals of the labels and timers that the filter selects (not those that it
  * excludes), counting the ones of which something is kept. */
 size_t selection_interval_count(const struct selection *selection);
+/* A sentence, for the caller to free, on the first term that asks for a rank, a CPU or an interval
+ * where there is none. NULL if no term does. */
+char *selection_doubt(const struct selection *selection);
 
 /* For profile_options, to read only the segments that a filter can keep something of:
  * `{.wanted = selection_scope_wants, .context = scope}`. NULL if the filter is malformed. */

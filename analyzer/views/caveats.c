@@ -150,6 +150,9 @@ void caveats_collect(struct caveats *caveats, const struct selection *selection,
     add_counters(caveats, profile);
     array_each (note, &profile->notes)
         add(caveats, brief_of(*note), memory_string(*note));
+    char *doubt = selection_doubt(selection);
+    if (doubt)
+        add(caveats, brief_of(doubt), doubt);
     if (needs & NEEDS_EVENTS && selection->by_stack_or_cpu)
         add(caveats, memory_string("stack terms skip events"), memory_string(CAVEAT_STACK_TERMS));
     if (needs & NEEDS_SYMBOLS)

@@ -56,6 +56,17 @@ def test_includes_add_up_and_the_rest_narrow(report, options, samples, text):
     assert (info["samples"], info["filter"]) == (samples, text)
 
 
+@pytest.mark.parametrize("experiment, expression, note", [
+    ("test.er", "rank == 0", "No ranks"), ("folded", "cpu < 2", "No CPU numbers"),
+    ("test.er", "!load[3]", "load has 2"), ("test.er", "load[2..9] && cpu == 9", None)])
+def test_a_term_that_asks_for_what_is_not_there_gets_a_note(box, experiment, expression, note):
+    synthesize(box, SERVER_RUN)
+    box.write("folded", "main;work 3\n")
+    warnings = box.report(experiment, "-f", expression)["info"]["warnings"]
+    found = [text for text in warnings if "the filter asks for" in text]
+    assert [note in text for text in found] == ([True] if note else [])
+
+
 def test_wall_time_adds_waiting_but_no_samples(report):
     rows = {row["name"]: row for row in report("--metric", "wall")["rows"]}
     assert picked([rows["fsync"], rows["serve"]], "self_ns", "total_ns", "total_samples") == [

@@ -1,0 +1,40 @@
+/* Terms that are valid, and yet ask for something that the experiment does not have. */
+#include <inttypes.h>
+
+#include "query/selection_state.h"
+
+static bool has_ranks(const struct profile *profile)
+{
+    array_each (thread, &profile->threads)
+        if (thread->rank >= 0)
+            return true;
+    return false;
+}
+
+static bool has_cpus(const struct profile *profile)
+{
+    for (size_t i = 0; i < profile->samples.count; i++)
+        if (profile->samples.cpu[i] != RECORD_NO_CPU)
+            return true;
+    return false;
+}
+
+char *selection_doubt(const struct selection *selection)
+{
+    const struct profile *profile = selection->profile;
+    const struct binding *binding = &selection->state->binding;
+    for (size_t id = 0; selection->state->bound && id < binding->filter->nodes.count; id++) {
+        const struct filter_node *node = &binding->filter->nodes.items[id];
+        size_t count = binding->terms[id].instance_count;
+        if (node->kind == NODE_RANK && profile->threads.count && !has_ranks(profile))
+            return memory_string("No ranks: the filter asks for one, and this is no MPI job.");
+        if (node->kind == NODE_CPU && profile->samples.count && !has_cpus(profile))
+            return memory_string("No CPU numbers: the filter asks for one, and no sample has any.");
+        if (node->kind == NODE_NAME && node->selector.kind == SELECT_NUMBERS &&
+            (uint64_t)node->selector.lowest > count)
+            return memory_format("No interval %" PRId64
+                                 ": the filter asks for it, and %.200s has %zu.",
+                                 node->selector.lowest, node->text, count);
+    }
+    return NULL;
+}
