@@ -84,7 +84,7 @@ static void look_again(struct event_loop *loop)
         screen->frozen |= loop->busy.interrupted;
     }
     if (was_recording && !screen->session->profile->recording && screen->collector &&
-        collector_runs_command(screen->collector))
+        collector_command_lives(screen->collector))
         screen_say(screen, ROLE_WARNING, "The recording has ended, and the command runs on.");
     /* The command's output grows without the session's knowing. */
     if (navigation_page(&screen->navigation)->situation & IN_TEXT && !screen->frozen)

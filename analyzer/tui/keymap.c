@@ -82,6 +82,7 @@ const struct binding keymap[] = {
     {"While recording",
      {'m'}, ACTION_MARK, WHILE_MARKING, 0, NULL, "stop label", 0},
     {0, {'m'}, ACTION_MARK, WHILE_LIVE, 0, "Start a label now, or stop the one started", "start label", 2},
+    {0, {'m'}, ACTION_LABEL_RANGE, WITH_SESSION, 0},
     {0, {'z'}, ACTION_FREEZE, WHILE_FROZEN, 0, NULL, "unfreeze", 0},
     {0, {'z'}, ACTION_FREEZE, WHILE_LIVE, 0, "Freeze the display; recording goes on", "freeze", 3},
     {0, {'R'}, ACTION_RECENT, WHILE_RECENT, 0, NULL, "whole run", 1},

@@ -35,6 +35,11 @@ void questions_ask_search(struct screen *screen)
 
 void questions_ask_label_name(struct screen *screen)
 {
+    if (!screen_has_range(screen)) {
+        screen_say(screen, ROLE_WARNING,
+                   "Select a stretch to label first: Space, in the timeline (5).");
+        return;
+    }
     char *name = questions_fresh_name(screen, RANGE_LABEL_PREFIX);
     char *prompt = memory_format("Label the selection as [%s]: ", name);
     screen->question = QUESTION_LABEL_NAME;

@@ -78,8 +78,10 @@ static void add_value(struct buffer *out, const struct cell *cell)
         buffer_add_text(out, quantity_count(integer_of(cell)).text);
     else
         buffer_format(out, "%.4g", real);
-    if (cell->units == UNITS_SECONDS || cell->units == UNITS_WORDS)
-        buffer_add_text(out, cell->units == UNITS_SECONDS ? " s" : " words");
+    if (cell->units == UNITS_SECONDS)
+        buffer_add_text(out, " s");
+    else if (cell->units == UNITS_WORDS)
+        buffer_add_text(out, fabs(real) == 1 ? " word" : " words");
 }
 
 static void add_number(struct buffer *out, enum column_kind kind, const struct cell *cell)

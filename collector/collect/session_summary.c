@@ -45,6 +45,12 @@ static void add_advice(const struct session *session, const struct stream_totals
     if (totals->counters[COUNTER_LOST_SAMPLES] > totals->samples / 100)
         buffer_add_text(text,
                         "\nthe collector fell behind; try a lower -F or a higher `ulimit -l`");
+    else if (!totals->samples && recorder_paused(session->recorder))
+        buffer_format(text, "\nsampling was still waiting for %s",
+                      request->delay_ns && !request->paused ? "the end of --delay"
+                      : request->toggle_signal
+                          ? "the --toggle-signal"
+                          : "the program's hotspan_resume; see also --toggle-signal");
     else if (totals->samples < FEW_SAMPLES && !totals->events && !session->job.present)
         buffer_format(text,
                       "\nwith so few samples the percentages are rough; try a higher -F, or %s",

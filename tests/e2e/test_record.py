@@ -176,6 +176,14 @@ def test_the_toggle_signal_resumes_and_pauses(box, behaviours, sampler):
     assert cpu_ms(box) == pytest.approx(60, abs=25)  # 120 ms more were paused
 
 
+@pytest.mark.parametrize("options, awaited", [
+    ("--paused", "hotspan_resume"), ("--paused --toggle-signal USR1", "the --toggle-signal"),
+    ("--delay 10:00", "--delay")])
+def test_the_summary_says_why_sampling_never_began(box, options, awaited):
+    summary = record(box, *options.split(), "true").stderr
+    assert re.search(f"still waiting for .*{awaited}", summary) and "-F" not in summary
+
+
 def has_pending_signal(pid):
     with open(f"/proc/{pid}/status") as status:
         return any(line.startswith("ShdPnd") and int(line.split()[1], 16) for line in status)

@@ -207,3 +207,10 @@ def test_the_mouse_clicks_scrolls_and_drags(view):
     screen.wait("Selected 955 ms from 00:07.067", "merge_runs")
     screen.mouse(64, 56, 8)
     screen.wait("▏00:04", without=["▏00:00"])
+
+
+def test_the_label_key_asks_for_a_selection(view):
+    screen = view()
+    screen.wait("strtod")
+    screen.press("m")
+    screen.wait("Select a stretch to label first")

@@ -77,6 +77,12 @@ def test_colours_keep_to_what_the_terminal_has(view, env, allowed, needed):
         assert [code for code in codes if not re.fullmatch(f"(({allowed});?)+", code)] == []
 
 
+def test_without_colour_the_legend_has_no_two_marks_alike(view):
+    screen = view(env={"NO_COLOR": "1"})
+    screen.press("5")
+    screen.wait("▇ running  ▒ preempted  ─ blocked")
+
+
 def test_long_wide_and_hostile_names_stay_text_in_their_columns(view):
     screen = view(AWKWARD_NAMES)
     title = screen.ask("pane_title")

@@ -166,6 +166,12 @@ bool collector_runs_command(struct collector *collector)
     return collector->launches && !reap(collector, WNOHANG);
 }
 
+bool collector_command_lives(const struct collector *collector)
+{
+    return collector->launches && !collector->ending_told && collector->target > 0 &&
+           kill(collector->target, 0) == 0;
+}
+
 void collector_end_command(struct collector *collector)
 {
     collector->ends_command = true;
@@ -227,8 +233,7 @@ void collector_print_messages(const struct collector *collector)
         buffer_add_text(&text, "\n");
     }
     fputs(buffer_text(&text), stderr);
-    if (collector->launches && !collector->ends_command && collector->target > 0 &&
-        !collector->ending_told && kill(collector->target, 0) == 0)
+    if (!collector->ends_command && collector_command_lives(collector))
         text_notice("hotspan top", "the command runs on as process %d, printing to %s/%s",
                     (int)collector->target, collector->path, EXPERIMENT_OUTPUT);
     buffer_free(&text);

@@ -30,6 +30,8 @@ void collector_free(struct collector *collector);
 
 /* Whether a launched command is still running. */
 bool collector_runs_command(struct collector *collector);
+/* Whether its process is, which ends a moment before the collector does. */
+bool collector_command_lives(const struct collector *collector);
 /* Has collector_finish end that command. */
 void collector_end_command(struct collector *collector);
 /* Once, after the collector has ended by itself: a sentence on how, for the caller to free. */

@@ -147,7 +147,8 @@ static void draw_legend(struct pen pen, const struct profile *profile)
         unsigned trait;
     } entries[] = {
         {ROLE_RUNNING, theme_column_glyph(7), "running", STREAM_STATES},
-        {ROLE_KERNEL, theme_column_glyph(7), "kernel", STREAM_KERNEL | STREAM_STATES},
+        {ROLE_KERNEL, theme_column_glyph(7), "kernel",
+         theme_has_colour() ? STREAM_KERNEL | STREAM_STATES : 0},
         {ROLE_PREEMPTED, theme_glyph(GLYPH_PREEMPTED), "preempted", STREAM_STATES},
         {ROLE_BLOCKED, theme_glyph(GLYPH_BLOCKED), "blocked", STREAM_STATES},
     };

@@ -19,12 +19,13 @@ TEST(a_key_means_what_suits_the_cursor)
         {ON_FUNCTION | IN_FLAME, INPUT_ENTER, ACTION_ZOOM_IN},
         {WHILE_LIVE, 'm', ACTION_MARK},
         {WHILE_LIVE | WITH_RANGE, 'm', ACTION_LABEL_RANGE},
+        {WITH_SESSION, 'm', ACTION_LABEL_RANGE},
         {AT_TOP, 'q', ACTION_QUIT},
         {0, 'q', ACTION_BACK},
     };
     for (size_t i = 0; i < COUNT_OF(cases); i++)
         assert_int_equal(keymap_find(cases[i].key, cases[i].situation)->action, cases[i].action);
-    assert_null(keymap_find('m', WITH_SESSION));
+    assert_null(keymap_find('z', WITH_SESSION));
 }
 
 TEST(no_binding_is_hidden_by_an_earlier_one)

@@ -114,6 +114,7 @@ static void each_kind_of_cell_reads_as_people_expect(void **state)
         {COLUMN_BAR, cell_real(7), "##########"},
         {COLUMN_VALUE, cell_in_units(cell_integer(1536), UNITS_BYTES), "1.50 KiB"},
         {COLUMN_VALUE, cell_in_units(cell_real(2.5), UNITS_WORDS), "2.5 words"},
+        {COLUMN_VALUE, cell_in_units(cell_real(1), UNITS_WORDS), "1 word"},
         {COLUMN_HISTOGRAM, cell_counts(counts, COUNT_OF(counts)), " .=#"},
         {COLUMN_PATH, cell_names(path, COUNT_OF(path)), "main > Table::grow"},
         {COLUMN_CODE, cell_text("\tif\t(x)"), "    if  (x)"},
