@@ -159,23 +159,28 @@ static bool is_return_address(const struct walk *walk, uint64_t address)
            !(step_in(walk, region, address, STEP_FOR_CALLER).flags & STEP_NO_CALL);
 }
 
-static bool may_be_caller(const struct walk *walk, uint64_t address)
+/* `depth` is how far below the frame pointer its stack pointer would be. */
+static bool may_be_caller(const struct walk *walk, uint64_t address, uint64_t depth)
 {
     if (!is_return_address(walk, address))
         return false;
     const struct unwind_region *region = find_region(walk, address - 1);
     if (!region->module->serial)
         return machine_code_call_before(region->module, address - region->bias, NULL) != CALL_NONE;
+    struct step step = step_in(walk, region, address, STEP_FOR_CALLER);
+    if (step.kind == STEP_SIMPLE && step.base == REGISTER_FP) {
+        struct step frame = step_in(walk, region, address, STEP_FOR_FRAME_DEPTH);
+        return frame.kind != STEP_SIMPLE || (uint64_t)frame.cfa_offset == depth;
+    }
     /* A runtime's own stubs have no tables. They leave their return addresses all over the frames
      * of the code that it generates, and such code keeps a frame wherever it calls. */
-    enum step_kind kind = step_in(walk, region, address, STEP_FOR_CALLER).kind;
     return walk->region->module->serial || !walk->is_caller ||
-           (kind != STEP_FRAME_POINTER && kind != STEP_INFERRED);
+           (step.kind != STEP_FRAME_POINTER && step.kind != STEP_INFERRED);
 }
 
 /* Code that sets up no frame leaves the frame pointer at a caller's, and following that would skip
- * the caller. Its return address would then lie below the frame pointer. A stale one looks the
- * same, and costs only the rest of the stack. */
+ * the caller. Its return address would then lie below the frame pointer. A stale one often looks
+ * the same, and costs only the rest of the stack. */
 static bool may_skip_caller(const struct walk *walk, uint64_t fp)
 {
     uint64_t sp = walk->registers.values[REGISTER_SP], value;
@@ -183,9 +188,18 @@ static bool may_skip_caller(const struct walk *walk, uint64_t fp)
         return true;
     for (uint64_t address = sp; address < fp; address += walk->word)
         if (!stack_copy_read(walk->stack, address, walk->word, &value) ||
-            may_be_caller(walk, value))
+            may_be_caller(walk, value, fp - address - walk->word))
             return true;
     return false;
+}
+
+/* Generated code cannot be remembered, so this search is made only where it decides. */
+static bool is_generated_with_frame(const struct walk *walk)
+{
+    return !walk->region->module->serial &&
+           step_in(walk, walk->region, walk->registers.values[REGISTER_IP], STEP_FOR_OWNERSHIP)
+                   .flags &
+               STEP_OWNS_FRAME;
 }
 
 static enum unwind_end follow_frame_pointer(struct walk *walk, bool owns_frame)
@@ -198,7 +212,8 @@ static enum unwind_end follow_frame_pointer(struct walk *walk, bool owns_frame)
     if (!(walk->registers.known & FP_BIT) || fp % walk->word ||
         fp < walk->registers.values[REGISTER_SP] ||
         locate_caller(walk, &step, &cfa, &return_address) != STEPPED ||
-        !is_return_address(walk, return_address) || (!owns_frame && may_skip_caller(walk, fp)))
+        !is_return_address(walk, return_address) ||
+        (!owns_frame && may_skip_caller(walk, fp) && !is_generated_with_frame(walk)))
         return UNWIND_NO_RULE;
     enter_caller(walk, &step, cfa, return_address);
     return STEPPED;

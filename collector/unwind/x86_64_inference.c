@@ -32,6 +32,8 @@ struct search {
     struct instruction_reader reader;
     int64_t word;
     unsigned budget;
+    bool passes_calls; /* generated functions may pop their callers' arguments, which we cannot see
+                        */
     unsigned pending_count;
     unsigned visited_count;
     struct step likely; /* from evidence weaker than a return */
@@ -144,8 +146,8 @@ static bool pass_call(struct search *search, struct path *path, const struct ins
         path->sp.offset -= search->word; /* this is how 32-bit code fetches its own address */
         return true;
     }
-    if (!search->reader.module->serial)
-        return false; /* generated functions may pop their callers' arguments */
+    if (!search->passes_calls)
+        return false;
     if (path->sp.base != path->at_call.base || path->sp.offset > path->at_call.offset)
         path->at_call = path->sp;
     if (search->pending_count == MAX_PENDING)
@@ -233,12 +235,14 @@ static bool follow(struct search *search, struct path *path, uint64_t start, str
     return false;
 }
 
-struct step machine_code_infer_step(const struct module *module, uint64_t address, bool is_caller)
+static struct step infer(const struct module *module, uint64_t address, bool is_caller,
+                         bool thorough)
 {
     struct search search; /* its arrays are large, and need no clearing */
     search.reader = (struct instruction_reader){module};
     search.word = module_word_bytes(module);
-    search.budget = module->serial ? MAX_INSTRUCTIONS : MAX_GENERATED_INSTRUCTIONS;
+    search.budget = thorough ? MAX_INSTRUCTIONS : MAX_GENERATED_INSTRUCTIONS;
+    search.passes_calls = thorough;
     search.likely = (struct step){.kind = STEP_FRAME_POINTER};
     search.owns_frame = false;
     search.visited_count = 0;
@@ -254,4 +258,18 @@ struct step machine_code_infer_step(const struct module *module, uint64_t addres
     if (search.owns_frame)
         search.likely.flags |= STEP_OWNS_FRAME;
     return search.likely;
+}
+
+struct step machine_code_infer_step(const struct module *module, uint64_t address, bool is_caller)
+{
+    return infer(module, address, is_caller, module->serial);
+}
+
+/* Whatever calls do to the stack pointer, an epilogue that sets it from the frame pointer undoes.
+ */
+bool machine_code_owns_frame(const struct module *module, uint64_t address)
+{
+    struct step step = infer(module, address, false, true);
+    return step.kind == STEP_INFERRED && step.base == REGISTER_FP &&
+           step.cfa_offset == 2 * (int32_t)module_word_bytes(module) && step.slots[0] == -2;
 }

@@ -149,6 +149,36 @@ static void a_stale_return_address_does_not_stop_code_that_takes_down_its_frame(
     toy_destroy(toy);
 }
 
+static void a_return_address_is_stale_if_its_frame_would_not_reach_the_frame_pointer(void **state)
+{
+    (void)state;
+    struct toy *toy = toy_create(TOY_INDEXED);
+    toy_put(toy, BARE, BYTES(LOOP_FOR_EVER));
+    toy_put(toy, MIDDLE, BYTES(PUSH_BP, MOV_BP_SP, PUSH_BX, CALL_AX, LEAVE, RET));
+    toy_describe(toy, MIDDLE, 9, BYTES(WITH_FRAME_POINTER));
+    struct registers registers = at_with(BARE, REGISTER_FP, STACK + 16);
+    toy_walk(toy, registers, WORDS(JUNK, MIDDLE + 7, 0, ROOT + 2));
+    assert_walk(toy, UNWIND_ROOT, BARE, ROOT + 1);
+    toy_walk(toy, registers, WORDS(MIDDLE + 7, JUNK, 0, ROOT + 2));
+    assert_walk(toy, UNWIND_NO_RULE, BARE);
+    toy_destroy(toy);
+}
+
+static void generated_code_is_searched_past_its_calls_for_the_end_of_its_frame(void **state)
+{
+    (void)state;
+    for (int has_frame = 0; has_frame <= 1; has_frame++) {
+        struct toy *toy = toy_create(TOY_INDEXED);
+        toy->module.serial = 0;
+        toy_put(toy, BARE, BYTES(CALL_AX, CALL_AX, has_frame ? LEAVE : POP_BX, RET));
+        toy_walk(toy, at_with(BARE, REGISTER_FP, STACK + 16),
+                 WORDS(JUNK, MIDDLE + 8, 0, OUTER + 2));
+        assert_int_equal(toy->result.depth, has_frame ? 2 : 1);
+        assert_true(!has_frame || toy->frames[1].address == OUTER + 1);
+        toy_destroy(toy);
+    }
+}
+
 static void the_stack_pointer_is_not_trusted_beyond_an_undescribed_realigned_frame(void **state)
 {
     (void)state;
@@ -244,6 +274,8 @@ int main(void)
         cmocka_unit_test(a_frame_pointer_that_would_skip_the_caller_is_not_followed),
         cmocka_unit_test(a_caller_without_a_frame_pointer_is_never_skipped_in_silence),
         cmocka_unit_test(a_stale_return_address_does_not_stop_code_that_takes_down_its_frame),
+        cmocka_unit_test(a_return_address_is_stale_if_its_frame_would_not_reach_the_frame_pointer),
+        cmocka_unit_test(generated_code_is_searched_past_its_calls_for_the_end_of_its_frame),
         cmocka_unit_test(the_stack_pointer_is_not_trusted_beyond_an_undescribed_realigned_frame),
         cmocka_unit_test(generated_code_is_right_in_its_prologue_body_and_epilogue),
         cmocka_unit_test(an_undescribed_signal_trampoline_is_known_by_its_code),
