@@ -94,9 +94,11 @@ def test_plt_stubs_and_the_lazy_resolver_have_their_callers(box, linker):
     # With LD_BIND_NOT, every call goes the whole way through the loader.
     bound = record(box, program, 0.2, "plt")
     assert_chains(bound, {"strlen@plt|plt]": f"{MAIN};scene_plt;[^;]+"}, at_least=3)
-    unbound = record(box, "env", "LD_BIND_NOT=1", program, 0.15, "plt")
-    assert_chains(unbound, {"scene_plt;.+;|_dl_runtime_resolve": f"{MAIN}(;scene_plt)?{FOREIGN}",
-                            r"^\[truncated\]": None}, at_least=100)
+    unbound = record(box, program, 0.15, "plt", env={"LD_BIND_NOT": "1"})
+    around_main = r"_dl_start|__libc_start_main;_dl_|__libc_start_call_main;exit;"
+    assert_chains(unbound, {around_main: f"[^;]+{FOREIGN}",
+                            "scene_plt;.+;|_dl_runtime_resolve": f"{MAIN}(;scene_plt)?{FOREIGN}",
+                            r"^\[truncated\]": None}, at_least=100, may_be_rare=[around_main])
 
 
 def test_recursion_beyond_the_window_keeps_its_innermost_frames_and_is_marked(box):
