@@ -1,7 +1,6 @@
 #include "symbols/go_symbols.h"
 
-#define MAGIC_SINCE_1_18 0xfffffff0U
-#define MAGIC_SINCE_1_20 0xfffffff1U
+#include "unwind/go_layout.h"
 
 struct go_table {
     uint64_t function_count;
@@ -11,37 +10,58 @@ struct go_table {
         functions; /* pairs of offsets, into the text and into this; then the text's end */
 };
 
-/* The table may leave the start of the text to the loader. Where Go's code fills the whole
- * section, that is the section's start. */
-static uint64_t inferred_text_start(const struct elf_file *file, const struct go_table *table)
+static uint64_t inferred_text_start(const struct elf_file *file, const struct go_table *table,
+                                    uint64_t table_address, unsigned word_bytes)
 {
-    enum { ALIGNMENT_BYTES = 64 };
     const struct elf_section *text = elf_file_section(file, ".text");
     struct cursor last = section_from(table->functions, 8 * table->function_count);
-    uint64_t size_bytes = cursor_u32(&last);
-    return text && text->header.sh_size - size_bytes < ALIGNMENT_BYTES ? text->header.sh_addr : 0;
+    if (!text)
+        return 0;
+    return go_layout_text_address((struct go_text_clues){
+        .word = word_bytes,
+        .table_address = table_address,
+        .code_bytes = cursor_u32(&last),
+        .module = elf_file_named_contents(file, ".go.module"),
+        .section_address = text->header.sh_addr,
+        .section_bytes = text->header.sh_size,
+    });
+}
+
+static bool find_table(const struct elf_file *file, struct cursor *bytes, uint64_t *address)
+{
+    struct elf_section *section = elf_file_section(file, ".gopclntab");
+    if (!section)
+        section = elf_file_section(file, ".data.rel.ro.gopclntab");
+    if (!section && elf_file_section(file, ".go.buildinfo"))
+        section = elf_file_section(file, ".data.rel.ro");
+    if (!section)
+        return false;
+    *bytes = elf_file_contents(file, section);
+    uint64_t end_address = section->header.sh_addr + cursor_left(bytes);
+    bool found = go_layout_seek_table(bytes);
+    *address = end_address - cursor_left(bytes);
+    return found;
 }
 
 static bool read_table(const struct elf_file *file, struct go_table *table)
 {
-    struct elf_section *section = elf_file_section(file, ".gopclntab");
-    struct cursor whole = elf_file_contents(
-        file, section ? section : elf_file_section(file, ".data.rel.ro.gopclntab"));
+    struct cursor whole;
+    uint64_t address;
+    if (!find_table(file, &whole, &address))
+        return false;
     struct cursor header = whole;
-    uint32_t magic = cursor_u32(&header);
-    cursor_bytes(&header, 3);
-    size_t word_bytes = cursor_u8(&header);
+    cursor_bytes(&header, 7); /* what marks it as a table */
+    unsigned word_bytes = cursor_u8(&header);
     table->function_count = cursor_unsigned(&header, word_bytes);
     cursor_bytes(&header, word_bytes); /* the number of files */
     table->text_start = cursor_unsigned(&header, word_bytes);
     table->names = section_from(whole, cursor_unsigned(&header, word_bytes));
-    cursor_bytes(&header, 3 * word_bytes); /* where units, files and lines are */
+    cursor_bytes(&header, 3 * (uint64_t)word_bytes); /* where units, files and lines are */
     table->functions = section_from(whole, cursor_unsigned(&header, word_bytes));
-    if (header.failed || (magic != MAGIC_SINCE_1_18 && magic != MAGIC_SINCE_1_20) ||
-        table->function_count > cursor_left(&table->functions) / 8)
+    if (header.failed || table->function_count > cursor_left(&table->functions) / 8)
         return false;
     if (!table->text_start)
-        table->text_start = inferred_text_start(file, table);
+        table->text_start = inferred_text_start(file, table, address, word_bytes);
     return table->text_start;
 }
 

@@ -1,9 +1,7 @@
 #include "unwind/go_table.h"
 
+#include "unwind/go_layout.h"
 #include "unwind/machine_code.h"
-
-#define MAGIC_1_18 0xfffffff0U
-#define MAGIC_1_20 0xfffffff1U
 
 enum { FUNCTION_IS_OUTERMOST = 1 << 0, FUNCTION_SWITCHES_STACK = 1 << 1 };
 enum { PAIR_BYTES = 8, MAX_CHANGES = 1 << 16 };
@@ -17,6 +15,23 @@ struct table {
     uint64_t functions_address; /* pairs of (code offset, record offset), then the records */
 };
 
+static uint64_t inferred_text_address(const struct module *module, const struct table *table)
+{
+    const struct module_layout *layout = &module->layout;
+    uint8_t pair[PAIR_BYTES], words[(GO_MODULE_TEXT_WORD + 1) * sizeof(uint64_t)];
+    struct cursor last = module_view(
+        module, table->functions_address + table->function_count * PAIR_BYTES, pair, sizeof pair);
+    return go_layout_text_address((struct go_text_clues){
+        .word = module_word_bytes(module),
+        .table_address = layout->go_table.address,
+        .code_bytes = cursor_u32(&last),
+        .module = module_view(module, layout->go_module.address, words,
+                              MIN(layout->go_module.size, sizeof words)),
+        .section_address = layout->text.address,
+        .section_bytes = layout->text.size,
+    });
+}
+
 static bool read_table(const struct module *module, struct table *table)
 {
     uint64_t address = module->layout.go_table.address;
@@ -27,7 +42,7 @@ static bool read_table(const struct module *module, struct table *table)
     cursor_u16(&bytes);
     unsigned instruction_unit = cursor_u8(&bytes);
     unsigned pointer_bytes = cursor_u8(&bytes);
-    table->has_start_lines = magic == MAGIC_1_20;
+    table->has_start_lines = magic == GO_MAGIC_1_20;
     table->function_count = cursor_unsigned(&bytes, word);
     cursor_bytes(&bytes, word); /* the number of files */
     table->text_address = cursor_unsigned(&bytes, word);
@@ -36,8 +51,9 @@ static bool read_table(const struct module *module, struct table *table)
     table->values_address = address + cursor_unsigned(&bytes, word);
     table->functions_address = address + cursor_unsigned(&bytes, word);
     if (!table->text_address)
-        table->text_address = module->layout.text_address;
-    return !bytes.failed && (magic == MAGIC_1_18 || magic == MAGIC_1_20) && instruction_unit == 1 &&
+        table->text_address = inferred_text_address(module, table);
+    return !bytes.failed && table->text_address &&
+           (magic == GO_MAGIC_1_18 || magic == GO_MAGIC_1_20) && instruction_unit == 1 &&
            pointer_bytes == word &&
            table->function_count <= module->layout.go_table.size / PAIR_BYTES;
 }

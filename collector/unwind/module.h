@@ -21,7 +21,8 @@ struct module_layout {
     struct module_range eh_frame;
     struct module_range debug_frame;
     struct module_range go_table;
-    uint64_t text_address;
+    struct module_range go_module;
+    struct module_range text;
 };
 
 struct module_index_entry {

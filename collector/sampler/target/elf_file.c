@@ -3,21 +3,15 @@
 #include <elf.h>
 #include <stdio.h>
 
+#include "unwind/go_layout.h"
+
 enum { MAX_NOTE_BYTES = 2048, MAX_SECTIONS = 4096, MAX_PROGRAM_HEADERS = 256 };
+enum { SEARCH_STEP_BYTES = 16 << 10, MAX_SEARCHED_BYTES = 128 << 20 };
 
 struct header_table {
     uint64_t offset;
     unsigned entry_bytes;
     unsigned count;
-};
-
-struct parser {
-    struct elf_source source;
-    struct elf_file *file;
-    unsigned word;
-    struct header_table programs;
-    struct header_table sections;
-    unsigned names_index;
 };
 
 struct section {
@@ -28,6 +22,17 @@ struct section {
     uint64_t offset;
     uint64_t size;
     uint32_t link;
+};
+
+struct parser {
+    struct elf_source source;
+    struct elf_file *file;
+    unsigned word;
+    struct header_table programs;
+    struct header_table sections;
+    unsigned names_index;
+    bool is_go;
+    struct section relocated_constants;
 };
 
 static struct cursor view(struct elf_source source, uint64_t offset, void *scratch, size_t length)
@@ -147,7 +152,13 @@ static void take_section(struct parser *parser, const struct section *section, c
     } else if (strcmp(name, ".gopclntab") == 0 || strcmp(name, ".data.rel.ro.gopclntab") == 0) {
         layout->go_table = (struct module_range){section->address, section->size};
     } else if (strcmp(name, ".text") == 0) {
-        layout->text_address = section->address;
+        layout->text = (struct module_range){section->address, section->size};
+    } else if (strcmp(name, ".go.module") == 0) {
+        layout->go_module = (struct module_range){section->address, section->size};
+    } else if (strcmp(name, ".go.buildinfo") == 0) {
+        parser->is_go = true;
+    } else if (strcmp(name, ".data.rel.ro") == 0) {
+        parser->relocated_constants = *section;
     } else if (section->type == SHT_DYNSYM && read_section(parser, section->link, &names)) {
         parser->file->dynamic_symbols = (struct module_range){section->offset, section->size};
         parser->file->dynamic_names = (struct module_range){names.offset, names.size};
@@ -169,6 +180,23 @@ static void parse_sections(struct parser *parser)
     }
 }
 
+static struct module_range search_for_go_table(struct elf_source source,
+                                               const struct section *section)
+{
+    uint8_t scratch[SEARCH_STEP_BYTES];
+    for (uint64_t done = 0; done < MIN(section->size, MAX_SEARCHED_BYTES); done += sizeof scratch) {
+        struct cursor bytes = view(source, section->offset + done, scratch,
+                                   MIN(section->size - done, sizeof scratch));
+        if (!cursor_left(&bytes))
+            break;
+        if (go_layout_seek_table(&bytes)) {
+            done += (uint64_t)(bytes.next - scratch);
+            return (struct module_range){section->address + done, section->size - done};
+        }
+    }
+    return (struct module_range){0};
+}
+
 bool elf_file_parse(struct elf_source source, struct elf_file *file)
 {
     *file = (struct elf_file){0};
@@ -178,6 +206,8 @@ bool elf_file_parse(struct elf_source source, struct elf_file *file)
     for (unsigned index = 0; index < MIN(parser.programs.count, MAX_PROGRAM_HEADERS); index++)
         parse_program_header(&parser, index);
     parse_sections(&parser);
+    if (parser.is_go && !file->layout.go_table.size)
+        file->layout.go_table = search_for_go_table(source, &parser.relocated_constants);
     return file->segment_count > 0;
 }
 
