@@ -8,6 +8,7 @@ import subprocess
 
 import pytest
 
+from support.recording import MS, times_ms
 from support.sandbox import BUILD
 
 pytestmark = pytest.mark.extended
@@ -41,8 +42,11 @@ def test_pprof_shows_the_same_totals(recorded):
                            *theirs, "t.pb.gz").stdout
         rows = re.findall(r"^ *(\d+)(?:ns)? .*% +(\d+)(?:ns)? +\S+% +(.*?)(?: \(inline\))?$", top,
                           re.M)
-        expected = {(row["name"], row["self_ns"], row["total_ns"])
-                    for row in recorded.report("t.er", *ours)["rows"]}
+        # pprof merges namesakes, such as the program's _start and the loader's.
+        flat_ms, whole_ms = (times_ms(recorded, *ours, column=column, experiment="t.er")
+                             for column in ("self_ns", "total_ns"))
+        expected = {(name, round(flat_ms[name] * MS), round(whole_ms[name] * MS))
+                    for name in whole_ms}
         assert len(expected) > 5
         assert {(name, int(flat), int(whole)) for flat, whole, name in rows} == expected
 

@@ -40,7 +40,8 @@ def test_ranks_join_and_a_second_job_needs_force(box, launcher):
     messages = run_job(box, launcher, 2, "touch", "ran", ranks=4, status=1)
     assert all("--force" in message for message in messages) and not (box.path / "ran").exists()
     run_job(box, launcher, 2, "--force", "echo", "newer", ranks=4)
-    assert len(streams(box)) == 4 and "newer" in described(box) and "older" not in described(box)
+    assert len(streams(box)) == 4 and "echo newer" in described(box)
+    assert "echo older" not in described(box)
     assert [path.name for path in box.path.iterdir()] == ["x.er"]
 
 

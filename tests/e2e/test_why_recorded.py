@@ -12,12 +12,12 @@ from support.sandbox import WORKLOADS, wait_for
 pytestmark = pytest.mark.perf_event
 
 
-@pytest.fixture(scope="module")
-def true_costs(module_box):
+@pytest.fixture
+def true_costs(box):
     """Records the request loop, and gives what its extras cost the slowest 5% by its own log."""
-    program = module_box.compile("latency/requests.c", *hotspan_flags(module_box))
-    log = module_box.run("hotspan", "record", "-o", "loop.er", "--", program).stdout
-    module_box.run("er_label", "-o", "loop.er", "-n", "logged", "--import", "-", input=log)
+    program = box.compile("latency/requests.c", *hotspan_flags(box))
+    log = box.run("hotspan", "record", "-o", "loop.er", "--", program).stdout
+    box.run("er_label", "-o", "loop.er", "-n", "logged", "--import", "-", input=log)
     requests = sorted(csv.DictReader(log.splitlines()),
                       key=lambda request: int(request["stop"]) - int(request["start"]))
     slowest = requests[-len(requests) // 20:]
@@ -26,10 +26,10 @@ def true_costs(module_box):
 
 
 @pytest.mark.parametrize("name", ["request", "logged"], ids=["timer", "imported log"])
-def test_planted_computation_and_sleep_rank_first(module_box, true_costs, name):
+def test_planted_computation_and_sleep_rank_first(box, true_costs, name):
     """Each within 15% of its true cost. On a busy machine, waiting for a CPU is a true cause too,
     and the collector may come too late for the stacks of some sleeps."""
-    report = module_box.report("loop.er", "--view", "why", "--label", name)
+    report = box.report("loop.er", "--view", "why", "--label", name)
     first = [row for row in report["rows"] if row["name"] not in ("[preempted]", "[unplaced]")][:2]
     assert {(row["name"], row["under"], row["significant"]) for row in first} == {
         ("usleep", "save_page", True), ("rehash", "handle", True)}
@@ -38,8 +38,8 @@ def test_planted_computation_and_sleep_rank_first(module_box, true_costs, name):
     assert found == pytest.approx(true_costs, rel=0.15)
 
 
-def test_rows_of_a_recorded_timer_add_up_to_the_gap(module_box, true_costs):
-    report = module_box.report("loop.er", "--view", "why", "--label", "request")
+def test_rows_of_a_recorded_timer_add_up_to_the_gap(box, true_costs):
+    report = box.report("loop.er", "--view", "why", "--label", "request")
     assert sum(row["extra_ns"] for row in report["rows"]) == report["gap_ns"]
 
 

@@ -63,9 +63,10 @@ def test_quitting_leaves_an_attached_target_running_and_an_experiment(box, termi
 
 
 @pytest.mark.perf_event
-def test_with_no_target_one_is_picked_from_a_list(box, terminal, worker):
+def test_with_no_target_one_is_picked_from_a_list(box, terminal):
     name = f"picked-{box.path.name}"
-    target = box.start(*worker.split(), name, stdout=DEVNULL, stderr=DEVNULL)
+    box.write("worker.sh", "while :; do :; done")  # a fork would be listed under the same name
+    target = box.start("sh", "worker.sh", name)
     screen = terminal("hotspan top")
     screen.wait("Choose a process")
     screen.type(f"/{name}\r")
@@ -192,6 +193,9 @@ def test_attaching_with_ptrace_takes_a_yes(box, terminal, worker):
 
 
 def test_it_says_why_nothing_is_being_recorded(box, terminal, worker):
-    screen = terminal(f"hotspan top --paused -d 2 -- {worker}")
-    screen.wait("the recording is waiting")
+    terminal(f"hotspan top --paused -- {worker}").wait("the recording is waiting")
+
+
+def test_it_says_when_the_recording_ends_before_the_command(box, terminal, worker):
+    screen = terminal(f"hotspan top -d 4 -- {worker}")
     screen.wait("The recording has ended, and the command runs on.")

@@ -176,7 +176,7 @@ static void *work_in_namespace(void *name)
     CHECK(outer_tid != gettid());
     probe(name, outer_tid);
     if (strcmp(name, "lasting") == 0)
-        usleep(100000);
+        usleep(600000);
     return NULL;
 }
 
