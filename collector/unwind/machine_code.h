@@ -27,8 +27,8 @@ bool machine_code_leave_signal(struct registers *registers, struct stack_copy *s
 /* Follows the code from `address` to a return, watching the stack pointer on the way.
  * Gives STEP_INFERRED, or STEP_FRAME_POINTER if no path tells. */
 struct step machine_code_infer_step(const struct module *module, uint64_t address, bool is_caller);
-/* Whether the code from `address` goes on to return through the frame pointer's frame. */
-bool machine_code_owns_frame(const struct module *module, uint64_t address);
+/* That looks only a few instructions ahead in generated code. This goes as far as it must. */
+struct step machine_code_search_generated(const struct module *module, uint64_t address);
 
 /* How far the stack pointer is below the frame pointer when `function` is at `address`.
  * False if that is not a constant, as with alloca. */

@@ -39,7 +39,7 @@ struct module_index {
     ARRAY(struct module_index_entry) built;
 };
 
-/* Fill in the first four members and zero the rest. */
+/* Fill in the members down to the indexes, and zero those. */
 struct module {
     /* Returns how many of the bytes could be read. */
     size_t (*read)(void *context, uint64_t address, void *out, size_t length);
@@ -48,6 +48,9 @@ struct module {
      * have. 0 stands for code that may change, of which nothing is remembered. */
     uint32_t serial;
     struct module_layout layout;
+    /* For code that may change: the results of long searches are remembered under this number
+     * instead, unless it is 0. The owner replaces it every few seconds. */
+    uint32_t passing_serial;
 
     struct module_index eh_index;
     struct module_index debug_index;

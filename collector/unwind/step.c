@@ -97,9 +97,8 @@ struct step step_derive(struct module *module, uint64_t address, enum step_quest
     *span = (struct module_range){0};
     if (question == STEP_FOR_FRAME_DEPTH)
         return for_frame_depth(module, address);
-    if (question == STEP_FOR_OWNERSHIP)
-        return (struct step){.flags =
-                                 machine_code_owns_frame(module, address) ? STEP_OWNS_FRAME : 0};
+    if (question == STEP_FOR_GENERATED)
+        return machine_code_search_generated(module, address);
     bool is_caller = question == STEP_FOR_CALLER;
     /* Generated code keeps frame pointers, and may have been replaced since it made its call. */
     if (!module->serial && is_caller)

@@ -39,7 +39,7 @@ enum step_question {
     STEP_FOR_INNERMOST,   /* the address is that of the next instruction to run */
     STEP_FOR_CALLER,      /* the address is a return address */
     STEP_FOR_FRAME_DEPTH, /* `cfa_offset` is to be the frame pointer less the stack pointer */
-    STEP_FOR_OWNERSHIP,   /* only STEP_OWNS_FRAME is wanted, after a long look at generated code */
+    STEP_FOR_GENERATED,   /* a long search of generated code, from an address of either kind */
 };
 
 /* Works the step out from the best source that the module has for the address.

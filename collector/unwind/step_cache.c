@@ -22,16 +22,16 @@ static void make_room(struct step_cache *cache)
 }
 
 /* The slot that names the entry, or else the empty one that is to. */
-static uint16_t *find_slot(struct step_cache *cache, const struct module *module, uint64_t address,
+static uint16_t *find_slot(struct step_cache *cache, uint32_t serial, uint64_t address,
                            enum step_question question)
 {
     if (cache->newest + 1 >= cache->slot_count / 2)
         make_room(cache);
-    uint32_t position = hash_pair(module->serial, address);
+    uint32_t position = hash_pair(serial, address);
     uint16_t *slot;
     do
         slot = &cache->slots[position++ & (cache->slot_count - 1)];
-    while (*slot && !step_cache_entry_is(&cache->entries[*slot], module, address, question));
+    while (*slot && !step_cache_entry_is(&cache->entries[*slot], serial, address, question));
     return slot;
 }
 
@@ -45,15 +45,16 @@ const struct step *step_cache_search(struct step_cache *cache, struct module *mo
                                      uint64_t address, enum step_question question)
 {
     struct module_range span;
-    if (!module->serial) {
+    uint32_t serial = question == STEP_FOR_GENERATED ? module->passing_serial : module->serial;
+    if (!serial) {
         cache->unremembered = step_derive(module, address, question, &span);
         return &cache->unremembered;
     }
-    uint16_t *slot = find_slot(cache, module, address, question);
+    uint16_t *slot = find_slot(cache, serial, address, question);
     if (!*slot) {
         struct step step = step_derive(module, address, question, &span);
-        *slot = add_entry(
-            cache, (struct step_cache_entry){address, module->serial, (uint16_t)question, 0, step});
+        *slot = add_entry(cache,
+                          (struct step_cache_entry){address, serial, (uint16_t)question, 0, step});
     }
     cache->entries[cache->latest].successor = *slot;
     cache->latest = *slot;
@@ -72,7 +73,7 @@ const struct step *step_cache_innermost(struct step_cache *cache, struct module 
         if (address - set[way].address < set[way].size && set[way].serial == module->serial)
             return &set[way].step;
 
-    uint16_t *slot = find_slot(cache, module, address, STEP_FOR_INNERMOST);
+    uint16_t *slot = find_slot(cache, module->serial, address, STEP_FOR_INNERMOST);
     if (*slot)
         return &cache->entries[*slot].step;
     struct module_range span;

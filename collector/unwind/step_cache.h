@@ -50,12 +50,10 @@ struct step_cache {
     struct step unremembered;
 };
 
-static inline bool step_cache_entry_is(const struct step_cache_entry *entry,
-                                       const struct module *module, uint64_t address,
-                                       enum step_question question)
+static inline bool step_cache_entry_is(const struct step_cache_entry *entry, uint32_t serial,
+                                       uint64_t address, enum step_question question)
 {
-    return entry->address == address && entry->serial == module->serial &&
-           entry->question == question;
+    return entry->address == address && entry->serial == serial && entry->question == question;
 }
 
 const struct step *step_cache_search(struct step_cache *cache, struct module *module,
@@ -69,7 +67,7 @@ static inline const struct step *step_cache_step(struct step_cache *cache, struc
                                                  uint64_t address, enum step_question question)
 {
     unsigned guess = cache->entries[cache->latest].successor;
-    if (!guess || !step_cache_entry_is(&cache->entries[guess], module, address, question))
+    if (!guess || !step_cache_entry_is(&cache->entries[guess], module->serial, address, question))
         return step_cache_search(cache, module, address, question);
     cache->latest = guess;
     return &cache->entries[guess].step;

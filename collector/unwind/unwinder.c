@@ -5,7 +5,11 @@
 #include "unwind/step_cache.h"
 
 enum { MAX_DEFERRED = 128, PREFETCH_BYTES = 1024, CACHE_LINE_BYTES = 64 };
-enum { MAX_SEARCHED_FRAME_BYTES = 64 << 10 };
+enum {
+    MAX_SEARCHED_FRAME_BYTES = 64 << 10,
+    MAX_INTERPRETER_LOCALS_BYTES = 4096,
+    STACK_ALIGNMENT = 16
+};
 #define FP_BIT REGISTER_BIT(REGISTER_FP)
 /* What a step returns when the walk goes on. */
 #define STEPPED UNWIND_ROOT
@@ -32,6 +36,9 @@ struct walk {
     unsigned deferred_count;
     bool is_caller; /* the instruction pointer is a return address */
     const struct unwind_region *region;
+    /* Generated code may have moved its caller's stack pointer, as an interpreter does for its
+     * arguments. This is the latest that came from its frame pointer alone. */
+    uint64_t guessed_sp;
 };
 
 struct unwinder *unwinder_create(void)
@@ -193,15 +200,6 @@ static bool may_skip_caller(const struct walk *walk, uint64_t fp)
     return false;
 }
 
-/* Generated code cannot be remembered, so this search is made only where it decides. */
-static bool is_generated_with_frame(const struct walk *walk)
-{
-    return !walk->region->module->serial &&
-           step_in(walk, walk->region, walk->registers.values[REGISTER_IP], STEP_FOR_OWNERSHIP)
-                   .flags &
-               STEP_OWNS_FRAME;
-}
-
 static enum unwind_end follow_frame_pointer(struct walk *walk, bool owns_frame)
 {
     struct step step = {2 * (int32_t)walk->word, STEP_FRAME_POINTER, REGISTER_FP};
@@ -212,11 +210,58 @@ static enum unwind_end follow_frame_pointer(struct walk *walk, bool owns_frame)
     if (!(walk->registers.known & FP_BIT) || fp % walk->word ||
         fp < walk->registers.values[REGISTER_SP] ||
         locate_caller(walk, &step, &cfa, &return_address) != STEPPED ||
-        !is_return_address(walk, return_address) ||
-        (!owns_frame && may_skip_caller(walk, fp) && !is_generated_with_frame(walk)))
+        !is_return_address(walk, return_address) || (!owns_frame && may_skip_caller(walk, fp)))
         return UNWIND_NO_RULE;
     enter_caller(walk, &step, cfa, return_address);
+    if (!walk->region->module->serial)
+        walk->guessed_sp = cfa;
     return STEPPED;
+}
+
+static bool take_inferred_step(struct walk *walk, const struct step *step)
+{
+    uint64_t cfa, return_address;
+    if (step->kind != STEP_INFERRED ||
+        locate_caller(walk, step, &cfa, &return_address) != STEPPED ||
+        !is_return_address(walk, return_address))
+        return false;
+    enter_caller(walk, step, cfa, return_address);
+    return true;
+}
+
+/* Java's interpreter notes its caller's stack pointer just below its own frame pointer. */
+static bool recover_stack_pointer(struct walk *walk)
+{
+    uint64_t *sp = &walk->registers.values[REGISTER_SP], noted;
+    if (!stack_copy_read(walk->stack, *sp - 3 * (uint64_t)walk->word, walk->word, &noted) ||
+        noted - *sp > MAX_INTERPRETER_LOCALS_BYTES || noted % STACK_ALIGNMENT)
+        return false;
+    *sp = noted;
+    return true;
+}
+
+static bool leave_generated_code(struct walk *walk)
+{
+    uint64_t *values = walk->registers.values, sp = values[REGISTER_SP];
+    struct step step = step_in(walk, walk->region, values[REGISTER_IP], STEP_FOR_GENERATED);
+    if (step.kind != STEP_INFERRED)
+        return false;
+    bool meets_frame_pointer = walk->registers.known & FP_BIT && step.slots[0] == -2 &&
+                               values[step.base] + (uint64_t)step.cfa_offset ==
+                                   values[REGISTER_FP] + 2 * (uint64_t)walk->word;
+    if ((meets_frame_pointer || sp != walk->guessed_sp || recover_stack_pointer(walk)) &&
+        take_inferred_step(walk, &step))
+        return true;
+    values[REGISTER_SP] = sp;
+    return false;
+}
+
+static enum unwind_end leave_undescribed_code(struct walk *walk, const struct step *step)
+{
+    if (take_inferred_step(walk, step) ||
+        (!walk->region->module->serial && leave_generated_code(walk)))
+        return STEPPED;
+    return follow_frame_pointer(walk, step->flags & STEP_OWNS_FRAME);
 }
 
 static inline enum unwind_end take_step(struct walk *walk, const struct step *step)
@@ -236,13 +281,8 @@ static inline enum unwind_end take_step(struct walk *walk, const struct step *st
         return machine_code_leave_signal(&walk->registers, walk->stack) ? STEPPED
                                                                         : UNWIND_OUTSIDE_COPY;
     case STEP_INFERRED:
-        if (locate_caller(walk, step, &cfa, &return_address) != STEPPED ||
-            !is_return_address(walk, return_address))
-            return follow_frame_pointer(walk, step->flags & STEP_OWNS_FRAME);
-        enter_caller(walk, step, cfa, return_address);
-        return STEPPED;
     case STEP_FRAME_POINTER:
-        return follow_frame_pointer(walk, step->flags & STEP_OWNS_FRAME);
+        return leave_undescribed_code(walk, step);
     default:
         return UNWIND_NO_RULE;
     }

@@ -4,10 +4,10 @@
 #include "unwind/x86_64_instruction.h"
 
 enum {
-    MAX_INSTRUCTIONS = 4096,
+    MAX_INSTRUCTIONS = 16384,
     MAX_GENERATED_INSTRUCTIONS = 24, /* enough for a prologue or an epilogue */
     MAX_PENDING = 32,
-    MAX_VISITED = 256,
+    MAX_VISITED = 1024,
 };
 
 /* An address in terms of a register's value where the search began. */
@@ -32,8 +32,7 @@ struct search {
     struct instruction_reader reader;
     int64_t word;
     unsigned budget;
-    bool passes_calls; /* generated functions may pop their callers' arguments, which we cannot see
-                        */
+    bool passes_calls;
     unsigned pending_count;
     unsigned visited_count;
     struct step likely; /* from evidence weaker than a return */
@@ -217,6 +216,15 @@ static bool advance(struct search *search, struct path *path, const struct instr
     return true;
 }
 
+/* Generated functions may pop their callers' arguments, and have data after a call that never
+ * returns. So beyond a call, only an epilogue that restores the frame pointer last is believed. */
+static bool is_credible(const struct search *search, const struct path *path,
+                        const struct step *step)
+{
+    return search->reader.module->serial || path->at_call.base == PLACE_NONE ||
+           step->slots[0] == -2;
+}
+
 static bool follow(struct search *search, struct path *path, uint64_t start, struct step *step)
 {
     struct instruction next;
@@ -225,7 +233,7 @@ static bool follow(struct search *search, struct path *path, uint64_t start, str
         if (next.effect == EFFECT_RETURN || next.effect == EFFECT_JUMP_TO_SLOT) {
             if (path->sp.base == PLACE_LOST && path->sp_from_elsewhere)
                 search->likely = (struct step){.kind = STEP_FRAME_POINTER, .flags = STEP_REALIGNED};
-            return conclude(path, search->word, step);
+            return conclude(path, search->word, step) && is_credible(search, path, step);
         }
         if (!advance(search, path, &next, path->address == start))
             break;
@@ -265,11 +273,7 @@ struct step machine_code_infer_step(const struct module *module, uint64_t addres
     return infer(module, address, is_caller, module->serial);
 }
 
-/* Whatever calls do to the stack pointer, an epilogue that sets it from the frame pointer undoes.
- */
-bool machine_code_owns_frame(const struct module *module, uint64_t address)
+struct step machine_code_search_generated(const struct module *module, uint64_t address)
 {
-    struct step step = infer(module, address, false, true);
-    return step.kind == STEP_INFERRED && step.base == REGISTER_FP &&
-           step.cfa_offset == 2 * (int32_t)module_word_bytes(module) && step.slots[0] == -2;
+    return infer(module, address, false, true);
 }

@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 
 from support.chains import CLOCK, MAIN, THREAD, assert_chains, chains
+from support.recording import await_flush, finish, start_recording
 from support.sandbox import WORKLOADS, wait_for
 
 pytestmark = pytest.mark.perf_event
@@ -135,10 +136,12 @@ def test_blocked_threads_have_their_callers_with_or_without_frame_pointers(box, 
 
 
 @pytest.mark.extended
-@pytest.mark.parametrize("flags", [[], ["-buildmode=pie"]], ids=["fixed", "pie"])
-def test_go_has_the_callers_of_a_function_without_a_frame(module_box, box, flags):
+@pytest.mark.parametrize("linking", ["internal", "external -s"])
+@pytest.mark.parametrize("mode", ["exe", "pie"])
+def test_go_has_the_callers_of_a_function_without_a_frame(module_box, box, mode, linking):
     source = module_box.write("chain.go", (WORKLOADS / "stacks" / "chain.go").read_bytes())
-    module_box.run("go", "build", *flags, "-o", "chain", source)
+    module_box.run("go", "build", f"-buildmode={mode}", f"-ldflags=-linkmode={linking}", "-o",
+                   "chain", source, env={"CGO_ENABLED": "1", "CC": "gcc"})
     assert_chains(record(box, module_box.path / "chain", rate=999), {
         "main.leaf": "runtime.goexit[^;]*;runtime.main;main.main;main.outer;main.middle;main.leaf"
                      "(;runtime.[^;]+|;\\[unknown[^;]+)*"}, at_least=200)
@@ -154,3 +157,21 @@ def test_node_names_its_compiled_functions_and_their_callers(box):
     Path(f"/tmp/perf-{pid}.map").unlink()
     outer, middle, leaf = (rf"\w+:[*^~]?{name} [^;]*" for name in ["outer", "middle", "leaf"])
     assert_chains(found, {f"{leaf}$": f"_start;.*;{outer};{middle};{leaf}"}, at_least=100)
+
+
+@pytest.mark.extended
+@pytest.mark.parametrize("frame_pointers", ["-", "+"], ids=["plain", "frame pointers"])
+def test_java_has_its_callers_through_compiled_and_interpreted_code(box, frame_pointers):
+    box.run("javac", box.write("Chain.java", (WORKLOADS / "stacks" / "Chain.java").read_bytes()))
+    collector = start_recording(
+        box, "java", f"-XX:{frame_pointers}PreserveFramePointer", "-XX:-UsePerfData", "-Xbatch",
+        "-XX:-TieredCompilation", "-XX:-Inline", "-XX:-UseOnStackReplacement",
+        "-XX:CompileCommand=quiet", "-XX:CompileCommand=exclude,Chain::middle", "Chain",
+        stdin=subprocess.PIPE, stdout=subprocess.PIPE)
+    collector.stdout.readline()
+    await_flush(box)  # generated code is read from the living process
+    finish(collector)
+    outer, leaf = (rf"long Chain\.{name}\(long, int\)" for name in ["outer", "leaf"])
+    assert_chains(chains(box, "x.er"), {
+        f"{leaf}$": f"{THREAD};.*;StubRoutines[^;]*;Interpreter;{outer};Interpreter;{leaf}"},
+        at_least=100)

@@ -2,10 +2,13 @@
 
 #include <fcntl.h>
 
+#include "base/clock.h"
 #include "base/file.h"
 #include "sampler/target/proc.h"
 
 enum { MAX_UNREADABLE_NOTES = 3, NAMELESS_SAMPLES_TO_NOTE = 20, MAX_KALLSYMS_BYTES = 256 << 20 };
+/* Runtimes seldom reuse an address sooner, and a step that no longer fits finds no caller. */
+#define GENERATED_CODE_LIFE_NS (2 * NS_PER_SECOND)
 
 struct kernel_names {
     struct name_table table;
@@ -122,6 +125,18 @@ void catalogue_identify(struct catalogue *catalogue, const struct process *proce
     }
 }
 
+void catalogue_begin_walk(struct catalogue *catalogue, struct process *process, int32_t id,
+                          bool narrow)
+{
+    if (process->jit_map && clock_read_ns(CLOCK_MONOTONIC_COARSE) >= process->serial_expiry_ns) {
+        process->passing_serial = ++catalogue->images->last_serial;
+        process->serial_expiry_ns = clock_read_ns(CLOCK_MONOTONIC_COARSE) + GENERATED_CODE_LIFE_NS;
+    }
+    catalogue->generated_id = id;
+    catalogue->generated.layout.narrow = narrow;
+    catalogue->generated.passing_serial = process->jit_map ? process->passing_serial : 0;
+}
+
 static void refresh_generated_names(struct catalogue *catalogue, struct process *process)
 {
     if (!process->jit_map)
@@ -132,8 +147,8 @@ static void refresh_generated_names(struct catalogue *catalogue, struct process 
         return;
     catalogue->nameless_noted = true;
     stream_writer_note(catalogue->writer,
-                       "generated code has no names without a /tmp/perf-PID.map; have the runtime "
-                       "write one, as node does with --perf-basic-prof");
+                       "generated code has no names, since no /tmp/perf-PID.map existed as it ran; "
+                       "use `node --perf-basic-prof`, or `jcmd PID Compiler.perfmap` first");
 }
 
 static struct frame_record anonymous_frame(struct catalogue *catalogue)

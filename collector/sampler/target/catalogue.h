@@ -26,6 +26,10 @@ void catalogue_free(struct catalogue *catalogue);
 void catalogue_identify(struct catalogue *catalogue, const struct process *process,
                         struct mapping *mapping);
 
+/* Makes `generated` stand for this process's code. `id` is one of its threads. */
+void catalogue_begin_walk(struct catalogue *catalogue, struct process *process, int32_t id,
+                          bool narrow);
+
 /* Names in the records last until the next call of the same function. */
 void catalogue_user_frames(struct catalogue *catalogue, struct process *process,
                            const struct unwind_frame *frames, uint32_t depth,

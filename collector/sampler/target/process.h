@@ -35,6 +35,8 @@ struct process {
     struct mappings mappings;
     struct jit_map *jit_map; /* NULL until generated code is sampled */
     unsigned nameless_samples;
+    uint32_t passing_serial; /* for its generated code: see struct module */
+    int64_t serial_expiry_ns;
     int64_t next_reread_ns;
 };
 

@@ -164,8 +164,7 @@ static void discard_guesses(struct target *target, struct unwind_result *result)
 static struct unwind_result walk(struct target *target, const struct registers *registers,
                                  struct stack_copy *stack, uint32_t capacity)
 {
-    target->catalogue.generated_id = target->walked_id;
-    target->catalogue.generated.layout.narrow = registers->narrow;
+    catalogue_begin_walk(&target->catalogue, target->walked, target->walked_id, registers->narrow);
     struct unwind_result result =
         unwinder_walk(target->unwinder, (struct unwind_space){find_region, target}, registers,
                       stack, target->frames, capacity);
