@@ -29,12 +29,12 @@ static Elf_Data *version_data(const struct elf_file *file, uint32_t table_type)
     return table_type == SHT_DYNSYM && section ? elf_getdata(section->handle, NULL) : NULL;
 }
 
-static struct symbol make_symbol(const GElf_Sym *entry, const GElf_Shdr *code, uint32_t table_type,
+static struct symbol make_symbol(const GElf_Sym *entry, const GElf_Shdr *code, bool stripped,
                                  const char *source_file)
 {
     bool local = GELF_ST_BIND(entry->st_info) == STB_LOCAL;
     /* What follows an export of no size is, as likely as not, a stripped neighbour. */
-    bool sized = entry->st_size || table_type == SHT_DYNSYM;
+    bool sized = entry->st_size || stripped;
     return (struct symbol){
         .start = entry->st_value,
         .end = sized ? entry->st_value + MAX(entry->st_size, 1) : code->sh_addr + code->sh_size,
@@ -53,6 +53,7 @@ void symbol_table_add(struct symbol_table *table, const struct elf_file *file, u
     struct cursor names = elf_file_contents(file, &file->sections.items[section->header.sh_link]);
     Elf_Data *entries = elf_getdata(section->handle, NULL), *versions = version_data(file, type);
     const char *source_file = NULL;
+    table->has_locals |= type == SHT_SYMTAB;
     /* Names share their bytes, but only a table made to waste time reads them over and over. */
     size_t left_bytes = MAX_NAME_SHARING * (cursor_left(&names) + SECTION_STRING_MAX_BYTES);
     GElf_Sym entry;
@@ -68,7 +69,7 @@ void symbol_table_add(struct symbol_table *table, const struct elf_file *file, u
         /* `$x` and `.L1` are assemblers' marks. */
         if (!code || !name || !name[0] || name[0] == '$' || strncmp(name, ".L", 2) == 0)
             continue;
-        struct symbol symbol = make_symbol(&entry, code, type, source_file);
+        struct symbol symbol = make_symbol(&entry, code, !table->has_locals, source_file);
         symbol.name = name;
         symbol.outdated = is_outdated(name, versions, i);
         array_push(&table->symbols, symbol);

@@ -21,9 +21,10 @@ struct symbol_table {
     ARRAY(struct symbol) symbols; /* once sealed: by start, and the best of aliases first */
     struct range_map ranges;
     struct hash_index by_name; /* built on first use */
+    bool has_locals;           /* a SHT_SYMTAB has been added */
 };
 
-/* Adds the functions of the file's SHT_SYMTAB or SHT_DYNSYM. */
+/* Adds the functions of the file's SHT_SYMTAB or SHT_DYNSYM, in that order. */
 void symbol_table_add(struct symbol_table *table, const struct elf_file *file, uint32_t type);
 void symbol_table_seal(struct symbol_table *table);
 void symbol_table_free(struct symbol_table *table);

@@ -157,3 +157,33 @@ def test_agreement_with_llvm_on_the_addresses_of_a_recording(box):
         r"^(\w+) <(\w+@plt)>:", box.run("objdump", "-dj", ".plt", python).stdout, re.M)}
     assert [(address, ours) for address, ours, _ in disagreements(box, python, addresses)
             if ours[0].function != stubs.get(int(address, 16) & ~15)] == []
+
+
+@pytest.mark.parametrize("flags, name", [([], "spin"), (["-s"], "")], ids=["whole", "stripped"])
+def test_an_export_of_no_size_reaches_its_neighbour_only_if_that_is_known(box, flags, name):
+    binary = build(box, {"a.s": ".text\n.globl spin\n.type spin, @function\nspin: nop; nop; ret\n"},
+                   *flags)
+    start = int(re.search(r"^(\w+) T spin$", box.run("nm", "-D", binary).stdout, re.M)[1], 16)
+    assert outermost_names(box, binary, [start, start + 2]) == ["spin", name]
+
+
+def test_symbols_that_the_demangler_cannot_read_are_named_from_their_declarations(box):
+    binary = build(box, {"a.cpp": """
+        namespace shop {
+        int total(int) asm("_ZN4shop5totalITk?iEEiT_");
+        int total(long) asm("_ZN4shop5totalITk?lEEiT_");
+        int total(int x) { return x * 3; }
+        int total(long x) { return x * 5; }
+        }""".replace("?", "St8integral")}, "-g", compiler="g++")
+    assert {pair for pair in functions_in(box, binary) if "total" in pair[0]} == {
+        ("shop::total", "a.cpp:5"), ("shop::total", "a.cpp:6")}
+
+
+@extended
+def test_inlined_closures_stay_apart_with_line_tables_alone(box):
+    binary = build(box, {"a.cpp": """
+        int first(int x) { return [](int y) { return y * y / 3; }(x) + 1; }
+        int second(int x) { return [](int y) { return y * y / 7; }(x) + 1; }"""},
+                   "-gline-tables-only", compiler="clang++")
+    assert {scope for name, scope in functions_in(box, binary) if name == "operator()"} == {
+        "first", "second"}

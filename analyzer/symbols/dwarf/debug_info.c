@@ -140,14 +140,28 @@ static uint32_t find_unit(struct debug_info *info, uint64_t address)
     return entry ? entry->id : NO_ID;
 }
 
-static void add_frames(struct debug_info *info, struct unit *unit, struct source_line place,
-                       const struct symbol *symbol, struct symbol_frames *frames)
+/* With line tables alone, an inlined function has only the last word of its name. */
+static const char *terse_scope(struct debug_info *info, const char *name, struct source_line place,
+                               uint64_t address)
+{
+    bool is_closure = strncmp(name, "{closure", strlen("{closure")) == 0 ||
+                      strncmp(name, "operator()", strlen("operator()")) == 0;
+    struct symbol *host = is_closure ? symbol_table_find(info->names.symbols, address) : NULL;
+    return host ? symbol_table_source_name(info->names.symbols, host, info->context.pool).function
+                : place.file;
+}
+
+static void add_frames(struct debug_info *info, struct unit *unit, uint64_t address,
+                       struct source_line place, const struct symbol *symbol,
+                       struct symbol_frames *frames)
 {
     for (size_t i = info->chain.count; i-- > 0;) {
         const struct code_scope *scope = info->chain.items[i];
         struct entry_name entry = entry_names_get(&info->names, unit, scope->offset);
         if (i == 0 && entry.terse && symbol)
             entry.name = (struct source_name){0};
+        else if (i > 0 && entry.terse && entry.name.function)
+            entry.name.scope = terse_scope(info, entry.name.function, place, address);
         if (i == 0 || entry.name.function)
             array_push(frames,
                        (struct symbol_frame){entry.name.function, entry.name.scope, place.file,
@@ -174,7 +188,7 @@ void debug_info_lookup(struct debug_info *info, uint64_t address, const struct s
         function_index_find(state->functions, address, symbol || !info->has_full_symbols,
                             &info->chain);
     if (state->functions && info->chain.count)
-        add_frames(info, state->functions->unit, place, symbol, frames);
+        add_frames(info, state->functions->unit, address, place, symbol, frames);
     else
         array_push(frames, (struct symbol_frame){.file = place.file, .line = place.line});
 }

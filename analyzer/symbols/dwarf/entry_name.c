@@ -87,6 +87,16 @@ static bool is_mangled(const struct declaration *declaration)
     return declaration->linkage_name && source_name_is_mangled(declaration->linkage_name);
 }
 
+/* False too where the demangler fails, as it does on C++20's constraints. */
+static bool demangle(struct string_pool *pool, const struct declaration *declaration,
+                     struct source_name *name)
+{
+    if (!is_mangled(declaration))
+        return false;
+    *name = source_name_of_symbol(pool, declaration->linkage_name);
+    return !source_name_is_mangled(name->function);
+}
+
 static void add_qualified_name(struct buffer *out, const struct declaration *declaration,
                                const char *name, unsigned depth);
 
@@ -95,9 +105,10 @@ static void add_holder_name(struct buffer *out, struct unit *unit, const struct 
 {
     struct declaration outer = read_declaration((struct die_reference){unit, holder->offset});
     const char *name = outer.name;
-    if (holder->tag == DW_TAG_subprogram && is_mangled(&outer)) {
-        struct string_pool *pool = unit->file->context->pool;
-        buffer_add_text(out, source_name_of_symbol(pool, outer.linkage_name).function);
+    struct source_name demangled;
+    if (holder->tag == DW_TAG_subprogram &&
+        demangle(unit->file->context->pool, &outer, &demangled)) {
+        buffer_add_text(out, demangled.function);
         return;
     }
     if (!name && holder->tag == DW_TAG_namespace)
@@ -172,7 +183,7 @@ static const char *function_name(struct entry_names *names, struct string_pool *
     return alias ? symbol_table_source_name(names->symbols, alias, pool).function : name;
 }
 
-/* File-local functions are told apart by where they are defined. */
+/* File-local functions, and overloads of unknown parameters, go by where they are defined. */
 static const char *local_scope(struct string_pool *pool, const struct entry_name *entry,
                                enum naming naming)
 {
@@ -198,12 +209,14 @@ static struct entry_name make_name(struct entry_names *names, struct die_referen
     struct entry_name entry = {.line = declaration.line};
     if (declaration.file_unit)
         entry.file = unit_source_file(declaration.file_unit, declaration.file_number);
-    if (is_mangled(&declaration) || (declaration.linkage_name && !declaration.name))
-        entry.name = source_name_of_symbol(pool, declaration.linkage_name);
-    else if (declaration.name && declaration.name[0])
+    bool demangled = demangle(pool, &declaration, &entry.name);
+    if (!demangled && declaration.name && declaration.name[0])
         entry.name.function = function_name(names, pool, &declaration, naming);
+    else if (!demangled && declaration.linkage_name)
+        entry.name = source_name_of_symbol(pool, declaration.linkage_name);
     entry.terse = naming != NAMING_PLAIN && !declaration.linkage_name && !declaration.file_unit;
-    if (!declaration.external && entry.file && naming != NAMING_NESTED)
+    bool lacks_parameters = is_mangled(&declaration) && !demangled;
+    if ((!declaration.external || lacks_parameters) && entry.file && naming != NAMING_NESTED)
         entry.name.scope = local_scope(pool, &entry, naming);
     return entry;
 }
