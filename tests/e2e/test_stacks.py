@@ -91,14 +91,11 @@ def test_a_32_bit_program_has_its_callers(box):
 @pytest.mark.parametrize("linker", [
     "bfd", *(pytest.param(name, marks=pytest.mark.extended) for name in ["gold", "lld", "mold"])])
 def test_plt_stubs_and_the_lazy_resolver_have_their_callers(box, linker):
-    program = box.compile("stacks/frames.c", f"-fuse-ld={linker}", "-Wl,-z,lazy")
-    stub, bound = "strlen@plt|plt]", Counter()
-    for _ in range(10):  # how often an interrupt lands on one instruction depends on the processor
-        bound += record(box, program, 0.2, "plt")
-        if sum(count for chain, count in bound.items() if re.search(stub, chain)) >= 3:
-            break
-    assert_chains(bound, {stub: f"{MAIN};scene_plt;[^;]+"}, at_least=3)
+    lazy = [f"-fuse-ld={linker}", "-Wl,-z,lazy"]
+    assert_chains(record(box, box.compile("stacks/stub.c", *lazy)),
+                  {"strlen@plt$": f"{MAIN};scene_plt;strlen@plt"}, at_least=50)
     # With LD_BIND_NOT, every call goes the whole way through the loader.
+    program = box.compile("stacks/frames.c", *lazy)
     unbound = record(box, program, 0.15, "plt", env={"LD_BIND_NOT": "1"})
     around_main = r"_dl_start|__libc_start_main;_dl_|__libc_start_call_main;exit;"
     assert_chains(unbound, {around_main: f"[^;]+{FOREIGN}",
