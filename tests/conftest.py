@@ -4,6 +4,7 @@ import ctypes
 import functools
 import os
 import shutil
+import signal
 import struct
 import tempfile
 import time
@@ -31,6 +32,15 @@ def perf_event_allowed():
 @functools.cache
 def sanitized():
     return "-fsanitize=" in (BUILD / "compile_commands.json").read_text()
+
+
+def pytest_configure():
+    """Programs under test start alike however pytest did: nohup and `&` leave signals ignored,
+    which exec passes on, while it puts back the default for one that has a handler."""
+    for number in (signal.SIGHUP, signal.SIGINT, signal.SIGQUIT, signal.SIGTERM, signal.SIGTSTP):
+        if signal.getsignal(number) == signal.SIG_IGN:
+            signal.signal(number, lambda *_: None)
+    signal.pthread_sigmask(signal.SIG_SETMASK, [])
 
 
 def pytest_runtest_setup(item):
