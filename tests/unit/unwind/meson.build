@@ -1,4 +1,5 @@
 unit_tests += files(
+  'go_layout_test.c',
   'ptrace_pacing_test.c',
   'target_mappings_test.c',
   'target_text_test.c',
