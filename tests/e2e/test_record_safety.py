@@ -77,6 +77,37 @@ def test_a_stopped_collector_holds_nothing_up_and_counts_what_it_lost(box, behav
     assert times_ms(box).get("[kernel]", 0) < recorded["lost"] / 2
 
 
+kernel_totals_losses = pytest.mark.skipif(int(os.uname().release.split(".")[0]) < 6,
+                                          reason="needs Linux 6.0")
+
+
+@pytest.mark.perf_event
+@kernel_totals_losses
+def test_losses_that_no_later_sample_reports_are_counted(box, behaviours):
+    target = Obedient.recorded(box, behaviours, 400)
+    target.process.send_signal(signal.SIGSTOP)
+    target.work("first")
+    target.process.stdin.close()
+    assert "cpu_ns" in target.process.stdout.readline()
+    target.process.send_signal(signal.SIGCONT)
+    assert target.process.wait() == 0
+    recorded = info(box)
+    assert recorded["lost"] > 0
+    assert recorded["lost"] + recorded["samples"] == pytest.approx(400, rel=0.2)
+
+
+@pytest.mark.perf_event
+@kernel_totals_losses
+def test_the_collector_is_not_blamed_for_losses_while_its_buffers_had_room(box, behaviours):
+    box.preload(box.compile("missed_ticks.c", "-shared", "-fPIC"))
+    # Too few samples to fill a buffer, however late the collector is.
+    target = Obedient.recorded(box, behaviours, 200, "-F", 20)
+    target.work("first")
+    _, messages = finish(target.process)
+    assert "ticks missed" in messages
+    assert info(box)["lost"] == 0
+
+
 @pytest.mark.perf_event
 def test_recording_goes_on_after_switches_and_mappings_were_lost(box, behaviours):
     script = f"read go; {behaviours} ping_pong 20000 >/dev/null; exec {behaviours} obey 80"

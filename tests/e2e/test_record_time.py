@@ -35,8 +35,7 @@ def old_kernel(module_box):
 def kernel(request, box, old_kernel):
     """Before Linux 6.12, samples carry no clock readings, and relatives may swap their clocks."""
     if request.param != "this kernel":
-        options = box.env.get("ASAN_OPTIONS", "") + ":verify_asan_link_order=0"
-        box.env.update(LD_PRELOAD=str(old_kernel), ASAN_OPTIONS=options)
+        box.preload(old_kernel)
 
 
 def test_known_shares_are_reported_within_three_points_and_a_label_isolates_its_phase(box):

@@ -62,6 +62,11 @@ class Sandbox:
         by_program = f":detect_leaks=0:include_if_exists={self.prefix}/%b.asan"
         self.env["ASAN_OPTIONS"] = self.env.get("ASAN_OPTIONS", "") + by_program
 
+    def preload(self, library):
+        """Puts a library into every later command, even ahead of a sanitizer's."""
+        options = self.env.get("ASAN_OPTIONS", "") + ":verify_asan_link_order=0"
+        self.env.update(LD_PRELOAD=str(library), ASAN_OPTIONS=options)
+
     def give(self, path):
         """Makes a file or folder the test user's."""
         if USER:

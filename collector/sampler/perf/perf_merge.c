@@ -55,6 +55,7 @@ void perf_merge_begin(struct perf_merge *merge, int64_t until_ns)
         size_t largest_bytes =
             source->role == PERF_ROLE_TASKS ? LARGEST_TASK_RECORD_BYTES : LARGEST_SAMPLE_BYTES;
         perf_ring_refresh(source->ring);
+        source->pass_tail = source->ring->tail;
         source->overflowed =
             perf_ring_room(source->ring) <= MIN(largest_bytes, source->ring->size / 4);
         if (load(merge, source))
@@ -62,6 +63,14 @@ void perf_merge_begin(struct perf_merge *merge, int64_t until_ns)
     }
     for (size_t at = merge->heap.count / 2; at-- > 0;)
         sift_down(merge, at);
+}
+
+/* A ring can also fill while the collector is held up in the middle of a pass. */
+static void end_pass(struct perf_merge *merge)
+{
+    array_each (source, &merge->sources)
+        if (perf_ring_written(source->ring) - source->pass_tail >= source->ring->size / 4 * 3)
+            merge->may_have_filled[source->role] = true;
 }
 
 const struct merge_source *perf_merge_next(struct perf_merge *merge)
@@ -74,5 +83,7 @@ const struct merge_source *perf_merge_next(struct perf_merge *merge)
         sift_down(merge, 0);
     }
     merge->taken = merge->heap.count > 0;
+    if (!merge->taken)
+        end_pass(merge);
     return merge->taken ? merge->heap.items[0] : NULL;
 }

@@ -9,15 +9,17 @@ struct merge_source {
     struct perf_record record; /* the ring's next */
     struct perf_ring *ring;
     enum perf_role role;
-    size_t place;    /* among the CPUs */
-    bool overflowed; /* the ring was full, so what followed its last record is lost */
+    size_t place;       /* among the CPUs */
+    bool overflowed;    /* the ring was full, so what followed its last record is lost */
+    uint64_t pass_tail; /* where the latest pass began */
 };
 
 struct perf_merge {
     ARRAY(struct merge_source) sources;
     ARRAY(struct merge_source *) heap;
     int64_t until_ns;
-    bool taken; /* the heap's top has been handed out */
+    bool taken;                            /* the heap's top has been handed out */
+    bool may_have_filled[PERF_ROLE_COUNT]; /* any ring of that role, up to the last whole pass */
 };
 
 void perf_merge_init(struct perf_merge *merge, const struct perf_watches *watches);

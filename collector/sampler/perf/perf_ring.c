@@ -37,9 +37,14 @@ void perf_ring_close(struct perf_ring *ring)
     *ring = (struct perf_ring){0};
 }
 
+uint64_t perf_ring_written(const struct perf_ring *ring)
+{
+    return __atomic_load_n(&ring->control->data_head, __ATOMIC_ACQUIRE);
+}
+
 void perf_ring_refresh(struct perf_ring *ring)
 {
-    ring->head = __atomic_load_n(&ring->control->data_head, __ATOMIC_ACQUIRE);
+    ring->head = perf_ring_written(ring);
 }
 
 static struct cursor record_bytes(struct perf_ring *ring, uint64_t position)

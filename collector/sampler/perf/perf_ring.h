@@ -23,6 +23,8 @@ struct perf_ring {
 bool perf_ring_open(struct perf_ring *ring, unsigned cpu, size_t size, size_t wake_bytes);
 void perf_ring_close(struct perf_ring *ring);
 
+/* The kernel's head at this moment. */
+uint64_t perf_ring_written(const struct perf_ring *ring);
 void perf_ring_refresh(struct perf_ring *ring);
 
 static inline size_t perf_ring_room(const struct perf_ring *ring)

@@ -321,9 +321,10 @@ static void finish(struct sampler *sampler)
         lost[role] = perf_watches_lost(watches, role);
     int64_t end_ns = clock_monotonic_ns();
     read_records(perf, end_ns);
-    /* The kernel reports a loss with the next record, and there may have been none. */
+    /* The kernel reports a loss with the next record, and there may have been none. Its total
+     * alone proves nothing: on Linux 7.3 that also grows when a CPU stalls beside an empty ring. */
     for (enum perf_role role = 0; role < PERF_ROLE_WAITS; role++)
-        if (lost[role] > perf->lost[role])
+        if (perf->merge.may_have_filled[role] && lost[role] > perf->lost[role])
             count_lost(perf, role, lost[role] - perf->lost[role]);
     ledger_close(&perf->tasks.ledger, end_ns);
     perf_tasks_retire_launches(&perf->tasks);
