@@ -70,6 +70,9 @@ static void read_sections(struct elf_file *file)
         section->handle = elf_getscn(file->elf, i);
         if (!section->handle || !gelf_getshdr(section->handle, &section->header))
             section->header = (GElf_Shdr){0};
+        /* Whoever looks for code may then add a section's address and size. */
+        if (section->header.sh_size > UINT64_MAX - section->header.sh_addr)
+            section->header.sh_flags &= ~(uint64_t)SHF_EXECINSTR;
     }
     const GElf_Shdr *names = &file->sections.items[names_index].header;
     array_each (section, &file->sections) {

@@ -120,7 +120,8 @@ bool plt_find(struct plt *plt, const struct elf_file *file, const struct symbol_
     read_slots(plt, file, symbols);
     uint64_t size_bytes = stub_bytes(file, section);
     uint64_t start = address - (address - section->header.sh_addr) % size_bytes;
-    stub->range = (struct address_range){start, start + size_bytes};
+    uint64_t left_bytes = section->header.sh_addr + section->header.sh_size - start;
+    stub->range = (struct address_range){start, start + MIN(size_bytes, left_bytes)};
     stub->target = stub_target(plt, elf_file_loaded_bytes(file, start), start);
     return true;
 }

@@ -60,6 +60,16 @@ def test_symbols_remain_when_a_section_claims_a_terabyte(box):
     assert "is damaged" in result.stderr
 
 
+def test_a_section_that_wraps_around_the_address_space_claims_no_code(box):
+    program = box.compile("symbols/chain.c", "-g0")
+    number = int(re.search(r"(\d+)\] \.plt ", box.run("readelf", "-SW", program).stdout)[1])
+    header = struct.unpack_from("Q", program.read_bytes(), 40)[0] + 64 * number
+    address_offset_size = struct.pack("QQQ", 2**64 - 16, sections(box, program)[".plt"][0], 2**32)
+    damaged = with_bytes(box, program, header + 16, address_offset_size)
+    [chain] = our_chains(box, damaged, symbol_extent(box, program, "outer")[:1])
+    assert chain[-1].function == "outer"
+
+
 @pytest.mark.parametrize("section", ["abbrev", "str", "line_str", "line", "rnglists", "aranges"])
 def test_symbols_remain_when_a_section_is_gone(box, section):
     program = box.compile("symbols/chain.c")
