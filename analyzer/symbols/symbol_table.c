@@ -132,9 +132,8 @@ struct symbol *symbol_table_find(const struct symbol_table *table, uint64_t addr
 
 const char *symbol_table_indirect_name(const struct symbol_table *table, uint64_t address)
 {
-    const struct symbol *end = table->symbols.items + table->symbols.count;
     const struct symbol *alias = symbol_table_find(table, address);
-    for (; alias && alias < end && alias->start == address; alias++)
+    for (; alias && alias <= array_last(&table->symbols) && alias->start == address; alias++)
         if (alias->indirect)
             return alias->name;
     return NULL;

@@ -34,6 +34,13 @@ objcopy --compress-debug-sections=zlib seeds/binary/dwarf5 seeds/binary/zlib
 objcopy --compress-debug-sections=zlib-gnu seeds/binary/dwarf4 seeds/binary/zlib-gnu
 objcopy --remove-section='.eh_frame*' seeds/unwind/dwarf5 seeds/unwind/no-tables
 objcopy --remove-section=.eh_frame_hdr seeds/unwind/dwarf5 seeds/unwind/no-index
+# As in a stripped static program, a stub leads to an indirect function and nothing has a name.
+clang -x c - -O2 -fPIC -shared -nostdlib -s -fvisibility=hidden -o seeds/binary/nameless \
+    -Wl,-z,noseparate-code,-z,max-page-size=16,-z,norelro <<'END'
+void *choose(void) { return 0; }
+void chosen(void) __attribute__((ifunc("choose")));
+void call(void) { chosen(); }
+END
 
 for description in "$here"/seeds/*.txt; do
     name=$(basename "$description" .txt)

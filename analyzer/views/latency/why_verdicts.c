@@ -112,8 +112,7 @@ static struct court open_court(const struct why_tallies *tallies, const struct w
                             : spreads > gap_of_a_long_tail ? court.growth
                                                            : 2 * court.growth;
     size_t comparisons = 0;
-    for (const struct tally *tally = tallies->items; tally < tallies->items + tallies->count;
-         tally++) {
+    array_each (tally, tallies) {
         double all_ns = fabs(tally->ns[GROUP_SLOW].sum) + fabs(tally->ns[GROUP_TYPICAL].sum);
         comparisons +=
             all_ns >= (tally_is_sampled(tally) ? SAMPLES_TO_BE_TESTED * court.period_ns : 1);
