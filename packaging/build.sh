@@ -18,8 +18,8 @@ tar -C "$work" -xf "$out/hotspan-$version.tar.xz"
 cd "$work/hotspan-$version"
 
 meson setup "$work/static" -Danalyzer=false -Dstatic_collector=true -Dmpi=disabled >&2
-ninja -C "$work/static" --quiet collector/collect/hotspan-collect >&2
-strip -o "$out/hotspan-collect" "$work/static/collector/collect/hotspan-collect"
+ninja -C "$work/static" --quiet collector/hotspan-collect/hotspan-collect >&2
+strip -o "$out/hotspan-collect" "$work/static/collector/hotspan-collect/hotspan-collect"
 
 cp -r packaging/debian debian
 control=$(<debian/control)

@@ -4,7 +4,7 @@
 #include "base/quantity.h"
 #include "base/text.h"
 #include "commands/subcommand.h"
-#include "sampler/doctor/doctor.h"
+#include "doctor/doctor.h"
 #include "symbols/symbolizer.h"
 
 enum { OPTION_PID = 1 };

@@ -2,11 +2,11 @@
 
 #include <string.h>
 
+#include "analysis/function_name.h"
 #include "base/text.h"
 #include "commands/actions.h"
 #include "commands/view_options.h"
 #include "commands/words.h"
-#include "views/function_name.h"
 
 void candidates_free(struct candidates *candidates)
 {

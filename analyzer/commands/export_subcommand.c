@@ -45,7 +45,7 @@ static void warn(const struct session *session)
         if (caveat->grave)
             session_notice(session, NOTICE_WARNING, "%s", caveat->text);
     caveats_free(&caveats);
-    if (!session->selection->cpu.samples && *session->selection->filter)
+    if (!session->selection->cpu.count && *session->selection->filter)
         session_notice(session, NOTICE_WARNING, "the filter keeps no samples");
 }
 

@@ -15,7 +15,7 @@ static bool change_filter(struct session *session, struct filter_state *state, s
     const struct selection *selection = session->selection;
     if (*selection->filter)
         session_notice(session, NOTICE_DONE, "filter: %.200s (%s of %s samples)", selection->filter,
-                       quantity_count((int64_t)selection->cpu.samples).text,
+                       quantity_count((int64_t)selection->cpu.count).text,
                        quantity_count((int64_t)session->profile->total_samples).text);
     else
         session_notice(session, NOTICE_DONE, "filter cleared");

@@ -3,14 +3,14 @@
 #include "commands/session_edit.h"
 
 /* Taking a step back turns it into the step that goes forward again. */
-struct step {
+struct history_step {
     struct filter_state filter; /* on the other side of the step */
     struct label_undo *edit;    /* or NULL */
 };
 
 struct session_history {
     struct label_editor *editor;
-    ARRAY(struct step) steps;
+    ARRAY(struct history_step) steps;
     size_t done; /* the steps after these have been undone */
 };
 
@@ -22,7 +22,7 @@ struct session_history *session_history_create(void)
 static void forget_steps_from(struct session_history *history, size_t first)
 {
     for (; history->steps.count > first; history->steps.count--) {
-        struct step *step = array_last(&history->steps);
+        struct history_step *step = array_last(&history->steps);
         filter_state_free(&step->filter);
         if (step->edit)
             label_undo_destroy(step->edit);
@@ -38,7 +38,7 @@ void session_history_destroy(struct session_history *history)
     free(history);
 }
 
-static void add_step(struct session_history *history, struct step step)
+static void add_step(struct session_history *history, struct history_step step)
 {
     forget_steps_from(history, history->done);
     array_push(&history->steps, step);
@@ -48,7 +48,7 @@ static void add_step(struct session_history *history, struct step step)
 bool session_set_filter(struct session *session, const struct filter_state *filter,
                         struct error *error)
 {
-    struct step step = {filter_state_copy(&session->filter)};
+    struct history_step step = {filter_state_copy(&session->filter)};
     if (!filter_state_check(filter, error) || !session_apply_filter(session, filter, error)) {
         filter_state_free(&step.filter);
         return false;
@@ -89,7 +89,8 @@ bool session_finish_edit(struct session *session, const struct filter_state *fil
     pass_on_warnings(session);
     struct label_undo *edit = label_editor_take_undo(session->history->editor);
     if (edit)
-        add_step(session->history, (struct step){filter_state_copy(&session->filter), edit});
+        add_step(session->history,
+                 (struct history_step){filter_state_copy(&session->filter), edit});
     return filter ? settle(session, filter, error) : session_refresh_labels(session, error);
 }
 
@@ -98,7 +99,7 @@ static bool turn_step(struct session *session, bool forward, struct error *error
     struct session_history *history = session->history;
     if (history->done == (forward ? history->steps.count : 0))
         return error_set(error, "nothing to %s", forward ? "redo" : "undo");
-    struct step *step = &history->steps.items[forward ? history->done : history->done - 1];
+    struct history_step *step = &history->steps.items[forward ? history->done : history->done - 1];
     if (step->edit && !label_editor_revert(history->editor, step->edit, error))
         return false;
     history->done = forward ? history->done + 1 : history->done - 1;

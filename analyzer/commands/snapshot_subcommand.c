@@ -37,7 +37,7 @@ static void take_snapshot(struct session_plan *plan, const struct experiment_pla
         progress_line_end(&printing.line);
         if (path)
             text_notice(usage.program, "%s of %s samples in %s",
-                        quantity_count((int64_t)selection->cpu.samples).text,
+                        quantity_count((int64_t)selection->cpu.count).text,
                         quantity_count((int64_t)selection->profile->total_samples).text, path);
         free(path);
     }

@@ -107,7 +107,7 @@ static json_t *info_value(const struct report *report)
         const char *key;
         json_t *value;
     } members[] = {
-        {"samples", json_count(selection->cpu.samples)},
+        {"samples", json_count(selection->cpu.count)},
         {"total_samples", json_count(profile->total_samples)},
         {"lost", json_count(profile->counters[COUNTER_LOST_SAMPLES])},
         {"truncated", json_count(selection->truncated)},
@@ -116,7 +116,7 @@ static json_t *info_value(const struct report *report)
         {"sampler", json_text(profile->sampler)},
         {"complete", json_boolean(profile->complete)},
         {"recording", json_boolean(profile->recording)},
-        {"cpu_ns", json_integer(selection->cpu.ns)},
+        {"cpu_ns", json_integer(selection->cpu.value)},
         {"lost_switches", json_count(profile->counters[COUNTER_LOST_STATES])},
         {"dropped_events", json_count(profile->counters[COUNTER_DROPPED_EVENTS])},
         {"missed_processes", json_count(profile->counters[COUNTER_MISSED_PROCESSES])},

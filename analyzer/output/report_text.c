@@ -85,7 +85,7 @@ static void add_extent(struct buffer *out, const struct selection *selection)
                 ? quantity_duration(profile->duration_ns).text
                 : quantity_time(profile->duration_ns / NS_PER_SECOND * NS_PER_SECOND).text);
     if (*selection->filter)
-        buffer_format(out, "%s of ", quantity_count((int64_t)selection->cpu.samples).text);
+        buffer_format(out, "%s of ", quantity_count((int64_t)selection->cpu.count).text);
     buffer_format(out, "%s sample%s", quantity_count((int64_t)profile->total_samples).text,
                   profile->total_samples == 1 ? "" : "s");
 }

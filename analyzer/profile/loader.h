@@ -16,7 +16,7 @@ struct loose_stretch {
 };
 
 /* The earliest times that a refresh touched. */
-struct change {
+struct profile_change {
     int64_t samples_ns;
     int64_t spans_ns;
     int64_t events_ns;
@@ -46,8 +46,8 @@ struct profile_loader {
     ARRAY(struct loose_stretch) loose_stretches;
     struct id_map last_loose_stretch; /* by timer and thread */
 
-    struct change change;                      /* in the refresh under way */
-    struct change changes[CHANGES_REMEMBERED]; /* by generation */
+    struct profile_change change;                      /* in the refresh under way */
+    struct profile_change changes[CHANGES_REMEMBERED]; /* by generation */
 };
 
 static inline void loader_note_span_change(struct profile *profile, int64_t time_ns)

@@ -8,7 +8,7 @@
 #include "profile/tables.h"
 #include "profile/time_order.h"
 
-static const struct change no_change = {INT64_MAX, INT64_MAX, INT64_MAX};
+static const struct profile_change no_change = {INT64_MAX, INT64_MAX, INT64_MAX};
 
 static struct profile *create(const char *path, struct experiment *experiment,
                               const struct profile_options *options)
@@ -129,22 +129,24 @@ bool profile_refresh(struct profile *profile, struct progress *progress, struct 
     return done;
 }
 
-static struct change change_since(const struct profile *profile, uint64_t generation)
+static struct profile_change change_since(const struct profile *profile, uint64_t generation)
 {
     if (profile->generation - generation > CHANGES_REMEMBERED)
-        return (struct change){0};
-    struct change all = no_change;
+        return (struct profile_change){0};
+    struct profile_change all = no_change;
     while (generation++ < profile->generation) {
-        const struct change *one = &profile->loader->changes[generation % CHANGES_REMEMBERED];
-        all = (struct change){MIN(all.samples_ns, one->samples_ns),
-                              MIN(all.spans_ns, one->spans_ns), MIN(all.events_ns, one->events_ns)};
+        const struct profile_change *one =
+            &profile->loader->changes[generation % CHANGES_REMEMBERED];
+        all = (struct profile_change){MIN(all.samples_ns, one->samples_ns),
+                                      MIN(all.spans_ns, one->spans_ns),
+                                      MIN(all.events_ns, one->events_ns)};
     }
     return all;
 }
 
 int64_t profile_changed_from_ns(const struct profile *profile, uint64_t generation)
 {
-    struct change change = change_since(profile, generation);
+    struct profile_change change = change_since(profile, generation);
     return MIN(change.samples_ns, change.spans_ns);
 }
 

@@ -70,14 +70,14 @@ enum stack_mark {
 };
 
 struct weight {
-    uint64_t samples;
-    int64_t ns;
+    uint64_t count;
+    int64_t value;
 };
 
 static inline void weight_add(struct weight *sum, struct weight more)
 {
-    sum->samples += more.samples;
-    sum->ns = (int64_t)((uint64_t)sum->ns + (uint64_t)more.ns);
+    sum->count += more.count;
+    sum->value = (int64_t)((uint64_t)sum->value + (uint64_t)more.value);
 }
 
 /* In time order. An entry whose weight has no samples is CPU time that no sample explains. */

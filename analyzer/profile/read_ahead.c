@@ -5,7 +5,7 @@
 /* Enough work to be worth starting a thread for. */
 enum { BATCH_BLOCKS = 64, BATCH_RAW_BYTES = 256 << 10 };
 
-struct batch {
+struct read_batch {
     size_t count;
     enum block_loading loadings[BATCH_BLOCKS];
     struct loaded_block blocks[BATCH_BLOCKS];
@@ -16,8 +16,8 @@ struct read_ahead {
     const struct block_places *places;
     size_t next_place;
     struct block_codec codec;
-    struct batch batches[2];
-    struct batch *current, *coming;
+    struct read_batch batches[2];
+    struct read_batch *current, *coming;
     size_t taken; /* of the current batch */
     pthread_t worker;
     bool has_worker;
@@ -48,7 +48,7 @@ void read_ahead_destroy(struct read_ahead *ahead)
 static void *load_coming(void *context)
 {
     struct read_ahead *ahead = context;
-    struct batch *batch = ahead->coming;
+    struct read_batch *batch = ahead->coming;
     batch->count = 0;
     for (size_t bytes = 0; bytes < BATCH_RAW_BYTES && batch->count < BATCH_BLOCKS &&
                            ahead->next_place < ahead->places->count;
@@ -68,7 +68,7 @@ enum block_loading read_ahead_next(struct read_ahead *ahead, const struct block_
             pthread_join(ahead->worker, NULL);
         else
             load_coming(ahead);
-        struct batch *spent = ahead->current;
+        struct read_batch *spent = ahead->current;
         ahead->current = ahead->coming;
         ahead->coming = spent;
         ahead->taken = 0;

@@ -109,11 +109,11 @@ uint32_t tables_stack(struct profile *profile, uint32_t parent, uint32_t locatio
 uint32_t tables_weight(struct profile *profile, struct weight weight)
 {
     struct hash_index *index = &profile->loader->weight_index;
-    uint32_t hash = hash_pair(weight.samples, (uint64_t)weight.ns);
+    uint32_t hash = hash_pair(weight.count, (uint64_t)weight.value);
     uint32_t id;
     for (struct hash_probe probe = hash_probe_for(hash); hash_index_next(index, &probe, &id);)
-        if (profile->weights.items[id].samples == weight.samples &&
-            profile->weights.items[id].ns == weight.ns)
+        if (profile->weights.items[id].count == weight.count &&
+            profile->weights.items[id].value == weight.value)
             return id;
     id = (uint32_t)profile->weights.count;
     array_push(&profile->weights, weight);

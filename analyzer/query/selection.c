@@ -52,7 +52,7 @@ static void unfold(struct selection *selection, size_t from)
          state->recent.count--) {
         const struct recent_sample *sample = array_last(&state->recent);
         struct weight weight = selection->profile->weights.items[sample->weight];
-        weight = (struct weight){0 - weight.samples, -weight.ns};
+        weight = (struct weight){0 - weight.count, -weight.value};
         weight_add(&selection->stacks.items[sample->stack], weight);
         weight_add(&selection->threads.items[sample->thread], weight);
     }
@@ -84,7 +84,7 @@ static void add_up(struct selection *selection)
     uint64_t truncated = 0;
     for (size_t id = 0; id < selection->stacks.count; id++)
         if (marks[id] & MARK_TRUNCATED)
-            truncated += selection->stacks.items[id].samples;
+            truncated += selection->stacks.items[id].count;
     selection->truncated = truncated;
 }
 

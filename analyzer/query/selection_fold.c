@@ -83,7 +83,7 @@ static void add_counts(struct weight *sums, const uint32_t *counts, size_t lengt
 {
     for (size_t i = 0; i < length; i++)
         if (counts[i])
-            weight_add(&sums[i], (struct weight){counts[i] * each.samples, counts[i] * each.ns});
+            weight_add(&sums[i], (struct weight){counts[i] * each.count, counts[i] * each.value});
 }
 
 static void take_share(struct selection *selection, struct share *share)

@@ -143,7 +143,7 @@ struct elf_file *debug_search_binary(struct debug_search *search)
     return hunt.file;
 }
 
-struct debug_file_wish {
+struct debug_file_query {
     struct debug_search *search;
     const char *section; /* that it must have */
     const char *link;    /* the name in .gnu_debuglink, or NULL */
@@ -152,27 +152,27 @@ struct debug_file_wish {
 
 static bool is_debug_file(const struct elf_file *file, void *context)
 {
-    const struct debug_file_wish *wish = context;
-    struct debug_search *search = wish->search;
-    if (!elf_file_section(file, wish->section))
+    const struct debug_file_query *query = context;
+    struct debug_search *search = query->search;
+    if (!elf_file_section(file, query->section))
         return false;
     bool matches = search->build_id.text[0] && file->build_id.text[0]
                        ? strcmp(search->build_id.text, file->build_id.text) == 0
-                       : wish->link && libdeflate_crc32(0, file->bytes, file->size_bytes) ==
-                                           wish->link_checksum;
-    if (!matches && !search->stale_debug_path && wish->link &&
-        strcmp(file_base_name(file->path), wish->link) == 0)
+                       : query->link && libdeflate_crc32(0, file->bytes, file->size_bytes) ==
+                                            query->link_checksum;
+    if (!matches && !search->stale_debug_path && query->link &&
+        strcmp(file_base_name(file->path), query->link) == 0)
         search->stale_debug_path = memory_string(file->path);
     return matches;
 }
 
-static void read_debug_link(const struct elf_file *binary, struct debug_file_wish *wish)
+static void read_debug_link(const struct elf_file *binary, struct debug_file_query *query)
 {
     struct cursor link = elf_file_named_contents(binary, ".gnu_debuglink");
     const char *name = cursor_string(&link);
     cursor_bytes(&link, 3 - strlen(name) % 4);
-    wish->link_checksum = cursor_u32(&link);
-    wish->link = link.failed ? NULL : name;
+    query->link_checksum = cursor_u32(&link);
+    query->link = link.failed ? NULL : name;
 }
 
 static void try_debug_places(struct hunt *hunt, const char *link)
@@ -195,14 +195,14 @@ static void try_debug_places(struct hunt *hunt, const char *link)
 
 struct elf_file *debug_search_debug_file(struct debug_search *search, const struct elf_file *binary)
 {
-    struct debug_file_wish wish = {.search = search, .section = ".debug_info"};
-    struct hunt hunt = {search, is_debug_file, &wish};
+    struct debug_file_query query = {.search = search, .section = ".debug_info"};
+    struct hunt hunt = {search, is_debug_file, &query};
     if (binary)
-        read_debug_link(binary, &wish);
-    try_debug_places(&hunt, wish.link);
-    wish.section = ".symtab";
-    if (!binary || !elf_file_section(binary, wish.section))
-        try_debug_places(&hunt, wish.link);
+        read_debug_link(binary, &query);
+    try_debug_places(&hunt, query.link);
+    query.section = ".symtab";
+    if (!binary || !elf_file_section(binary, query.section))
+        try_debug_places(&hunt, query.link);
     return hunt.file;
 }
 

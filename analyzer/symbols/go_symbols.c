@@ -1,6 +1,6 @@
 #include "symbols/go_symbols.h"
 
-#include "unwind/go_layout.h"
+#include "elf/go_layout.h"
 
 struct go_table {
     uint64_t function_count;

@@ -52,7 +52,7 @@ static void cancel(struct screen *screen)
     }
 }
 
-static void act_on_screen(struct screen *screen, const struct binding *binding, int key)
+static void act_on_screen(struct screen *screen, const struct key_binding *binding, int key)
 {
     enum tab tab = navigation_tab(&screen->navigation);
     tab = tab == TAB_COUNT ? screen->navigation.tab : tab;
@@ -123,7 +123,7 @@ static void act_on_screen(struct screen *screen, const struct binding *binding, 
 
 static void press(struct screen *screen, int key)
 {
-    const struct binding *binding = keymap_find(key, screen_situation(screen));
+    const struct key_binding *binding = keymap_find(key, screen_situation(screen));
     struct page *page = navigation_page(&screen->navigation);
     if (!binding || (page->kind->act && page->kind->act(page, screen, binding->action)))
         return;
@@ -166,7 +166,7 @@ void dispatch_input(struct screen *screen, const struct input *input)
         questions_answer(screen, input);
     } else if (!screen->layout.page.height) {
         /* Nothing was drawn, so there is nothing for a key to act on. */
-        const struct binding *binding = keymap_find(input->key, AT_TOP);
+        const struct key_binding *binding = keymap_find(input->key, AT_TOP);
         if (binding && binding->action == ACTION_QUIT)
             questions_ask_quit(screen);
     } else if (input->key == INPUT_MOUSE) {

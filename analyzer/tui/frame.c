@@ -3,12 +3,12 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "analysis/function_name.h"
 #include "tui/header.h"
 #include "tui/screen.h"
 #include "tui/terminal/terminal.h"
 #include "tui/widgets/hints.h"
 #include "tui/widgets/line_editor.h"
-#include "views/function_name.h"
 #include "views/text_fit.h"
 
 enum { LEAST_WIDTH = 24, LEAST_HEIGHT = 7, ROOMY_HEIGHT = 16, MESSAGE_ROWS = 5 };

@@ -11,7 +11,7 @@
 enum { GAP = 2 };
 enum { PART_NAME, PART_COMMAND, PART_STATE, PART_SAMPLES, PART_FILTER, PART_COUNT };
 
-struct part {
+struct header_part {
     char *text;
     enum role role;
     int width;
@@ -24,29 +24,29 @@ static char *clock_text(int64_t ns)
                          ns % NS_PER_SECOND / (NS_PER_SECOND / 10));
 }
 
-static struct part state_part(const struct screen *screen, bool brief)
+static struct header_part state_part(const struct screen *screen, bool brief)
 {
     const struct profile *profile = screen->session->profile;
     if (!profile->recording) {
         bool timeless = profile->traits & STREAM_TIMELESS;
         const char *state = !profile->complete ? "incomplete " : screen->collector ? "ended " : "";
-        return (struct part){
+        return (struct header_part){
             memory_format("%s%s", state,
                           timeless ? "" : quantity_duration(profile->duration_ns).text),
             profile->complete ? ROLE_PLAIN : ROLE_WARNING};
     }
     char *time = clock_text(profile->duration_ns);
-    struct part part = {memory_format("%s %s%s%s", theme_glyph(GLYPH_LIVE),
-                                      screen->frozen ? "frozen" : "live", brief ? "" : " ",
-                                      brief ? "" : time),
-                        screen->frozen ? ROLE_WARNING : ROLE_GOOD};
+    struct header_part part = {memory_format("%s %s%s%s", theme_glyph(GLYPH_LIVE),
+                                             screen->frozen ? "frozen" : "live", brief ? "" : " ",
+                                             brief ? "" : time),
+                               screen->frozen ? ROLE_WARNING : ROLE_GOOD};
     free(time);
     return part;
 }
 
 static char *samples_text(const struct selection *selection, bool brief)
 {
-    uint64_t kept = selection->cpu.samples, all = selection->profile->total_samples;
+    uint64_t kept = selection->cpu.count, all = selection->profile->total_samples;
     if (!*selection->filter)
         return memory_format("%s samples", quantity_count((int64_t)all).text);
     double percent = all ? 100.0 * (double)kept / (double)all : 0;
@@ -68,7 +68,7 @@ static char *experiment_name(const char *path)
 }
 
 /* Gives a part up to `most` columns, out of `room`. */
-static void grant(struct part *part, int most, int *room)
+static void grant(struct header_part *part, int most, int *room)
 {
     int wanted = MIN(pen_measure(part->text), most) - part->width;
     int gap = part->width ? 0 : GAP;
@@ -86,7 +86,7 @@ void header_draw(const struct screen *screen, struct pen pen)
     int room = pen_room(&pen) + GAP;
     bool filtered = *selection->filter;
     bool brief = filtered && room < 72 + MIN(pen_measure(selection->filter) / 2, 30);
-    struct part parts[PART_COUNT] = {
+    struct header_part parts[PART_COUNT] = {
         [PART_NAME] = {experiment_name(profile->path), ROLE_STRONG},
         [PART_COMMAND] = {memory_string(profile->command ? profile->command : ""), ROLE_FAINT},
         [PART_STATE] = state_part(screen, room < 60),

@@ -4,7 +4,7 @@
 #include "tui/terminal/theme.h"
 
 // clang-format off
-const struct binding keymap[] = {
+const struct key_binding keymap[] = {
     {"Timeline",
      {' '}, ACTION_SELECT, IN_TIMELINE, 0, "Begin or finish selecting a stretch of time", "select", 1},
     {0, {INPUT_LEFT, 'h'}, ACTION_LEFT, IN_TIMELINE, 0, "Move the caret earlier"},
@@ -140,9 +140,9 @@ const struct binding keymap[] = {
 
 const size_t keymap_count = COUNT_OF(keymap);
 
-const struct binding *keymap_find(int key, uint64_t situation)
+const struct key_binding *keymap_find(int key, uint64_t situation)
 {
-    for (const struct binding *binding = keymap; key && binding < keymap + keymap_count;
+    for (const struct key_binding *binding = keymap; key && binding < keymap + keymap_count;
          binding++) {
         if ((situation & binding->needs) != binding->needs || (situation & binding->unless))
             continue;
@@ -189,7 +189,7 @@ static void add_key(struct buffer *out, int key)
     buffer_format(out, key < ' ' ? "Ctrl-%c" : "%c", key < ' ' ? key + '@' : key);
 }
 
-void keymap_add_keys(struct buffer *out, const struct binding *binding)
+void keymap_add_keys(struct buffer *out, const struct key_binding *binding)
 {
     for (size_t i = 0; i < COUNT_OF(binding->keys) && binding->keys[i]; i++) {
         buffer_add_text(out, i ? " " : "");
@@ -197,7 +197,7 @@ void keymap_add_keys(struct buffer *out, const struct binding *binding)
     }
 }
 
-void keymap_add_hint_key(struct buffer *out, const struct binding *binding)
+void keymap_add_hint_key(struct buffer *out, const struct key_binding *binding)
 {
     if (binding->keys[0] == INPUT_RIGHT)
         buffer_add_text(out, theme_glyph(GLYPH_LEFT_RIGHT));

@@ -117,7 +117,7 @@ enum action {
     ACTION_QUIT,
 };
 
-struct binding {
+struct key_binding {
     const char *section; /* of the help; set where a new one begins */
     int keys[9];         /* enum input_key or characters */
     enum action action;
@@ -130,12 +130,12 @@ struct binding {
 
 enum { KEYMAP_RANKS = 6 };
 
-extern const struct binding keymap[];
+extern const struct key_binding keymap[];
 extern const size_t keymap_count;
 
 /* The first binding of that key that applies, or NULL. */
-const struct binding *keymap_find(int key, uint64_t situation);
+const struct key_binding *keymap_find(int key, uint64_t situation);
 /* Adds the binding's keys as people write them: `PgDn Ctrl-F`. */
-void keymap_add_keys(struct buffer *out, const struct binding *binding);
+void keymap_add_keys(struct buffer *out, const struct key_binding *binding);
 /* Adds the one key that its hint shows. */
-void keymap_add_hint_key(struct buffer *out, const struct binding *binding);
+void keymap_add_hint_key(struct buffer *out, const struct key_binding *binding);

@@ -46,8 +46,7 @@ tui_sources = files(
   'widgets/scroll.c',
   'widgets/track.c',
 )
-# `top` takes the recorder's options.
-tui_uses = [commands_dep, recorder_dep, libm, dependency('ncursesw', version: '>=6.1')]
+tui_uses = [commands_dep, cli_dep, libm, dependency('ncursesw', version: '>=6.1')]
 tui_lib = static_library('tui', tui_sources,
   include_directories: analyzer_includes, dependencies: tui_uses)
 tui_dep = declare_dependency(link_with: tui_lib,

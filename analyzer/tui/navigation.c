@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "analysis/function_name.h"
 #include "tui/pages/flame_page.h"
 #include "tui/pages/menus.h"
 #include "tui/pages/table_page.h"
@@ -10,7 +11,6 @@
 #include "tui/pages/tree_page.h"
 #include "tui/screen.h"
 #include "tui/subject.h"
-#include "views/function_name.h"
 
 enum { TRAIL_MAX = 200 };
 

@@ -67,14 +67,15 @@ static void follow_session(struct screen *screen)
     const struct session *session = screen->session;
     const struct profile *profile = session->profile;
     const struct selection *selection = session->selection;
-    uint64_t epoch = screen->epoch;
+    uint64_t filter_generation = screen->filter_generation;
     if (!screen->seen.filter || strcmp(screen->seen.filter, selection->filter) != 0 ||
         (selection->by_name && screen->seen.labels != profile->labels->generation) ||
         screen->seen.symbols != profile->symbol_generation)
-        screen->epoch++;
-    if (epoch != screen->epoch || screen->seen.labels != profile->labels->generation ||
+        screen->filter_generation++;
+    if (filter_generation != screen->filter_generation ||
+        screen->seen.labels != profile->labels->generation ||
         screen->seen.profile == profile->generation || !profile->recording)
-        screen->edition++;
+        screen->request_generation++;
     screen->seen.profile = profile->generation;
     free(screen->seen.filter);
     screen->seen.filter = memory_string(selection->filter);

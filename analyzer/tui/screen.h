@@ -40,9 +40,10 @@ struct screen {
     bool quit;
 
     /* Kept in step with the session by screen_catch_up. */
-    uint64_t generation;      /* changes whenever pages must be rebuilt */
-    uint64_t edition;         /* likewise, but not when a recording has merely grown */
-    uint64_t epoch;           /* changes when other samples are kept, not when more are recorded */
+    uint64_t generation;         /* changes whenever pages must be rebuilt */
+    uint64_t request_generation; /* likewise, but not when a recording has merely grown */
+    uint64_t
+        filter_generation;    /* changes when other samples are kept, not when more are recorded */
     struct selection *recent; /* the last few seconds of the session's, or NULL */
     struct interval_set kept_times;
     struct caveats caveats;

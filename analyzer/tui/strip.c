@@ -96,15 +96,15 @@ static void update_activity(struct screen *screen)
 {
     struct strip *strip = &screen->strip;
     const struct selection *selection = screen->session->selection;
-    struct activity_request request = {strip->axis, screen->epoch, NO_ID};
+    struct activity_request request = {strip->axis, screen->filter_generation, NO_ID};
     bool grew = strip->activity.generation != selection->profile->generation &&
-                strip->activity.request.epoch == screen->epoch;
+                strip->activity.request.filter_generation == screen->filter_generation;
     activity_update(&strip->activity, selection, &request);
     uint64_t kept_ns = 0;
     for (int column = 0; column < strip->axis.columns; column++)
         kept_ns += (uint64_t)activity_row(&strip->activity, ACTIVITY_ALL)[column].kept_ns;
-    if (grew && selection->by_name && kept_ns != (uint64_t)selection->cpu.ns) {
-        request.epoch = ++screen->epoch;
+    if (grew && selection->by_name && kept_ns != (uint64_t)selection->cpu.value) {
+        request.filter_generation = ++screen->filter_generation;
         activity_update(&strip->activity, selection, &request);
     }
 }

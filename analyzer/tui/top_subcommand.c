@@ -1,7 +1,7 @@
 #include <signal.h>
 
 #include "base/text.h"
-#include "recorder/record_options.h"
+#include "cli/record_options.h"
 #include "tui/event_loop.h"
 #include "tui/live/collector.h"
 #include "tui/live/picker.h"

@@ -2,8 +2,8 @@
  * however often recursion repeats the call on its stack. */
 #include <string.h>
 
+#include "analysis/stack_tree.h"
 #include "base/quantity.h"
-#include "views/stack_tree.h"
 #include "views/weight_columns.h"
 
 enum relation { CALLER, CALLEE, RELATION_COUNT };
@@ -124,8 +124,8 @@ static void count_arcs(struct neighbours *found, const struct profile *profile)
 static int compare_neighbours(const void *first, const void *second, void *profile)
 {
     const struct neighbour *a = first, *b = second;
-    if (a->weight.ns != b->weight.ns)
-        return COMPARE(b->weight.ns, a->weight.ns);
+    if (a->weight.value != b->weight.value)
+        return COMPARE(b->weight.value, a->weight.value);
     if (a->calls != b->calls)
         return COMPARE(b->calls, a->calls);
     return strcmp(function_name(profile, a->function), function_name(profile, b->function));
@@ -149,14 +149,27 @@ static void add_rows(struct table *table, const struct profile *profile, struct 
         row->object = function->object;
         row->flags = function->inlined ? ROW_INLINED : 0;
         row->cells[RELATION] = cell_text(relation == CALLER ? "caller" : "callee");
-        row->cells[SHARE] = cell_share(neighbour->weight.ns, found->itself.weight.ns);
+        row->cells[SHARE] = cell_share(neighbour->weight.value, found->itself.weight.value);
         row->cells[BAR] = row->cells[SHARE];
-        row->cells[SAMPLES] = cell_count(neighbour->weight.samples);
-        row->cells[NS] = cell_integer(neighbour->weight.ns);
+        row->cells[SAMPLES] = cell_count(neighbour->weight.count);
+        row->cells[NS] = cell_integer(neighbour->weight.value);
         row->cells[CALLS] = cell_count(neighbour->calls);
         row->cells[NAME] = cell_text(function->name);
         row->cells[OBJECT] = cell_text(function_object_name(profile, neighbour->function));
     }
+}
+
+/* Short enough for a sentence. */
+static const char *short_name(struct table *table, const char *name)
+{
+    enum { SHORT_NAME_BYTES = 60 };
+    if (strlen(name) <= SHORT_NAME_BYTES)
+        return name;
+    struct buffer bare = {0};
+    function_add_bare_name(&bare, name);
+    name = table_keep_text(table, buffer_text(&bare));
+    buffer_free(&bare);
+    return name;
 }
 
 static void describe(struct table *table, const struct neighbours *found,
@@ -165,15 +178,14 @@ static void describe(struct table *table, const struct neighbours *found,
     const char *name = function_name(weights->profile, found->centre);
     struct weight total = found->itself.weight;
     table->headline = table_format(
-        table, "%s: %s in all (%.1f%% of the %s time), %s in itself.",
-        function_short_name(table, weights->profile, found->centre),
-        quantity_duration(total.ns).text, 100 * cell_share(total.ns, weights->sum.ns).real,
-        metric == METRIC_WALL ? "wall" : "CPU", quantity_duration(found->self.ns).text);
+        table, "%s: %s in all (%.1f%% of the %s time), %s in itself.", short_name(table, name),
+        quantity_duration(total.value).text, 100 * cell_share(total.value, weights->sum.value).real,
+        metric == METRIC_WALL ? "wall" : "CPU", quantity_duration(found->self.value).text);
     table_add_fact(table, (struct column){"function"}, cell_text(name));
-    table_add_fact(table, (struct column){"self_samples"}, cell_count(found->self.samples));
-    table_add_fact(table, (struct column){"total_samples"}, cell_count(total.samples));
-    table_add_fact(table, (struct column){"self_ns"}, cell_integer(found->self.ns));
-    table_add_fact(table, (struct column){"total_ns"}, cell_integer(total.ns));
+    table_add_fact(table, (struct column){"self_samples"}, cell_count(found->self.count));
+    table_add_fact(table, (struct column){"total_samples"}, cell_count(total.count));
+    table_add_fact(table, (struct column){"self_ns"}, cell_integer(found->self.value));
+    table_add_fact(table, (struct column){"total_ns"}, cell_integer(total.value));
     if (!weight_is_zero(total))
         table->if_empty = "It has neither callers nor callees in any sample.";
     else if (!weight_is_zero(weights->sum))

@@ -3,8 +3,8 @@
 #include <math.h>
 #include <string.h>
 
+#include "analysis/fold.h"
 #include "base/quantity.h"
-#include "views/fold.h"
 #include "views/text_fit.h"
 
 /* Below this, a share's 95% error can exceed five points. */
@@ -70,14 +70,14 @@ static void add_missing_symbols(struct caveats *caveats, const struct selection 
     for (size_t id = 0; id < profile->locations.count; id++) {
         const struct profile_location *location = &profile->locations.items[id];
         const struct binary *binary = profile->objects.items[location->object].binary;
-        if (by_location[id].ns && binary && binary_status(binary).level < wanted)
-            self_ns[location->object] += by_location[id].ns;
+        if (by_location[id].value && binary && binary_status(binary).level < wanted)
+            self_ns[location->object] += by_location[id].value;
     }
     for (int named = 0; named < MOST_BINARIES_NAMED; named++) {
         size_t worst = 0;
         for (size_t id = 0; id < profile->objects.count; id++)
             worst = self_ns[id] > self_ns[worst] ? id : worst;
-        if (!is_noticeable(self_ns[worst], selection->cpu.ns))
+        if (!is_noticeable(self_ns[worst], selection->cpu.value))
             break;
         const struct profile_object *object = &profile->objects.items[worst];
         struct binary_status status = binary_status(object->binary);
@@ -88,7 +88,7 @@ static void add_missing_symbols(struct caveats *caveats, const struct selection 
         const char *advice = named && status.advice ? "see the info view." : status.advice;
         add(caveats, memory_format("%s for %s", lack, object->name),
             memory_format("%s (%.0f%% of the time) has %s%s%s", object->name,
-                          percent(self_ns[worst], selection->cpu.ns), lack, advice ? ": " : "",
+                          percent(self_ns[worst], selection->cpu.value), lack, advice ? ": " : "",
                           advice ? advice : ""));
         self_ns[worst] = 0;
     }
@@ -104,26 +104,25 @@ static void add_stack_limits(struct caveats *caveats, const struct selection *se
         struct quantity_text count = quantity_count((int64_t)selection->truncated);
         add(caveats, memory_format("%s truncated", count.text),
             memory_format("Stacks that stop short of their root: %s (%.1f%%); see [truncated].",
-                          count.text,
-                          percent((int64_t)selection->truncated, (int64_t)cpu.samples)));
+                          count.text, percent((int64_t)selection->truncated, (int64_t)cpu.count)));
     }
-    int64_t kernel_ns = selection->stacks.items[STACK_KERNEL].ns;
-    if (is_noticeable(kernel_ns, cpu.ns))
+    int64_t kernel_ns = selection->stacks.items[STACK_KERNEL].value;
+    if (is_noticeable(kernel_ns, cpu.value))
         add(caveats, memory_string("no kernel stacks"),
             memory_format(
                 "Kernel time (%.0f%%) has no stacks; `hotspan doctor` says how to get them.",
-                percent(kernel_ns, cpu.ns)));
-    int64_t unsampled_ns = selection->stacks.items[STACK_UNSAMPLED].ns;
-    if (is_noticeable(unsampled_ns, cpu.ns))
-        add(caveats, memory_format("%.0f%% unsampled", percent(unsampled_ns, cpu.ns)),
+                percent(kernel_ns, cpu.value)));
+    int64_t unsampled_ns = selection->stacks.items[STACK_UNSAMPLED].value;
+    if (is_noticeable(unsampled_ns, cpu.value))
+        add(caveats, memory_format("%.0f%% unsampled", percent(unsampled_ns, cpu.value)),
             memory_format("No sample explains %.0f%% of the CPU time, shown as [unsampled]: it "
                           "ran in the kernel, or in threads too short for the rate (see -F).",
-                          percent(unsampled_ns, cpu.ns)));
+                          percent(unsampled_ns, cpu.value)));
 }
 
 static void add_few_samples(struct caveats *caveats, const struct selection *selection)
 {
-    uint64_t samples = selection->cpu.samples;
+    uint64_t samples = selection->cpu.count;
     if (!samples || samples >= ENOUGH_SAMPLES)
         return;
     add(caveats, memory_string("few samples"),

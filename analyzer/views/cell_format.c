@@ -4,9 +4,9 @@
 #include <math.h>
 #include <string.h>
 
+#include "analysis/function_name.h"
 #include "base/quantity.h"
 #include "experiment/labels/label_set.h"
-#include "views/function_name.h"
 #include "views/text_fit.h"
 
 enum { BAR_WIDTH = 10, TAB_WIDTH = 4, INTERVALS_LISTED = 8, LEAST_NAME_WIDTH = 20 };

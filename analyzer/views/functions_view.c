@@ -43,7 +43,7 @@ static const struct {
     [BY_THREAD] = {"tid", "threads"},
 };
 
-struct entry {
+struct function_row {
     uint32_t function;
     const char *name;
     struct function_weight weight;
@@ -51,16 +51,16 @@ struct entry {
 };
 
 struct entries {
-    ARRAY_OF(struct entry);
+    ARRAY_OF(struct function_row);
 };
 
 static int compare_entries(const void *first, const void *second)
 {
-    const struct entry *a = first, *b = second;
-    if (a->weight.self.ns != b->weight.self.ns)
-        return COMPARE(b->weight.self.ns, a->weight.self.ns);
-    if (a->weight.total.ns != b->weight.total.ns)
-        return COMPARE(b->weight.total.ns, a->weight.total.ns);
+    const struct function_row *a = first, *b = second;
+    if (a->weight.self.value != b->weight.self.value)
+        return COMPARE(b->weight.self.value, a->weight.self.value);
+    if (a->weight.total.value != b->weight.total.value)
+        return COMPARE(b->weight.total.value, a->weight.total.value);
     int order = strcmp(a->name, b->name);
     return order ? order : COMPARE(a->function, b->function);
 }
@@ -78,12 +78,12 @@ static struct entries list_functions(const struct selection *selection,
     for (uint32_t id = 0; id < profile->functions.count; id++)
         if (!weight_is_zero(sums[id].total) || (calls[id] && !*selection->filter))
             array_push(&entries,
-                       (struct entry){id, function_name(profile, id), sums[id], calls[id]});
+                       (struct function_row){id, function_name(profile, id), sums[id], calls[id]});
     struct weight unplaced = weights->items[STACK_EMPTY];
     if (!weight_is_zero(unplaced))
-        array_push(&entries, (struct entry){FUNCTION_UNPLACED,
-                                            function_name(profile, FUNCTION_UNPLACED),
-                                            {unplaced, unplaced}});
+        array_push(&entries, (struct function_row){FUNCTION_UNPLACED,
+                                                   function_name(profile, FUNCTION_UNPLACED),
+                                                   {unplaced, unplaced}});
     array_sort(&entries, compare_entries);
     free(calls);
     free(sums);
@@ -91,7 +91,7 @@ static struct entries list_functions(const struct selection *selection,
 }
 
 static void add_row(struct table *table, const struct stack_weights *weights,
-                    const struct entry *entry)
+                    const struct function_row *entry)
 {
     const struct profile *profile = weights->profile;
     struct row *row = table_add_row(table, entry->function);

@@ -2,8 +2,9 @@
  * each of its first intervals, or for all of them if the request names the label. */
 #include <string.h>
 
+#include "analysis/fold.h"
 #include "base/quantity.h"
-#include "views/fold.h"
+#include "views/view.h"
 
 enum { NAME, COUNT, START, STOP, DURATION, SAMPLES, NS, SHARE, COMMENT, INTERVALS };
 enum { INTERVALS_LISTED = 10, BLOCK_SAMPLES = 64 };
@@ -112,9 +113,9 @@ static void fill_times(struct row *row, const struct selection *selection, struc
             extent.stop_ns == LABEL_OPEN ? cell_text("open") : cell_integer(extent.stop_ns);
     }
     row->cells[DURATION] = cell_integer(duration_ns);
-    row->cells[SAMPLES] = cell_count(weight.samples);
-    row->cells[NS] = cell_integer(weight.ns);
-    row->cells[SHARE] = cell_share(weight.ns, selection->cpu.ns);
+    row->cells[SAMPLES] = cell_count(weight.count);
+    row->cells[NS] = cell_integer(weight.value);
+    row->cells[SHARE] = cell_share(weight.value, selection->cpu.value);
 }
 
 static const char *add_label(struct table *table, const struct scale *scale,

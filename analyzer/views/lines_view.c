@@ -34,7 +34,8 @@ static int compare_places(const void *first, const void *second)
 static int compare_times(const void *first, const void *second)
 {
     const struct line *a = first, *b = second;
-    return a->self.ns != b->self.ns ? COMPARE(b->self.ns, a->self.ns) : compare_places(a, b);
+    return a->self.value != b->self.value ? COMPARE(b->self.value, a->self.value)
+                                          : compare_places(a, b);
 }
 
 static struct lines list_lines(const struct stack_weights *weights)

@@ -1,12 +1,8 @@
 views_sources = files(
-  'call_tree.c',
   'callers_view.c',
   'catalog.c',
   'caveats.c',
   'cell_format.c',
-  'cxx_name.c',
-  'fold.c',
-  'function_name.c',
   'functions_view.c',
   'info_view.c',
   'labels_view.c',
@@ -14,7 +10,6 @@ views_sources = files(
   'objects_view.c',
   'path_maps.c',
   'spread.c',
-  'stack_tree.c',
   'table.c',
   'table_layout.c',
   'table_sort.c',
@@ -26,7 +21,7 @@ views_sources = files(
 )
 subdir('code')
 subdir('latency')
-views_uses = [query_dep, libm]
+views_uses = [analysis_dep]
 views_lib = static_library('views', views_sources,
   include_directories: analyzer_includes, dependencies: views_uses)
 views_dep = declare_dependency(link_with: views_lib,

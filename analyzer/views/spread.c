@@ -1,19 +1,19 @@
 #include "views/spread.h"
 
+#include "analysis/stack_tree.h"
 #include "base/id_map.h"
-#include "views/stack_tree.h"
 
-struct group {
+struct spread_group {
     ARRAY(uint32_t) threads;
     ARRAY(uint32_t) samples;
 };
 
 struct groups {
-    ARRAY_OF(struct group);
+    ARRAY_OF(struct spread_group);
 };
 
 /* One function's time in the group at hand. */
-struct tally {
+struct spread_tally {
     struct weight self, total;
     uint32_t times_on_stack;
     bool seen;
@@ -22,10 +22,10 @@ struct tally {
 
 /* The tree holds only the stacks of the group at hand, so a small group costs little. A branch's
  * `total.samples` is set while it is linked. */
-struct folding {
+struct spread_fold {
     const struct profile *profile;
     struct stack_tree tree;
-    struct tally *tallies; /* by function */
+    struct spread_tally *tallies; /* by function */
     struct function_list seen;
     bool has_time;
 };
@@ -59,16 +59,16 @@ static struct groups make_groups(const struct selection *selection, enum view_by
     return groups;
 }
 
-static void add_time(struct folding *folding, uint32_t stack, int64_t ns)
+static void add_time(struct spread_fold *folding, uint32_t stack, int64_t ns)
 {
     folding->has_time = true;
     if (stack == STACK_EMPTY)
         return;
     struct stack_branch *branches = folding->tree.branches;
-    weight_add(&branches[stack].total, (struct weight){.ns = ns});
-    while (stack != STACK_EMPTY && !branches[stack].total.samples) {
+    weight_add(&branches[stack].total, (struct weight){.value = ns});
+    while (stack != STACK_EMPTY && !branches[stack].total.count) {
         uint32_t parent = folding->tree.stacks[stack].parent;
-        branches[stack].total.samples = 1;
+        branches[stack].total.count = 1;
         branches[stack].next_sibling = branches[parent].first_child;
         branches[parent].first_child = stack;
         stack = parent;
@@ -82,14 +82,14 @@ static void add_wait(void *folding, const struct span_piece *piece)
 }
 
 /* On entering a stack, its branch holds its own time; on leaving, that of its callees too. */
-static void tally_step(struct folding *folding, struct stack_step step)
+static void tally_step(struct spread_fold *folding, struct stack_step step)
 {
     const struct profile_location *location = profile_stack_location(folding->profile, step.stack);
     struct stack_branch *branch = &folding->tree.branches[step.stack];
-    struct weight time = {.ns = branch->total.ns};
+    struct weight time = {.value = branch->total.value};
     for (uint32_t i = 0; i < location->frame_count; i++) {
         uint32_t function = folding->profile->frames.items[location->first_frame + i].function;
-        struct tally *tally = &folding->tallies[function];
+        struct spread_tally *tally = &folding->tallies[function];
         if (!tally->seen)
             array_push(&folding->seen, function);
         tally->seen = true;
@@ -128,16 +128,16 @@ static void settle(struct spread_of_time *spread, size_t groups_with_time, size_
         spread->highest_thread = NO_ID;
 }
 
-static void fold_group(struct folding *folding, uint32_t first_thread, struct spread *spreads)
+static void fold_group(struct spread_fold *folding, uint32_t first_thread, struct spread *spreads)
 {
     for (struct stack_step step = {0}; stack_tree_step(&folding->tree, &step);)
         tally_step(folding, step);
     folding->tree.branches[STACK_EMPTY] = (struct stack_branch){0};
     array_each (function, &folding->seen) {
-        struct tally *tally = &folding->tallies[*function];
+        struct spread_tally *tally = &folding->tallies[*function];
         struct spread *spread = &spreads[*function];
-        enter_time(&spread->self, &tally->groups_with_self, tally->self.ns, first_thread);
-        enter_time(&spread->total, &tally->groups_with_total, tally->total.ns, first_thread);
+        enter_time(&spread->self, &tally->groups_with_self, tally->self.value, first_thread);
+        enter_time(&spread->total, &tally->groups_with_total, tally->total.value, first_thread);
         tally->self = tally->total = (struct weight){0};
         tally->seen = false;
     }
@@ -150,17 +150,18 @@ struct spread *spread_functions(const struct selection *selection, enum view_by 
     const struct profile *profile = selection->profile;
     const struct profile_samples *samples = &profile->samples;
     struct spread *spreads = memory_zeroed(profile->functions.count, sizeof *spreads);
-    struct folding folding = {
+    struct spread_fold folding = {
         profile,
         {profile->stacks.items, memory_zeroed(profile->stacks.count, sizeof(struct stack_branch))},
-        memory_zeroed(profile->functions.count, sizeof(struct tally)),
+        memory_zeroed(profile->functions.count, sizeof(struct spread_tally)),
     };
     struct groups groups = make_groups(selection, by);
     *group_count = 0;
     array_each (group, &groups) {
         folding.has_time = false;
         array_each (i, &group->samples)
-            add_time(&folding, samples->stack[*i], profile->weights.items[samples->weight[*i]].ns);
+            add_time(&folding, samples->stack[*i],
+                     profile->weights.items[samples->weight[*i]].value);
         for (size_t i = 0; metric == METRIC_WALL && i < group->threads.count; i++)
             selection_each_span(selection, group->threads.items[i], 0, INT64_MAX, add_wait,
                                 &folding);

@@ -4,8 +4,8 @@
 #include <string.h>
 #include <wchar.h>
 
+#include "analysis/cxx_name.h"
 #include "base/text.h"
-#include "views/cxx_name.h"
 
 bool text_fit_is_unicode(void)
 {

@@ -1,7 +1,8 @@
 /* Time by thread and, as a part, by process. */
+#include "analysis/fold.h"
+#include "analysis/saturating.h"
 #include "base/id_map.h"
-#include "views/fold.h"
-#include "views/saturating.h"
+#include "views/view.h"
 
 enum { SHARE, NS, BAR, SAMPLES, RANK, PID, TID, THREADS, NAME, BLOCKED, PREEMPTED, HOST };
 
@@ -90,9 +91,9 @@ static void fill(struct table *table, const struct selection *selection,
         struct row *row = table_add_row(table, usage->thread);
         struct cell *cells = row->cells;
         row->thread = usage->thread;
-        cells[SHARE] = cells[BAR] = cell_share(usage->cpu.ns, selection->cpu.ns);
-        cells[NS] = cell_integer(usage->cpu.ns);
-        cells[SAMPLES] = cell_count(usage->cpu.samples);
+        cells[SHARE] = cells[BAR] = cell_share(usage->cpu.value, selection->cpu.value);
+        cells[NS] = cell_integer(usage->cpu.value);
+        cells[SAMPLES] = cell_count(usage->cpu.count);
         if (thread->rank != RECORD_NO_RANK)
             cells[RANK] = cell_integer(thread->rank);
         any_rank |= thread->rank != RECORD_NO_RANK;

@@ -1,5 +1,5 @@
 /* The call tree, top down or inverted, as rows in depth-first order. */
-#include "views/call_tree.h"
+#include "analysis/call_tree.h"
 #include "views/weight_columns.h"
 
 enum { NAME = WEIGHT_COLUMN_COUNT, OBJECT, DEPTH, INLINED };
@@ -35,7 +35,7 @@ static bool add_rows(struct table *table, const struct stack_weights *weights,
                      const struct view_request *request, size_t most_rows)
 {
     struct call_tree *tree = call_tree_create(weights, request->inverted);
-    double least_ns = request->least_share * (double)weights->sum.ns;
+    double least_ns = request->least_share * (double)weights->sum.value;
     bool pruned = false;
     ARRAY(struct call_children) unlisted = {0};
     array_push(&unlisted, call_tree_children(tree, CALL_TREE_ROOT));
@@ -47,7 +47,7 @@ static bool add_rows(struct table *table, const struct stack_weights *weights,
         }
         uint32_t id = siblings->first++;
         struct call_node node = call_tree_node(tree, id);
-        if ((double)node.total.ns < least_ns) {
+        if ((double)node.total.value < least_ns) {
             pruned = true;
             unlisted.count--;
             continue;

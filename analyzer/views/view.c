@@ -2,9 +2,9 @@
 
 #include <string.h>
 
+#include "analysis/function_name.h"
 #include "base/quantity.h"
 #include "base/suggestion.h"
-#include "views/function_name.h"
 
 const struct view *view_find(const char *name, struct error *error)
 {
@@ -69,7 +69,7 @@ static bool keeps_a_thread_state(const struct selection *selection)
     for (size_t stack = 0; stack < selection->stacks.count; stack++)
         if (wait_ns[stack])
             return true;
-    return selection->cpu.ns > 0;
+    return selection->cpu.value > 0;
 }
 
 static char *explain_empty_stretch(const struct selection *selection, int64_t covered_ns)

@@ -2,13 +2,11 @@
  * `const struct view NAME_view`, and listed in catalog.c. */
 #pragma once
 
-#include "query/selection.h"
+#include "analysis/comparison.h"
 #include "views/path_maps.h"
 #include "views/table.h"
 
-enum metric { METRIC_CPU, METRIC_WALL };
 enum view_by { BY_NOTHING, BY_RANK, BY_PID, BY_THREAD };
-enum view_per { PER_DEFAULT, PER_TOTAL, PER_SECOND, PER_INTERVAL };
 enum view_format { FORMAT_TEXT, FORMAT_CSV, FORMAT_JSON };
 
 /* A zeroed request asks for the defaults. Everything in it is borrowed. */
@@ -21,7 +19,7 @@ struct view_request {
     const char *base;                   /* a filter, or NULL */
     const char *base_experiment;        /* a path, or NULL */
     const struct profile *base_profile; /* that experiment, opened by the session */
-    enum view_per per;
+    enum comparison_per per;
     enum view_by by;
     enum metric metric;
     bool inverted;
@@ -82,5 +80,12 @@ bool view_build(const struct view *view, const struct selection *selection,
 /* The function that the request means: see function_find. */
 bool view_request_function(const struct selection *selection, const struct view_request *request,
                            uint32_t *function, struct error *error);
+/* What the request asks of a comparison. */
+static inline struct comparison_request view_request_comparison(const struct view_request *request)
+{
+    return (struct comparison_request){request->base, request->base_profile, request->per,
+                                       request->metric};
+}
+
 /* Why the selection holds no samples, as a sentence for the caller to free. */
 char *view_explain_empty(const struct selection *selection);

@@ -39,16 +39,16 @@ void weight_columns_fill(const struct table *table, struct row *row, struct func
                          struct weight whole)
 {
     bool stresses_total = table->columns.items[WEIGHT_SELF_SHARE].flags & COLUMN_BLANK_ZERO;
-    int64_t stressed_ns = stresses_total ? weight.total.ns : weight.self.ns;
-    row->cells[WEIGHT_SELF_SHARE] = cell_share(weight.self.ns, whole.ns);
-    row->cells[WEIGHT_TOTAL_SHARE] = cell_share(weight.total.ns, whole.ns);
+    int64_t stressed_ns = stresses_total ? weight.total.value : weight.self.value;
+    row->cells[WEIGHT_SELF_SHARE] = cell_share(weight.self.value, whole.value);
+    row->cells[WEIGHT_TOTAL_SHARE] = cell_share(weight.total.value, whole.value);
     row->cells[WEIGHT_TIME] = cell_integer(stressed_ns);
-    row->cells[WEIGHT_BAR] = cell_share(stressed_ns, whole.ns);
+    row->cells[WEIGHT_BAR] = cell_share(stressed_ns, whole.value);
     struct cell *exact = row->cells + table->columns.count - EXACT_COLUMN_COUNT;
-    exact[SELF_SAMPLES] = cell_count(weight.self.samples);
-    exact[TOTAL_SAMPLES] = cell_count(weight.total.samples);
-    exact[SELF_NS] = cell_integer(weight.self.ns);
-    exact[TOTAL_NS] = cell_integer(weight.total.ns);
+    exact[SELF_SAMPLES] = cell_count(weight.self.count);
+    exact[TOTAL_SAMPLES] = cell_count(weight.total.count);
+    exact[SELF_NS] = cell_integer(weight.self.value);
+    exact[TOTAL_NS] = cell_integer(weight.total.value);
 }
 
 void weight_columns_explain(struct table *table, const struct stack_weights *weights,
@@ -57,9 +57,9 @@ void weight_columns_explain(struct table *table, const struct stack_weights *wei
     if (metric != METRIC_WALL)
         return;
     table->headline = table_format(table, "Wall time, running plus waiting: %s over all threads.",
-                                   quantity_duration(weights->sum.ns).text);
-    int64_t unplaced_ns = weights->items[STACK_EMPTY].ns;
-    if (unplaced_ns > weights->sum.ns / 50)
+                                   quantity_duration(weights->sum.value).text);
+    int64_t unplaced_ns = weights->items[STACK_EMPTY].value;
+    if (unplaced_ns > weights->sum.value / 50)
         table_add_note(table,
                        "%s of waiting has no stack and is shown as [unplaced]: the waits were "
                        "short, or their stacks could not be read (see `hotspan doctor`).",

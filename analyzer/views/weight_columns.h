@@ -1,7 +1,7 @@
 /* The columns that views of self and total time begin with. */
 #pragma once
 
-#include "views/fold.h"
+#include "views/view.h"
 
 /* A view numbers its own columns from WEIGHT_COLUMN_COUNT. */
 enum { WEIGHT_SELF_SHARE, WEIGHT_TOTAL_SHARE, WEIGHT_TIME, WEIGHT_BAR, WEIGHT_COLUMN_COUNT };

@@ -1,9 +1,8 @@
 recorder_sources = files(
-  'record_options.c',
   'recorder.c',
 )
 subdir('timers')
-recorder_uses = [sampler_dep, ring_dep]
+recorder_uses = [sampler_dep, ring_dep, cli_dep]
 recorder_lib = static_library('recorder', recorder_sources,
   include_directories: collector_includes, dependencies: recorder_uses)
 recorder_dep = declare_dependency(link_with: recorder_lib,

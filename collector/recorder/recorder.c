@@ -2,7 +2,7 @@
 
 #include "base/clock.h"
 #include "recorder/timers/timer_rings.h"
-#include "sampler/target/target.h"
+#include "target/target.h"
 
 /* With one late wake-up on top of this, samples are still readable within 250 ms. */
 #define FLUSH_INTERVAL_NS (150 * NS_PER_MS)

@@ -1,12 +1,12 @@
 #include "unwind/go_table.h"
 
-#include "unwind/go_layout.h"
+#include "elf/go_layout.h"
 #include "unwind/machine_code.h"
 
 enum { FUNCTION_IS_OUTERMOST = 1 << 0, FUNCTION_SWITCHES_STACK = 1 << 1 };
 enum { PAIR_BYTES = 8, MAX_CHANGES = 1 << 16 };
 
-struct table {
+struct pcln_table {
     bool has_start_lines;
     uint64_t function_count;
     uint64_t text_address;
@@ -15,7 +15,7 @@ struct table {
     uint64_t functions_address; /* pairs of (code offset, record offset), then the records */
 };
 
-static uint64_t inferred_text_address(const struct module *module, const struct table *table)
+static uint64_t inferred_text_address(const struct module *module, const struct pcln_table *table)
 {
     const struct module_layout *layout = &module->layout;
     uint8_t pair[PAIR_BYTES], words[(GO_MODULE_TEXT_WORD + 1) * sizeof(uint64_t)];
@@ -32,7 +32,7 @@ static uint64_t inferred_text_address(const struct module *module, const struct 
     });
 }
 
-static bool read_table(const struct module *module, struct table *table)
+static bool read_table(const struct module *module, struct pcln_table *table)
 {
     uint64_t address = module->layout.go_table.address;
     unsigned word = module_word_bytes(module);
@@ -59,8 +59,8 @@ static bool read_table(const struct module *module, struct table *table)
 }
 
 /* The pairs end with one more, which gives the end of the code. */
-static bool find_function(const struct module *module, const struct table *table, uint64_t offset,
-                          uint64_t *record_address)
+static bool find_function(const struct module *module, const struct pcln_table *table,
+                          uint64_t offset, uint64_t *record_address)
 {
     uint64_t low = 0, high = table->function_count + 1;
     while (low < high) {
@@ -113,7 +113,7 @@ static bool enters_scheduler(const struct module *module, uint64_t name_address)
 
 bool go_table_step(const struct module *module, uint64_t address, struct step *step)
 {
-    struct table table;
+    struct pcln_table table;
     uint64_t record_address = 0;
     if (!module->layout.go_table.size || !read_table(module, &table) ||
         !find_function(module, &table, address - table.text_address, &record_address))

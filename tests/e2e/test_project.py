@@ -8,27 +8,61 @@ import pytest
 
 from support.sandbox import SOURCE
 
-LAYERS = re.findall(r"subdir\('((?:collector|analyzer)/\w+)'\)",
-                    (SOURCE / "meson.build").read_text())
-# Programs and the library: nothing is built on them.
-ENDS = {"collect", "label", "runtime", "app"}
+# What each folder may include beside itself. Only collector/shared serves both sides.
+MAY_INCLUDE = {
+    "collector/shared/base": "",
+    "collector/shared/experiment": "base",
+    "collector/shared/elf": "base",
+    "collector/shared/proc": "base experiment",
+    "collector/shared/cli": "base proc",
+    "collector/timer_ring": "base experiment",
+    "collector/unwind": "base elf",
+    "collector/target": "base experiment elf proc unwind",
+    "collector/sampler": "base experiment proc unwind target",
+    "collector/doctor": "base experiment proc target sampler",
+    "collector/recorder": "base experiment proc timer_ring target sampler",
+    "collector/hotspan-collect": "base experiment proc cli target sampler recorder",
+    "collector/er_label": "base experiment",
+    "collector/libhotspan": "base experiment proc timer_ring sampler recorder",
+    "analyzer/symbols": "base experiment elf",
+    "analyzer/profile": "base experiment symbols",
+    "analyzer/query": "base profile",
+    "analyzer/analysis": "base profile query",
+    "analyzer/views": "base experiment symbols profile query analysis",
+    "analyzer/output": "base experiment query analysis views",
+    "analyzer/commands": "base experiment profile query analysis views output",
+    "analyzer/tui": "base experiment cli profile query analysis views output commands",
+    "analyzer/app": "base experiment symbols commands tui doctor",
+}
 
 
-@pytest.mark.parametrize("layer", LAYERS)
-def test_a_folder_includes_only_those_above_it(layer):
-    names = [path.split("/")[1] for path in LAYERS]
-    place = LAYERS.index(layer)
-    forbidden = (set(names[place + 1:]) | ENDS | {"..", "tools"}) - {names[place]}
-    files = list((SOURCE / layer).rglob("*.[ch]"))
+@pytest.mark.parametrize("folder", MAY_INCLUDE)
+def test_a_folder_includes_only_what_is_listed(folder):
+    allowed = {*MAY_INCLUDE[folder].split(), folder.rpartition("/")[2]}
+    files = list((SOURCE / folder).rglob("*.[ch]"))
     assert files
     for path in files:
-        included = set(re.findall(r'#\s*include "([^"/]+)/', path.read_text()))
-        assert not included & forbidden, path
+        assert set(re.findall(r'#\s*include "([^"/]+)/', path.read_text())) <= allowed, path
 
 
-def test_every_folder_is_a_layer():
-    folders = [*SOURCE.glob("collector/*/"), *SOURCE.glob("analyzer/*/")]
-    assert {str(folder.relative_to(SOURCE)) for folder in folders} == set(LAYERS)
+def test_every_folder_is_listed_and_uses_only_earlier_ones():
+    folders = {str(folder.relative_to(SOURCE))
+               for side in ["collector", "collector/shared", "analyzer"]
+               for folder in SOURCE.glob(f"{side}/*/")}
+    assert folders - {"collector/shared"} == set(MAY_INCLUDE)
+    earlier = set()
+    for folder, uses in MAY_INCLUDE.items():
+        assert set(uses.split()) <= earlier, folder
+        earlier.add(folder.rpartition("/")[2])
+
+
+def test_no_type_name_is_defined_twice():
+    places = {}
+    for path in [*SOURCE.glob("collector/**/*.[ch]"), *SOURCE.glob("analyzer/**/*.[ch]")]:
+        for name in re.findall(r"^(?:struct|union|enum) (\w+) \{", path.read_text(), re.M):
+            places.setdefault(name, []).append(path.name)
+    assert places
+    assert {name: files for name, files in places.items() if len(files) > 1} == {}
 
 
 @pytest.mark.parametrize("program", ["hotspan-collect", "er_label"])

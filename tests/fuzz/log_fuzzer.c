@@ -1,8 +1,8 @@
 /* The tables that er_label --import reads. The first byte picks the options. */
 #include "base/clock.h"
 #include "base/quantity.h"
+#include "er_label/import/log_import.h"
 #include "fuzz/harness.h"
-#include "label/import/log_import.h"
 
 #define NEW_YEAR_2026_NS (1767225600 * NS_PER_SECOND)
 

@@ -1,7 +1,7 @@
 /* A timer ring that its process scribbles on, between the collector's calls. The input is a list of
  * steps: a byte below COUNT_OF(parts) stores a word in that part of the ring, and others read. */
 #include "fuzz/harness.h"
-#include "ring/ring_reader.h"
+#include "timer_ring/ring_reader.h"
 
 enum { CHUNKS = 4, STEP_KINDS = 16 };
 

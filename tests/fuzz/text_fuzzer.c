@@ -1,12 +1,12 @@
 /* Text that a target or a binary controls: perf maps, files of /proc and the names of symbols. */
+#include "analysis/cxx_name.h"
 #include "base/text.h"
 #include "fuzz/harness.h"
-#include "ring/rendezvous.h"
-#include "sampler/target/maps_text.h"
-#include "sampler/target/name_table.h"
-#include "sampler/target/syscall_text.h"
 #include "symbols/source_name.h"
-#include "views/cxx_name.h"
+#include "target/maps_text.h"
+#include "target/name_table.h"
+#include "target/syscall_text.h"
+#include "timer_ring/rendezvous.h"
 
 static void try_name_table(const char *text, size_t length)
 {

@@ -2,14 +2,14 @@
  * unwinder. Walks begin all over its code, shifted by its entry point, on a stack of addresses in
  * that code and in itself. */
 #include "fuzz/harness.h"
-#include "sampler/target/elf_file.h"
+#include "target/loaded_elf.h"
 #include "unwind/unwinder.h"
 
 enum { WALKS = 12, STACK_WORDS = 64, STACK_ADDRESS = 0x7ff00000, MOST_FRAMES = 6 };
 
 struct program {
     struct cursor file;
-    struct elf_file elf;
+    struct loaded_elf elf;
     struct module module;
     struct unwind_region region;
 };
@@ -27,7 +27,7 @@ static size_t read_module(void *context, uint64_t address, void *out, size_t len
 {
     struct program *program = context;
     uint64_t offset, left;
-    if (!elf_file_locate(&program->elf, address, &offset, &left))
+    if (!loaded_elf_locate(&program->elf, address, &offset, &left))
         return 0;
     return read_file(program, offset, out, MIN(length, left));
 }
@@ -70,7 +70,7 @@ static void walk_segment(struct program *program, const struct elf_segment *segm
     if (!unwinder)
         unwinder = unwinder_create();
     uint64_t address;
-    if (!elf_file_mapped_address(&program->elf, segment->offset, segment->size, &address))
+    if (!loaded_elf_mapped_address(&program->elf, segment->offset, segment->size, &address))
         return;
     program->module = (struct module){read_module, program, ++serial, program->elf.layout};
     program->region = (struct unwind_region){address, segment->size, 0, &program->module};
@@ -84,11 +84,11 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     struct program program = {cursor_over(data, size)};
     struct elf_source source = {read_file, &program};
-    if (!elf_file_parse(source, &program.elf))
+    if (!loaded_elf_parse(source, &program.elf))
         return 0;
-    harness_touch(elf_file_build_id(&program.elf).text);
+    harness_touch(loaded_elf_build_id(&program.elf).text);
     struct elf_function function;
-    for (uint64_t i = 0; i < 64 && elf_file_function(&program.elf, source, i, &function); i++)
+    for (uint64_t i = 0; i < 64 && loaded_elf_function(&program.elf, source, i, &function); i++)
         harness_touch(function.code.size ? function.name : NULL);
     for (unsigned i = 0; i < program.elf.segment_count; i++)
         if (program.elf.segments[i].executable && program.elf.segments[i].size)

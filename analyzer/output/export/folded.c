@@ -1,9 +1,9 @@
 /* Folded stacks: `root;...;leaf COUNT`. */
 #include <inttypes.h>
 
+#include "analysis/call_tree.h"
 #include "base/text.h"
 #include "output/export/export.h"
-#include "views/call_tree.h"
 
 struct folding {
     const struct export_job *job;
@@ -15,8 +15,8 @@ struct folding {
 static uint64_t count_of(const struct export_job *job, struct weight weight)
 {
     uint64_t period_ns = (uint64_t)MAX(job->selection->profile->period_ns, 1);
-    return job->metric == METRIC_WALL ? ((uint64_t)weight.ns + period_ns / 2) / period_ns
-                                      : weight.samples;
+    return job->metric == METRIC_WALL ? ((uint64_t)weight.value + period_ns / 2) / period_ns
+                                      : weight.count;
 }
 
 static void add_name(struct buffer *path, const char *name)

@@ -4,12 +4,12 @@
 #include <string.h>
 #include <zlib.h>
 
+#include "analysis/function_name.h"
 #include "base/string_pool.h"
 #include "base/text.h"
 #include "output/export/export.h"
 #include "output/export/tagged_weights.h"
 #include "pprof.pb-c.h"
-#include "views/function_name.h"
 
 enum { GZIP_WINDOW_BITS = 15 + 16, ZLIB_MEMORY_LEVEL = 8 };
 
@@ -163,8 +163,8 @@ static void put_sample(struct pprof *pprof, const struct tagged_weights *all,
     message.n_locations = locations.count;
     message.locations = locations.items;
     message.n_values = pprof->job->metric == METRIC_WALL ? 3 : 2;
-    message.values =
-        (int64_t[]){(int64_t)weight->cpu.samples, weight->cpu.ns, weight->cpu.ns + weight->wait_ns};
+    message.values = (int64_t[]){(int64_t)weight->cpu.count, weight->cpu.value,
+                                 weight->cpu.value + weight->wait_ns};
     message.tags = memory_zeroed(tags.count, sizeof *message.tags);
     array_each (one, &tags)
         message.tags[message.n_tags++] = one;

@@ -128,8 +128,8 @@ static void write_sample(struct copier *copier, const struct record *record)
                              .time_ns = copier->source->zero_ns + record->time_ns,
                              .thread = named_thread(copier, record->owner),
                              .cpu = samples->cpu[record->index],
-                             .samples = weight.samples,
-                             .cpu_ns = weight.ns,
+                             .samples = weight.count,
+                             .cpu_ns = weight.value,
                              .stack = stack_of(copier, samples->stack[record->index]),
                              .interrupted = record->time_ns % (1 << COARSE_SHIFT) ==
                                             0, /* so rounding changes nothing */

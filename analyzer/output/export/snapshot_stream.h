@@ -1,8 +1,8 @@
 /* One stream of a snapshot: the kept records of its threads, in time order. */
 #pragma once
 
+#include "analysis/thread_time.h"
 #include "experiment/stream_writer.h"
-#include "views/latency/thread_time.h"
 
 struct snapshot_source {
     const struct selection *selection;

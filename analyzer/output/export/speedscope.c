@@ -1,13 +1,13 @@
 /* speedscope's JSON: a sampled profile for each thread, then an evented one for each label. */
 #include <inttypes.h>
 
+#include "analysis/fold.h"
+#include "analysis/thread_time.h"
 #include "output/export/export.h"
 #include "output/json_text.h"
-#include "views/fold.h"
-#include "views/latency/thread_time.h"
 
 /* Neighbours with the same stack are one entry. */
-struct entry {
+struct speedscope_entry {
     uint32_t stack;
     int64_t ns;
 };
@@ -15,7 +15,7 @@ struct entry {
 struct thread_profile {
     const struct profile *profile;
     const uint32_t *next, *end; /* its samples that are yet to be entered */
-    ARRAY(struct entry) entries;
+    ARRAY(struct speedscope_entry) entries;
     int64_t total_ns;
 };
 
@@ -43,7 +43,7 @@ static void write_frames(const struct profile *profile, FILE *out)
 static void enter(struct thread_profile *thread, uint32_t stack, int64_t ns)
 {
     if (!thread->entries.count || array_last(&thread->entries)->stack != stack)
-        array_push(&thread->entries, (struct entry){stack});
+        array_push(&thread->entries, (struct speedscope_entry){stack});
     array_last(&thread->entries)->ns += ns;
     thread->total_ns += ns;
 }
@@ -53,7 +53,7 @@ static void enter_samples_before(struct thread_profile *thread, int64_t time_ns)
     const struct profile_samples *samples = &thread->profile->samples;
     for (; thread->next < thread->end && samples->time_ns[*thread->next] < time_ns; thread->next++)
         enter(thread, samples->stack[*thread->next],
-              thread->profile->weights.items[samples->weight[*thread->next]].ns);
+              thread->profile->weights.items[samples->weight[*thread->next]].value);
 }
 
 static void enter_wait(void *context, const struct span_piece *piece)
@@ -103,8 +103,8 @@ static size_t write_threads(const struct export_job *job, size_t *written)
         enter_samples_before(&thread, INT64_MAX);
         if (!thread.entries.count)
             continue;
-        if (job->selection->threads.items[id].ns > busiest_ns) {
-            busiest_ns = job->selection->threads.items[id].ns;
+        if (job->selection->threads.items[id].value > busiest_ns) {
+            busiest_ns = job->selection->threads.items[id].value;
             busiest = *written;
         }
         char *name = memory_format("%s (%d)", profile->threads.items[id].name,

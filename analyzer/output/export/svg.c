@@ -1,10 +1,10 @@
 /* A flame graph as one SVG file. It needs its script only for zooming. */
 #include <string.h>
 
+#include "analysis/call_tree.h"
 #include "base/quantity.h"
 #include "base/text.h"
 #include "output/export/export.h"
-#include "views/call_tree.h"
 
 enum { ROW_HEIGHT = 17, TOP = 48, LONGEST_NAME_BYTES = 400 };
 
@@ -58,7 +58,7 @@ static void add_frame(struct flame *flame, const struct call_node *node, int64_t
 {
     const char *name = node->depth ? function_name(flame->profile, node->function) : "all";
     const char *object = node->depth ? function_object_name(flame->profile, node->function) : "";
-    double percent = 100 * (double)node->total.ns / flame->whole_ns;
+    double percent = 100 * (double)node->total.value / flame->whole_ns;
     struct buffer *out = &flame->frames;
     buffer_format(
         out, "<svg class=\"frame%s\" x=\"%.5f%%\" y=\"%u\" width=\"%.5f%%\" height=\"%d\"><title>",
@@ -66,8 +66,8 @@ static void add_frame(struct flame *flame, const struct call_node *node, int64_t
         TOP + node->depth * ROW_HEIGHT, percent, ROW_HEIGHT);
     add_xml(out, name);
     buffer_format(out, "%s\n%.2f%%, %s, %s samples\n", node->inlined ? " (inlined)" : "", percent,
-                  quantity_duration(node->total.ns).text,
-                  quantity_count((int64_t)node->total.samples).text);
+                  quantity_duration(node->total.value).text,
+                  quantity_count((int64_t)node->total.count).text);
     add_xml(out, object);
     buffer_format(out,
                   "</title><rect width=\"100%%\" height=\"%d\" fill=\"hsl(%u,%d%%,%u%%)\"/><text "
@@ -81,13 +81,13 @@ static void add_frame(struct flame *flame, const struct call_node *node, int64_t
 static void add_subtree(struct flame *flame, uint32_t id, int64_t left_ns)
 {
     struct call_node node = call_tree_node(flame->tree, id);
-    if ((double)node.total.ns < LEAST_SHARE * flame->whole_ns)
+    if ((double)node.total.value < LEAST_SHARE * flame->whole_ns)
         return;
     add_frame(flame, &node, left_ns);
     struct call_children children = call_tree_children(flame->tree, id);
     for (uint32_t child = children.first; child < children.first + children.count; child++) {
         add_subtree(flame, child, left_ns);
-        left_ns += call_tree_node(flame->tree, child).total.ns;
+        left_ns += call_tree_node(flame->tree, child).total.value;
     }
 }
 
@@ -98,9 +98,9 @@ static void add_heading(struct buffer *out, const struct export_job *job, struct
     add_xml(out,
             *selection->profile->command ? selection->profile->command : selection->profile->path);
     buffer_format(out, "</text>\n<text x=\"6\" y=\"38\">%s of %s, %s samples",
-                  quantity_duration(sum.ns).text,
+                  quantity_duration(sum.value).text,
                   job->metric == METRIC_WALL ? "running and waiting" : "CPU time",
-                  quantity_count((int64_t)sum.samples).text);
+                  quantity_count((int64_t)sum.count).text);
     if (*selection->filter)
         buffer_add_text(out, ", in ");
     add_xml(out, selection->filter);
@@ -111,7 +111,7 @@ void export_svg(const struct export_job *job)
 {
     struct stack_weights weights = stack_weights_of(job->selection, job->metric);
     struct flame flame = {job->selection->profile, call_tree_create(&weights, false),
-                          (double)MAX(weights.sum.ns, 1)};
+                          (double)MAX(weights.sum.value, 1)};
     add_heading(&flame.frames, job, weights.sum);
     add_subtree(&flame, CALL_TREE_ROOT, 0);
     fprintf(job->out,

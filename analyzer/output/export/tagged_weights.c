@@ -1,6 +1,6 @@
 #include "output/export/tagged_weights.h"
 
-#include "views/fold.h"
+#include "analysis/fold.h"
 
 static void tag_samples(struct tagged_weights *weights, const struct profile *profile,
                         uint32_t label, uint32_t *sets)

@@ -3,11 +3,11 @@
 #include <math.h>
 #include <string.h>
 
+#include "analysis/function_name.h"
 #include "base/clock.h"
 #include "base/id_map.h"
 #include "output/export/export.h"
 #include "output/json_text.h"
-#include "views/function_name.h"
 
 /* Labels belong to no process, so they get a pid that no process has. */
 static const struct thread_id labels_track = {1 << 30, 1 << 30};
@@ -167,7 +167,7 @@ static void write_samples(struct trace *trace)
     const struct profile_samples *samples = &profile->samples;
     for (size_t i = 0; i < samples->count && !ferror(trace->out); i++) {
         if (!selection_keeps(trace->selection, i) ||
-            !profile->weights.items[samples->weight[i]].samples)
+            !profile->weights.items[samples->weight[i]].count)
             continue;
         const char *name =
             function_name(profile, profile_stack_leaf(profile, samples->stack[i])->function);

@@ -47,7 +47,7 @@ static void add_stack(struct folded *folded, char *text, int64_t count)
                                                  .stack = stack});
 }
 
-static bool take_line(struct folded *folded, const struct input *input, char *line,
+static bool take_line(struct folded *folded, const struct import_input *input, char *line,
                       struct error *error)
 {
     size_t length = strlen(line);
@@ -78,7 +78,8 @@ static bool take_line(struct folded *folded, const struct input *input, char *li
     return true;
 }
 
-bool folded_import(struct input *input, const struct import_target *target, struct error *error)
+bool folded_import(struct import_input *input, const struct import_target *target,
+                   struct error *error)
 {
     struct stream_header header = {.period_ns = ASSUMED_PERIOD_NS,
                                    .rank = RECORD_NO_RANK,

@@ -9,17 +9,19 @@
 
 /* Each `recognises` takes nothing from the input, and each `import` reads it all. */
 bool stream_copy_recognises(struct cursor start);
-bool stream_copy_import(struct input *input, const struct import_target *target,
+bool stream_copy_import(struct import_input *input, const struct import_target *target,
                         struct error *error);
 
 bool gmon_recognises(struct cursor start);
-bool gmon_import(struct input *input, const struct import_target *target, struct error *error);
+bool gmon_import(struct import_input *input, const struct import_target *target,
+                 struct error *error);
 
 bool perf_script_recognises(struct cursor start);
-bool perf_script_import(struct input *input, const struct import_target *target,
+bool perf_script_import(struct import_input *input, const struct import_target *target,
                         struct error *error);
 
-bool folded_import(struct input *input, const struct import_target *target, struct error *error);
+bool folded_import(struct import_input *input, const struct import_target *target,
+                   struct error *error);
 
 /* Ends the stream that a reader has written, if `sound`, and destroys the writer. */
 bool import_conclude(struct stream_writer *writer, bool sound, int64_t end_ns,

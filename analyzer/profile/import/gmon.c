@@ -12,7 +12,7 @@
 enum { MAX_FILE_BYTES = 1 << 30, MAX_POINTS_IN_BIN = 16, DEFAULT_RATE = 100 };
 
 struct gmon {
-    const struct input *input;
+    const struct import_input *input;
     const struct elf_file *program;
     size_t address_bytes;
     struct stream_writer *writer;
@@ -20,7 +20,7 @@ struct gmon {
     uint64_t widest_bin;
 };
 
-struct histogram {
+struct gmon_histogram {
     uint64_t low, high;
     uint32_t bins, rate;
 };
@@ -32,9 +32,9 @@ bool gmon_recognises(struct cursor start)
            cursor_u32(&start) == GMON_VERSION;
 }
 
-static struct histogram take_histogram(const struct gmon *gmon, struct cursor *cursor)
+static struct gmon_histogram take_histogram(const struct gmon *gmon, struct cursor *cursor)
 {
-    struct histogram histogram = {.low = cursor_unsigned(cursor, gmon->address_bytes)};
+    struct gmon_histogram histogram = {.low = cursor_unsigned(cursor, gmon->address_bytes)};
     histogram.high = cursor_unsigned(cursor, gmon->address_bytes);
     histogram.bins = cursor_u32(cursor);
     histogram.rate = cursor_u32(cursor);
@@ -63,7 +63,7 @@ static void add_bin(struct gmon *gmon, uint64_t start, uint64_t width, uint64_t 
 
 static bool add_histogram(struct gmon *gmon, struct cursor *cursor, struct error *error)
 {
-    struct histogram histogram = take_histogram(gmon, cursor);
+    struct gmon_histogram histogram = take_histogram(gmon, cursor);
     struct cursor bins = cursor_slice(cursor, UINT64_C(2) * histogram.bins);
     if (cursor->failed)
         return true;
@@ -148,7 +148,7 @@ static bool offer_program(const struct object_record *object, const struct impor
     return done;
 }
 
-static bool import_with(struct input *input, const struct elf_file *program,
+static bool import_with(struct import_input *input, const struct elf_file *program,
                         const struct import_target *target, struct error *error)
 {
     struct cursor file = input_peek(input, MAX_FILE_BYTES);
@@ -173,7 +173,8 @@ static bool import_with(struct input *input, const struct elf_file *program,
     return import_conclude(gmon.writer, sound, 0, target, error);
 }
 
-bool gmon_import(struct input *input, const struct import_target *target, struct error *error)
+bool gmon_import(struct import_input *input, const struct import_target *target,
+                 struct error *error)
 {
     const struct import_source *source = input->source;
     if (!source->program)

@@ -32,7 +32,7 @@ static bool begins_with(struct cursor start, const char *bytes)
 }
 
 /* A live stream must be known as soon as its first block comes, however little that is. */
-static struct cursor wait_for_start(struct input *input)
+static struct cursor wait_for_start(struct import_input *input)
 {
     struct cursor start = input_peek(input, 1);
     while (!input->ended && cursor_left(&start) < RECOGNISED_WITHIN_BYTES &&
@@ -41,7 +41,8 @@ static struct cursor wait_for_start(struct input *input)
     return start;
 }
 
-static bool dispatch(struct input *input, const struct import_target *target, struct error *error)
+static bool dispatch(struct import_input *input, const struct import_target *target,
+                     struct error *error)
 {
     const char *name = input->source->name;
     struct cursor start = wait_for_start(input);
@@ -76,7 +77,7 @@ static bool dispatch(struct input *input, const struct import_target *target, st
 bool import_run(const struct import_source *source, const struct import_target *target,
                 struct error *error)
 {
-    struct input input = {.source = source};
+    struct import_input input = {.source = source};
     bool done = dispatch(&input, target, error);
     input_free(&input);
     return done;

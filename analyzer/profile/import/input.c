@@ -10,7 +10,7 @@
 
 enum { READ_BYTES = 64 << 10, MAX_LINE_BYTES = 16 << 20 };
 
-void input_free(struct input *input)
+void input_free(struct import_input *input)
 {
     buffer_free(&input->bytes);
     buffer_free(&input->unconverted);
@@ -25,7 +25,7 @@ static void drop_front(struct buffer *buffer, size_t bytes)
         memmove(buffer->items, buffer->items + bytes, buffer->count);
 }
 
-static void convert(struct input *input)
+static void convert(struct import_input *input)
 {
     char *from = input->unconverted.items;
     size_t left = input->unconverted.count;
@@ -40,7 +40,7 @@ static void convert(struct input *input)
     drop_front(&input->unconverted, input->unconverted.count - left);
 }
 
-static void read_more(struct input *input)
+static void read_more(struct import_input *input)
 {
     const struct import_source *source = input->source;
     struct stat status;
@@ -62,7 +62,7 @@ static void read_more(struct input *input)
         input->ended = !error_system(&input->failure, EINTR, "%s", source->name);
 }
 
-struct cursor input_peek(struct input *input, size_t wanted)
+struct cursor input_peek(struct import_input *input, size_t wanted)
 {
     while (input->bytes.count - input->taken < wanted && !input->ended) {
         drop_front(&input->bytes, input->taken);
@@ -73,12 +73,12 @@ struct cursor input_peek(struct input *input, size_t wanted)
                        input->bytes.count - input->taken);
 }
 
-void input_take(struct input *input, size_t bytes)
+void input_take(struct import_input *input, size_t bytes)
 {
     input->taken += bytes;
 }
 
-void input_begin_text(struct input *input)
+void input_begin_text(struct import_input *input)
 {
     struct cursor start = input_peek(input, 3);
     uint16_t mark = cursor_u16(&start);
@@ -95,7 +95,7 @@ void input_begin_text(struct input *input)
     convert(input);
 }
 
-char *input_line(struct input *input)
+char *input_line(struct import_input *input)
 {
     size_t length = 0;
     size_t available = 0;
@@ -126,7 +126,7 @@ char *input_line(struct input *input)
     return line;
 }
 
-bool input_refuse(const struct input *input, struct error *error, const char *format, ...)
+bool input_refuse(const struct import_input *input, struct error *error, const char *format, ...)
 {
     char cause[1024];
     va_list arguments;
@@ -137,7 +137,7 @@ bool input_refuse(const struct input *input, struct error *error, const char *fo
                      cause);
 }
 
-bool input_check(const struct input *input, struct error *error)
+bool input_check(const struct import_input *input, struct error *error)
 {
     if (input->failure.kind)
         *error = input->failure;

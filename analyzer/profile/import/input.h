@@ -8,7 +8,7 @@
 #include "profile/import/import.h"
 
 /* Begin with `{.source = source}`. */
-struct input {
+struct import_input {
     const struct import_source *source;
     struct buffer bytes;
     size_t taken; /* of `bytes` */
@@ -21,18 +21,18 @@ struct input {
     struct buffer unconverted;
 };
 
-void input_free(struct input *input);
+void input_free(struct import_input *input);
 
 /* What has arrived and is not yet taken, after waiting until that is `wanted` bytes or the end. */
-struct cursor input_peek(struct input *input, size_t wanted);
-void input_take(struct input *input, size_t bytes);
+struct cursor input_peek(struct import_input *input, size_t wanted);
+void input_take(struct import_input *input, size_t bytes);
 
 /* Steps over a byte-order mark, and from then on converts UTF-16. */
-void input_begin_text(struct input *input);
+void input_begin_text(struct import_input *input);
 /* The next line with no white space at its end, valid until the next call; NULL at the end. */
-char *input_line(struct input *input);
+char *input_line(struct import_input *input);
 /* Fails with the name and the current line before the message. */
-bool input_refuse(const struct input *input, struct error *error, const char *format, ...)
+bool input_refuse(const struct import_input *input, struct error *error, const char *format, ...)
     PRINTF_LIKE(3, 4);
 /* False, with its cause, if the input ended early. */
-bool input_check(const struct input *input, struct error *error);
+bool input_check(const struct import_input *input, struct error *error);

@@ -207,7 +207,7 @@ static void add_notes(const struct script *script)
     buffer_free(&note);
 }
 
-bool perf_script_import(struct input *input, const struct import_target *target,
+bool perf_script_import(struct import_input *input, const struct import_target *target,
                         struct error *error)
 {
     struct script script = {survey_text(input_peek(input, SURVEYED_BYTES))};

@@ -35,7 +35,7 @@ static bool read_zero(const struct block_header *header, const void *stored,
     return found;
 }
 
-static bool copy(struct input *input, size_t bytes, const struct import_target *target,
+static bool copy(struct import_input *input, size_t bytes, const struct import_target *target,
                  struct error *error)
 {
     struct cursor rest = input_peek(input, bytes);
@@ -44,7 +44,7 @@ static bool copy(struct input *input, size_t bytes, const struct import_target *
 }
 
 /* Copies up to the first block that has the stream's header, and that block too. */
-static bool copy_until_zero(struct input *input, const struct import_target *target,
+static bool copy_until_zero(struct import_input *input, const struct import_target *target,
                             struct clock_anchor *zero, struct error *error)
 {
     for (bool found = false; !found;) {
@@ -77,7 +77,7 @@ static bool copy_until_zero(struct input *input, const struct import_target *tar
     return true;
 }
 
-bool stream_copy_import(struct input *input, const struct import_target *target,
+bool stream_copy_import(struct import_input *input, const struct import_target *target,
                         struct error *error)
 {
     struct clock_anchor zero;

@@ -12,7 +12,7 @@ struct header_reader {
     ARRAY(const char *) folders;
 };
 
-struct entry {
+struct path_entry {
     const char *path;
     uint64_t folder;
 };
@@ -74,9 +74,9 @@ static struct cursor read_layout(struct cursor *bytes)
     return cursor_over(start, (size_t)(bytes->next - start));
 }
 
-static bool read_entry(struct header_reader *reader, struct cursor layout, struct entry *entry)
+static bool read_entry(struct header_reader *reader, struct cursor layout, struct path_entry *entry)
 {
-    *entry = (struct entry){0};
+    *entry = (struct path_entry){0};
     if (!cursor_left(&layout))
         cursor_fail(&reader->bytes);
     while (cursor_left(&layout)) {
@@ -92,7 +92,7 @@ static bool read_entry(struct header_reader *reader, struct cursor layout, struc
 }
 
 static void add_file(struct line_table *table, const struct header_reader *reader,
-                     struct entry entry)
+                     struct path_entry entry)
 {
     bool known = entry.folder < reader->folders.count;
     array_push(&table->files, (struct line_file){
@@ -104,7 +104,7 @@ static void add_file(struct line_table *table, const struct header_reader *reade
 
 static void read_described_lists(struct line_table *table, struct header_reader *reader)
 {
-    struct entry entry;
+    struct path_entry entry;
     struct cursor layout = read_layout(&reader->bytes);
     for (uint64_t left = cursor_varint(&reader->bytes); left && read_entry(reader, layout, &entry);
          left--)
@@ -121,9 +121,9 @@ static void read_plain_lists(struct line_table *table, struct header_reader *rea
     array_push(&reader->folders, NULL);
     for (const char *folder; *(folder = cursor_string(&reader->bytes));)
         array_push(&reader->folders, folder);
-    add_file(table, reader, (struct entry){0});
+    add_file(table, reader, (struct path_entry){0});
     for (const char *name; *(name = cursor_string(&reader->bytes));) {
-        add_file(table, reader, (struct entry){name, cursor_varint(&reader->bytes)});
+        add_file(table, reader, (struct path_entry){name, cursor_varint(&reader->bytes)});
         cursor_varint(&reader->bytes); /* its time */
         cursor_varint(&reader->bytes); /* its size */
     }
@@ -155,7 +155,7 @@ void line_table_read_files(struct line_table *table, const struct line_sections 
     array_free(&reader.folders);
 }
 
-struct machine {
+struct line_machine {
     struct line_table *table;
     struct cursor code;
     struct line_row row;
@@ -165,7 +165,7 @@ struct machine {
 
 static const struct line_row FIRST_ROW = {.file = 1, .line = 1};
 
-static void add_row(struct machine *machine)
+static void add_row(struct line_machine *machine)
 {
     struct line_table *table = machine->table;
     if (table->rows.count > machine->first_row) {
@@ -179,7 +179,7 @@ static void add_row(struct machine *machine)
     array_push(&table->rows, machine->row);
 }
 
-static void end_sequence(struct machine *machine)
+static void end_sequence(struct line_machine *machine)
 {
     struct line_table *table = machine->table;
     struct line_sequence sequence = {machine->first_row, table->rows.count - machine->first_row};
@@ -194,7 +194,7 @@ static void end_sequence(struct machine *machine)
     machine->row = FIRST_ROW;
 }
 
-static void run_extended(struct machine *machine)
+static void run_extended(struct line_machine *machine)
 {
     struct cursor operands = cursor_slice(&machine->code, cursor_varint(&machine->code));
     unsigned opcode = cursor_u8(&operands);
@@ -204,7 +204,7 @@ static void run_extended(struct machine *machine)
         machine->row.address = cursor_unsigned(&operands, cursor_left(&operands));
 }
 
-static void run_standard(struct machine *machine, unsigned opcode)
+static void run_standard(struct line_machine *machine, unsigned opcode)
 {
     const struct line_program *program = &machine->table->program;
     struct line_row *row = &machine->row;
@@ -240,7 +240,7 @@ void line_table_read_rows(struct line_table *table, uint64_t code_start)
     if (!program->line_range)
         return;
     struct cursor code = cursor_over(program->code.next, cursor_left(&program->code));
-    struct machine machine = {table, code, FIRST_ROW, .code_start = code_start};
+    struct line_machine machine = {table, code, FIRST_ROW, .code_start = code_start};
     while (cursor_left(&machine.code)) {
         unsigned opcode = cursor_u8(&machine.code);
         if (opcode >= program->first_special) {

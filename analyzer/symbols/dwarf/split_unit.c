@@ -2,7 +2,7 @@
 
 #include <dwarf.h>
 
-struct wish {
+struct query {
     struct split_units *splits;
     struct unit *skeleton;
     uint64_t id;
@@ -64,54 +64,54 @@ static uint64_t split_id(const struct unit *unit, const struct die *root)
     return unit->header.version >= 5 ? unit->header.split_id : root->values[DIE_SPLIT_ID].number;
 }
 
-static bool holds_wished_unit(const struct elf_file *elf, void *context)
+static bool holds_wanted_unit(const struct elf_file *elf, void *context)
 {
-    struct wish *wish = context;
-    struct dwarf_file *file = dwarf_file_create(wish->skeleton->file->context, elf, ".dwo");
+    struct query *query = context;
+    struct dwarf_file *file = dwarf_file_create(query->skeleton->file->context, elf, ".dwo");
     struct cursor index = elf_file_named_contents(elf, ".debug_cu_index");
-    if (!cursor_left(&index) || narrow_to_unit(file, index, wish->id))
+    if (!cursor_left(&index) || narrow_to_unit(file, index, query->id))
         dwarf_file_list_units(file);
     array_each (unit, &file->units) {
         struct die root;
-        (*unit)->skeleton = wish->skeleton;
-        if (!wish->found && unit_read_root(*unit, &root) && split_id(*unit, &root) == wish->id)
-            wish->found = *unit;
+        (*unit)->skeleton = query->skeleton;
+        if (!query->found && unit_read_root(*unit, &root) && split_id(*unit, &root) == query->id)
+            query->found = *unit;
     }
-    if (wish->found)
-        array_push(&wish->splits->files, file);
+    if (query->found)
+        array_push(&query->splits->files, file);
     else
         dwarf_file_destroy(file);
-    return wish->found;
+    return query->found;
 }
 
-static void search_packages(struct wish *wish)
+static void search_packages(struct query *query)
 {
-    struct split_units *splits = wish->splits;
+    struct split_units *splits = query->splits;
     if (splits->package) {
-        holds_wished_unit(splits->package, wish);
+        holds_wanted_unit(splits->package, query);
         return;
     }
     char *path = memory_format("%s.dwp", splits->search->object->path);
-    splits->package = debug_search_split(splits->search, path, holds_wished_unit, wish);
+    splits->package = debug_search_split(splits->search, path, holds_wanted_unit, query);
     free(path);
 }
 
 struct unit *split_units_find(struct split_units *splits, struct unit *skeleton,
                               const struct die *root)
 {
-    struct wish wish = {splits, skeleton, split_id(skeleton, root)};
-    search_packages(&wish);
+    struct query query = {splits, skeleton, split_id(skeleton, root)};
+    search_packages(&query);
     const char *name = unit_string(skeleton, root->values[DIE_SPLIT_NAME]);
-    if (wish.found || !name)
-        return wish.found;
+    if (query.found || !name)
+        return query.found;
     char *path = name[0] == '/' || !skeleton->build_folder
                      ? memory_substring(name, strnlen(name, PATH_MAX))
                      : memory_format("%.*s/%.*s", PATH_MAX, skeleton->build_folder, PATH_MAX, name);
-    if (!debug_search_split(splits->search, path, holds_wished_unit, &wish) &&
+    if (!debug_search_split(splits->search, path, holds_wanted_unit, &query) &&
         !splits->missing_path)
         splits->missing_path = string_pool_keep(skeleton->file->context->pool, path);
     free(path);
-    return wish.found;
+    return query.found;
 }
 
 void split_units_free(struct split_units *splits)

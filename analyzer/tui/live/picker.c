@@ -50,7 +50,7 @@ static void search(struct picker *picker, int direction)
 
 static void press(struct picker *picker, int key)
 {
-    const struct binding *binding = keymap_find(key, situation(picker));
+    const struct key_binding *binding = keymap_find(key, situation(picker));
     const struct row *row = list_current(&picker->list);
     if (!binding || list_act(&picker->list, binding->action))
         return;

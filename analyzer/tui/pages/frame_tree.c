@@ -38,7 +38,7 @@ bool frame_tree_of_diff(struct frame_tree *tree, const struct selection *selecti
                         const struct view_request *request, struct error *error)
 {
     frame_tree_free(tree);
-    tree->comparison = comparison_create(selection, request, error);
+    tree->comparison = comparison_create(selection, view_request_comparison(request), error);
     if (!tree->comparison)
         return false;
     diff_tree_build(&tree->diff, tree->comparison);
@@ -88,8 +88,8 @@ struct frame_node frame_tree_node(const struct frame_tree *tree, uint32_t index)
         .function = root ? NO_ID : call.function,
         .name = root ? "all" : function_name(tree->profile, call.function),
         .object = root ? "" : function_object_name(tree->profile, call.function),
-        .self_ns = call.self.ns,
-        .total_ns = call.total.ns,
+        .self_ns = call.self.value,
+        .total_ns = call.total.value,
         .inlined = !root && call.inlined,
         .has_children = call.has_children,
     };

@@ -3,8 +3,9 @@
  * the selection next changes. */
 #pragma once
 
-#include "views/call_tree.h"
-#include "views/latency/diff_tree.h"
+#include "analysis/call_tree.h"
+#include "analysis/diff_tree.h"
+#include "views/view.h"
 
 enum { FRAME_TREE_ROOT = 0 };
 

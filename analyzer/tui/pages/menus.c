@@ -2,13 +2,13 @@
 
 #include <string.h>
 
+#include "analysis/function_name.h"
 #include "base/file.h"
 #include "base/quantity.h"
 #include "tui/pages/table_page.h"
 #include "tui/questions.h"
 #include "tui/screen.h"
 #include "tui/subject.h"
-#include "views/function_name.h"
 
 enum { WHY_LEAST_INTERVALS = 2, INSTANCES_LISTED = 1000 };
 

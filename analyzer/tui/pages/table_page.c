@@ -3,6 +3,7 @@
 #include <ctype.h>
 #include <string.h>
 
+#include "analysis/function_name.h"
 #include "base/clock.h"
 #include "tui/pages/flame_page.h"
 #include "tui/pages/kept_request.h"
@@ -13,7 +14,6 @@
 #include "tui/screen.h"
 #include "tui/subject.h"
 #include "tui/widgets/list.h"
-#include "views/function_name.h"
 #include "views/text_fit.h"
 
 enum { TITLE_NAME_WIDTH = 48, REST_FACTOR = 20 };
@@ -26,7 +26,7 @@ struct table_page {
     struct list list;
     size_t part; /* from 1, if the list is that secondary table of `whole` */
     struct table whole;
-    uint64_t edition; /* the screen's, when it was last built */
+    uint64_t request_generation; /* the screen's, when it was last built */
     int64_t resting_until_ns;
     bool placed; /* the cursor has been put where the eye should start */
 };
@@ -175,11 +175,12 @@ static void rebuild(struct page *base, struct screen *screen)
 {
     struct table_page *page = (struct table_page *)base;
     struct error error = {0};
-    if (page->edition == screen->edition && clock_monotonic_ns() < page->resting_until_ns)
+    if (page->request_generation == screen->request_generation &&
+        clock_monotonic_ns() < page->resting_until_ns)
         return;
     int64_t began_ns = clock_read_ns(CLOCK_THREAD_CPUTIME_ID);
     build(page, screen, &error);
-    page->edition = screen->edition;
+    page->request_generation = screen->request_generation;
     page->resting_until_ns =
         clock_monotonic_ns() + REST_FACTOR * (clock_read_ns(CLOCK_THREAD_CPUTIME_ID) - began_ns);
 }

@@ -11,7 +11,7 @@
 #include "tui/keymap.h"
 #include "views/text_fit.h"
 
-static void add_binding(struct buffer *out, const struct binding *binding, int width)
+static void add_binding(struct buffer *out, const struct key_binding *binding, int width)
 {
     size_t start = out->count;
     buffer_add_text(out, "  ");

@@ -19,8 +19,8 @@ struct timeline {
     ARRAY(struct track) tracks;
     struct string_pool label_names;
     ARRAY(uint32_t)
-    thread_order; /* busiest first, as of `order_epoch`; then those that came since */
-    uint64_t order_epoch;
+    thread_order; /* busiest first, as of `order_generation`; then those that came since */
+    uint64_t order_generation;
     uint32_t function; /* that has a track, or NO_ID */
     struct scroll scroll;
 

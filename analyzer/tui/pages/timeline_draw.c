@@ -56,8 +56,8 @@ static void update_activity(struct timeline *timeline, const struct screen *scre
             array_push(&threads, timeline->tracks.items[index].id);
     }
     activity_update(&timeline->activity, screen->session->selection,
-                    &(struct activity_request){timeline->axis, screen->epoch, timeline->function,
-                                               threads.items, threads.count});
+                    &(struct activity_request){timeline->axis, screen->filter_generation,
+                                               timeline->function, threads.items, threads.count});
     array_free(&threads);
 }
 

@@ -1,14 +1,14 @@
 #include <string.h>
 
+#include "analysis/function_name.h"
 #include "tui/pages/timeline.h"
 #include "tui/screen.h"
-#include "views/function_name.h"
 
 static int compare_threads(const void *first, const void *second, void *context)
 {
     const struct selection *selection = context;
     uint32_t a = *(const uint32_t *)first, b = *(const uint32_t *)second;
-    int order = COMPARE(selection->threads.items[b].ns, selection->threads.items[a].ns);
+    int order = COMPARE(selection->threads.items[b].value, selection->threads.items[a].value);
     return order ? order : COMPARE(a, b);
 }
 
@@ -16,8 +16,9 @@ static int compare_threads(const void *first, const void *second, void *context)
 static void order_threads(struct timeline *timeline, const struct screen *screen)
 {
     struct selection *selection = screen->session->selection;
-    size_t known = timeline->order_epoch == screen->epoch ? timeline->thread_order.count : 0;
-    timeline->order_epoch = screen->epoch;
+    size_t known =
+        timeline->order_generation == screen->filter_generation ? timeline->thread_order.count : 0;
+    timeline->order_generation = screen->filter_generation;
     timeline->thread_order.count = known;
     for (size_t id = known; id < selection->profile->threads.count; id++)
         array_push(&timeline->thread_order, (uint32_t)id);

@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "base/quantity.h"
-#include "views/latency/why.h"
+#include "views/latency/why_view.h"
 
 /* The chart travels with its table, as a fact that is shown to no one. */
 #define FACT_KEY "chart"
@@ -20,7 +20,9 @@ bool why_chart_build(const struct selection *selection, const struct view_reques
                      struct table *table, struct error *error)
 {
     struct why why;
-    bool analyzed = why_analyze(selection, request, &why, error);
+    bool analyzed = why_analyze(
+        selection, &(struct why_request){request->label, request->slow, request->progress}, &why,
+        error);
     if (analyzed)
         why_tabulate(&why, table);
     if (analyzed && why.count) {

@@ -2,8 +2,8 @@
 
 #include <string.h>
 
+#include "analysis/fold.h"
 #include "base/clock.h"
-#include "views/fold.h"
 
 struct time_axis time_axis_over(int64_t start_ns, int64_t span_ns, int columns)
 {
@@ -85,7 +85,7 @@ static bool is_close_up(const struct activity *activity, const struct profile *p
     return activity->request.axis.column_ns / 16 < profile->period_ns;
 }
 
-struct tally {
+struct activity_tally {
     struct activity *activity;
     const struct selection *selection;
     const bool *holding;  /* by stack, or NULL */
@@ -99,7 +99,8 @@ static inline void add_to_cell(struct activity_cell *cell, int64_t ns, bool kept
     add_ns(&cell->kept_kernel_ns, kept && in_kernel ? ns : 0);
 }
 
-static inline void add_to_column(const struct tally *tally, size_t sample, int column, int64_t ns)
+static inline void add_to_column(const struct activity_tally *tally, size_t sample, int column,
+                                 int64_t ns)
 {
     const struct profile *profile = tally->selection->profile;
     uint32_t stack = profile->samples.stack[sample];
@@ -119,13 +120,14 @@ static struct activity_cell sum_of(const struct selection *selection, size_t sam
     const struct profile *profile = selection->profile;
     struct activity_cell sum = {0};
     for (; sample < end; sample++)
-        add_to_cell(&sum, profile->weights.items[profile->samples.weight[sample]].ns,
+        add_to_cell(&sum, profile->weights.items[profile->samples.weight[sample]].value,
                     selection_keeps(selection, sample), false);
     return sum;
 }
 
 /* Shares a sample among the columns that its period reaches. */
-static void spread_over_columns(const struct tally *tally, size_t sample, int column, int64_t ns)
+static void spread_over_columns(const struct activity_tally *tally, size_t sample, int column,
+                                int64_t ns)
 {
     const struct profile *profile = tally->selection->profile;
     struct time_axis axis = tally->activity->request.axis;
@@ -150,7 +152,7 @@ static void add_samples(struct activity *activity, const struct selection *selec
     for (size_t i = 0; i < activity->threads.count; i++)
         rows[activity->threads.items[i]] = ACTIVITY_FIRST_THREAD + (uint32_t)i;
 
-    const struct tally tally = {activity, selection, holding, rows};
+    const struct activity_tally tally = {activity, selection, holding, rows};
     bool close_up = is_close_up(activity, profile);
     size_t sample = profile_sample_at(profile, time_axis_time(axis, first));
     for (int column = first; column < axis.columns; column++) {
@@ -160,7 +162,7 @@ static void add_samples(struct activity *activity, const struct selection *selec
             sample = end;
         }
         for (; sample < end; sample++) {
-            int64_t ns = profile->weights.items[samples->weight[sample]].ns;
+            int64_t ns = profile->weights.items[samples->weight[sample]].value;
             if (close_up)
                 spread_over_columns(&tally, sample, column, ns);
             else
@@ -197,7 +199,7 @@ static void add_spans(struct activity *activity, const struct profile *profile, 
 static bool asks_the_same(const struct activity *activity, const struct activity_request *request)
 {
     const struct activity_request *former = &activity->request;
-    return activity->cells.count && former->epoch == request->epoch &&
+    return activity->cells.count && former->filter_generation == request->filter_generation &&
            former->function == request->function && former->axis.columns == request->axis.columns &&
            former->axis.origin_ns == request->axis.origin_ns &&
            former->axis.column_ns == request->axis.column_ns &&

@@ -31,7 +31,7 @@ enum { ACTIVITY_ALL, ACTIVITY_FUNCTION, ACTIVITY_FIRST_THREAD };
 struct activity_request {
     struct time_axis axis;
     /* Must change when the selection may keep other samples than it did. */
-    uint64_t epoch;
+    uint64_t filter_generation;
     uint32_t function; /* for ACTIVITY_FUNCTION, the time with it on the stack; or NO_ID */
     const uint32_t *threads;
     size_t thread_count;

@@ -4,7 +4,7 @@
 
 enum { HINT_GAP = 2 };
 
-static int hint_width(const struct binding *binding)
+static int hint_width(const struct key_binding *binding)
 {
     struct buffer key = {0};
     keymap_add_hint_key(&key, binding);
@@ -21,7 +21,7 @@ static void fill_row(int *widths, const int *shown, int width, uint64_t situatio
         for (size_t step = 0; step < keymap_count; step++) {
             /* The way out and the help stand last, and are the last to be given up. */
             size_t i = rank ? step : keymap_count - 1 - step;
-            const struct binding *binding = &keymap[i];
+            const struct key_binding *binding = &keymap[i];
             if (!binding->hint || binding->rank != rank || (shown && shown[i]) ||
                 keymap_find(binding->keys[0], situation) != binding)
                 continue;

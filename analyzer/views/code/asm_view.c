@@ -61,7 +61,7 @@ static struct address_ranges find_regions(const struct asm_listing *listing)
         struct address_range region = {site->key, site->key + UNNAMED_WINDOW_BYTES};
         struct address_range *last = regions.count ? array_last(&regions) : NULL;
         bool named = binary_symbol_extent(listing->binary, site->key, &region.start, &region.end);
-        if (!named && !site->self.samples && !site->inlined.samples)
+        if (!named && !site->self.count && !site->inlined.count)
             continue;
         if (last && region.start < last->end)
             last->end = MAX(last->end, region.end);
@@ -127,7 +127,7 @@ static void add_branch_target(struct asm_listing *listing, uint64_t address, boo
         buffer_format(text, " <%s+%#jx>", frames[count - 1].function, (uintmax_t)(address - start));
 }
 
-static const char *annotated(struct asm_listing *listing, const struct instruction *instruction,
+static const char *annotated(struct asm_listing *listing, const struct disassembled *instruction,
                              uint32_t callee)
 {
     struct buffer text = {0};
@@ -173,7 +173,7 @@ static bool is_wanted(const struct asm_listing *listing, const struct symbol_fra
 }
 
 static void add_instruction(struct asm_listing *listing, uint64_t address,
-                            const struct instruction *instruction)
+                            const struct disassembled *instruction)
 {
     uint64_t end = address + instruction->length_bytes;
     struct heat_site site = heat_between(&listing->heat, address, end);
@@ -208,7 +208,7 @@ static void add_region(struct asm_listing *listing, struct address_range region)
     for (uint64_t address = region.start;
          address < region.end &&
          (length = binary_read(listing->binary, address, bytes, sizeof bytes));) {
-        struct instruction instruction;
+        struct disassembled instruction;
         disassembler_decode(listing->disassembler, bytes, length, address, &instruction);
         add_instruction(listing, address, &instruction);
         address += MIN(instruction.length_bytes, region.end - address);

@@ -12,7 +12,7 @@ enum operand_use {
     OPERAND_MEMORY, /* `target` is read or written, or its address taken */
 };
 
-struct instruction {
+struct disassembled {
     size_t length_bytes; /* at least 1 */
     char text[224];
     enum operand_use use;
@@ -25,4 +25,4 @@ void disassembler_destroy(struct disassembler *disassembler);
 
 /* Decodes the first of `length` bytes, at least 1. What is not understood comes back as data. */
 void disassembler_decode(struct disassembler *disassembler, const uint8_t *bytes, size_t length,
-                         uint64_t address, struct instruction *instruction);
+                         uint64_t address, struct disassembled *instruction);

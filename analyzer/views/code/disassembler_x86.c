@@ -93,15 +93,15 @@ static size_t vector_instruction_length(const uint8_t *bytes, size_t length)
     return code.failed ? 0 : (size_t)(code.next - bytes);
 }
 
-static void describe_as_data(const uint8_t *bytes, size_t length, struct instruction *instruction)
+static void describe_as_data(const uint8_t *bytes, size_t length, struct disassembled *instruction)
 {
-    *instruction = (struct instruction){.length_bytes = length};
+    *instruction = (struct disassembled){.length_bytes = length};
     char *next = stpcpy(instruction->text, ".byte   ");
     for (size_t i = 0; i < length; i++)
         next += snprintf(next, sizeof ",0x00", "%s0x%02x", i ? "," : "", bytes[i]);
 }
 
-static void find_target(const cs_insn *decoded, struct instruction *instruction)
+static void find_target(const cs_insn *decoded, struct disassembled *instruction)
 {
     const char *operands = decoded->op_str, *relative = strstr(operands, "(%rip)");
     char *end;
@@ -119,13 +119,13 @@ static void find_target(const cs_insn *decoded, struct instruction *instruction)
 }
 
 void disassembler_decode(struct disassembler *disassembler, const uint8_t *bytes, size_t length,
-                         uint64_t address, struct instruction *instruction)
+                         uint64_t address, struct disassembled *instruction)
 {
     size_t vector_length = vector_instruction_length(bytes, length);
     cs_insn *decoded = NULL;
     size_t count = disassembler->disasm(disassembler->handle, bytes, length, address, 1, &decoded);
     if (count && (!vector_length || decoded->size == vector_length)) {
-        *instruction = (struct instruction){.length_bytes = decoded->size};
+        *instruction = (struct disassembled){.length_bytes = decoded->size};
         snprintf(instruction->text, sizeof instruction->text, decoded->op_str[0] ? "%-7s %s" : "%s",
                  decoded->mnemonic, decoded->op_str);
         find_target(decoded, instruction);
@@ -149,9 +149,9 @@ void disassembler_destroy(struct disassembler *disassembler)
 }
 
 void disassembler_decode(struct disassembler *disassembler, const uint8_t *bytes, size_t length,
-                         uint64_t address, struct instruction *instruction)
+                         uint64_t address, struct disassembled *instruction)
 {
     (void)disassembler, (void)bytes, (void)length, (void)address;
-    *instruction = (struct instruction){.length_bytes = 1};
+    *instruction = (struct disassembled){.length_bytes = 1};
 }
 #endif

@@ -17,7 +17,7 @@ struct callee_sums {
     ARRAY(struct weight) weights;
 };
 
-struct tally {
+struct heat_tally {
     const struct profile *profile;
     struct heat heat;
     ARRAY(struct visit) visits;
@@ -40,7 +40,7 @@ static uint32_t site_id(struct heat *heat, struct id_map *ids, uint64_t key, uin
     return id;
 }
 
-static void find_visits(struct tally *tally, uint32_t function, heat_key *key_of)
+static void find_visits(struct heat_tally *tally, uint32_t function, heat_key *key_of)
 {
     const struct profile *profile = tally->profile;
     struct id_map site_ids = {0};
@@ -62,13 +62,13 @@ static void find_visits(struct tally *tally, uint32_t function, heat_key *key_of
     id_map_free(&site_ids);
 }
 
-static struct visit_list visits_of(const struct tally *tally, uint32_t stack)
+static struct visit_list visits_of(const struct heat_tally *tally, uint32_t stack)
 {
     return stack == STACK_EMPTY ? (struct visit_list){0}
                                 : tally->by_location[tally->profile->stacks.items[stack].location];
 }
 
-static bool visits_site(const struct tally *tally, struct visit_list list, uint32_t site)
+static bool visits_site(const struct heat_tally *tally, struct visit_list list, uint32_t site)
 {
     for (uint32_t i = 0; i < list.count; i++)
         if (tally->visits.items[list.first + i].site == site)
@@ -76,7 +76,7 @@ static bool visits_site(const struct tally *tally, struct visit_list list, uint3
     return false;
 }
 
-static bool is_counted_further_out(const struct tally *tally, uint32_t stack, uint32_t site)
+static bool is_counted_further_out(const struct heat_tally *tally, uint32_t stack, uint32_t site)
 {
     while ((stack = tally->outer[stack]) != NO_ID)
         if (visits_site(tally, visits_of(tally, stack), site))
@@ -94,8 +94,8 @@ static void credit(struct callee_sums *sums, uint32_t site, uint32_t callee, str
         array_push(&sums->weights, (struct weight){0});
     }
     weight_add(&sums->weights.items[id], weight);
-    if (sums->weights.items[id].ns > leader->ns)
-        *leader = (struct heat_callee){callee, sums->weights.items[id].ns};
+    if (sums->weights.items[id].value > leader->ns)
+        *leader = (struct heat_callee){callee, sums->weights.items[id].value};
 }
 
 static void free_sums(struct callee_sums *sums)
@@ -104,7 +104,7 @@ static void free_sums(struct callee_sums *sums)
     array_free(&sums->weights);
 }
 
-static void count_own_visits(struct tally *tally, uint32_t stack, struct weight self)
+static void count_own_visits(struct heat_tally *tally, uint32_t stack, struct weight self)
 {
     struct visit_list list = visits_of(tally, stack);
     if (list.count && tally->outer[stack] == NO_ID)
@@ -125,7 +125,7 @@ static void count_own_visits(struct tally *tally, uint32_t stack, struct weight 
     }
 }
 
-static void count_stack(struct tally *tally, uint32_t stack, struct weight self)
+static void count_stack(struct heat_tally *tally, uint32_t stack, struct weight self)
 {
     const struct profile *profile = tally->profile;
     uint32_t parent = profile->stacks.items[stack].parent;
@@ -156,7 +156,7 @@ struct heat heat_of_function(const struct selection *selection, enum metric metr
                              uint32_t function, heat_key *key_of)
 {
     struct stack_weights weights = stack_weights_of(selection, metric);
-    struct tally tally = {
+    struct heat_tally tally = {
         .profile = selection->profile,
         .below = fold_totals(&weights),
         .outer = memory_zeroed(weights.count, sizeof *tally.outer),

@@ -1,7 +1,7 @@
 /* Where in one function the time went: by line or by address, as the caller divides it. */
 #pragma once
 
-#include "views/fold.h"
+#include "analysis/fold.h"
 
 struct heat_callee {
     uint32_t function; /* or NO_ID */

@@ -2,8 +2,8 @@
 
 #include <string.h>
 
+#include "analysis/fold.h"
 #include "base/file.h"
-#include "views/fold.h"
 
 enum { MAX_ROWS = 10 };
 enum { SHARE, PLACE, TEXT, FUNCTION, FILE_PATH, LINE, SELF_SAMPLES, SELF_NS };
@@ -39,7 +39,8 @@ static int compare_places(const void *left, const void *right)
 static int compare_times(const void *left, const void *right)
 {
     const struct inlined_line *a = left, *b = right;
-    return a->self.ns != b->self.ns ? COMPARE(b->self.ns, a->self.ns) : compare_places(a, b);
+    return a->self.value != b->self.value ? COMPARE(b->self.value, a->self.value)
+                                          : compare_places(a, b);
 }
 
 static bool is_inlined_into(const struct profile_frame *frames, uint32_t count, uint32_t function)
@@ -98,14 +99,14 @@ static void add_row(struct table *part, const struct profile *profile,
     row->function = frame.function;
     row->file = frame.file;
     row->line = frame.line;
-    row->cells[SHARE] = cell_share(line->self.ns, whole_ns);
+    row->cells[SHARE] = cell_share(line->self.value, whole_ns);
     row->cells[PLACE] = cell_text(table_format(part, "%s:%u", file_base_name(path), frame.line));
     row->cells[TEXT] = cell_text(text ? table_keep_text(part, text + strspn(text, " \t")) : "");
     row->cells[FUNCTION] = cell_text(function_name(profile, frame.function));
     row->cells[FILE_PATH] = cell_text(path);
     row->cells[LINE] = cell_integer(frame.line);
-    row->cells[SELF_SAMPLES] = cell_count(line->self.samples);
-    row->cells[SELF_NS] = cell_integer(line->self.ns);
+    row->cells[SELF_SAMPLES] = cell_count(line->self.count);
+    row->cells[SELF_NS] = cell_integer(line->self.value);
 }
 
 void inlined_lines_add(const struct selection *selection, enum metric metric, uint32_t function,

@@ -25,15 +25,15 @@ void listing_set_columns(struct table *table, const struct column *columns, size
 void listing_fill_row(const struct heat *heat, struct row *row, struct weight self,
                       struct weight total)
 {
-    row->cells[LISTING_SELF_SAMPLES] = cell_count(self.samples);
-    row->cells[LISTING_TOTAL_SAMPLES] = cell_count(total.samples);
-    row->cells[LISTING_SELF_NS] = cell_integer(self.ns);
-    row->cells[LISTING_TOTAL_NS] = cell_integer(total.ns);
+    row->cells[LISTING_SELF_SAMPLES] = cell_count(self.count);
+    row->cells[LISTING_TOTAL_SAMPLES] = cell_count(total.count);
+    row->cells[LISTING_SELF_NS] = cell_integer(self.value);
+    row->cells[LISTING_TOTAL_NS] = cell_integer(total.value);
     if (!weight_is_zero(self))
-        row->cells[LISTING_SELF_SHARE] = cell_share(self.ns, heat->total.ns);
+        row->cells[LISTING_SELF_SHARE] = cell_share(self.value, heat->total.value);
     if (!weight_is_zero(total))
         row->cells[LISTING_TOTAL_SHARE] = row->cells[LISTING_BAR] =
-            cell_share(total.ns, heat->total.ns);
+            cell_share(total.value, heat->total.value);
 }
 
 static struct row *highest_row(struct table *table, size_t column)
@@ -50,7 +50,7 @@ void listing_finish(const struct heat *heat, const struct selection *selection, 
 {
     const struct profile *profile = selection->profile;
     /* A few stray samples of its own should not draw the eye from the call that took the time. */
-    bool mostly_calls = heat->self.ns < heat->total.ns / 10;
+    bool mostly_calls = heat->self.value < heat->total.value / 10;
     struct row *hottest = highest_row(table, mostly_calls ? LISTING_TOTAL_NS : LISTING_SELF_NS);
     if (hottest)
         hottest->flags |= ROW_FOCUS;
@@ -62,7 +62,7 @@ void listing_finish(const struct heat *heat, const struct selection *selection, 
     else
         table->headline = table_format(
             table, "%s in %s: %s self, %s total. Percentages are of this total.", name, object,
-            quantity_duration(heat->self.ns).text, quantity_duration(heat->total.ns).text);
+            quantity_duration(heat->self.value).text, quantity_duration(heat->total.value).text);
 }
 
 bool listing_frame_is(const struct symbol_frame *frame, const struct profile_function *function)

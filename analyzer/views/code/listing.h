@@ -2,6 +2,7 @@
 #pragma once
 
 #include "views/code/heat.h"
+#include "views/view.h"
 
 /* The columns that a listing begins with. */
 enum listing_column {

@@ -116,9 +116,9 @@ static void add_line(struct source_listing *listing, uint32_t file_id,
     listing_fill_row(heat, row, site.self, site.total);
     row->cells[LINE] = cell_integer(line);
     row->cells[TEXT] = cell_text(text ? table_keep_text(listing->table, text) : "");
-    row->cells[INLINED_SAMPLES] = cell_count(site.inlined.samples);
+    row->cells[INLINED_SAMPLES] = cell_count(site.inlined.count);
     row->cells[FILE_PATH] = cell_text(listing->profile->files.items[file_id]);
-    if (site.next.function != NO_ID && site.next.ns > site.self.ns)
+    if (site.next.function != NO_ID && site.next.ns > site.self.value)
         row->cells[CALLEE] = cell_text(function_name(listing->profile, site.next.function));
 }
 
@@ -225,10 +225,10 @@ static bool build(const struct selection *selection, const struct view_request *
     add_files(&listing, true);
     add_files(&listing, false);
     const struct heat_site *last = array_last(&listing.heat.sites);
-    if (lined_count < listing.heat.sites.count && last->total.ns)
+    if (lined_count < listing.heat.sites.count && last->total.value)
         table_add_note(table, "%s is in code that the compiler gave no line; see the asm view.",
-                       quantity_duration(last->total.ns).text);
-    inlined_lines_add(selection, request->metric, listing.function, listing.heat.total.ns,
+                       quantity_duration(last->total.value).text);
+    inlined_lines_add(selection, request->metric, listing.function, listing.heat.total.value,
                       &listing.files);
     listing_finish(&listing.heat, selection, listing.function, table);
     source_files_free(&listing.files);

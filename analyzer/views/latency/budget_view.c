@@ -1,7 +1,7 @@
 /* Where thread time went: for the whole selection, and then in each label and timer. */
+#include "analysis/budget.h"
+#include "analysis/footprint.h"
 #include "base/quantity.h"
-#include "views/latency/budget.h"
-#include "views/latency/footprint.h"
 #include "views/view.h"
 
 enum { STATE, NS, IDLE_NS, SHARE, BAR, ESTIMATED, MEANING };

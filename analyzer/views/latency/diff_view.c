@@ -2,10 +2,11 @@
 #include <math.h>
 #include <string.h>
 
+#include "analysis/comparison.h"
+#include "analysis/statistics.h"
 #include "base/id_map.h"
 #include "base/quantity.h"
-#include "views/latency/comparison.h"
-#include "views/latency/statistics.h"
+#include "views/view.h"
 
 enum { MOST_NAMED = 3 };
 /* Totals of sides that differ in length by more than this mostly show that. */
@@ -55,7 +56,7 @@ static void fold_side(const struct comparison *comparison, enum side side,
         weight_add(&difference->self[side], functions[i].self);
         weight_add(total, functions[i].total);
         /* The clones that a compiler makes of one function may call each other. */
-        total->ns = MIN(total->ns, source->weights.sum.ns);
+        total->value = MIN(total->value, source->weights.sum.value);
     }
     struct difference *unplaced = &differences->items[MATCH_UNPLACED];
     unplaced->self[side] = unplaced->total[side] = source->weights.items[STACK_EMPTY];
@@ -174,7 +175,7 @@ static const char *describe_side(struct table *table, const struct comparison *c
             table_format(table, " in %s", quantity_duration(statistics_round(divisor * 1e9)).text);
     return table_format(table, "%s%s%s (%s samples%s)", selection->profile->path,
                         *selection->filter ? ", " : "", selection->filter,
-                        quantity_count((int64_t)selection->cpu.samples).text, extent);
+                        quantity_count((int64_t)selection->cpu.count).text, extent);
 }
 
 static void add_facts(struct table *table, const struct comparison *comparison, struct change whole)
@@ -188,7 +189,7 @@ static void add_facts(struct table *table, const struct comparison *comparison, 
         {{"per", NULL, COLUMN_TEXT}, cell_text(comparison_per_name(comparison))},
         {{"base_divisor", NULL, COLUMN_NUMBER}, cell_real(base->divisor)},
         {{"divisor", NULL, COLUMN_NUMBER}, cell_real(comparison->sides[SIDE_NEW].divisor)},
-        {{"base_samples", NULL, COLUMN_COUNT}, cell_count(base->selection->cpu.samples)},
+        {{"base_samples", NULL, COLUMN_COUNT}, cell_count(base->selection->cpu.count)},
         {{"base_ns", NULL, COLUMN_DURATION}, cell_integer(whole.base_ns)},
         {{"ns", NULL, COLUMN_DURATION}, cell_integer(whole.ns)},
         {{"delta_ns", NULL, COLUMN_CHANGE}, cell_integer(whole.delta_ns)},
@@ -201,10 +202,10 @@ static void add_notes(struct table *table, const struct comparison *comparison)
 {
     const struct selection *base = comparison->base, *new = comparison->sides[SIDE_NEW].selection;
     table_add_note(table, "The errors cover sampling, not variation between runs.");
-    if (!base->cpu.samples || !new->cpu.samples)
+    if (!base->cpu.count || !new->cpu.count)
         table_add_note(table,
                        "not enough data: %s holds no samples. Widen it, or record for longer.",
-                       base->cpu.samples ? "the filter" : "the base");
+                       base->cpu.count ? "the filter" : "the base");
     double seconds[] = {comparison_seconds(base), comparison_seconds(new)};
     if (comparison->per == PER_TOTAL &&
         base->profile == new->profile &&fmax(seconds[0], seconds[1]) >
@@ -220,7 +221,8 @@ static void add_notes(struct table *table, const struct comparison *comparison)
 static bool build(const struct selection *selection, const struct view_request *request,
                   struct table *table, struct error *error)
 {
-    struct comparison *comparison = comparison_create(selection, request, error);
+    struct comparison *comparison =
+        comparison_create(selection, view_request_comparison(request), error);
     if (!comparison)
         return false;
     struct differences differences = find_differences(comparison);

@@ -3,7 +3,7 @@
 #include <math.h>
 #include <string.h>
 
-#include "views/latency/distribution.h"
+#include "analysis/distribution.h"
 
 /* Values are sorted as integers. This turns the bits of a double into one that sorts as the double
  * does, and back. */

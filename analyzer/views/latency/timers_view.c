@@ -3,10 +3,10 @@
  * its share under each parent. */
 #include <string.h>
 
+#include "analysis/nesting.h"
+#include "analysis/saturating.h"
 #include "base/id_map.h"
-#include "views/latency/nesting.h"
 #include "views/latency/timer_summary.h"
-#include "views/saturating.h"
 #include "views/view.h"
 
 /* A timer counts as having one parent if no more than this share of its events have none, as
@@ -50,7 +50,7 @@ static const int figure_columns[FIGURE_COUNT] = {SUM, MIN, MEAN, P50, P90,
                                                  P95, P99, P999, MAX, STDDEV};
 
 /* A row in the making. */
-struct entry {
+struct timer_row {
     struct nesting_group group;
     struct timer_summary summary;
     const struct timer_record *record;
@@ -61,7 +61,7 @@ struct entry {
 struct listing {
     const struct profile *profile;
     struct nesting nesting;
-    ARRAY(struct entry) entries;
+    ARRAY(struct timer_row) entries;
     struct table *table;
 };
 
@@ -70,8 +70,8 @@ static void add_entry(struct listing *listing, struct nesting_group group, const
 {
     const struct profile_timer *timer = &listing->profile->timers.items[group.timer];
     array_push(&listing->entries,
-               (struct entry){group, timer_summary_of(timer, events, group.count), &timer->record,
-                              is_share});
+               (struct timer_row){group, timer_summary_of(timer, events, group.count),
+                                  &timer->record, is_share});
 }
 
 /* `ends` comes as where each group's events begin in `events`. */
@@ -149,7 +149,7 @@ static void make_entries(struct listing *listing)
 /* By parent; then timers by their time, before deltas and probes by name. */
 static int compare_entries(const void *left, const void *right)
 {
-    const struct entry *a = left, *b = right;
+    const struct timer_row *a = left, *b = right;
     if (a->group.parent != b->group.parent)
         return COMPARE(a->group.parent, b->group.parent);
     if (a->record->kind != b->record->kind)
@@ -165,7 +165,7 @@ static const char *name_among(const char *const names[], size_t count, unsigned 
     return value < count ? names[value] : "unknown";
 }
 
-static struct row *add_row(const struct listing *listing, const struct entry *entry,
+static struct row *add_row(const struct listing *listing, const struct timer_row *entry,
                            struct table *table)
 {
     static const char *const kinds[] = {"timer", "delta", "probe"};
@@ -216,7 +216,7 @@ static size_t first_entry_under(const struct listing *listing, uint32_t parent)
     return low;
 }
 
-static void list_entry(struct listing *listing, struct entry *entry, uint32_t depth)
+static void list_entry(struct listing *listing, struct timer_row *entry, uint32_t depth)
 {
     struct table *table = listing->table;
     size_t place = table->rows.count;
@@ -229,7 +229,7 @@ static void list_entry(struct listing *listing, struct entry *entry, uint32_t de
         row->cells[NAME] = cell_text(table_format(table, "%s (part)", entry->record->name));
         return;
     }
-    struct entry *entries = listing->entries.items;
+    struct timer_row *entries = listing->entries.items;
     size_t i = first_entry_under(listing, entry->group.timer);
     for (; i < listing->entries.count && entries[i].group.parent == entry->group.timer; i++)
         if (!entries[i].listed && (depth < MOST_DEPTH || entries[i].is_share))

@@ -1,9 +1,11 @@
 /* Where threads were blocked: the main places, and then every function's self and total time. */
+#include "analysis/call_site.h"
+#include "analysis/idleness.h"
+#include "analysis/saturating.h"
 #include "base/id_map.h"
 #include "base/quantity.h"
-#include "views/latency/call_site.h"
-#include "views/latency/idleness.h"
-#include "views/saturating.h"
+#include "views/latency/path_cell.h"
+#include "views/view.h"
 
 enum { MOST_PLACES = 10 };
 
@@ -30,7 +32,7 @@ static const struct column place_columns[] = {
 };
 
 /* One call that blocks, from one caller. */
-struct place {
+struct wait_place {
     uint32_t function, caller;
     bool idle;
     int64_t ns, count, longest_ns;
@@ -44,14 +46,14 @@ struct waits {
     struct weight *stacks[2];
     uint32_t *stack_places[2]; /* by stack: a place plus one */
     struct id_map place_ids[2];
-    ARRAY(struct place) places;
+    ARRAY(struct wait_place) places;
     struct function_list path;
     int64_t preempted_ns;
 };
 
 static uint32_t find_place(struct waits *waits, uint32_t stack, bool idle)
 {
-    struct place place = {FUNCTION_UNPLACED, NO_ID, idle, .stack = stack};
+    struct wait_place place = {FUNCTION_UNPLACED, NO_ID, idle, .stack = stack};
     fold_stack_path(waits->profile, stack, &waits->path);
     if (waits->path.count) {
         size_t at = call_site_of_wait(waits->profile, &waits->path);
@@ -77,12 +79,12 @@ static void count_wait(void *context, const struct span_piece *piece)
     if (piece->state != THREAD_BLOCKED)
         return;
     bool idle = idleness_covers(waits->idleness, piece);
-    saturating_add(&waits->stacks[idle][piece->stack].ns, ns);
+    saturating_add(&waits->stacks[idle][piece->stack].value, ns);
 
     uint32_t *known = &waits->stack_places[idle][piece->stack];
     if (!*known)
         *known = find_place(waits, piece->stack, idle) + 1;
-    struct place *place = &waits->places.items[*known - 1];
+    struct wait_place *place = &waits->places.items[*known - 1];
     saturating_add(&place->ns, ns);
     place->count++;
     if (ns > place->longest_ns) {
@@ -93,7 +95,7 @@ static void count_wait(void *context, const struct span_piece *piece)
 
 static int compare_places(const void *left, const void *right)
 {
-    const struct place *a = left, *b = right;
+    const struct wait_place *a = left, *b = right;
     if (a->idle != b->idle)
         return COMPARE(a->idle, b->idle);
     return a->ns != b->ns ? COMPARE(b->ns, a->ns) : COMPARE(a->stack, b->stack);
@@ -121,7 +123,7 @@ static void add_places(struct waits *waits, struct table *table)
             row->cells[PLACE_UNDER] = cell_text(function_name(profile, place->caller));
         row->cells[PLACE_IDLE] = cell_flag(place->idle);
         fold_stack_path(profile, place->stack, &waits->path);
-        row->cells[PLACE_PATH] = call_site_path_cell(part, profile, &waits->path);
+        row->cells[PLACE_PATH] = path_cell(part, profile, &waits->path);
     }
     if (!waits->places.count || !array_last(&waits->places)->idle)
         part->columns.items[PLACE_IDLE].flags |= COLUMN_FOR_MACHINES;
@@ -135,10 +137,10 @@ struct waiting_function {
 static int compare_functions(const void *left, const void *right)
 {
     const struct waiting_function *a = left, *b = right;
-    const int64_t keys[][2] = {{a->working.self.ns, b->working.self.ns},
-                               {a->working.total.ns, b->working.total.ns},
-                               {a->idle.self.ns, b->idle.self.ns},
-                               {a->idle.total.ns, b->idle.total.ns}};
+    const int64_t keys[][2] = {{a->working.self.value, b->working.self.value},
+                               {a->working.total.value, b->working.total.value},
+                               {a->idle.self.value, b->idle.self.value},
+                               {a->idle.total.value, b->idle.total.value}};
     for (size_t i = 0; i < COUNT_OF(keys); i++)
         if (keys[i][0] != keys[i][1])
             return COMPARE(keys[i][1], keys[i][0]);
@@ -151,14 +153,16 @@ static void add_function(struct table *table, const struct stack_weights *workin
     const struct profile *profile = working->profile;
     struct row *row = table_add_row(table, found->function);
     row->function = found->function;
-    row->flags = found->working.total.ns ? 0 : ROW_FAINT;
+    row->flags = found->working.total.value ? 0 : ROW_FAINT;
     if (found->function != FUNCTION_UNPLACED && profile->functions.items[found->function].inlined)
         row->flags |= ROW_INLINED;
-    row->cells[SELF_NS] = cell_integer(saturating_sum(found->working.self.ns, found->idle.self.ns));
+    row->cells[SELF_NS] =
+        cell_integer(saturating_sum(found->working.self.value, found->idle.self.value));
     row->cells[TOTAL_NS] =
-        cell_integer(saturating_sum(found->working.total.ns, found->idle.total.ns));
-    row->cells[IDLE_NS] = cell_integer(found->idle.total.ns);
-    row->cells[SHARE] = row->cells[BAR] = cell_share(found->working.total.ns, working->sum.ns);
+        cell_integer(saturating_sum(found->working.total.value, found->idle.total.value));
+    row->cells[IDLE_NS] = cell_integer(found->idle.total.value);
+    row->cells[SHARE] = row->cells[BAR] =
+        cell_share(found->working.total.value, working->sum.value);
     row->cells[NAME] = cell_text(function_name(profile, found->function));
     row->cells[OBJECT] = cell_text(function_object_name(profile, found->function));
 }
@@ -170,12 +174,12 @@ static void add_functions(struct table *table, const struct stack_weights *worki
     struct function_weight *idle_functions = fold_functions(idle);
     struct weight unplaced = working->items[STACK_EMPTY], idle_unplaced = idle->items[STACK_EMPTY];
     ARRAY(struct waiting_function) found = {0};
-    if (unplaced.ns || idle_unplaced.ns)
+    if (unplaced.value || idle_unplaced.value)
         array_push(&found, (struct waiting_function){FUNCTION_UNPLACED,
                                                      {unplaced, unplaced},
                                                      {idle_unplaced, idle_unplaced}});
     for (uint32_t i = 0; i < working->profile->functions.count; i++)
-        if (working_functions[i].total.ns || idle_functions[i].total.ns)
+        if (working_functions[i].total.value || idle_functions[i].total.value)
             array_push(&found,
                        (struct waiting_function){i, working_functions[i], idle_functions[i]});
     array_sort(&found, compare_functions);
@@ -189,23 +193,23 @@ static void add_functions(struct table *table, const struct stack_weights *worki
 static void add_summary(struct table *table, const struct stack_weights *working,
                         const struct stack_weights *idle, int64_t preempted_ns)
 {
-    int64_t unplaced_ns = working->items[STACK_EMPTY].ns;
+    int64_t unplaced_ns = working->items[STACK_EMPTY].value;
     table_add_fact(table, (struct column){"blocked_ns", "blocked", COLUMN_DURATION},
-                   cell_integer(saturating_sum(working->sum.ns, idle->sum.ns)));
+                   cell_integer(saturating_sum(working->sum.value, idle->sum.value)));
     table_add_fact(table, (struct column){"idle_ns", NULL, COLUMN_DURATION},
-                   cell_integer(idle->sum.ns));
+                   cell_integer(idle->sum.value));
     table_add_fact(table, (struct column){"unplaced_ns", NULL, COLUMN_DURATION},
-                   cell_integer(saturating_sum(unplaced_ns, idle->items[STACK_EMPTY].ns)));
+                   cell_integer(saturating_sum(unplaced_ns, idle->items[STACK_EMPTY].value)));
     table_add_fact(table, (struct column){"preempted_ns", "waiting for a CPU", COLUMN_DURATION},
                    cell_integer(preempted_ns));
     table_add_fact(table, (struct column){"estimated", NULL, COLUMN_FLAG},
                    cell_flag(working->profile->traits & STREAM_STATES_ESTIMATED));
-    if (idle->sum.ns)
+    if (idle->sum.value)
         table_add_note(table, "Idle threads waited %s for work. That comes last, and has no share.",
-                       quantity_duration(idle->sum.ns).text);
+                       quantity_duration(idle->sum.value).text);
     else
         table->columns.items[IDLE_NS].flags |= COLUMN_FOR_MACHINES;
-    if (unplaced_ns > working->sum.ns / 10)
+    if (unplaced_ns > working->sum.value / 10)
         table_add_note(table, "%s is waiting whose stack was not caught, as with most short waits.",
                        function_name(working->profile, FUNCTION_UNPLACED));
 }

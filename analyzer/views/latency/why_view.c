@@ -1,11 +1,13 @@
 /* The result of `why` as a table, with the distribution before it and the overlaps after. */
+#include "views/latency/why_view.h"
+#include "analysis/call_site.h"
+#include "analysis/saturating.h"
+#include "analysis/statistics.h"
 #include "base/id_map.h"
 #include "base/quantity.h"
 #include "views/caveats.h"
-#include "views/latency/call_site.h"
-#include "views/latency/statistics.h"
-#include "views/latency/why.h"
-#include "views/saturating.h"
+#include "views/latency/path_cell.h"
+#include "views/view.h"
 
 /* clang-format off */
 enum {
@@ -74,7 +76,7 @@ static void add_cause(const struct why *why, const struct why_cause *cause, stru
     if (cause->worst != NO_ID)
         cells[WORST] = cell_integer((int64_t)cause->worst + 1);
     cells[OBJECT] = cell_text(function_object_name(profile, cause->function));
-    cells[PATH] = call_site_path_cell(table, profile, &cause->path);
+    cells[PATH] = path_cell(table, profile, &cause->path);
 }
 
 enum { BIN_FROM, BIN_TO, BIN_COUNT, BIN_BAR, BIN_SLOW, BIN_TYPICAL };
@@ -244,7 +246,9 @@ static bool build(const struct selection *selection, const struct view_request *
                   struct table *table, struct error *error)
 {
     struct why why;
-    bool analyzed = why_analyze(selection, request, &why, error);
+    bool analyzed = why_analyze(
+        selection, &(struct why_request){request->label, request->slow, request->progress}, &why,
+        error);
     if (analyzed)
         why_tabulate(&why, table);
     why_free(&why);

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/array.h"
-#include "ring/rendezvous.h"
+#include "timer_ring/rendezvous.h"
 
 struct inbox_socket {
     int fd;

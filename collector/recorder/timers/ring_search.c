@@ -7,7 +7,7 @@
 #include <unistd.h>
 
 #include "base/clock.h"
-#include "ring/ring_reader.h"
+#include "timer_ring/ring_reader.h"
 
 #define FIRST_INTERVAL_NS (50 * NS_PER_MS)
 #define LAST_INTERVAL_NS (2 * NS_PER_SECOND)

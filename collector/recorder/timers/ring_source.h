@@ -5,8 +5,8 @@
 #include "recorder/timers/recording_windows.h"
 #include "recorder/timers/tid_map.h"
 #include "recorder/timers/timer_rings.h"
-#include "ring/ring_reader.h"
-#include "ring/tsc_scale.h"
+#include "timer_ring/ring_reader.h"
+#include "timer_ring/tsc_scale.h"
 
 /* What all sources of a recording share. */
 struct ring_setting {

@@ -1,7 +1,7 @@
 #include "recorder/timers/tid_map.h"
 
-#include "sampler/process_tree.h"
-#include "sampler/target/proc.h"
+#include "proc/proc.h"
+#include "proc/process_tree.h"
 
 enum { MAX_THREADS_REMEMBERED = 1 << 16 };
 

@@ -6,7 +6,7 @@
 #include "recorder/timers/ring_inbox.h"
 #include "recorder/timers/ring_search.h"
 #include "recorder/timers/ring_source.h"
-#include "ring/tsc.h"
+#include "timer_ring/tsc.h"
 
 /* A new process brings its ring to us, if it can, and most have none. */
 #define FIRST_SEARCH_NS (100 * NS_PER_MS)

@@ -125,7 +125,7 @@ static void announce(struct ledger *ledger, struct ledger_thread *thread)
     enum thread_state shown = ledger->paused ? THREAD_ABSENT : thread->state;
     stream_writer_state(ledger->writer, thread->since_ns, thread->id, shown);
     thread->wants_stack = shown == THREAD_BLOCKED;
-    thread->stirred = false;
+    thread->ran_since_read = false;
     if (thread->wants_stack && !thread->queued) {
         thread->queued = true;
         array_push(&ledger->waiting, thread->id.tid);
@@ -171,8 +171,9 @@ static struct tick_clock *clock_behind(struct ledger_thread *thread,
 }
 
 /* The clock also runs during part of each switch, so its reading is the better figure. */
-static void believe(struct ledger *ledger, struct ledger_thread *thread, struct tick_clock *clock,
-                    const struct clock_reading *reading, int64_t patience_ns)
+static void apply_reading(struct ledger *ledger, struct ledger_thread *thread,
+                          struct tick_clock *clock, const struct clock_reading *reading,
+                          int64_t patience_ns)
 {
     int64_t unseen_ns = reading->count_ns - clock->seen_ns;
     advance(ledger, thread, clock, MAX(unseen_ns, 0), reading->time_ns, patience_ns);
@@ -193,7 +194,7 @@ bool ledger_tick(struct ledger *ledger, struct ledger_thread *thread,
     count_running(ledger, thread, reading->time_ns, patience_ns);
     struct tick_clock *clock = clock_on(thread, reading->cpu);
     if (reading->count_ns >= 0)
-        believe(ledger, thread, clock, reading, patience_ns);
+        apply_reading(ledger, thread, clock, reading, patience_ns);
     else if (!ledger->states)
         advance(ledger, thread, clock, period_ns, reading->time_ns, patience_ns);
     clock->since_tick_ns = 0;
@@ -208,7 +209,7 @@ void ledger_last_reading(struct ledger *ledger, struct ledger_thread *thread,
         return;
     struct clock_reading at_end = *reading;
     at_end.time_ns = thread->ended ? thread->since_ns : reading->time_ns;
-    believe(ledger, thread, clock, &at_end, INTERRUPT_DELAY_NS);
+    apply_reading(ledger, thread, clock, &at_end, INTERRUPT_DELAY_NS);
 }
 
 void ledger_settle(struct ledger *ledger, int64_t time_ns)

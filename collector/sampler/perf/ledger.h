@@ -40,9 +40,9 @@ struct ledger_thread {
     ARRAY(struct tick_clock) clocks;
     /* For the stack of its present wait. */
     bool wants_stack;
-    bool queued;  /* in `waiting` */
-    bool stirred; /* it has run since the records were last read */
-    bool hidden;  /* /proc will not show us where it waits */
+    bool queued;         /* in `waiting` */
+    bool ran_since_read; /* it has run since the records were last read */
+    bool hidden;         /* /proc will not show us where it waits */
 };
 
 struct ledger {

@@ -2,9 +2,9 @@
 #include <errno.h>
 #include <unistd.h>
 
+#include "proc/process_tree.h"
 #include "sampler/perf/perf_tasks.h"
-#include "sampler/process_tree.h"
-#include "sampler/target/refusal.h"
+#include "target/refusal.h"
 
 /* A program that never stops starting threads has new ones on every pass, but by then they descend
  * from threads that we hold. */
@@ -175,7 +175,7 @@ void perf_tasks_retire_launches(struct perf_tasks *tasks)
         if (watch->lineage.threads)
             continue;
         /* The kernel gives a last reading for every thread but the first. */
-        if (!watches->wishes.switches) {
+        if (!watches->config.switches) {
             int64_t total_ns = perf_watch_totals(watches, watch, PERF_ROLE_SAMPLES).count;
             ledger_unsampled(&tasks->ledger, watch->thread, watch->lineage.ended_ns,
                              total_ns - watch->lineage.seen_ns);

@@ -6,7 +6,7 @@
 #include <unistd.h>
 
 #include "base/clock.h"
-#include "sampler/target/perf_registers.h"
+#include "target/perf_registers.h"
 
 enum { FORMAT_LOST = 1 << 4 }; /* PERF_FORMAT_LOST, which older headers lack */
 
@@ -30,51 +30,51 @@ static struct perf_event_attr idle_event(void)
 }
 
 /* perf_records.c reads what this asks for. */
-static void ask_for_stacks(struct perf_event_attr *attributes, const struct perf_wishes *wishes)
+static void ask_for_stacks(struct perf_event_attr *attributes, const struct perf_config *config)
 {
     attributes->sample_type |= PERF_SAMPLE_ID | PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;
     attributes->sample_regs_user = perf_registers_mask();
-    attributes->sample_stack_user = wishes->window_bytes;
-    if (wishes->features.counts)
+    attributes->sample_stack_user = config->window_bytes;
+    if (config->features.counts)
         attributes->sample_type |= PERF_SAMPLE_READ;
-    if (wishes->features.kernel) {
+    if (config->features.kernel) {
         attributes->sample_type |= PERF_SAMPLE_CALLCHAIN;
         attributes->exclude_kernel = 0;
         attributes->exclude_callchain_user = 1;
     }
 }
 
-static struct perf_event_attr describe(enum perf_role role, const struct perf_wishes *wishes)
+static struct perf_event_attr describe(enum perf_role role, const struct perf_config *config)
 {
     struct perf_event_attr attributes = idle_event();
     attributes.sample_type = PERF_SAMPLE_TID | PERF_SAMPLE_TIME;
     attributes.sample_id_all = 1;
-    attributes.read_format = wishes->features.lost_totals ? FORMAT_LOST : 0;
+    attributes.read_format = config->features.lost_totals ? FORMAT_LOST : 0;
     attributes.inherit = 1;
-    attributes.inherit_thread = !wishes->children && wishes->features.threads_only;
-    attributes.enable_on_exec = wishes->start_at_exec;
+    attributes.inherit_thread = !config->children && config->features.threads_only;
+    attributes.enable_on_exec = config->start_at_exec;
     if (role == PERF_ROLE_TASKS) {
         attributes.task = attributes.comm = attributes.comm_exec = 1;
         attributes.mmap = attributes.mmap2 = 1;
-        attributes.context_switch = wishes->switches;
+        attributes.context_switch = config->switches;
         return attributes;
     }
-    ask_for_stacks(&attributes, wishes);
+    ask_for_stacks(&attributes, config);
     if (role == PERF_ROLE_WAITS) {
         attributes.config = PERF_COUNT_SW_CONTEXT_SWITCHES;
         attributes.sample_period = 1;
     } else {
         attributes.config = PERF_COUNT_SW_CPU_CLOCK;
-        attributes.sample_period = (uint64_t)wishes->period_ns;
+        attributes.sample_period = (uint64_t)config->period_ns;
         /* With no switches to go by, a thread's last reading tells how long it ran. */
-        attributes.inherit_stat = !wishes->switches;
+        attributes.inherit_stat = !config->switches;
     }
     return attributes;
 }
 
-int perf_events_open(enum perf_role role, const struct perf_wishes *wishes, pid_t tid, unsigned cpu)
+int perf_events_open(enum perf_role role, const struct perf_config *config, pid_t tid, unsigned cpu)
 {
-    struct perf_event_attr attributes = describe(role, wishes);
+    struct perf_event_attr attributes = describe(role, config);
     return open_event(&attributes, tid, (int)cpu);
 }
 
@@ -94,8 +94,8 @@ int perf_events_open_swap_guard(pid_t tid)
 
 static bool granted(struct perf_features features)
 {
-    struct perf_wishes wishes = {.features = features, .period_ns = NS_PER_MS, .window_bytes = 512};
-    struct perf_event_attr attributes = describe(PERF_ROLE_SAMPLES, &wishes);
+    struct perf_config config = {.features = features, .period_ns = NS_PER_MS, .window_bytes = 512};
+    struct perf_event_attr attributes = describe(PERF_ROLE_SAMPLES, &config);
     int fd = open_event(&attributes, 0, -1);
     if (fd >= 0)
         close(fd);

@@ -24,7 +24,7 @@ struct perf_features {
 /* Fails, with the cause in errno, if we may have no event at all. */
 bool perf_events_probe(struct perf_features *features);
 
-struct perf_wishes {
+struct perf_config {
     struct perf_features features;
     int64_t period_ns;
     uint32_t window_bytes;
@@ -34,7 +34,7 @@ struct perf_wishes {
 };
 
 /* These return a descriptor, or -1 with the cause in errno. The events begin disabled. */
-int perf_events_open(enum perf_role role, const struct perf_wishes *wishes, pid_t tid,
+int perf_events_open(enum perf_role role, const struct perf_config *config, pid_t tid,
                      unsigned cpu);
 int perf_events_open_ring_holder(unsigned cpu, size_t wake_bytes);
 /* An idle event that is not inherited; see swap_guards.h. */

@@ -2,7 +2,7 @@
 
 #include <linux/perf_event.h>
 
-#include "sampler/target/perf_registers.h"
+#include "target/perf_registers.h"
 
 static struct thread_id read_thread(struct cursor *cursor)
 {

@@ -3,7 +3,7 @@
 
 #include "base/cursor.h"
 #include "sampler/perf/perf_events.h"
-#include "sampler/target/target.h"
+#include "target/target.h"
 
 /* What every record has. */
 struct perf_record {

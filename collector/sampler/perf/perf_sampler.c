@@ -2,9 +2,9 @@
 #include <errno.h>
 
 #include "base/quantity.h"
+#include "proc/proc.h"
 #include "sampler/perf/perf_merge.h"
 #include "sampler/perf/perf_waits.h"
-#include "sampler/target/proc.h"
 
 #define SETTLE_INTERVAL_NS (40 * NS_PER_MS)
 /* A record is timed before it is written, so the newest moments are not yet fully known. */
@@ -60,7 +60,7 @@ static void on_sample(struct perf_sampler *perf, const struct perf_record *recor
     struct perf_tasks *tasks = &perf->tasks;
     struct ledger_thread *thread = perf_tasks_thread(tasks, record);
     struct perf_sample sample;
-    if (!thread || !perf_record_sample(record, &tasks->watches.wishes.features, &sample))
+    if (!thread || !perf_record_sample(record, &tasks->watches.config.features, &sample))
         return;
     if (!thread->sampled)
         swap_guards_separate(&tasks->watches.guards, thread->id.tid);
@@ -262,7 +262,7 @@ static bool add_process(struct sampler *sampler, pid_t pid, int64_t period_ns, s
     return perf_tasks_launch(&perf->tasks, pid, period_ns, error);
 }
 
-static void own_up(struct perf_sampler *perf)
+static void report_limits(struct perf_sampler *perf)
 {
     struct perf_tasks *tasks = &perf->tasks;
     const struct perf_watches *watches = &tasks->watches;
@@ -300,7 +300,7 @@ static bool start(struct sampler *sampler, const struct sampler_output *output, 
     if (perf->kernel_names)
         target_adopt_kernel_names(output->target, perf->kernel_names);
     perf->kernel_names = NULL;
-    own_up(perf);
+    report_limits(perf);
     perf->drained_ns = perf->settled_ns = clock_monotonic_ns();
     if (tasks->launched)
         return true;
@@ -388,7 +388,7 @@ struct sampler *perf_sampler_open(const struct sampler_options *options, bool *d
         .traits = (options->waits ? STREAM_STATES : 0) | (features.kernel ? STREAM_KERNEL : 0),
     };
     perf->paused = options->paused;
-    perf->tasks.watches.wishes.features = features;
+    perf->tasks.watches.config.features = features;
     perf->tasks.ledger = (struct ledger){
         .states = options->waits, .kernel_sampled = features.kernel, .paused = options->paused};
     if (!perf_tasks_open(&perf->tasks, options, error)) {

@@ -3,7 +3,7 @@
 #include <stdarg.h>
 #include <stdio.h>
 
-#include "sampler/process_tree.h"
+#include "proc/process_tree.h"
 
 void perf_tasks_notice(const struct perf_tasks *tasks, const char *format, ...)
 {
@@ -70,7 +70,7 @@ static struct lineage *likely_lineage(struct perf_tasks *tasks, pid_t pid)
 static bool is_wanted(const struct perf_tasks *tasks, struct thread_id id)
 {
     return id.pid > 0 && id.tid > 0 &&
-           (tasks->watches.wishes.children || live_threads(tasks, id.pid));
+           (tasks->watches.config.children || live_threads(tasks, id.pid));
 }
 
 struct ledger_thread *perf_tasks_thread(struct perf_tasks *tasks, const struct perf_record *record)

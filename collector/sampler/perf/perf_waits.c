@@ -1,6 +1,6 @@
 #include "sampler/perf/perf_waits.h"
 
-#include "sampler/target/proc.h"
+#include "proc/proc.h"
 
 /* A wait is looked at for certain once it is this old. Of the younger ones, which are mostly over
  * before anyone could look, one is taken each time: short waits are sampled. */
@@ -37,7 +37,7 @@ static void write_exact(struct perf_tasks *tasks, const struct perf_record *reco
 {
     struct perf_sample sample;
     if (thread->state == THREAD_ABSENT || tasks->ledger.paused ||
-        !perf_record_sample(record, &tasks->watches.wishes.features, &sample))
+        !perf_record_sample(record, &tasks->watches.config.features, &sample))
         return;
     struct stack_record stack =
         target_unwind(tasks->output.target, thread->id.pid, &sample.capture);
@@ -77,12 +77,12 @@ static void peek(struct perf_waits *waits, struct perf_tasks *tasks)
              *position += record.size) {
             struct ledger_thread *thread = ledger_find(&tasks->ledger, record.thread.tid);
             if (thread)
-                thread->stirred = true;
+                thread->ran_since_read = true;
         }
     }
 }
 
-static void own_up_to_hidden(struct perf_waits *waits, const struct perf_tasks *tasks, pid_t pid)
+static void report_hidden_waits(struct perf_waits *waits, const struct perf_tasks *tasks, pid_t pid)
 {
     /* With exact stacks, only the waits that began before the attach go without. */
     if (waits->hidden_noticed || exact_ring(&tasks->watches, 0))
@@ -105,11 +105,11 @@ static void look_at(struct perf_waits *waits, struct perf_tasks *tasks,
     enum target_wait found = target_blocked_stack(tasks->output.target, thread->id, &stack);
     thread->hidden = found == TARGET_WAIT_DENIED;
     if (thread->hidden)
-        own_up_to_hidden(waits, tasks, thread->id.pid);
+        report_hidden_waits(waits, tasks, thread->id.pid);
     if (found != TARGET_WAIT_FOUND)
         return;
     peek(waits, tasks);
-    if (!thread->stirred)
+    if (!thread->ran_since_read)
         stream_writer_wait_stack(tasks->output.writer, thread->since_ns, thread->id, &stack);
 }
 
@@ -129,7 +129,7 @@ void perf_waits_look(struct perf_waits *waits, struct perf_tasks *tasks, int64_t
         if (!thread)
             continue;
         bool young = drained_ns - thread->since_ns < MATURE_NS;
-        if (thread->wants_stack && !thread->stirred && in_time && !(young && young_taken)) {
+        if (thread->wants_stack && !thread->ran_since_read && in_time && !(young && young_taken)) {
             look_at(waits, tasks, thread);
             young_taken |= young;
             in_time = clock_monotonic_ns() < stop_ns;

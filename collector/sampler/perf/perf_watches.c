@@ -88,10 +88,10 @@ bool perf_watches_init(struct perf_watches *watches, const struct sampler_option
     list_online_cpus(&cpus);
     watches->cpus = cpus.count;
     watches->rings = memory_zeroed(PERF_ROLE_COUNT * cpus.count, sizeof *watches->rings);
-    watches->wishes.children = options->children;
-    watches->wishes.switches = options->waits;
+    watches->config.children = options->children;
+    watches->config.switches = options->waits;
     watches->guards = (struct swap_guards){
-        .needed = !watches->wishes.features.counts,
+        .needed = !watches->config.features.counts,
         .highest_fd = (int64_t)descriptor_limit() - SPARE_DESCRIPTORS,
     };
 
@@ -101,7 +101,7 @@ bool perf_watches_init(struct perf_watches *watches, const struct sampler_option
         .page_bytes = (size_t)getpagesize(),
         .period_ns = options->period_ns,
         .exact_waits =
-            options->waits && watches->wishes.features.kernel && descriptors < descriptor_limit(),
+            options->waits && watches->config.features.kernel && descriptors < descriptor_limit(),
     };
     watches->layout =
         ring_layout_fit(&needs, ring_layout_allowance(cpus.count, options->neighbours));
@@ -152,17 +152,17 @@ void perf_watches_abandon(const struct perf_watches *watches)
 
 static bool open_events(struct perf_watches *watches, struct perf_watch *watch, bool held)
 {
-    struct perf_wishes wishes = watches->wishes;
-    wishes.period_ns = watch->lineage.period_ns;
+    struct perf_config config = watches->config;
+    config.period_ns = watch->lineage.period_ns;
     size_t limit = watches->all.count && !held ? descriptor_limit() : SIZE_MAX;
     for (size_t at = 0; at < watches->roles * watches->cpus; at++) {
         enum perf_role role = (enum perf_role)(at / watches->cpus);
         const struct perf_ring *ring = &watches->rings[at];
-        wishes.start_at_exec = held && watches->enabled[role];
+        config.start_at_exec = held && watches->enabled[role];
         /* Switches come in bursts, so theirs is the smaller window. */
-        wishes.window_bytes =
-            ring_layout_window(ring->size, role == PERF_ROLE_WAITS ? 1 : wishes.period_ns);
-        int fd = watch->fds[at] = perf_events_open(role, &wishes, watch->thread.tid, ring->cpu);
+        config.window_bytes =
+            ring_layout_window(ring->size, role == PERF_ROLE_WAITS ? 1 : config.period_ns);
+        int fd = watch->fds[at] = perf_events_open(role, &config, watch->thread.tid, ring->cpu);
         if (fd < 0 || ioctl(fd, PERF_EVENT_IOC_SET_OUTPUT, ring->fd) < 0)
             return false;
         if ((size_t)fd + SPARE_DESCRIPTORS >= limit) {

@@ -17,7 +17,7 @@ struct perf_watch {
 };
 
 struct perf_watches {
-    struct perf_wishes wishes;
+    struct perf_config config;
     struct ring_layout layout;
     size_t cpus;
     size_t roles; /* in use: PERF_ROLE_WAITS may not be */
@@ -29,7 +29,7 @@ struct perf_watches {
     struct swap_guards guards;
 };
 
-/* Opens the rings, as large as locked memory allows. `wishes.features` must have been set. */
+/* Opens the rings, as large as locked memory allows. `config.features` must have been set. */
 bool perf_watches_init(struct perf_watches *watches, const struct sampler_options *options,
                        size_t threads, struct error *error);
 void perf_watches_free(struct perf_watches *watches);

@@ -4,7 +4,7 @@
 #include <unistd.h>
 
 #include "base/clock.h"
-#include "sampler/target/proc.h"
+#include "proc/proc.h"
 
 #define KIB ((size_t)1024)
 #define MIB (KIB * KIB)

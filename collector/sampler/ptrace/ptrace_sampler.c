@@ -7,8 +7,8 @@
 #include "sampler/ptrace/scout.h"
 #include "sampler/ptrace/stopper.h"
 #include "sampler/ptrace/tracee.h"
-#include "sampler/target/refusal.h"
-#include "sampler/target/target.h"
+#include "target/refusal.h"
+#include "target/target.h"
 
 enum { IDLE_READINGS_PER_TICK = 32, WAIT_STACKS_PER_TICK = 32, MAX_OVERSTATED_PERIODS = 8 };
 #define LONGEST_TICK_NS (20 * NS_PER_MS)

@@ -4,8 +4,8 @@
 #include <unistd.h>
 
 #include "base/clock.h"
-#include "sampler/target/proc.h"
-#include "sampler/target/target.h"
+#include "proc/proc.h"
+#include "target/target.h"
 
 enum { STAT_CHILDREN_USER_TIME = 16 };
 

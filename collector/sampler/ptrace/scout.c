@@ -4,7 +4,7 @@
 #include <unistd.h>
 
 #include "base/clock.h"
-#include "sampler/target/proc.h"
+#include "proc/proc.h"
 
 enum { MAX_IDS_AT_ONCE = 256, SEARCH_COST_FACTOR = 200 };
 #define MIN_SEARCH_INTERVAL_NS (100 * NS_PER_MS)

@@ -6,8 +6,8 @@
 
 #include "base/clock.h"
 #include "sampler/ptrace/tracee.h"
-#include "sampler/target/refusal.h"
-#include "sampler/target/target.h"
+#include "target/refusal.h"
+#include "target/target.h"
 
 enum {
     REFUSALS_TO_GIVE_UP = 4, /* one alone may only mean that the thread is ending */

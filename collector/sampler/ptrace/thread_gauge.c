@@ -3,7 +3,7 @@
 #include <unistd.h>
 
 #include "base/clock.h"
-#include "sampler/target/proc.h"
+#include "proc/proc.h"
 
 enum { STAT_FLAGS = 9, STAT_USER_TIME = 14, STAT_SYSTEM_TIME = 15 };
 enum { STAT_CODE_START = 26, STAT_STACK_START = 28 };

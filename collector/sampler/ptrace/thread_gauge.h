@@ -1,7 +1,7 @@
 /* Readings of one thread from /proc, cheap enough to take hundreds of times a second. */
 #pragma once
 
-#include "sampler/process_tree.h"
+#include "proc/process_tree.h"
 
 struct thread_usage {
     int64_t cpu_ns;     /* of a running thread, it lags by up to a scheduler tick */

@@ -8,8 +8,8 @@
 #include <unistd.h>
 
 #include "base/clock.h"
-#include "sampler/process_tree.h"
-#include "sampler/target/proc.h"
+#include "proc/proc.h"
+#include "proc/process_tree.h"
 
 struct probe {
     pid_t tid;

@@ -186,7 +186,7 @@ static void check_filter(const struct world *world, const char *filter, const st
     int64_t wait_ns = 0;
     for (size_t stack = 0; stack < profile->stacks.count; stack++)
         wait_ns += selection_wait_ns(selection)[stack];
-    assert_int_equal(selection->cpu.samples, ticks[true]);
+    assert_int_equal(selection->cpu.count, ticks[true]);
     assert_int_equal(wait_ns, ticks[false] * NS_PER_MS);
     interval_set_free(&times);
     selection_destroy(selection);

@@ -55,10 +55,10 @@ TEST(each_form_keeps_its_samples)
     struct profile *profile = synthetic_profile_open(requests);
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
         struct selection *selection = select_or_fail(profile, cases[i].filter);
-        if (selection->cpu.samples != cases[i].samples ||
+        if (selection->cpu.count != cases[i].samples ||
             selection_interval_count(selection) != cases[i].intervals)
             fail_msg("%s kept %d samples in %zu intervals", cases[i].filter,
-                     (int)selection->cpu.samples, selection_interval_count(selection));
+                     (int)selection->cpu.count, selection_interval_count(selection));
         selection_destroy(selection);
     }
     synthetic_profile_close(profile);
@@ -129,7 +129,7 @@ TEST(quoted_names_and_patterns_read_back)
     filter_add_exact_pattern(&text, "f(int*)");
     struct profile *profile = synthetic_profile_open(requests);
     struct selection *selection = select_or_fail(profile, buffer_text(&text));
-    assert_int_equal(selection->cpu.samples, 55);
+    assert_int_equal(selection->cpu.count, 55);
     selection_destroy(selection);
     synthetic_profile_close(profile);
     buffer_free(&text);
@@ -144,7 +144,7 @@ TEST(a_time_filter_reads_only_the_segments_that_it_needs)
                                           selection_scope_create("time in 5.5..6.5", &error)};
     struct profile *part = profile_open(whole->path, &options, NULL, &error);
     struct selection *selection = select_or_fail(part, "time in 5.5..6.5");
-    assert_int_equal(selection->cpu.samples, 1000);
+    assert_int_equal(selection->cpu.count, 1000);
     assert_int_equal(part->total_samples, 20500);
     assert_int_equal(part->samples.count, 2500); /* two for the stretch, and the last */
     assert_true(part->complete);
@@ -159,9 +159,9 @@ TEST(a_large_selection_sums_each_sample_that_it_keeps)
     struct profile *profile = synthetic_profile_open(
         "repeat 601\nrun 700ms a\nrun 1ms [kernel]\ncount 5 a\nrun 300ms b\ndone");
     struct selection *selection = select_or_fail(profile, "!leaf ~ b");
-    assert_int_equal(selection->cpu.samples, 601 * 705);
-    assert_int_equal(selection->stacks.items[STACK_KERNEL].ns, 601 * NS_PER_MS);
-    assert_int_equal(selection->stacks.items[profile->samples.stack[0]].samples, 601 * 705);
+    assert_int_equal(selection->cpu.count, 601 * 705);
+    assert_int_equal(selection->stacks.items[STACK_KERNEL].value, 601 * NS_PER_MS);
+    assert_int_equal(selection->stacks.items[profile->samples.stack[0]].count, 601 * 705);
     selection_destroy(selection);
     synthetic_profile_close(profile);
 }
@@ -191,7 +191,7 @@ TEST(a_followed_selection_equals_a_fresh_one)
         for (size_t i = 1; i < profile->samples.count; i++)
             assert_true(profile->samples.time_ns[i - 1] <= profile->samples.time_ns[i]);
         struct selection *fresh = select_or_fail(profile, filter);
-        assert_int_equal(followed->cpu.ns, fresh->cpu.ns);
+        assert_int_equal(followed->cpu.value, fresh->cpu.value);
         assert_memory_equal(followed->stacks.items, fresh->stacks.items,
                             fresh->stacks.count * sizeof *fresh->stacks.items);
         assert_memory_equal(followed->kept.items, fresh->kept.items,

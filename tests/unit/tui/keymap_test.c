@@ -30,8 +30,8 @@ TEST(a_key_means_what_suits_the_cursor)
 
 TEST(no_binding_is_hidden_by_an_earlier_one)
 {
-    for (const struct binding *binding = keymap; binding < keymap + keymap_count; binding++) {
-        const struct binding *found = keymap_find(binding->keys[0], binding->needs);
+    for (const struct key_binding *binding = keymap; binding < keymap + keymap_count; binding++) {
+        const struct key_binding *found = keymap_find(binding->keys[0], binding->needs);
         /* One without help or hint only takes over where the one before it does not apply. */
         if (found != binding && !(found->action == binding->action && found->unless))
             fail_msg("binding %td is hidden by %td", binding - keymap, found - keymap);
@@ -40,7 +40,7 @@ TEST(no_binding_is_hidden_by_an_earlier_one)
 
 TEST(keys_name_only_commands_that_exist)
 {
-    for (const struct binding *binding = keymap; binding < keymap + keymap_count; binding++) {
+    for (const struct key_binding *binding = keymap; binding < keymap + keymap_count; binding++) {
         if (!binding->text || !*binding->text)
             continue;
         struct command command;

@@ -1,6 +1,6 @@
 /* The layouts of Go toolchains newer than the one that the end-to-end tests build with. */
+#include "elf/go_layout.h"
 #include "unit/testing.h"
-#include "unwind/go_layout.h"
 
 enum { TABLE = 0x500000, TEXT = 0x401000, GO_BYTES = 0x8000, C_BYTES = 0x1000 };
 

@@ -10,7 +10,7 @@
 #include <sys/sysmacros.h>
 #include <unistd.h>
 
-#include "sampler/target/process.h"
+#include "target/process.h"
 
 enum { BASE = 0x400000, CODE_OFFSET = 0x1100, CODE_ADDRESS = 0x2100, FILE_BYTES = 0x4000 };
 enum { GONE_PID = INT32_MAX };
@@ -57,12 +57,12 @@ static void a_mapping_takes_its_addresses_from_the_executable_segment(void **sta
     (void)state;
     struct toy_elf toy = toy_elf(1);
     struct buffer bytes = {(char *)&toy, sizeof toy};
-    struct elf_file file;
+    struct loaded_elf file;
     uint64_t address = 0;
-    assert_true(elf_file_parse((struct elf_source){read_buffer, &bytes}, &file));
-    assert_true(elf_file_mapped_address(&file, 0x1000, 0x1000, &address));
+    assert_true(loaded_elf_parse((struct elf_source){read_buffer, &bytes}, &file));
+    assert_true(loaded_elf_mapped_address(&file, 0x1000, 0x1000, &address));
     assert_int_equal(address, 0x2000);
-    assert_false(elf_file_mapped_address(&file, FILE_BYTES, 0x1000, &address));
+    assert_false(loaded_elf_mapped_address(&file, FILE_BYTES, 0x1000, &address));
     assert_int_equal(file.build_id_bytes, 4);
     assert_memory_equal(file.build_id, toy.build_id, 4);
 }
@@ -73,8 +73,8 @@ static void a_file_that_is_cut_short_has_no_build_id(void **state)
     struct toy_elf toy = toy_elf(1);
     for (size_t length = 0; length < offsetof(struct toy_elf, build_id) + 4; length++) {
         struct buffer bytes = {(char *)&toy, length};
-        struct elf_file file;
-        bool parsed = elf_file_parse((struct elf_source){read_buffer, &bytes}, &file);
+        struct loaded_elf file;
+        bool parsed = loaded_elf_parse((struct elf_source){read_buffer, &bytes}, &file);
         assert_int_equal(parsed, length >= offsetof(struct toy_elf, segments[1]));
         assert_int_equal(file.build_id_bytes, 0);
     }

@@ -7,10 +7,10 @@
 
 #include <stdio.h>
 
-#include "sampler/target/maps_text.h"
-#include "sampler/target/name_table.h"
-#include "sampler/target/proc.h"
-#include "sampler/target/syscall_text.h"
+#include "proc/proc.h"
+#include "target/maps_text.h"
+#include "target/name_table.h"
+#include "target/syscall_text.h"
 
 static const char *name_at(const struct name_table *table, uint64_t address)
 {

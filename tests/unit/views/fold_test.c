@@ -7,9 +7,9 @@
 
 #include <cmocka.h>
 
+#include "analysis/call_tree.h"
 #include "profile/repeats.h"
 #include "tools/seeded_random.h"
-#include "views/call_tree.h"
 
 enum { FUNCTIONS = 5, LOCATIONS = 12, STACKS = 150, SEEDS = 25 };
 
@@ -66,8 +66,8 @@ static void model_free(struct model *model)
 
 static void assert_weight(struct weight found, struct weight expected)
 {
-    assert_int_equal(found.samples, expected.samples);
-    assert_int_equal(found.ns, expected.ns);
+    assert_int_equal(found.count, expected.count);
+    assert_int_equal(found.value, expected.value);
 }
 
 static void check_function(const struct model *model, uint32_t function,
@@ -163,8 +163,8 @@ static void check_node(const struct model *model, struct call_tree *tree, uint32
     int64_t heaviest_ns = INT64_MAX;
     for (uint32_t child = children.first; child < children.first + children.count; child++) {
         struct weight weight = call_tree_node(tree, child).total;
-        assert_in_range(weight.ns, 1, heaviest_ns);
-        heaviest_ns = weight.ns;
+        assert_in_range(weight.value, 1, heaviest_ns);
+        heaviest_ns = weight.value;
         weight_add(&ending, weight);
         check_node(model, tree, child, inverted);
     }

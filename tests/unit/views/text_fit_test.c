@@ -6,7 +6,7 @@
 
 #include <cmocka.h>
 
-#include "views/function_name.h"
+#include "analysis/function_name.h"
 #include "views/text_fit.h"
 
 #define GROW "void std::vector<std::pair<int, long>, A<int> >::grow<int const&>(It<int>, int) const"

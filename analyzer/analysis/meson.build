@@ -1,0 +1,30 @@
+analysis_sources = files(
+  'budget.c',
+  'call_site.c',
+  'call_tree.c',
+  'comparison.c',
+  'cxx_name.c',
+  'diff_tree.c',
+  'distribution.c',
+  'fold.c',
+  'footprint.c',
+  'function_name.c',
+  'idleness.c',
+  'nesting.c',
+  'stack_tree.c',
+  'statistics.c',
+  'thread_time.c',
+  'why/charges.c',
+  'why/culprits.c',
+  'why/why.c',
+  'why/why_groups.c',
+  'why/why_overlaps.c',
+  'why/why_sentence.c',
+  'why/why_tallies.c',
+  'why/why_verdicts.c',
+)
+analysis_uses = [query_dep, libm]
+analysis_lib = static_library('analysis', analysis_sources,
+  include_directories: analyzer_includes, dependencies: analysis_uses)
+analysis_dep = declare_dependency(link_with: analysis_lib,
+  include_directories: analyzer_includes, dependencies: analysis_uses)

@@ -1,0 +1,29 @@
+/* Starts a command in two steps, so that a sampler can take hold of it before it runs. */
+#pragma once
+
+#include <sys/types.h>
+
+#include "hotspan-collect/surroundings.h"
+
+struct launch {
+    char **command;
+    const struct surroundings *surroundings;
+    int output_fd; /* where its output is stored, or -1 to leave it its terminal */
+    pid_t pid;     /* 0 when there is no child */
+    int channel_fd;
+};
+
+/* Looks for the command as execvp will. A failure has the cause in `system_code`. */
+bool launch_check(char **command, struct error *error);
+/* The shell's exit status for a command that could not be run. */
+int launch_failure_status(const struct error *error);
+/* The shell's exit status for what waitpid gave. */
+int launch_exit_status(int wait_status);
+
+/* Forks a child that waits. If the collector dies meanwhile, the child ends without running. */
+bool launch_hold(struct launch *launch, struct error *error);
+/* Returns once the child has run exec, or failed to; it must be reaped either way.
+ * `variable` is "NAME=VALUE" for its environment, or NULL. */
+bool launch_release(struct launch *launch, const char *variable, struct error *error);
+/* Ends and reaps a child that is still held, if there is one. */
+void launch_cancel(struct launch *launch);

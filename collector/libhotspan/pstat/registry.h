@@ -1,0 +1,12 @@
+/* pstat's timers and registers. The calls of <pstat.h> that keep them are defined with it. */
+#pragma once
+
+#include "base/buffer.h"
+#include "libhotspan/pstat/gather.h"
+
+enum { REGISTRY_MAX_TIMERS = 1 << 20, REGISTRY_MAX_REGISTERS = 1 << 16 };
+
+bool registry_allocate(const char *name, const struct pstat_selection *selection, int *handle);
+
+/* Adds the selected figures of every timer to `out`, in the form of summary.h. */
+void registry_describe(const struct pstat_selection *selection, struct buffer *out);

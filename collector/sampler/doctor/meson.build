@@ -1,5 +1,0 @@
-sampler_sources += files(
-  'diagnosis.c',
-  'machine_checks.c',
-  'process_checks.c',
-)

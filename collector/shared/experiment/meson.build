@@ -1,0 +1,20 @@
+experiment_sources = files(
+  'block.c',
+  'block_decoder.c',
+  'block_encoder.c',
+  'catalog.c',
+  'clock_anchor.c',
+  'experiment.c',
+  'experiment_create.c',
+  'experiment_files.c',
+  'metadata.c',
+  'stream_reader.c',
+  'stream_store.c',
+  'stream_writer.c',
+)
+subdir('labels')
+experiment_uses = [base_dep, zstd]
+experiment_lib = static_library('experiment', experiment_sources,
+  include_directories: shared_includes, dependencies: experiment_uses)
+experiment_dep = declare_dependency(link_with: experiment_lib,
+  include_directories: shared_includes, dependencies: experiment_uses)

@@ -1,0 +1,135 @@
+#include "proc/proc.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <sys/uio.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "base/file.h"
+#include "proc/process_tree.h"
+
+enum { MAX_FILE_BYTES = 256 << 20, PATH_BYTES = 96 };
+
+int proc_open(int32_t id, const char *name, int flags)
+{
+    char path[PATH_BYTES];
+    snprintf(path, sizeof path, "/proc/%d/%s", id, name);
+    return open(path, flags | O_CLOEXEC);
+}
+
+int proc_open_thread(struct thread_id thread, const char *name)
+{
+    char path[PATH_BYTES];
+    snprintf(path, sizeof path, "/proc/%d/task/%d/%s", thread.pid, thread.tid, name);
+    return open(path, O_RDONLY | O_CLOEXEC);
+}
+
+char *proc_read(int32_t id, const char *name)
+{
+    int fd = proc_open(id, name, O_RDONLY);
+    if (fd < 0)
+        return NULL;
+    struct buffer text = {0};
+    bool whole = file_read_all(fd, MAX_FILE_BYTES, &text);
+    int code = errno;
+    close(fd);
+    if (whole)
+        return buffer_take(&text);
+    buffer_free(&text);
+    errno = code;
+    return NULL;
+}
+
+bool proc_reread(int fd, char *text, size_t size)
+{
+    ssize_t length = pread(fd, text, size - 1, 0);
+    text[length > 0 ? length : 0] = '\0';
+    return length >= 0;
+}
+
+const char *proc_status_field(const char *status, const char *key)
+{
+    size_t length = strlen(key);
+    for (const char *line = status; line; line = strchr(line, '\n')) {
+        line += *line == '\n';
+        if (strncmp(line, key, length) == 0 && line[length] == ':')
+            return line + length + 1 + strspn(line + length + 1, " \t");
+    }
+    return "";
+}
+
+const char *proc_stat_field(const char *stat, unsigned number)
+{
+    /* The second field is the name, in parentheses, and may hold anything. */
+    const char *field = strrchr(stat, ')');
+    for (unsigned at = 2; field && at < number; at++) {
+        field = strchr(field, ' ');
+        if (field)
+            field++;
+    }
+    return field ? field : "";
+}
+
+int64_t proc_stat_cpu_ns(const char *stat, unsigned number)
+{
+    int64_t ticks = strtoll(proc_stat_field(stat, number), NULL, 10) +
+                    strtoll(proc_stat_field(stat, number + 1), NULL, 10);
+    return ticks * (NS_PER_SECOND / sysconf(_SC_CLK_TCK));
+}
+
+long proc_setting(const char *name, long otherwise)
+{
+    char path[PATH_BYTES], text[32];
+    snprintf(path, sizeof path, "/proc/sys/%s", name);
+    int fd = open(path, O_RDONLY | O_CLOEXEC);
+    if (fd < 0)
+        return otherwise;
+    bool read = proc_reread(fd, text, sizeof text);
+    close(fd);
+    return read ? strtol(text, NULL, 10) : otherwise;
+}
+
+static bool has_memory(int32_t id)
+{
+    char path[PATH_BYTES], first;
+    snprintf(path, sizeof path, "/proc/%d/exe", id);
+    return readlink(path, &first, 1) > 0 || (errno != ENOENT && errno != ESRCH);
+}
+
+int32_t proc_living_thread(int32_t pid)
+{
+    if (has_memory(pid))
+        return pid;
+    struct pid_list threads = {0};
+    int32_t living = 0;
+    process_tree_threads(pid, &threads);
+    for (size_t i = 0; i < threads.count && !living; i++)
+        if (threads.items[i] != pid && has_memory(threads.items[i]))
+            living = threads.items[i];
+    array_free(&threads);
+    return living;
+}
+
+size_t proc_read_memory(int32_t id, uint64_t address, void *out, size_t length)
+{
+    /* A transfer is promised to stop short only between elements, so each page is one. */
+    enum { PAGE_BYTES = 4096, BATCH = 64 };
+    size_t done = 0;
+    while (done < length) {
+        struct iovec remote[BATCH], local = {(char *)out + done, 0};
+        unsigned count = 0;
+        for (; count < BATCH && done + local.iov_len < length; count++) {
+            uint64_t from = address + done + local.iov_len;
+            size_t part = MIN(length - done - local.iov_len, PAGE_BYTES - from % PAGE_BYTES);
+            remote[count] = (struct iovec){(void *)(uintptr_t)from, part};
+            local.iov_len += part;
+        }
+        ssize_t copied = process_vm_readv(id, &local, 1, remote, count, 0);
+        done += copied > 0 ? (size_t)copied : 0;
+        if (copied != (ssize_t)local.iov_len)
+            break;
+    }
+    return done;
+}

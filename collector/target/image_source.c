@@ -1,0 +1,65 @@
+#include "target/image_source.h"
+
+#include <unistd.h>
+
+#include "proc/proc.h"
+#include "target/maps_text.h"
+#include "target/process_files.h"
+
+static bool open_memory(struct image_source *source, int32_t id,
+                        const struct target_mapping *wanted)
+{
+    char *maps = proc_read(id, "maps"), *rest = maps;
+    struct target_mapping mapping;
+    bool executable;
+    while (source->piece_count < IMAGE_SOURCE_MAX_PIECES &&
+           maps_text_next(&rest, &mapping, &executable)) {
+        /* The path tells apart the files of different devices: the number may be an overlay's. */
+        if (mapping.inode == wanted->inode &&
+            strncmp(mapping.path, wanted->path, strlen(wanted->path)) == 0)
+            source->pieces[source->piece_count++] =
+                (struct image_piece){mapping.file_offset, mapping.start, mapping.length};
+    }
+    free(maps);
+    char first;
+    source->memory_id = id;
+    return image_source_read(source, 0, &first, 1) == 1;
+}
+
+bool image_source_open(struct image_source *source, struct image_user user)
+{
+    struct process_files files;
+    process_files_identify(&files, user.pid, user.ancestor_pid);
+    *source = (struct image_source){process_files_open_mapped(&files, user.mapping)};
+    if (source->fd < 0 && !(files.id && open_memory(source, files.id, user.mapping)))
+        *source = IMAGE_SOURCE_CLOSED;
+    process_files_free(&files);
+    return image_source_is_open(source);
+}
+
+void image_source_close(struct image_source *source)
+{
+    if (source->fd >= 0)
+        close(source->fd);
+    *source = IMAGE_SOURCE_CLOSED;
+}
+
+size_t image_source_read(const struct image_source *source, uint64_t offset, void *out,
+                         size_t length)
+{
+    if (source->fd >= 0) {
+        ssize_t done = pread(source->fd, out, length, (off_t)offset);
+        return done > 0 ? (size_t)done : 0;
+    }
+    for (unsigned i = 0; i < source->piece_count; i++) {
+        const struct image_piece *piece = &source->pieces[i];
+        uint64_t inside = offset - piece->offset;
+        size_t done = inside >= piece->length
+                          ? 0
+                          : proc_read_memory(source->memory_id, piece->address + inside, out,
+                                             MIN(length, piece->length - inside));
+        if (done)
+            return done;
+    }
+    return 0;
+}

@@ -1,0 +1,56 @@
+/* One process's executable mappings, in address order. */
+#pragma once
+
+#include "target/image.h"
+#include "target/jit_map.h"
+#include "unwind/unwinder.h"
+
+enum { PROCESS_MAX_MAPPINGS = 1 << 17 };
+
+/* What a mapping holds is found out when a stack first passes through it. */
+enum mapping_kind {
+    MAPPING_UNSEEN = 0,
+    MAPPING_IMAGE,
+    MAPPING_UNREADABLE, /* a file that we cannot read */
+    MAPPING_VDSO,
+    MAPPING_GENERATED,
+};
+
+struct mapping {
+    struct unwind_region region; /* first, so that a frame's region leads to its mapping */
+    enum mapping_kind kind;
+    uint32_t object;
+    struct image *image;        /* a reference, for MAPPING_BINARY */
+    uint64_t checked_at;        /* the walk after which it was last compared with the process */
+    struct target_mapping told; /* owns its path, which never ends in " (deleted)" */
+};
+
+struct mappings {
+    ARRAY_OF(struct mapping);
+};
+
+struct process {
+    int32_t pid;
+    int32_t ancestor_pid;
+    struct mappings mappings;
+    struct jit_map *jit_map; /* NULL until generated code is sampled */
+    unsigned nameless_samples;
+    uint32_t passing_serial; /* for its generated code: see struct module */
+    int64_t serial_expiry_ns;
+    int64_t next_reread_ns;
+};
+
+struct process *process_create(int32_t pid);
+struct process *process_fork(const struct process *parent, int32_t pid);
+void process_destroy(struct process *process);
+
+void process_exec(struct process *process);
+void process_map(struct process *process, const struct target_mapping *mapping);
+/* Keeps what is known of the mappings that have not changed. */
+bool process_read_maps(struct process *process);
+struct mapping *process_find(const struct process *process, uint64_t address);
+
+/* Makes a mapping MAPPING_UNSEEN again. */
+void mapping_forget(struct mapping *mapping);
+/* Asks the living process whether this is still what it has there. `id` is one of its threads. */
+bool mapping_is_current(const struct mapping *mapping, int32_t id);

@@ -1,0 +1,340 @@
+#include "target/target.h"
+
+#include <errno.h>
+#include <linux/perf_event.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "base/id_map.h"
+#include "proc/proc.h"
+#include "proc/process_tree.h"
+#include "target/catalogue.h"
+#include "target/syscall_text.h"
+
+enum { FIRST_STACK_BYTES = 4096, REREAD_COST_FACTOR = 20, MAX_KERNEL_DEPTH = 256 };
+
+#define REREAD_SAVINGS_NS (100 * NS_PER_MS)
+
+struct target {
+    struct catalogue catalogue;
+    struct unwinder *unwinder;
+    ARRAY(struct process *) processes;
+    struct id_map positions; /* in `processes`, by pid */
+    bool watches_mappings;
+    uint64_t walk_count;
+
+    struct process *walked;
+    int32_t walked_id;
+    struct buffer stack_bytes;
+    struct unwind_frame frames[RECORD_MAX_DEPTH];
+    struct frame_record records[RECORD_MAX_DEPTH];
+};
+
+struct target *target_create(struct stream_writer *writer)
+{
+    struct target *target = memory_zeroed(1, sizeof *target);
+    catalogue_init(&target->catalogue, writer);
+    target->unwinder = unwinder_create();
+    return target;
+}
+
+void target_destroy(struct target *target)
+{
+    if (!target)
+        return;
+    array_each (process, &target->processes)
+        process_destroy(*process);
+    array_free(&target->processes);
+    id_map_free(&target->positions);
+    catalogue_free(&target->catalogue);
+    unwinder_destroy(target->unwinder);
+    buffer_free(&target->stack_bytes);
+    free(target);
+}
+
+void target_visit_binaries(struct target *target, target_binary_visitor *visit, void *context)
+{
+    target->catalogue.images->visit = visit;
+    target->catalogue.images->visit_context = context;
+}
+
+void target_watch_mappings(struct target *target)
+{
+    target->watches_mappings = true;
+}
+
+void target_adopt_kernel_names(struct target *target, struct kernel_names *names)
+{
+    kernel_names_destroy(target->catalogue.kernel_names);
+    target->catalogue.kernel_names = names;
+}
+
+static struct process *find_process(const struct target *target, int32_t pid)
+{
+    uint32_t position = id_map_get(&target->positions, (uint32_t)pid);
+    return position == NO_ID ? NULL : target->processes.items[position];
+}
+
+static struct process *add_process(struct target *target, struct process *process)
+{
+    id_map_put(&target->positions, (uint32_t)process->pid, (uint32_t)target->processes.count);
+    array_push(&target->processes, process);
+    return process;
+}
+
+static struct process *find_or_add_process(struct target *target, int32_t pid)
+{
+    struct process *process = find_process(target, pid);
+    return process ? process : add_process(target, process_create(pid));
+}
+
+void target_map(struct target *target, int32_t pid, const struct target_mapping *mapping)
+{
+    process_map(find_or_add_process(target, pid), mapping);
+}
+
+bool target_read_maps(struct target *target, int32_t pid)
+{
+    bool known = find_process(target, pid);
+    if (process_read_maps(find_or_add_process(target, pid)))
+        return true;
+    int code = errno;
+    if (!known)
+        target_exit(target, pid);
+    errno = code;
+    return false;
+}
+
+void target_fork(struct target *target, int32_t parent_pid, int32_t child_pid)
+{
+    target_exit(target, child_pid);
+    const struct process *parent = find_process(target, parent_pid);
+    add_process(target, parent ? process_fork(parent, child_pid) : process_create(child_pid));
+}
+
+void target_exec(struct target *target, int32_t pid)
+{
+    process_exec(find_or_add_process(target, pid));
+}
+
+void target_exit(struct target *target, int32_t pid)
+{
+    uint32_t position = id_map_get(&target->positions, (uint32_t)pid);
+    if (position == NO_ID)
+        return;
+    struct process *process = target->processes.items[position];
+    struct process *last = target->processes.items[--target->processes.count];
+    target->processes.items[position] = last;
+    id_map_put(&target->positions, (uint32_t)last->pid, position);
+    id_map_remove(&target->positions, (uint32_t)pid);
+    process_destroy(process);
+}
+
+static const struct unwind_region *find_region(void *context, uint64_t address)
+{
+    struct target *target = context;
+    struct process *process = target->walked;
+    struct mapping *mapping = process_find(process, address);
+    if (!mapping)
+        return NULL;
+    if (mapping->kind == MAPPING_UNSEEN)
+        catalogue_identify(&target->catalogue, process, mapping);
+    if (mapping->image)
+        mapping->image->user =
+            (struct image_user){process->pid, process->ancestor_pid, &mapping->told};
+    return &mapping->region;
+}
+
+static struct mapping *mapping_of(const struct target *target, uint32_t frame)
+{
+    return (struct mapping *)target->frames[frame].region;
+}
+
+/* Beyond a binary whose tables could not be read, the walk was guessing. */
+static void discard_guesses(struct target *target, struct unwind_result *result)
+{
+    for (uint32_t i = 0; i < result->depth; i++) {
+        const struct mapping *mapping = mapping_of(target, i);
+        if (mapping && mapping->image && mapping->image->unreadable)
+            *result = (struct unwind_result){i + 1, UNWIND_NO_RULE};
+    }
+    image_set_start_afresh(target->catalogue.images);
+}
+
+static struct unwind_result walk(struct target *target, const struct registers *registers,
+                                 struct stack_copy *stack, uint32_t capacity)
+{
+    catalogue_begin_walk(&target->catalogue, target->walked, target->walked_id, registers->narrow);
+    struct unwind_result result =
+        unwinder_walk(target->unwinder, (struct unwind_space){find_region, target}, registers,
+                      stack, target->frames, capacity);
+    if (target->catalogue.images->any_unreadable)
+        discard_guesses(target, &result);
+    return result;
+}
+
+static struct stack_record make_record(struct target *target, uint32_t kernel_depth,
+                                       struct unwind_result result)
+{
+    catalogue_user_frames(&target->catalogue, target->walked, target->frames, result.depth,
+                          target->records + kernel_depth);
+    return (struct stack_record){target->records, kernel_depth + result.depth,
+                                 result.end == UNWIND_ROOT ? ROOT_WHOLE : ROOT_TRUNCATED};
+}
+
+static uint32_t add_kernel_frames(struct target *target, const struct target_capture *capture)
+{
+    uint32_t depth = 0;
+    for (size_t i = 0; i < capture->kernel_depth && depth < MAX_KERNEL_DEPTH; i++) {
+        uint64_t address = capture->kernel_chain[i];
+        if (address == (uint64_t)PERF_CONTEXT_USER)
+            break;
+        if (address >= (uint64_t)PERF_CONTEXT_MAX)
+            continue;
+        target->records[depth] = catalogue_kernel_frame(&target->catalogue, address - (depth > 0));
+        depth++;
+    }
+    return depth;
+}
+
+struct stack_record target_unwind(struct target *target, int32_t pid,
+                                  const struct target_capture *capture)
+{
+    struct process stranger = {pid};
+    struct process *process = find_process(target, pid);
+    target->walked = process ? process : &stranger;
+    target->walked_id = pid;
+    uint32_t kernel_depth = add_kernel_frames(target, capture);
+    struct stack_copy stack = {capture->registers.values[REGISTER_SP], capture->stack,
+                               capture->stack_bytes};
+    struct unwind_result result =
+        walk(target, &capture->registers, &stack, RECORD_MAX_DEPTH - kernel_depth);
+    /* In the middle of exec or exit a thread has no user stack, so the kernel's is all there is. */
+    if (kernel_depth && !capture->stack_bytes && (!result.depth || !mapping_of(target, 0)))
+        result = (struct unwind_result){0, UNWIND_ROOT};
+    struct stack_record record = make_record(target, kernel_depth, result);
+    target->walked = NULL;
+    return record;
+}
+
+static void read_more_stack(struct stack_copy *stack, uint64_t wanted)
+{
+    struct target *target = stack->context;
+    if (wanted > TARGET_MAX_STACK_BYTES)
+        return;
+    size_t length = MIN(MAX(2 * wanted, FIRST_STACK_BYTES), TARGET_MAX_STACK_BYTES);
+    array_reserve(&target->stack_bytes, length);
+    stack->bytes = (const uint8_t *)target->stack_bytes.items;
+    stack->length +=
+        proc_read_memory(target->walked_id, stack->address + stack->length,
+                         target->stack_bytes.items + stack->length, length - stack->length);
+    stack->exhausted = stack->length < length;
+}
+
+/* Forgets the mappings that a walk went through and the process no longer has. */
+static bool forget_stale_mappings(struct target *target, struct unwind_result result)
+{
+    bool any = false;
+    target->walk_count++;
+    for (uint32_t i = 0; i < result.depth; i++) {
+        struct mapping *mapping = mapping_of(target, i);
+        if (!mapping || mapping->checked_at == target->walk_count)
+            continue;
+        if (!mapping_is_current(mapping, target->walked_id)) {
+            mapping_forget(mapping);
+            any = true;
+        }
+        mapping->checked_at = target->walk_count;
+    }
+    return any;
+}
+
+/* A stack that ends in garbage would otherwise have the maps read for every sample. A program that
+ * is loading its libraries needs several readings in a row, so unused time is saved up. */
+static bool reread_maps(struct process *process, bool surely_changed)
+{
+    if (!surely_changed && clock_monotonic_ns() < process->next_reread_ns)
+        return false;
+    int64_t before_ns = clock_read_ns(CLOCK_THREAD_CPUTIME_ID);
+    bool read = process_read_maps(process);
+    int64_t cost_ns = clock_read_ns(CLOCK_THREAD_CPUTIME_ID) - before_ns;
+    int64_t from_ns = MAX(process->next_reread_ns, clock_monotonic_ns() - REREAD_SAVINGS_NS);
+    process->next_reread_ns = MIN(from_ns, clock_monotonic_ns()) + REREAD_COST_FACTOR * cost_ns;
+    return read;
+}
+
+static struct unwind_result walk_in_place(struct target *target, struct registers registers,
+                                          bool width_known)
+{
+    const struct unwind_region *region = find_region(target, registers.values[REGISTER_IP]);
+    if (!width_known && region && region->module && region->module->serial &&
+        region->module->layout.narrow) {
+        registers.narrow = true;
+        registers.known &= REGISTER_BIT(REGISTER_SP) | REGISTER_BIT(REGISTER_IP);
+    }
+    struct stack_copy stack = {registers.values[REGISTER_SP], .extend = read_more_stack, target};
+    return walk(target, &registers, &stack, RECORD_MAX_DEPTH);
+}
+
+static struct stack_record unwind_in_place(struct target *target, struct thread_id thread,
+                                           const struct registers *registers, bool width_known)
+{
+    struct process stranger = {thread.pid};
+    struct process *process = find_process(target, thread.pid);
+    target->walked = process ? process : &stranger;
+    target->walked_id = thread.tid;
+    struct unwind_result result = walk_in_place(target, *registers, width_known);
+    if (process && target->watches_mappings) {
+        bool stale = forget_stale_mappings(target, result);
+        bool leaf_unmapped = result.depth == 1 && !mapping_of(target, 0);
+        bool suspect = result.end != UNWIND_ROOT && result.end != UNWIND_TOO_DEEP;
+        if (((stale || suspect) && reread_maps(process, stale || leaf_unmapped)) || stale)
+            result = walk_in_place(target, *registers, width_known);
+    }
+    struct stack_record record = make_record(target, 0, result);
+    target->walked = NULL;
+    return record;
+}
+
+struct stack_record target_unwind_stopped(struct target *target, struct thread_id thread,
+                                          const struct registers *registers)
+{
+    return unwind_in_place(target, thread, registers, true);
+}
+
+/* `witness_fd` is a file whose text changes whenever the thread runs. */
+static enum target_wait read_blocked_stack(struct target *target, struct thread_id thread,
+                                           int syscall_fd, int witness_fd,
+                                           struct stack_record *stack)
+{
+    char before[256], text[256], after[256];
+    struct registers registers;
+    if (!proc_reread(witness_fd, before, sizeof before) ||
+        !proc_reread(syscall_fd, text, sizeof text))
+        return errno == EPERM || errno == EACCES ? TARGET_WAIT_DENIED : TARGET_WAIT_MOVED;
+    if (!syscall_text_parse(text, &registers))
+        return TARGET_WAIT_MOVED;
+    *stack = unwind_in_place(target, thread, &registers, false);
+    bool still = proc_reread(witness_fd, after, sizeof after) && strcmp(before, after) == 0;
+    return still ? TARGET_WAIT_FOUND : TARGET_WAIT_MOVED;
+}
+
+enum target_wait target_blocked_stack(struct target *target, struct thread_id thread,
+                                      struct stack_record *stack)
+{
+    int syscall_fd = proc_open_thread(thread, "syscall");
+    if (syscall_fd < 0) {
+        struct thread_facts facts;
+        /* The files of a thread that is ending pass to root. */
+        bool refused = (errno == EPERM || errno == EACCES) && thread_facts_read(thread, &facts) &&
+                       !facts.ending;
+        return refused ? TARGET_WAIT_DENIED : TARGET_WAIT_MOVED;
+    }
+    int schedule_fd = proc_open_thread(thread, "schedstat");
+    enum target_wait found = read_blocked_stack(target, thread, syscall_fd,
+                                                schedule_fd >= 0 ? schedule_fd : syscall_fd, stack);
+    if (schedule_fd >= 0)
+        close(schedule_fd);
+    close(syscall_fd);
+    return found;
+}

@@ -1,0 +1,19 @@
+#include "timer_ring/tsc.h"
+
+#include <fcntl.h>
+#include <string.h>
+#include <unistd.h>
+
+bool tsc_is_trusted(void)
+{
+    if (!TSC_EXISTS)
+        return false;
+    int fd = open("/sys/devices/system/clocksource/clocksource0/current_clocksource",
+                  O_RDONLY | O_CLOEXEC);
+    if (fd < 0)
+        return false;
+    char name[8];
+    bool trusted = read(fd, name, sizeof name) == 4 && memcmp(name, "tsc\n", 4) == 0;
+    close(fd);
+    return trusted;
+}
