@@ -59,7 +59,10 @@ def stolen_seconds():
 
 def pytest_runtest_protocol(item, nextitem):
     """Time that the host takes away is in samples and not in the CPU clocks that tests hold them
-    to. A failure beside 3% or more of it measured nothing, so that test gets two more tries."""
+    to. If a test marked `measures_time` fails beside 3% or more of it, it measured nothing and gets
+    two more tries. Every other test runs once, so that a race cannot pass on a second try."""
+    if not item.get_closest_marker("measures_time"):
+        return None
     item.ihook.pytest_runtest_logstart(nodeid=item.nodeid, location=item.location)
     for tries_left in (2, 1, 0):
         began, stolen = time.monotonic(), stolen_seconds()

@@ -31,6 +31,7 @@ def assert_shares(seconds):
 @pytest.mark.perf_event
 @pytest.mark.parametrize("flags, static", [(["-fPIE", "-pie"], False), (["-no-pie"], True)],
                          ids=["PIE, shared", "not PIE, static"])
+@pytest.mark.measures_time
 def test_gprof_reads_the_time_of_all_threads(box, flags, static):
     program = box.compile(SOURCE, *flags, *hotspan_flags(box, static=static))
     box.run(program, "whole")

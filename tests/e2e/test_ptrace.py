@@ -81,6 +81,7 @@ def test_exec_among_busy_threads_neither_hangs_nor_ends_the_sampling(box, progra
 
 
 @pytest.mark.parametrize("cpus", ["all", "one"])
+@pytest.mark.measures_time
 def test_threads_and_children_get_the_cpu_time_that_they_used(box, programs, cpus):
     confine = ["taskset", "-c", min(os.sched_getaffinity(0))] if cpus == "one" else []
     used_ns = int(box.run(*recording(programs, "--", *confine, programs / "crew", 0.2)).stdout)

@@ -161,6 +161,7 @@ def test_nothing_is_recorded_during_the_delay_and_the_duration_follows_it(box, b
 
 
 @both_samplers
+@pytest.mark.measures_time
 def test_the_toggle_signal_resumes_and_pauses(box, behaviours, sampler):
     target = Obedient.recorded(box, behaviours, 60, "--sampler", sampler, "--paused",
                                "--toggle-signal", "USR1")

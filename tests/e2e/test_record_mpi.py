@@ -84,6 +84,7 @@ def test_a_rank_that_cannot_reach_the_experiment_still_runs(box):
 @pytest.mark.perf_event
 @pytest.mark.skipif(not shutil.which("mpirun"), reason="needs Open MPI")
 @pytest.mark.parametrize("locked_bytes", [None, 65536])
+@pytest.mark.measures_time
 def test_mpirun_makes_one_experiment_that_shows_the_slow_rank(box, behaviours, locked_bytes):
     def limit_locked_memory():
         if locked_bytes:

@@ -61,6 +61,7 @@ def test_a_killed_collector_leaves_the_target_running_and_its_samples_readable(b
 
 
 @pytest.mark.perf_event
+@pytest.mark.measures_time
 def test_a_stopped_collector_holds_nothing_up_and_counts_what_it_lost(box, behaviours):
     target = Obedient.recorded(box, behaviours, 300)
     target.process.send_signal(signal.SIGSTOP)
@@ -83,6 +84,7 @@ kernel_totals_losses = pytest.mark.skipif(int(os.uname().release.split(".")[0]) 
 
 @pytest.mark.perf_event
 @kernel_totals_losses
+@pytest.mark.measures_time
 def test_losses_that_no_later_sample_reports_are_counted(box, behaviours):
     target = Obedient.recorded(box, behaviours, 400)
     target.process.send_signal(signal.SIGSTOP)
@@ -109,6 +111,7 @@ def test_the_collector_is_not_blamed_for_losses_while_its_buffers_had_room(box, 
 
 
 @pytest.mark.perf_event
+@pytest.mark.measures_time
 def test_recording_goes_on_after_switches_and_mappings_were_lost(box, behaviours):
     script = f"read go; {behaviours} ping_pong 20000 >/dev/null; exec {behaviours} obey 80"
     collector = start_recording(box, "sh", "-c", script, **Obedient.PIPES)

@@ -38,6 +38,7 @@ def kernel(request, box, old_kernel):
         box.preload(old_kernel)
 
 
+@pytest.mark.measures_time
 def test_known_shares_are_reported_within_three_points_and_a_label_isolates_its_phase(box):
     collector = start_recording(box, box.compile("phases.c"), 1.5, "--step", **Obedient.PIPES)
     for phase, marker in ("warmup", None), ("load", "start"), ("cooldown", "stop"), ("done", None):
@@ -59,6 +60,7 @@ def test_known_shares_are_reported_within_three_points_and_a_label_isolates_its_
 
 
 @either_way
+@pytest.mark.measures_time
 def test_a_fork_and_an_exec_are_followed_and_the_total_is_getrusages(box, behaviours, waits):
     output = record(box, *waits, behaviours, "family", 100).stdout
     times = times_ms(box)
@@ -67,6 +69,7 @@ def test_a_fork_and_an_exec_are_followed_and_the_total_is_getrusages(box, behavi
     assert len({row["pid"] for row in rows(box, "--view", "threads")}) == 2
 
 
+@pytest.mark.measures_time
 def test_no_children_leaves_out_processes_and_keeps_threads(box, behaviours):
     record(box, "--no-children", behaviours, "family", 40)
     assert {"first_work", "second_work", "third_work"} & times_ms(box).keys() == {"first_work"}
@@ -74,12 +77,14 @@ def test_no_children_leaves_out_processes_and_keeps_threads(box, behaviours):
     assert times_ms(box)["second_work"] == near(80)
 
 
+@pytest.mark.measures_time
 def test_an_exec_from_another_thread_is_followed(box, behaviours):
     assert "missed" not in record(box, behaviours, "exec_in_thread", 100).stderr
     times = times_ms(box)
     assert (times["second_work"], times["third_work"]) == near((100, 100))
 
 
+@pytest.mark.measures_time
 def test_children_that_exist_at_attach_are_followed(box, behaviours):
     shell = box.start("sh", "-c", f"{behaviours} obey 80; true", text=True, **Obedient.PIPES)
     target = Obedient(shell)
@@ -103,6 +108,7 @@ def test_a_thousand_threads_are_all_accounted_for(box, behaviours, waits):
     assert 0.4 < cpu_ms(box) / own_figure_ms(output) < 1.3
 
 
+@pytest.mark.measures_time
 def test_threads_that_start_during_the_attach_are_counted_once(box, behaviours):
     target = box.start(behaviours, "churn", 200, 100, text=True, **Obedient.PIPES)
     assert target.stdout.readline() == "ready\n"
@@ -113,6 +119,7 @@ def test_threads_that_start_during_the_attach_are_counted_once(box, behaviours):
 
 
 @however_started
+@pytest.mark.measures_time
 def test_threads_that_take_turns_on_a_cpu_are_charged_no_more_than_they_used(box, behaviours,
                                                                              starter):
     output = record(box, *starter, behaviours, "relay", 1500, 100).stdout
@@ -131,6 +138,7 @@ def test_a_parent_of_tiny_threads_keeps_its_samples_and_theirs_is_unsampled(box,
     assert times["[unsampled]"] > 0.8 * 600 * 0.3
 
 
+@pytest.mark.measures_time
 def test_repeats_show_work_that_is_shorter_than_a_period(box, behaviours):
     record(box, "-F", 250, "--repeat", 100, behaviours, "halves", 1000)
     times = times_ms(box)
@@ -138,6 +146,7 @@ def test_repeats_show_work_that_is_shorter_than_a_period(box, behaviours):
     assert (times["first_work"], times["second_work"]) == pytest.approx((100, 100), rel=0.45)
 
 
+@pytest.mark.measures_time
 def test_kernel_time_is_placed_where_it_fell(box, behaviours):
     record(box, behaviours, "user_then_kernel", 60, 200)
     if "read_zeros" in times_ms(box) and times_ms(box)["read_zeros"] > 100:
@@ -211,6 +220,7 @@ def test_the_program_pauses_and_resumes_its_own_sampling(box, options):
 
 @both_samplers
 @pytest.mark.extended
+@pytest.mark.measures_time
 def test_the_children_of_a_parallel_make_are_all_seen(box, behaviours, sampler):
     jobs = " ".join(f"job{number}" for number in range(200))
     box.write("Makefile", f"all: {jobs}\n{jobs}:\n\t@{behaviours} halves 5000\n")

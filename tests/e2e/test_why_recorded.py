@@ -26,6 +26,7 @@ def true_costs(box):
 
 
 @pytest.mark.parametrize("name", ["request", "logged"], ids=["timer", "imported log"])
+@pytest.mark.measures_time
 def test_planted_computation_and_sleep_rank_first(box, true_costs, name):
     """Each within 15% of its true cost. On a busy machine, waiting for a CPU is a true cause too,
     and the collector may come too late for the stacks of some sleeps."""
