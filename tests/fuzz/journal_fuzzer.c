@@ -27,9 +27,12 @@ static void require_same(const struct label *one, const struct label *other)
 {
     REQUIRE(strcmp(one->name, other->name) == 0 && strcmp(one->comment, other->comment) == 0);
     REQUIRE(one->intervals.count == other->intervals.count);
+    REQUIRE(one->resolution_ns == other->resolution_ns);
     for (size_t i = 0; i < one->intervals.count; i++) {
         const struct label_interval *interval = &one->intervals.items[i];
-        REQUIRE(memcmp(interval, &other->intervals.items[i], sizeof *interval) == 0);
+        const struct label_interval *twin = &other->intervals.items[i];
+        REQUIRE(memcmp(interval, twin, offsetof(struct label_interval, text)) == 0);
+        REQUIRE(strcmp(interval->text ? interval->text : "", twin->text ? twin->text : "") == 0);
         REQUIRE(interval->start_ns >= (i ? interval[-1].start_ns : 0));
         REQUIRE(interval->start_ns <= interval->stop_ns);
     }

@@ -54,6 +54,30 @@ static void a_reversed_interval_spoils_its_whole_batch(void **state)
     assert_null(label_editor_take_undo(bench->user));
 }
 
+static void texts_and_resolution_go_and_return_with_their_intervals(void **state)
+{
+    struct bench *bench = *state;
+    struct label_addition fine = {"req", NULL, seconds(0), seconds(1), .text = "GET /\tb"};
+    struct label_addition coarse[] = {
+        {"req", NULL, seconds(1), seconds(2), .text = "GET /a", .resolution_ns = NS_PER_SECOND},
+        {"req", NULL, seconds(2), seconds(3), .text = "GET /\tb"},
+        {"req", NULL, seconds(3), seconds(4)},
+    };
+    assert_true(label_editor_add(bench->script, &fine, 1, &bench->error));
+    assert_true(label_editor_add(bench->user, coarse, COUNT_OF(coarse), &bench->error));
+    struct label_undo *undo = label_editor_take_undo(bench->user);
+    assert_true(label_editor_revert(bench->user, undo, &bench->error));
+    assert_int_equal(label_set_find(labels_of(bench), "req")->resolution_ns, 0);
+    assert_true(label_editor_revert(bench->user, undo, &bench->error));
+    const struct label *label = label_set_find(labels_of(bench), "req");
+    assert_int_equal(label->resolution_ns, NS_PER_SECOND);
+    assert_string_equal(label->intervals.items[0].text, "GET /\tb");
+    assert_string_equal(label->intervals.items[1].text, "GET /a");
+    assert_ptr_equal(label->intervals.items[2].text, label->intervals.items[0].text);
+    assert_null(label->intervals.items[3].text);
+    label_undo_destroy(undo);
+}
+
 static void toggle_starts_then_stops(void **state)
 {
     struct bench *bench = *state;
@@ -198,6 +222,7 @@ int main(void)
         BENCH_TEST(an_edit_hits_the_interval_that_the_user_saw),
         BENCH_TEST(moving_an_open_start_keeps_a_stop_made_meanwhile),
         BENCH_TEST(a_reversed_interval_spoils_its_whole_batch),
+        BENCH_TEST(texts_and_resolution_go_and_return_with_their_intervals),
         BENCH_TEST(toggle_starts_then_stops),
         BENCH_TEST(undo_keeps_what_others_added_to_a_new_label),
         BENCH_TEST(undoing_a_deletion_merges_and_redo_spares_the_newcomers),

@@ -18,6 +18,7 @@ enum step_field {
     HAS_TEXT = 1 << 4,
     TEXT_IS_NAME = 1 << 5,
     MAY_BE_OPEN = 1 << 6,
+    HAS_RESOLUTION = 1 << 7,
 };
 
 static const struct {
@@ -34,6 +35,8 @@ static const struct {
     [STEP_REMOVE] = {"remove", HAS_ID},
     [STEP_RESTORE] = {"restore", HAS_ID},
     [STEP_ADJUST] = {"adjust", HAS_ID | HAS_START | HAS_STOP | MAY_BE_OPEN},
+    [STEP_TEXT] = {"text", HAS_TEXT},
+    [STEP_RESOLUTION] = {"resolution", HAS_RESOLUTION},
 };
 
 static const char hex_digits[] = "0123456789abcdef";
@@ -83,7 +86,11 @@ void journal_record_add(struct buffer *record, struct journal_step step)
     if (fields & HAS_TASK) {
         add_number(record, step.pid);
         add_number(record, step.tid);
+        if (step.text_number)
+            add_number(record, step.text_number);
     }
+    if (fields & HAS_RESOLUTION)
+        add_number(record, step.resolution_ns);
     if (fields & HAS_TEXT && step.text && *step.text)
         add_text(record, step.text);
 }
@@ -172,6 +179,10 @@ static bool take_fields(char *text, struct journal_step *step)
         return false;
     if (fields & HAS_TASK &&
         !(take_number(&text, INT32_MAX, &step->pid) && take_number(&text, INT32_MAX, &step->tid)))
+        return false;
+    if (fields & HAS_TASK && !take_number(&text, INT32_MAX, &step->text_number))
+        step->text_number = 0;
+    if (fields & HAS_RESOLUTION && !take_number(&text, QUANTITY_MAX_NS, &step->resolution_ns))
         return false;
     if (!(fields & HAS_TEXT))
         return true;

@@ -12,13 +12,15 @@ enum journal_step_kind {
     STEP_LABEL,    /* text: the label that the following steps concern, made if need be */
     STEP_START,    /* start_ns, text: the key */
     STEP_STOP,     /* stop_ns, text: the key */
-    STEP_INTERVAL, /* start_ns, stop_ns, pid, tid */
+    STEP_INTERVAL, /* start_ns, stop_ns, pid, tid, text_number */
     STEP_COMMENT,  /* text */
     STEP_RENAME,   /* text */
     STEP_DELETE,
-    STEP_REMOVE,  /* id */
-    STEP_RESTORE, /* id */
-    STEP_ADJUST,  /* id, start_ns, stop_ns */
+    STEP_REMOVE,     /* id */
+    STEP_RESTORE,    /* id */
+    STEP_ADJUST,     /* id, start_ns, stop_ns */
+    STEP_TEXT,       /* text: takes the record's next number, from 1 */
+    STEP_RESOLUTION, /* resolution_ns: of the record's intervals that follow */
 };
 
 struct journal_step {
@@ -28,6 +30,8 @@ struct journal_step {
     int64_t stop_ns;
     int64_t pid;
     int64_t tid;
+    int64_t text_number; /* or 0 */
+    int64_t resolution_ns;
     const char *text; /* NULL is written as "" */
 };
 

@@ -130,6 +130,8 @@ bool label_editor_toggle(struct label_editor *editor, const char *name, bool *st
 struct batch {
     const struct label_addition *additions;
     struct hash_index comments; /* the additions whose comments are in the record */
+    struct string_pool texts;   /* those in the record, by number less one */
+    int64_t resolution_ns;      /* the last in the record */
     size_t cut_count;
     size_t dropped_count;
 };
@@ -146,6 +148,17 @@ static bool is_new_comment(struct batch *batch, uint32_t index)
             return false;
     hash_index_add(&batch->comments, hash, index);
     return true;
+}
+
+static int64_t number_text(struct label_edit *edit, struct batch *batch, const char *text)
+{
+    if (!text || !*text)
+        return 0;
+    size_t known = batch->texts.strings.count;
+    uint32_t id = string_pool_add(&batch->texts, text);
+    if (id == known)
+        label_edit_add(edit, STEP_TEXT, .text = text);
+    return id + 1;
 }
 
 static bool add_whole(struct label_edit *edit, struct batch *batch, uint32_t index)
@@ -172,6 +185,10 @@ static bool add_whole(struct label_edit *edit, struct batch *batch, uint32_t ind
     }
     batch->cut_count += step.start_ns < 0;
     step.start_ns = MAX(step.start_ns, 0);
+    step.text_number = number_text(edit, batch, addition->text);
+    if (addition->resolution_ns != batch->resolution_ns)
+        label_edit_add(edit, STEP_RESOLUTION, .resolution_ns = addition->resolution_ns);
+    batch->resolution_ns = addition->resolution_ns;
     journal_record_add(&edit->record, step);
     return true;
 }
@@ -208,5 +225,6 @@ bool label_editor_add(struct label_editor *editor, const struct label_addition *
     struct batch batch = {additions};
     bool stored = label_edit_begin(&edit, editor, error) && store_batch(&edit, &batch, count);
     hash_index_free(&batch.comments);
+    string_pool_free(&batch.texts);
     return label_edit_end(&edit, stored);
 }

@@ -25,7 +25,9 @@ struct label_addition {
     struct label_time stop;
     int32_t pid; /* 0, or the one process that it covers */
     int32_t tid;
-    bool comment_only; /* it has no interval */
+    bool comment_only;     /* it has no interval */
+    const char *text;      /* or NULL */
+    int64_t resolution_ns; /* see struct label */
 };
 
 /* Whole intervals, which bypass pairing. A reversed one is ERROR_MALFORMED; what lies before time

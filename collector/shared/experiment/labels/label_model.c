@@ -10,6 +10,8 @@ struct replay {
     struct label_changes *changes; /* or NULL */
     uint32_t slot;                 /* the label in hand, or NO_ID */
     uint64_t step_offset;
+    ARRAY(const char *) texts; /* by number, less one; in the model's pool */
+    int64_t resolution_ns;
 };
 
 void label_model_free(struct label_model *model)
@@ -188,6 +190,10 @@ static void add_item(const struct replay *replay, const struct journal_step *ste
         .text = text,
         .is_comment = step->kind == STEP_COMMENT,
     };
+    if (step->kind == STEP_INTERVAL)
+        item.resolution_ns = replay->resolution_ns;
+    if (step->text_number && (size_t)step->text_number <= replay->texts.count)
+        item.interval.text = replay->texts.items[step->text_number - 1];
     array_push(&replay->model->items, item);
     show_item(replay, (uint32_t)replay->model->items.count - 1);
 }
@@ -255,6 +261,11 @@ static void apply_step(struct replay *replay, const struct journal_step *step)
         take_label(replay, step->text);
     else if (step->kind == STEP_REMOVE || step->kind == STEP_ADJUST)
         apply_remove_or_adjust(replay, step);
+    else if (step->kind == STEP_TEXT)
+        array_push(&replay->texts,
+                   *step->text ? string_pool_keep(&replay->model->texts, step->text) : NULL);
+    else if (step->kind == STEP_RESOLUTION)
+        replay->resolution_ns = step->resolution_ns;
     else if (replay->slot == NO_ID)
         return;
     else if (step->kind == STEP_START)
@@ -287,6 +298,7 @@ static void apply_line(struct label_model *model, char *line, size_t length)
         replay.step_offset = (uint64_t)(model->offset + (parser.step - line));
         apply_step(&replay, &step);
     }
+    array_free(&replay.texts);
     model->unpublished = true;
 }
 

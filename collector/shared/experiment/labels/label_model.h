@@ -10,6 +10,7 @@
 /* An interval or one comment. */
 struct label_item {
     struct label_interval interval; /* of a comment, the id alone */
+    int64_t resolution_ns;
     uint32_t slot;
     uint32_t generation; /* it is visible while this equals its slot's; 0 once removed */
     uint32_t text;       /* the key or the comment, in the model's pool */

@@ -60,6 +60,7 @@ static void add_item(const struct label_model *model, struct label_slot *slot,
 {
     if (!item->is_comment) {
         array_push(&slot->published.intervals, item->interval);
+        slot->published.resolution_ns = MAX(slot->published.resolution_ns, item->resolution_ns);
         return;
     }
     if (slot->comment.count)
@@ -72,9 +73,11 @@ static bool empty_stale_slots(struct label_model *model)
 {
     bool any = false;
     array_each (slot, &model->slots) {
-        if (slot->stale)
-            slot->published.intervals.count = slot->sorted_count = slot->comment.count = 0;
-        any |= slot->stale;
+        if (!slot->stale)
+            continue;
+        slot->published.intervals.count = slot->sorted_count = slot->comment.count = 0;
+        slot->published.resolution_ns = 0;
+        any = true;
     }
     return any;
 }

@@ -16,12 +16,19 @@ struct label_interval {
     int32_t pid; /* 0, or the one process that it covers */
     int32_t tid; /* 0, or the one thread */
     uint64_t id; /* names it in an edit; never changes, whatever is added or moved */
+    /* The URL, statement or the like that its log gave, or NULL. Within a set, equal texts have one
+     * address. */
+    const char *text;
 };
 
 struct label {
     char *name;
     char *comment;                          /* "" if none */
     ARRAY(struct label_interval) intervals; /* by start time; they may overlap */
+    /* How coarse the times of its coarsest imported log were: one second, say, if each interval may
+     * lie up to a second from where it is shown. Durations are not affected. 0 if they are exact.
+     */
+    int64_t resolution_ns;
 };
 
 struct label_set {
