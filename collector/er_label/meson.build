@@ -1,7 +1,6 @@
 label_sources = files(
   'import/calendar_time.c',
   'import/log_columns.c',
-  'import/log_encoding.c',
   'import/log_import.c',
   'import/log_number.c',
   'import/log_time.c',
@@ -11,8 +10,8 @@ label_sources = files(
   'timed_command.c',
 )
 label_lib = static_library('label', label_sources, include_directories: collector_includes,
-  dependencies: experiment_dep)
+  dependencies: [experiment_dep, decode_dep])
 label_dep = declare_dependency(link_with: label_lib, include_directories: collector_includes,
-  dependencies: experiment_dep)
+  dependencies: [experiment_dep, decode_dep])
 
 executable('er_label', 'main.c', dependencies: label_dep, install: true)

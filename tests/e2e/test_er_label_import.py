@@ -36,6 +36,7 @@ SAVED_FORMS = {
     "UTF-16 unmarked": CLEAN.encode("utf-16-le"),
     "UTF-32": CLEAN.encode("utf-32"),
     "Windows-1252": CLEAN.encode("cp1252"),
+    "gzip, in two members": gzip.compress(CLEAN[:40].encode()) + gzip.compress(CLEAN[40:].encode()),
     "CRLF": CLEAN.replace("\n", "\r\n"),
     "CR": CLEAN.replace("\n", "\r"),
     "blank rows": "\n" + CLEAN.replace("\n", "\n\n,,,\n  \n"),
@@ -188,7 +189,7 @@ REFUSALS = [
     ("label,start,stop,tid\na,1,2,worker-1\n", 'line 2: tid: "worker-1" is not the number of a'),
     ("label,start,stop,pid\na,1,2,7.5\n", 'line 2: pid: "7.5" is not the number of a process'),
     (GOOD.encode("utf-16")[:-1], "line 2 cannot be read as UTF-16LE"),
-    (gzip.compress(GOOD.encode(), mtime=0), "pipe it through zcat"),
+    (gzip.compress(GOOD.encode(), mtime=0)[:-4], "its compressed data is cut short"),
     (GOOD + "b" + "," * 20000, "line 3: the row has more than 16384 cells"),
 ]
 

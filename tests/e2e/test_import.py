@@ -80,7 +80,7 @@ def test_samples_of_cycles_count_as_their_usual_gap(box):
     (FOLDED + "main;parse\n", "line 5: a folded stack ends with"),
     (FOLDED + "main -3\n", "line 5"),
     (FOLDED + "main 999999999999\n", "line 5: the counts add up"),
-    (FOLDED + "ma\0in 1\n", "line 5: it holds a zero byte"),
+    (FOLDED + "ma\0in 1\n", "line 5 holds a zero byte"),
     (FLAT + "what is this\n", 'line 4: "what is this" is neither'),
     ("Dear reader,\n", "line 1: this is not an experiment"),
     ("", "is empty"),

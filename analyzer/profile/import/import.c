@@ -45,6 +45,7 @@ static bool dispatch(struct import_input *input, const struct import_target *tar
                      struct error *error)
 {
     const char *name = input->source->name;
+    input_begin_unpacking(input);
     struct cursor start = wait_for_start(input);
     if (!input_check(input, error))
         return false;
@@ -61,9 +62,6 @@ static bool dispatch(struct import_input *input, const struct import_target *tar
         return error_set(
             error, "%s is perf's own format; import its text: perf script -i %s | hotspan import -",
             name, name);
-    if (begins_with(start, "\x1f\x8b"))
-        return error_set(error, "%s is compressed; unpack it first: zcat %s | hotspan import -",
-                         name, name);
     if (begins_with(start, "\177ELF"))
         return error_set(
             error, "%s is a program and not an experiment; record it with `hotspan record -- %s`",

@@ -1,10 +1,10 @@
 /* Inside this folder: the input, as bytes or as lines, from a file or as a pipe delivers it. */
 #pragma once
 
-#include <iconv.h>
-
 #include "base/buffer.h"
 #include "base/cursor.h"
+#include "decode/decompressor.h"
+#include "decode/text_decoder.h"
 #include "profile/import/import.h"
 
 /* Begin with `{.source = source}`. */
@@ -16,9 +16,10 @@ struct import_input {
     bool ended;
     struct error failure; /* what ended it early */
     uint64_t line_number;
-    bool converts; /* from UTF-16 */
-    iconv_t converter;
-    struct buffer unconverted;
+    struct decompressor *decompressor; /* or NULL */
+    struct buffer packed;              /* read, and not yet unpacked */
+    bool is_text;
+    struct text_decoder decoder;
 };
 
 void input_free(struct import_input *input);
@@ -27,7 +28,9 @@ void input_free(struct import_input *input);
 struct cursor input_peek(struct import_input *input, size_t wanted);
 void input_take(struct import_input *input, size_t bytes);
 
-/* Steps over a byte-order mark, and from then on converts UTF-16. */
+/* If the input is compressed, what it holds takes its place from here on. */
+void input_begin_unpacking(struct import_input *input);
+/* From here on the input is lines of UTF-8. */
 void input_begin_text(struct import_input *input);
 /* The next line with no white space at its end, valid until the next call; NULL at the end. */
 char *input_line(struct import_input *input);

@@ -5,8 +5,9 @@
 
 #include "base/clock.h"
 #include "base/quantity.h"
+#include "decode/decompressor.h"
+#include "decode/text_decoder.h"
 #include "er_label/import/log_columns.h"
-#include "er_label/import/log_encoding.h"
 
 struct importer {
     struct log_import *log;
@@ -328,6 +329,37 @@ static bool read_table(struct importer *importer, const char *text)
            each_row(importer, read_row, "Reading intervals") && check_whole(importer);
 }
 
+static bool decode(struct cursor bytes, struct buffer *text, struct error *error)
+{
+    enum { PIECE_BYTES = 64 << 10 };
+    struct cursor start = bytes;
+    uint32_t magic = cursor_u32(&start);
+    if (magic == 0x04034b50 || magic == 0xe011cfd0)
+        return error_set(error, "it is a workbook or a zip archive; save the table as CSV");
+    struct decompressor *decompressor = decompressor_create(bytes);
+    struct text_decoder decoder = {0};
+    struct buffer piece = {0};
+    bool sound = true;
+    do {
+        piece.count = 0;
+        if (decompressor) {
+            sound = decompressor_run(decompressor, &bytes, PIECE_BYTES, &piece, error) &&
+                    (piece.count || decompressor_finish(decompressor, error));
+        } else {
+            struct cursor part = cursor_slice(&bytes, MIN(cursor_left(&bytes), PIECE_BYTES));
+            buffer_add(&piece, part.next, cursor_left(&part));
+        }
+        sound = sound &&
+                text_decoder_add(&decoder, piece.items, piece.count, !piece.count, text, error);
+        if (sound && text->count > LOG_MAX_BYTES)
+            sound = error_set(error, "it holds more than %d MiB of text", LOG_MAX_BYTES >> 20);
+    } while (sound && piece.count);
+    decompressor_destroy(decompressor);
+    text_decoder_free(&decoder);
+    buffer_free(&piece);
+    return sound;
+}
+
 bool log_import_parse(struct log_import *log, const char *bytes, size_t length,
                       const struct log_options *options, struct error *error)
 {
@@ -335,7 +367,7 @@ bool log_import_parse(struct log_import *log, const char *bytes, size_t length,
                                 .latest_ns = INT64_MIN};
     struct buffer text = {0};
     tzset();
-    bool parsed = log_encoding_decode(bytes, length, &text, error) &&
+    bool parsed = decode(cursor_over(bytes, length), &text, error) &&
                   read_table(&importer, buffer_text(&text));
     table_reader_free(&importer.reader);
     buffer_free(&text);
