@@ -1,5 +1,7 @@
 #include "analysis/thread_time.h"
 
+#include "base/search.h"
+
 struct thread_time thread_time_of(const struct selection *selection)
 {
     const struct profile_samples *samples = &selection->profile->samples;
@@ -26,14 +28,8 @@ void thread_time_free(struct thread_time *time)
 
 static const uint32_t *first_from(struct sample_range range, const int64_t *times, int64_t time_ns)
 {
-    while (range.next < range.end) {
-        const uint32_t *middle = range.next + (range.end - range.next) / 2;
-        if (times[*middle] < time_ns)
-            range.next = middle + 1;
-        else
-            range.end = middle;
-    }
-    return range.next;
+    return range.next +
+           search_first(i, (size_t)(range.end - range.next), times[range.next[i]] >= time_ns);
 }
 
 struct sample_range thread_time_samples(const struct thread_time *time, uint32_t thread,

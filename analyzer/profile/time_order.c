@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "base/search.h"
+
 void time_order_reserve_samples(struct profile *profile, size_t more)
 {
     struct profile_samples *samples = &profile->samples;
@@ -29,15 +31,7 @@ void time_order_free(struct profile *profile)
 
 static size_t first_at_or_after(const int64_t *times, size_t count, int64_t time_ns)
 {
-    size_t low = 0;
-    while (low < count) {
-        size_t middle = low + (count - low) / 2;
-        if (times[middle] < time_ns)
-            low = middle + 1;
-        else
-            count = middle;
-    }
-    return low;
+    return search_first(i, count, times[i] >= time_ns);
 }
 
 size_t profile_sample_at(const struct profile *profile, int64_t time_ns)
@@ -47,15 +41,8 @@ size_t profile_sample_at(const struct profile *profile, int64_t time_ns)
 
 size_t profile_span_at(const struct profile_thread *thread, int64_t time_ns)
 {
-    size_t low = 0;
-    for (size_t high = thread->spans.count; low + 1 < high;) {
-        size_t middle = low + (high - low) / 2;
-        if (thread->spans.items[middle].start_ns <= time_ns)
-            low = middle;
-        else
-            high = middle;
-    }
-    return low;
+    size_t later = search_first(i, thread->spans.count, thread->spans.items[i].start_ns > time_ns);
+    return later ? later - 1 : 0;
 }
 
 void time_order_add_state(struct profile *profile, uint32_t id, int64_t time_ns, unsigned code)

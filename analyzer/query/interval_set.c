@@ -1,5 +1,7 @@
 #include "query/interval_set.h"
 
+#include "base/search.h"
+
 void interval_set_add(struct interval_set *set, int64_t start_ns, int64_t stop_ns)
 {
     if (start_ns >= stop_ns)
@@ -45,15 +47,7 @@ void interval_set_free(struct interval_set *set)
 
 size_t interval_set_seek(const struct interval_set *set, int64_t time_ns)
 {
-    size_t low = 0;
-    for (size_t high = set->count; low < high;) {
-        size_t middle = low + (high - low) / 2;
-        if (set->items[middle].stop_ns <= time_ns)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low;
+    return search_first(i, set->count, set->items[i].stop_ns > time_ns);
 }
 
 int64_t interval_set_overlap_ns(const struct interval_set *set, int64_t start_ns, int64_t stop_ns)

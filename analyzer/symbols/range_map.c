@@ -1,5 +1,7 @@
 #include "symbols/range_map.h"
 
+#include "base/search.h"
+
 void range_map_add(struct range_map *map, uint64_t start, uint64_t end, uint32_t id)
 {
     if (start < end)
@@ -25,14 +27,7 @@ void range_map_seal(struct range_map *map)
 
 const struct range_entry *range_map_find(const struct range_map *map, uint64_t address)
 {
-    size_t low = 0, high = map->count;
-    while (low < high) {
-        size_t middle = low + (high - low) / 2;
-        if (map->items[middle].start <= address)
-            low = middle + 1;
-        else
-            high = middle;
-    }
+    size_t low = search_first(i, map->count, map->items[i].start > address);
     for (; low > 0 && map->items[low - 1].reach > address; low--)
         if (map->items[low - 1].end > address)
             return &map->items[low - 1];

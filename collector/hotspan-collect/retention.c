@@ -1,6 +1,7 @@
 #include "hotspan-collect/retention.h"
 
 #include "base/clock.h"
+#include "base/search.h"
 #include "experiment/labels/label_hold.h"
 
 int64_t retention_segment_ns(int64_t keep_ns)
@@ -48,14 +49,8 @@ static bool is_unwanted(void *context, int64_t first_ns, int64_t last_ns)
     const struct stretch *labelled = retention->labelled.items;
     if (last_ns >= retention->horizon_ns)
         return false;
-    size_t low = 0, high = retention->labelled.count;
-    while (low < high) {
-        size_t middle = low + (high - low) / 2;
-        if (labelled[middle].stop_ns < first_ns + retention->offset_ns)
-            low = middle + 1;
-        else
-            high = middle;
-    }
+    size_t low = search_first(i, retention->labelled.count,
+                              labelled[i].stop_ns >= first_ns + retention->offset_ns);
     return low == retention->labelled.count ||
            labelled[low].start_ns > last_ns + retention->offset_ns;
 }

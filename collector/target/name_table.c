@@ -1,6 +1,7 @@
 #include "target/name_table.h"
 
 #include "base/cursor.h"
+#include "base/search.h"
 
 enum { MAX_UNSORTED = 32, MAX_TEXT_BYTES = 256 << 20, MAX_KERNEL_FUNCTION_BYTES = 1 << 18 };
 
@@ -82,14 +83,7 @@ static const struct name_entry *find_entry(const struct name_table *table, uint6
     for (size_t i = table->entries.count; i > table->sorted_count; i--)
         if (address - entries[i - 1].start < entries[i - 1].size)
             return &entries[i - 1];
-    size_t low = 0, high = table->sorted_count;
-    while (low < high) {
-        size_t middle = low + (high - low) / 2;
-        if (entries[middle].start <= address)
-            low = middle + 1;
-        else
-            high = middle;
-    }
+    size_t low = search_first(i, table->sorted_count, entries[i].start > address);
     return low && address - entries[low - 1].start < entries[low - 1].size ? &entries[low - 1]
                                                                            : NULL;
 }

@@ -6,6 +6,7 @@
 #include <stdio.h>
 #include <unistd.h>
 
+#include "base/search.h"
 #include "proc/proc.h"
 #include "target/maps_text.h"
 
@@ -91,15 +92,7 @@ static uint64_t end_of(const struct mapping *mapping)
 /* The position of the first mapping that ends above the address. */
 static size_t position_of(const struct mappings *mappings, uint64_t address)
 {
-    size_t low = 0, high = mappings->count;
-    while (low < high) {
-        size_t middle = low + (high - low) / 2;
-        if (end_of(&mappings->items[middle]) <= address)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low;
+    return search_first(i, mappings->count, end_of(&mappings->items[i]) > address);
 }
 
 struct mapping *process_find(const struct process *process, uint64_t address)

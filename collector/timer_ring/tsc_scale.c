@@ -1,6 +1,7 @@
 #include "timer_ring/tsc_scale.h"
 
 #include "base/clock.h"
+#include "base/search.h"
 #include "timer_ring/tsc.h"
 
 enum { MAX_ANCHORS = 1 << 15, ATTEMPTS = 4 };
@@ -65,15 +66,7 @@ void tsc_scale_add_now(struct tsc_scale *scale)
 
 static size_t first_anchor_from(const struct tsc_scale *scale, uint64_t ticks)
 {
-    size_t low = 0, high = scale->anchors.count;
-    while (low < high) {
-        size_t middle = low + (high - low) / 2;
-        if (scale->anchors.items[middle].ticks < ticks)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low;
+    return search_first(i, scale->anchors.count, scale->anchors.items[i].ticks >= ticks);
 }
 
 int64_t tsc_scale_convert(struct tsc_scale *scale, uint64_t ticks)

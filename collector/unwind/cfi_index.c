@@ -1,5 +1,7 @@
 #include "unwind/cfi_index.h"
 
+#include "base/search.h"
+
 enum { LINKED_ENTRY_BYTES = 8, GROUP_BYTES = 32 * LINKED_ENTRY_BYTES };
 
 static void read_header(const struct module *module, struct module_index *index)
@@ -83,14 +85,9 @@ static uint64_t group_start(const struct module *module, struct module_index *in
 static uint64_t search_linked(const struct module *module, struct module_index *index,
                               uint64_t address)
 {
-    size_t low = 0, high = index->group_starts.count;
-    while (high - low > 1) {
-        size_t middle = low + (high - low) / 2;
-        if (group_start(module, index, middle) <= address)
-            low = middle;
-        else
-            high = middle;
-    }
+    size_t later =
+        search_first(i, index->group_starts.count, group_start(module, index, i) > address);
+    size_t low = later ? later - 1 : 0;
     uint8_t scratch[GROUP_BYTES];
     uint64_t offset = low * GROUP_BYTES, found = 0;
     struct cursor table = module_view(module, index->linked_table.address + offset, scratch,
@@ -102,14 +99,7 @@ static uint64_t search_linked(const struct module *module, struct module_index *
 
 static uint64_t search_built(const struct module_index *index, uint64_t address)
 {
-    size_t low = 0, high = index->built.count;
-    while (low < high) {
-        size_t middle = low + (high - low) / 2;
-        if (index->built.items[middle].code_address <= address)
-            low = middle + 1;
-        else
-            high = middle;
-    }
+    size_t low = search_first(i, index->built.count, index->built.items[i].code_address > address);
     return low ? index->built.items[low - 1].entry_address : 0;
 }
 

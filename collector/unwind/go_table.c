@@ -1,5 +1,6 @@
 #include "unwind/go_table.h"
 
+#include "base/search.h"
 #include "elf/go_layout.h"
 #include "unwind/machine_code.h"
 
@@ -58,24 +59,27 @@ static bool read_table(const struct module *module, struct pcln_table *table)
            table->function_count <= module->layout.go_table.size / PAIR_BYTES;
 }
 
+/* A pair holds the offsets of a function's code and of its record. */
+static uint32_t pair_word(const struct module *module, const struct pcln_table *table,
+                          uint64_t pair, unsigned word)
+{
+    uint8_t scratch[sizeof(uint32_t)];
+    struct cursor bytes =
+        module_view(module, table->functions_address + pair * PAIR_BYTES + word * sizeof scratch,
+                    scratch, sizeof scratch);
+    return cursor_u32(&bytes);
+}
+
 /* The pairs end with one more, which gives the end of the code. */
 static bool find_function(const struct module *module, const struct pcln_table *table,
                           uint64_t offset, uint64_t *record_address)
 {
-    uint64_t low = 0, high = table->function_count + 1;
-    while (low < high) {
-        uint64_t middle = low + (high - low) / 2;
-        uint8_t scratch[PAIR_BYTES];
-        struct cursor pair = module_view(module, table->functions_address + middle * PAIR_BYTES,
-                                         scratch, sizeof scratch);
-        if (cursor_u32(&pair) <= offset) {
-            *record_address = table->functions_address + cursor_u32(&pair);
-            low = middle + 1;
-        } else {
-            high = middle;
-        }
-    }
-    return low > 0 && low <= table->function_count;
+    size_t later =
+        search_first(i, table->function_count + 1, pair_word(module, table, i, 0) > offset);
+    if (!later || later > table->function_count)
+        return false;
+    *record_address = table->functions_address + pair_word(module, table, later - 1, 1);
+    return true;
 }
 
 /* The value that a run gives to the code `offset` bytes into its function. */

@@ -2,6 +2,8 @@
 
 #include <dwarf.h>
 
+#include "base/search.h"
+
 enum {
     INSERTED_BYTES = 3, /* the code of an attribute, and its form */
     THIRD_BYTE_ATTRIBUTES = THIRD_BYTE_LAST_ATTRIBUTE - THIRD_BYTE_FIRST_ATTRIBUTE + 1,
@@ -68,14 +70,8 @@ void abbreviations_rewrite(struct abbreviations *abbreviations)
 
 struct cursor abbreviations_for(const struct abbreviations *abbreviations, uint64_t table_offset)
 {
-    size_t low = 0, high = abbreviations->insertions.count;
-    while (low < high) {
-        size_t middle = low + (high - low) / 2;
-        if (abbreviations->insertions.items[middle] < table_offset)
-            low = middle + 1;
-        else
-            high = middle;
-    }
+    size_t low = search_first(i, abbreviations->insertions.count,
+                              abbreviations->insertions.items[i] >= table_offset);
     struct cursor section = abbreviations->bytes;
     cursor_slice(&section, INSERTED_BYTES * low);
     return section;

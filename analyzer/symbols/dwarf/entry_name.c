@@ -3,6 +3,7 @@
 #include <dwarf.h>
 
 #include "base/buffer.h"
+#include "base/search.h"
 #include "symbols/dwarf/unit_source.h"
 
 enum { MAX_LINKS = 16, MAX_NESTING = 64, MAX_PART_BYTES = 16384, MAX_NAME_BYTES = 32768 };
@@ -60,14 +61,7 @@ static bool find_holder(struct die_reference inner, struct die_child *holder)
     bool found = false;
     for (unsigned depth = 0; depth < MAX_NESTING; depth++) {
         struct die_children children = unit_kept_children(inner.unit, offset, end_offset);
-        size_t low = 0, high = children.count;
-        while (low < high) {
-            size_t middle = low + (high - low) / 2;
-            if (children.items[middle].offset <= inner.offset)
-                low = middle + 1;
-            else
-                high = middle;
-        }
+        size_t low = search_first(i, children.count, children.items[i].offset > inner.offset);
         if (!low || children.items[low - 1].offset == inner.offset)
             break;
         struct die_child child = children.items[low - 1];

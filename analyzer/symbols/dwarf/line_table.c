@@ -2,6 +2,7 @@
 
 #include <dwarf.h>
 
+#include "base/search.h"
 #include "symbols/dwarf/unit_header.h"
 #include "symbols/elf_file.h"
 
@@ -272,13 +273,6 @@ const struct line_row *line_table_find(const struct line_table *table, uint64_t 
         return NULL;
     const struct line_sequence *sequence = &table->sequences.items[entry->id];
     const struct line_row *rows = &table->rows.items[sequence->first_row];
-    size_t low = 0, high = sequence->row_count;
-    while (high - low > 1) {
-        size_t middle = low + (high - low) / 2;
-        if (rows[middle].address <= address)
-            low = middle;
-        else
-            high = middle;
-    }
-    return &rows[low];
+    size_t later = search_first(i, sequence->row_count, rows[i].address > address);
+    return &rows[later ? later - 1 : 0];
 }

@@ -2,6 +2,8 @@
 
 #include <stdio.h>
 
+#include "base/search.h"
+
 enum { MAX_OPEN_READERS = 64, WORK_PER_BYTE = 16 };
 
 struct dwarf_file *dwarf_file_create(struct unit_context *context, const struct elf_file *elf,
@@ -80,18 +82,10 @@ void dwarf_file_list_units(struct dwarf_file *file)
 
 uint32_t dwarf_file_unit_at(const struct dwarf_file *file, uint64_t offset)
 {
-    size_t low = 0, high = file->units.count;
-    while (low < high) {
-        size_t middle = low + (high - low) / 2;
-        const struct unit *unit = file->units.items[middle];
-        if (offset < unit->header.offset)
-            high = middle;
-        else if (offset - unit->header.offset >= unit_end_offset(unit))
-            low = middle + 1;
-        else
-            return (uint32_t)middle;
-    }
-    return NO_ID;
+    size_t later = search_first(i, file->units.count, file->units.items[i]->header.offset > offset);
+    const struct unit *unit = later ? file->units.items[later - 1] : NULL;
+    return unit && offset - unit->header.offset < unit_end_offset(unit) ? (uint32_t)later - 1
+                                                                        : NO_ID;
 }
 
 /* A reader is reopened when it is needed again. */

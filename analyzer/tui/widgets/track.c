@@ -5,6 +5,7 @@
 
 #include "base/clock.h"
 #include "base/quantity.h"
+#include "base/search.h"
 
 static bool touches(const struct track_frame *frame, int column, struct interval interval)
 {
@@ -98,15 +99,8 @@ void track_draw_thread(struct pen pen, const struct track_frame *frame,
 
 size_t track_instance_from(const struct instances *instances, int64_t time_ns)
 {
-    size_t low = 0, high = instances_count(instances);
-    while (low < high) {
-        size_t middle = low + (high - low) / 2;
-        if (instances_get(instances, middle).start_ns < time_ns)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low;
+    return search_first(i, instances_count(instances),
+                        instances_get(instances, i).start_ns >= time_ns);
 }
 
 /* The latest stop among instances [first, end), of which at most the last `limit` are read. */

@@ -1,6 +1,7 @@
 #include "views/code/heat.h"
 
 #include "base/id_map.h"
+#include "base/search.h"
 
 /* One of the function's frames at a location. Inlined recursion makes several. */
 struct visit {
@@ -184,13 +185,5 @@ void heat_free(struct heat *heat)
 
 size_t heat_site_from(const struct heat *heat, uint64_t key)
 {
-    size_t low = 0, high = heat->sites.count;
-    while (low < high) {
-        size_t middle = low + (high - low) / 2;
-        if (heat->sites.items[middle].key < key)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low;
+    return search_first(i, heat->sites.count, heat->sites.items[i].key >= key);
 }

@@ -6,6 +6,7 @@
 #include "analysis/nesting.h"
 #include "analysis/saturating.h"
 #include "base/id_map.h"
+#include "base/search.h"
 #include "views/latency/timer_summary.h"
 #include "views/view.h"
 
@@ -205,15 +206,8 @@ static struct row *add_row(const struct listing *listing, const struct timer_row
 
 static size_t first_entry_under(const struct listing *listing, uint32_t parent)
 {
-    size_t low = 0, high = listing->entries.count;
-    while (low < high) {
-        size_t middle = low + (high - low) / 2;
-        if (listing->entries.items[middle].group.parent < parent)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low;
+    return search_first(i, listing->entries.count,
+                        listing->entries.items[i].group.parent >= parent);
 }
 
 static void list_entry(struct listing *listing, struct timer_row *entry, uint32_t depth)

@@ -2,19 +2,13 @@
 
 #include <string.h>
 
+#include "base/search.h"
+
 enum { MAX_SWITCHES = 1 << 16 };
 
 static size_t count_until(const struct recording_windows *windows, int64_t time_ns)
 {
-    size_t low = 0, high = windows->count;
-    while (low < high) {
-        size_t middle = low + (high - low) / 2;
-        if (windows->items[middle].time_ns <= time_ns)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low;
+    return search_first(i, windows->count, windows->items[i].time_ns > time_ns);
 }
 
 void recording_windows_switch(struct recording_windows *windows, bool on, int64_t time_ns)

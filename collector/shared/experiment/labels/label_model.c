@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "base/search.h"
 #include "experiment/labels/journal_record.h"
 
 /* The application of one record. */
@@ -54,18 +55,9 @@ uint32_t label_model_find_label(const struct label_model *model, const char *nam
 
 static uint32_t find_any_item(const struct label_model *model, uint64_t id)
 {
-    size_t low = 0;
-    for (size_t high = model->items.count; low < high;) {
-        size_t middle = low + (high - low) / 2;
-        uint64_t found = model->items.items[middle].interval.id;
-        if (found == id)
-            return (uint32_t)middle;
-        if (found < id)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return NO_ID;
+    size_t at = search_first(i, model->items.count, model->items.items[i].interval.id >= id);
+    return at < model->items.count && model->items.items[at].interval.id == id ? (uint32_t)at
+                                                                               : NO_ID;
 }
 
 uint32_t label_model_find_item(const struct label_model *model, uint64_t id)
