@@ -9,8 +9,8 @@
 #include "tui/follower.h"
 #include "tui/frame.h"
 #include "tui/live/collector.h"
+#include "tui/navigation.h"
 #include "tui/pages/text_page.h"
-#include "tui/screen.h"
 #include "tui/terminal/terminal.h"
 #include "tui/widgets/busy.h"
 #include "tui/widgets/line_editor.h"
@@ -39,12 +39,14 @@ static bool show_screen(void *screen, const char *name, const struct view_reques
 
 static void show_text(void *screen, const char *text)
 {
-    navigation_push(screen, text_page_create("Help", text));
+    screen_push(screen, text_page_create("Help", text));
 }
 
-static void notice(void *screen, enum notice_kind kind, const char *message)
+static void notice(void *context, enum notice_kind kind, const char *message)
 {
-    screen_say(screen, kind == NOTICE_WARNING ? ROLE_WARNING : ROLE_PLAIN, "%s", message);
+    struct screen *screen = context;
+    context_say(&screen->context, kind == NOTICE_WARNING ? ROLE_WARNING : ROLE_PLAIN, "%s",
+                message);
 }
 
 /* Each key acts on the screen as the keys before it left it, so each is followed by this. */
@@ -77,19 +79,21 @@ static void look_again(struct event_loop *loop)
 {
     struct screen *screen = &loop->screen;
     struct error error = {0};
-    bool was_recording = screen->session->profile->recording;
+    bool was_recording = screen->context.session->profile->recording;
     follower_rearm(&loop->follower);
-    if (!(screen->frozen ? session_refresh_labels : session_refresh)(screen->session, &error)) {
-        screen_fail(screen, &error);
+    if (!(screen->frozen ? session_refresh_labels : session_refresh)(screen->context.session,
+                                                                     &error)) {
+        context_fail(&screen->context, &error);
         screen->frozen |= loop->busy.interrupted;
     }
-    if (was_recording && !screen->session->profile->recording && screen->collector &&
+    if (was_recording && !screen->context.session->profile->recording && screen->collector &&
         collector_command_lives(screen->collector))
-        screen_say(screen, ROLE_WARNING, "The recording has ended, and the command runs on.");
+        context_say(&screen->context, ROLE_WARNING,
+                    "The recording has ended, and the command runs on.");
     /* The command's output grows without the session's knowing. */
-    if (navigation_page(&screen->navigation)->situation & IN_TEXT && !screen->frozen)
-        navigation_page(&screen->navigation)->generation = 0;
-    follower_schedule(&loop->follower, screen->session->profile);
+    if (screen_page(screen)->situation & IN_TEXT && !screen->frozen)
+        screen_page(screen)->state = PAGE_STALE;
+    follower_schedule(&loop->follower, screen->context.session->profile);
 }
 
 static void watch_collector(struct event_loop *loop)
@@ -98,7 +102,7 @@ static void watch_collector(struct event_loop *loop)
     char *ending = screen->collector ? collector_take_ending(screen->collector) : NULL;
     if (!ending)
         return;
-    screen_say(screen, ROLE_WARNING, "%s", ending);
+    context_say(&screen->context, ROLE_WARNING, "%s", ending);
     follower_notice(&loop->follower);
     free(ending);
 }
@@ -144,7 +148,7 @@ bool event_loop_run(const struct session_plan *plan, struct collector *collector
         return false;
     const struct experiment *experiment = session->profile->experiment;
     struct event_loop loop = {
-        .screen = {.session = session, .collector = collector},
+        .screen = {.context.session = session, .collector = collector},
         .follower = follower_begin(session->profile),
         .busy = busy_begin(),
     };

@@ -4,8 +4,9 @@
 #include <string.h>
 
 #include "analysis/function_name.h"
+#include "base/clock.h"
 #include "tui/header.h"
-#include "tui/screen.h"
+#include "tui/pages/timeline_page.h"
 #include "tui/terminal/terminal.h"
 #include "tui/widgets/hints.h"
 #include "tui/widgets/line_editor.h"
@@ -18,7 +19,7 @@ static struct screen_layout lay_out(const struct screen *screen, struct rect are
     struct screen_layout layout = {0};
     int height = area.height;
     layout.header = rect_take_top(&area, 1);
-    layout.strip = rect_take_top(&area, strip_height(screen, height));
+    layout.strip = rect_take_top(&area, strip_height(&screen->context, height));
     layout.tabs = rect_take_top(&area, 1);
     layout.title = rect_take_top(&area, 1);
     layout.message = rect_take_bottom(&area, 1);
@@ -31,8 +32,8 @@ static struct screen_layout lay_out(const struct screen *screen, struct rect are
 static int tab_width(const struct screen *screen, enum tab tab, int width, int *letters)
 {
     enum { WHOLE_SPACED = 88, WHOLE = 80, SHORT = 59 };
-    int length = (int)strlen(navigation_tab_names[tab]);
-    bool current = tab == navigation_tab(&screen->navigation);
+    int length = (int)strlen(screen_tab_names[tab]);
+    bool current = tab == screen_tab(screen);
     *letters = width >= WHOLE || current ? length : width >= SHORT ? MIN(length, 3) : 0;
     if (width < WHOLE && !current && (tab == TAB_TIMELINE || tab == TAB_TIMERS) && *letters)
         *letters = width >= SHORT + 6 ? 6 : 3;
@@ -45,11 +46,11 @@ static void draw_tabs(const struct screen *screen, struct pen pen)
     for (enum tab tab = 0; tab < TAB_COUNT; tab++) {
         int letters;
         struct pen place = pen_split(&pen, tab_width(screen, tab, width, &letters));
-        bool current = tab == navigation_tab(&screen->navigation);
+        bool current = tab == screen_tab(screen);
         pen_format(&place, current ? ROLE_TAB : ROLE_KEY, "%u", tab + 1);
         if (letters)
             pen_format(&place, current ? ROLE_TAB : ROLE_PLAIN, " %.*s", letters,
-                       navigation_tab_names[tab]);
+                       screen_tab_names[tab]);
     }
 }
 
@@ -107,11 +108,11 @@ static void clear(struct rect area)
 /* A long message grows upwards, over the page. */
 static void draw_message(struct screen *screen, struct rect area)
 {
-    const char *text = buffer_text(&screen->message);
+    const char *text = buffer_text(&screen->context.message);
     int rows = pen_paragraph((struct rect){.width = area.width}, ROLE_PLAIN, text);
     area = rect_take_bottom(&area, MIN(rows, MESSAGE_ROWS));
     clear(area);
-    pen_paragraph(area, screen->message_role, text);
+    pen_paragraph(area, screen->context.message_role, text);
 }
 
 /* A name that the page had to shorten is spelled out as far as the row allows. */
@@ -120,7 +121,7 @@ static bool draw_long_name(const struct screen *screen, struct pen pen)
     struct row subject = screen_subject(screen);
     if (subject.function == NO_ID)
         return false;
-    const char *name = function_name(screen->session->profile, subject.function);
+    const char *name = function_name(screen->context.session->profile, subject.function);
     if (pen_measure(name) <= pen_room(&pen) * 2 / 5)
         return false;
     struct buffer text = {0};
@@ -155,7 +156,7 @@ static int draw_bottom(struct screen *screen, struct rect area)
         rect_take_bottom(&above, 1);
         draw_message(screen, above);
         return line_editor_draw(area);
-    } else if (screen->message.count) {
+    } else if (screen->context.message.count) {
         draw_message(screen, area);
     } else if (!shared && !draw_long_name(screen, pen_at(layout->message, 0))) {
         hints_draw(pen_at(layout->message, 0), screen_situation(screen), 1);
@@ -164,10 +165,21 @@ static int draw_bottom(struct screen *screen, struct rect area)
     return -1;
 }
 
+static struct interval window_in_view(const struct screen *screen)
+{
+    const struct page *page = screen_page(screen);
+    int64_t end_ns = screen->context.session->profile->duration_ns;
+    if (page->situation & IN_TIMELINE)
+        return timeline_page_window(page);
+    if (screen->context.recent)
+        return (struct interval){end_ns - CONTEXT_RECENT_SECONDS * NS_PER_SECOND, end_ns};
+    return (struct interval){0};
+}
+
 int frame_draw(struct screen *screen)
 {
     struct rect area = {0, 0, terminal_width(), terminal_height()};
-    struct page *page = navigation_page(&screen->navigation);
+    struct page *page = screen_page(screen);
     terminal_begin_frame();
     if (area.width < LEAST_WIDTH || area.height < LEAST_HEIGHT) {
         screen->layout = (struct screen_layout){0};
@@ -180,9 +192,9 @@ int frame_draw(struct screen *screen)
     struct screen_layout *layout = &screen->layout;
     *layout = lay_out(screen, area);
     header_draw(screen, pen_at(layout->header, 0));
-    strip_draw(screen, layout->strip);
+    strip_draw(&screen->strip, &screen->context, layout->strip, window_in_view(screen));
     draw_tabs(screen, pen_at(layout->tabs, 0));
-    page->kind->draw(page, screen, layout->page);
+    page->kind->draw(page, &screen->context, layout->page);
     draw_title(screen, page, pen_at(layout->title, 0));
     return draw_bottom(screen, area);
 }

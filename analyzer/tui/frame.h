@@ -1,7 +1,7 @@
 /* Draws the whole screen: the header, the strip, the tabs, the page, and the rows below it. */
 #pragma once
 
-#include "tui/page.h"
+#include "tui/screen.h"
 
 /* Returns the column of the cursor on the last row, or -1 for none. Sends nothing yet. */
 int frame_draw(struct screen *screen);

@@ -6,7 +6,6 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/quantity.h"
-#include "tui/screen.h"
 
 enum { GAP = 2 };
 enum { PART_NAME, PART_COMMAND, PART_STATE, PART_SAMPLES, PART_FILTER, PART_COUNT };
@@ -26,7 +25,7 @@ static char *clock_text(int64_t ns)
 
 static struct header_part state_part(const struct screen *screen, bool brief)
 {
-    const struct profile *profile = screen->session->profile;
+    const struct profile *profile = screen->context.session->profile;
     if (!profile->recording) {
         bool timeless = profile->traits & STREAM_TIMELESS;
         const char *state = !profile->complete ? "incomplete " : screen->collector ? "ended " : "";
@@ -81,7 +80,7 @@ static void grant(struct header_part *part, int most, int *room)
 
 void header_draw(const struct screen *screen, struct pen pen)
 {
-    const struct selection *selection = screen->session->selection;
+    const struct selection *selection = screen->context.session->selection;
     const struct profile *profile = selection->profile;
     int room = pen_room(&pen) + GAP;
     bool filtered = *selection->filter;

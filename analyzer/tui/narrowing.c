@@ -2,28 +2,12 @@
 
 #include <string.h>
 
-#include "base/quantity.h"
-#include "tui/screen.h"
-#include "tui/subject.h"
-
-char *narrowing_range_term(const struct screen *screen, const struct row *subject)
-{
-    const struct session *session = screen->session;
-    if (subject->instance != NO_ID)
-        return subject_instance_term(session->profile, subject);
-    struct buffer term = {0};
-    buffer_format(&term, "time in %s..%s", quantity_time(session->range.start_ns).text,
-                  quantity_time(session->range.stop_ns).text);
-    if (subject->thread != NO_ID)
-        buffer_format(&term, " && tid == %d",
-                      session->profile->threads.items[subject->thread].id.tid);
-    return buffer_take(&term);
-}
+#include "tui/navigation.h"
 
 /* For the caller to free; NULL if filters cannot speak of the subject. */
 static char *subject_term(const struct screen *screen, const struct row *subject)
 {
-    const struct profile *profile = screen->session->profile;
+    const struct profile *profile = screen->context.session->profile;
     struct buffer term = {0};
     if (subject->function != NO_ID) {
         buffer_add_text(&term, "stack ~ ");
@@ -76,15 +60,15 @@ static void change_by_name(struct filter_state *state, const char *name, enum ac
 static bool change(const struct screen *screen, const struct row *subject, enum action action,
                    struct filter_state *state)
 {
-    const struct profile *profile = screen->session->profile;
+    const struct profile *profile = screen->context.session->profile;
     bool by_range =
-        screen_has_range(screen) && (navigation_page(&screen->navigation)->situation & IN_TIMELINE);
+        context_has_range(&screen->context) && (screen_page(screen)->situation & IN_TIMELINE);
     struct instances instances;
     bool named = subject_instances(profile, subject, &instances);
     bool whole =
         named && (subject->instance == NO_ID ? !by_range : instances_count(&instances) == 1);
     char *text = whole      ? subject_name(profile, subject)
-                 : by_range ? narrowing_range_term(screen, subject)
+                 : by_range ? subject_range_term(screen->context.session, subject)
                  : named    ? subject_instance_term(profile, subject)
                             : subject_term(screen, subject);
     if (!text)
@@ -96,19 +80,19 @@ static bool change(const struct screen *screen, const struct row *subject, enum 
 
 void narrowing_act(struct screen *screen, const struct row *subject, enum action action)
 {
-    struct session *session = screen->session;
+    struct session *session = screen->context.session;
     struct filter_state state = filter_state_copy(&session->filter);
     struct error error = {0};
     if (!change(screen, subject, action, &state)) {
-        screen_say(screen, ROLE_WARNING,
-                   "Choose a function, thread, label or stretch of time first, or type f.");
+        context_say(&screen->context, ROLE_WARNING,
+                    "Choose a function, thread, label or stretch of time first, or type f.");
     } else if (!session_set_filter(session, &state, &error)) {
-        screen_fail(screen, &error);
+        context_fail(&screen->context, &error);
     } else {
         session->range = (struct interval){0};
-        screen_say(screen, ROLE_PLAIN, "%s",
-                   state.count ? "The filter applies to every view; u undoes, c clears."
-                               : "The filter is cleared.");
+        context_say(&screen->context, ROLE_PLAIN, "%s",
+                    state.count ? "The filter applies to every view; u undoes, c clears."
+                                : "The filter is cleared.");
         if (action == ACTION_NARROW)
             navigation_go(screen, TAB_FUNCTIONS);
     }

@@ -9,72 +9,32 @@
 #include "tui/pages/text_page.h"
 #include "tui/pages/timeline_page.h"
 #include "tui/pages/tree_page.h"
-#include "tui/screen.h"
-#include "tui/subject.h"
+#include "views/catalog.h"
 
-enum { TRAIL_MAX = 200 };
+/* The view of each tab that does not depend on the cursor. */
+static const struct view *const tab_views[TAB_COUNT] = {
+    [TAB_FUNCTIONS] = &functions_view, [TAB_TREE] = &tree_view,       [TAB_LABELS] = &labels_view,
+    [TAB_TIMERS] = &timers_view,       [TAB_THREADS] = &threads_view,
+};
 
-const char *const navigation_tab_names[TAB_COUNT] = {
-    "Functions", "Tree", "Flame", "Source", "Timeline", "Labels", "Timers", "Threads", "Why"};
-
-static enum tab root_tab(const struct navigation *navigation, const struct page *page)
+struct page *navigation_function_page(struct screen *screen, const struct row *subject,
+                                      const struct view *view)
 {
-    enum tab tab = 0;
-    while (tab < TAB_COUNT && navigation->roots[tab] != page)
-        tab++;
-    return tab;
-}
-
-static void let_go(const struct navigation *navigation, struct page *page)
-{
-    if (root_tab(navigation, page) == TAB_COUNT)
-        page_destroy(page);
-}
-
-static void clear_trail(struct navigation *navigation)
-{
-    array_each (page, &navigation->trail)
-        let_go(navigation, *page);
-    navigation->trail.count = 0;
-}
-
-void navigation_free(struct navigation *navigation)
-{
-    clear_trail(navigation);
-    array_free(&navigation->trail);
-    for (size_t tab = 0; tab < TAB_COUNT; tab++)
-        page_destroy(navigation->roots[tab]);
-}
-
-struct page *navigation_page(const struct navigation *navigation)
-{
-    return navigation->trail.count ? *array_last(&navigation->trail)
-                                   : navigation->roots[navigation->tab];
-}
-
-enum tab navigation_tab(const struct navigation *navigation)
-{
-    for (size_t i = navigation->trail.count; i--;) {
-        const struct page *page = navigation->trail.items[i];
-        enum tab tab = page->situation & IN_CODE  ? TAB_SOURCE
-                       : page->situation & IN_WHY ? TAB_WHY
-                                                  : root_tab(navigation, page);
-        if (tab != TAB_COUNT || page->has_no_tab)
-            return tab;
+    struct error error = {0}, ignored = {0};
+    const struct view_request request = {.function_id_plus_one = subject->function + 1};
+    struct page *page = table_page_create(view, &request);
+    table_page_seek_line(page, subject->file, subject->line);
+    page->counts_waiting = screen_page(screen)->counts_waiting;
+    if (table_page_try(page, &screen->context, &error) || !(view->needs & NEEDS_LINES))
+        return page;
+    struct page *instructions = navigation_function_page(screen, subject, &asm_view);
+    if (!table_page_try(instructions, &screen->context, &ignored)) {
+        page_destroy(instructions);
+        return page;
     }
-    return navigation->tab;
-}
-
-bool navigation_is_at_top(const struct navigation *navigation)
-{
-    return navigation->tab == TAB_FUNCTIONS && !navigation->trail.count;
-}
-
-static struct page *view_page(const char *name, const struct view_request *request)
-{
-    struct error error = {0};
-    const struct view *view = view_find(name, &error);
-    return view ? table_page_create(view, request) : text_page_create(name, error.message);
+    page_destroy(page);
+    context_say(&screen->context, ROLE_WARNING, "%s", error.message);
+    return instructions;
 }
 
 /* The source of the function under the cursor, or else of the one chosen among the functions. */
@@ -82,32 +42,30 @@ static struct page *source_page(struct screen *screen)
 {
     struct row subject = screen_subject(screen);
     if (subject.function == NO_ID) {
-        clear_trail(&screen->navigation);
-        screen->navigation.tab = TAB_FUNCTIONS;
+        navigation_go(screen, TAB_FUNCTIONS);
         screen_catch_up(screen);
         subject = screen_subject(screen);
     }
     if (subject.function == NO_ID)
         return text_page_create("Source", "There is no function to show the source of. Choose "
                                           "one under 1 Functions, or type :source NAME.");
-    return subject_function_page(screen, &subject, "source");
+    return navigation_function_page(screen, &subject, &source_view);
 }
 
 static struct page *why_page(struct screen *screen)
 {
     struct row subject = screen_subject(screen);
-    char *name = subject_name(screen->session->profile, &subject);
+    char *name = subject_name(screen->context.session->profile, &subject);
     if (!name)
-        name = menus_sole_why_name(screen->session->profile);
-    struct page *page =
-        name ? view_page("why", &(struct view_request){.label = name}) : menus_why_page();
+        name = menus_sole_why_name(screen->context.session->profile);
+    struct page *page = name ? table_page_create(&why_view, &(struct view_request){.label = name})
+                             : menus_why_page();
     free(name);
     return page;
 }
 
 static struct page *create_root(struct screen *screen, enum tab tab)
 {
-    const struct view_request plain = {0};
     switch (tab) {
     case TAB_TREE:
         return tree_page_create();
@@ -117,97 +75,61 @@ static struct page *create_root(struct screen *screen, enum tab tab)
         return source_page(screen);
     case TAB_TIMELINE:
         return timeline_page_create();
-    case TAB_LABELS:
-        return view_page("labels", &plain);
-    case TAB_TIMERS:
-        return view_page("timers", &plain);
-    case TAB_THREADS:
-        return view_page("threads", &plain);
     case TAB_WHY:
         return why_page(screen);
     default:
-        return view_page("functions", &plain);
+        return table_page_create(tab_views[tab], &(struct view_request){0});
     }
-}
-
-static void end_search(struct screen *screen)
-{
-    free(screen->sought);
-    screen->sought = NULL;
-}
-
-static void set_root(struct screen *screen, enum tab tab, struct page *page)
-{
-    struct navigation *navigation = &screen->navigation;
-    clear_trail(navigation);
-    if (page != navigation->roots[tab])
-        page_destroy(navigation->roots[tab]);
-    navigation->roots[tab] = page;
-    navigation->tab = tab;
-    end_search(screen);
 }
 
 void navigation_go(struct screen *screen, enum tab tab)
 {
-    struct page *root = screen->navigation.roots[tab];
-    bool follows_cursor = (tab == TAB_SOURCE || tab == TAB_WHY) && tab != screen->navigation.tab;
-    set_root(screen, tab, root && !follows_cursor ? root : create_root(screen, tab));
-}
-
-void navigation_push(struct screen *screen, struct page *page)
-{
-    struct navigation *navigation = &screen->navigation;
-    if (navigation->trail.count == TRAIL_MAX) {
-        let_go(navigation, navigation->trail.items[0]);
-        memmove(navigation->trail.items, navigation->trail.items + 1,
-                --navigation->trail.count * sizeof page);
-    }
-    array_push(&navigation->trail, page);
-    end_search(screen);
-}
-
-void navigation_visit(struct screen *screen, enum tab tab)
-{
-    struct page **root = &screen->navigation.roots[tab];
-    if (!*root)
-        *root = create_root(screen, tab);
-    navigation_push(screen, *root);
-}
-
-void navigation_replace(struct screen *screen, struct page *page)
-{
-    struct navigation *navigation = &screen->navigation;
-    if (navigation->trail.count) {
-        let_go(navigation, navigation->trail.items[--navigation->trail.count]);
-        navigation_push(screen, page);
-    } else {
-        set_root(screen, navigation->tab, page);
-    }
-}
-
-void navigation_back(struct screen *screen)
-{
-    struct navigation *navigation = &screen->navigation;
-    if (navigation->trail.count)
-        let_go(navigation, navigation->trail.items[--navigation->trail.count]);
-    else
-        navigation->tab = TAB_FUNCTIONS;
-    end_search(screen);
+    struct page *root = screen->roots[tab];
+    bool follows_cursor = (tab == TAB_SOURCE || tab == TAB_WHY) && tab != screen->tab;
+    screen_set_root(screen, tab, root && !follows_cursor ? root : create_root(screen, tab));
 }
 
 static enum tab tab_of(const struct view *view)
 {
-    for (enum tab tab = 0; tab < TAB_COUNT; tab++)
-        if (tab != TAB_SOURCE && tab != TAB_WHY &&
-            !strcasecmp(view->name, navigation_tab_names[tab]))
-            return tab;
-    return TAB_COUNT;
+    enum tab tab = 0;
+    while (tab < TAB_COUNT && tab_views[tab] != view)
+        tab++;
+    return tab;
+}
+
+/* From another view it opens on top, so that going back returns there. */
+static struct page *bring_timeline_to_front(struct screen *screen)
+{
+    struct page **root = &screen->roots[TAB_TIMELINE];
+    if (!*root)
+        *root = timeline_page_create();
+    if (screen_page(screen) != *root)
+        screen_push(screen, *root);
+    screen_catch_up(screen);
+    return *root;
+}
+
+void navigation_show_timeline(struct screen *screen, const struct row *subject)
+{
+    /* The label may belong to a page that is about to be rebuilt. */
+    char *label = subject->label ? memory_string(subject->label) : NULL;
+    struct row copy = *subject;
+    copy.label = label;
+    timeline_page_show(bring_timeline_to_front(screen), &screen->context, screen->layout.page,
+                       &copy);
+    free(label);
+}
+
+void navigation_select_time(struct screen *screen, struct interval range)
+{
+    timeline_page_select(bring_timeline_to_front(screen), &screen->context, screen->layout.page,
+                         range);
 }
 
 static void adopt_metric(struct screen *screen, const struct view_request *request)
 {
-    if (request->metric == METRIC_WALL && screen->metric != METRIC_WALL) {
-        screen->metric = METRIC_WALL;
+    if (request->metric == METRIC_WALL && screen->context.metric != METRIC_WALL) {
+        screen->context.metric = METRIC_WALL;
         screen_invalidate(screen);
     }
 }
@@ -224,45 +146,45 @@ bool navigation_show_view(struct screen *screen, const struct view *view,
     if (tab == TAB_TREE || (tab != TAB_COUNT && plain)) {
         navigation_go(screen, tab);
         if (tab == TAB_TREE)
-            tree_page_set_inverted(screen->navigation.roots[tab], request->inverted);
+            tree_page_set_inverted(screen->roots[tab], request->inverted);
         return true;
     }
-    if (!strcmp(view->name, "why") && !request->label) {
+    if (view->behaviour & VIEW_LISTS_CAUSES && !request->label) {
         navigation_go(screen, TAB_WHY);
         return true;
     }
-    struct page *page = strcmp(view->name, "info") != 0 ? table_page_create(view, request)
-                                                        : text_page_of_view(view, request);
+    bool as_text = view->behaviour & VIEW_READS_AS_TEXT;
+    struct page *page = (as_text ? text_page_of_view : table_page_create)(view, request);
     page->has_no_tab = tab == TAB_COUNT && !(view->options & VIEW_FUNCTION);
-    if (!table_page_try(page, screen, error)) {
+    if (!as_text && !table_page_try(page, &screen->context, error)) {
         page_destroy(page);
         return false;
     }
-    navigation_push(screen, page);
+    screen_push(screen, page);
     return true;
 }
 
 bool navigation_show_screen(struct screen *screen, const char *name,
                             const struct view_request *request, struct error *error)
 {
-    struct row subject = page_no_subject();
+    struct row subject = subject_none();
     if (!strcmp(name, "flame")) {
         adopt_metric(screen, request);
         navigation_go(screen, TAB_FLAME);
-        flame_page_set_inverted(screen->navigation.roots[TAB_FLAME], request->inverted);
+        flame_page_set_inverted(screen->roots[TAB_FLAME], request->inverted);
         return true;
     }
-    if (request->function &&
-        !function_find(screen->session->selection, request->function, &subject.function, error))
+    if (request->function && !function_find(screen->context.session->selection, request->function,
+                                            &subject.function, error))
         return false;
-    timeline_page_show(screen, &subject);
+    navigation_show_timeline(screen, &subject);
     return true;
 }
 
-void navigation_open(struct screen *screen, const char *name, const struct view_request *request)
+void navigation_open(struct screen *screen, const struct view *view,
+                     const struct view_request *request)
 {
     struct error error = {0};
-    const struct view *view = view_find(name, &error);
-    if (!view || !navigation_show_view(screen, view, request, &error))
-        screen_fail(screen, &error);
+    if (!navigation_show_view(screen, view, request, &error))
+        context_fail(&screen->context, &error);
 }

@@ -1,49 +1,26 @@
-/* Which page is in front: a numbered view, and the pages that were opened from it. */
+/* Opening pages: the one for a tab, a view, a function or a stretch of time. Any of these may
+ * destroy the page that was in front. */
 #pragma once
 
-#include "tui/page.h"
-#include "views/view.h"
+#include "tui/screen.h"
 
-enum tab {
-    TAB_FUNCTIONS,
-    TAB_TREE,
-    TAB_FLAME,
-    TAB_SOURCE,
-    TAB_TIMELINE,
-    TAB_LABELS,
-    TAB_TIMERS,
-    TAB_THREADS,
-    TAB_WHY,
-    TAB_COUNT,
-};
-
-extern const char *const navigation_tab_names[TAB_COUNT];
-
-struct navigation {
-    enum tab tab;
-    struct page *roots[TAB_COUNT]; /* made on first use, and kept with their cursors */
-    ARRAY(struct page *) trail;    /* on top of the tab's root; other tabs' roots are borrowed */
-};
-
-void navigation_free(struct navigation *navigation);
-struct page *navigation_page(const struct navigation *navigation);
-/* The tab that the page in front belongs to, or TAB_COUNT. */
-enum tab navigation_tab(const struct navigation *navigation);
-bool navigation_is_at_top(const struct navigation *navigation);
-
-/* These may destroy the page that was in front. */
 void navigation_go(struct screen *screen, enum tab tab);
-/* Puts another tab's page in front, so that going back returns here. */
-void navigation_visit(struct screen *screen, enum tab tab);
-void navigation_push(struct screen *screen, struct page *page);
-void navigation_replace(struct screen *screen, struct page *page);
-void navigation_back(struct screen *screen);
 
 /* Opens the page for a view. If the view fails, the screen stays as it was. */
 bool navigation_show_view(struct screen *screen, const struct view *view,
                           const struct view_request *request, struct error *error);
-/* `flame` or `timeline`. */
+/* Likewise, and shows a failure. */
+void navigation_open(struct screen *screen, const struct view *view,
+                     const struct view_request *request);
+/* The commands `flame` and `timeline`, which have no table. */
 bool navigation_show_screen(struct screen *screen, const char *name,
                             const struct view_request *request, struct error *error);
-/* Likewise by the view's name, showing a failure. */
-void navigation_open(struct screen *screen, const char *name, const struct view_request *request);
+
+/* The timeline, with the cursor on the subject's track. */
+void navigation_show_timeline(struct screen *screen, const struct row *subject);
+void navigation_select_time(struct screen *screen, struct interval range);
+
+/* A new page of that view for the subject's function. Where the view needs source lines and none
+ * are known, it has the instructions instead. */
+struct page *navigation_function_page(struct screen *screen, const struct row *subject,
+                                      const struct view *view);

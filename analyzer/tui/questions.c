@@ -5,8 +5,7 @@
 #include "commands/command.h"
 #include "commands/prompt.h"
 #include "tui/live/collector.h"
-#include "tui/pages/timeline_page.h"
-#include "tui/screen.h"
+#include "tui/navigation.h"
 #include "tui/widgets/line_editor.h"
 
 #define RANGE_LABEL_PREFIX "span"
@@ -15,7 +14,7 @@ char *questions_fresh_name(const struct screen *screen, const char *prefix)
 {
     for (size_t number = 1;; number++) {
         char *name = memory_format("%s%zu", prefix, number);
-        if (!label_set_find(screen->session->profile->labels, name))
+        if (!label_set_find(screen->context.session->profile->labels, name))
             return name;
         free(name);
     }
@@ -35,9 +34,9 @@ void questions_ask_search(struct screen *screen)
 
 void questions_ask_label_name(struct screen *screen)
 {
-    if (!screen_has_range(screen)) {
-        screen_say(screen, ROLE_WARNING,
-                   "Select a stretch to label first: Space, in the timeline (5).");
+    if (!context_has_range(&screen->context)) {
+        context_say(&screen->context, ROLE_WARNING,
+                    "Select a stretch to label first: Space, in the timeline (5).");
         return;
     }
     char *name = questions_fresh_name(screen, RANGE_LABEL_PREFIX);
@@ -59,20 +58,22 @@ void questions_ask_quit(struct screen *screen)
 void questions_run_line(struct screen *screen, const char *line)
 {
     struct error error = {0};
-    if (!command_run(screen->session, line, &error))
-        screen_fail(screen, &error);
-    if (screen->session->quit) {
-        screen->session->quit = false;
+    if (!command_run(screen->context.session, line, &error))
+        context_fail(&screen->context, &error);
+    if (screen->context.session->quit) {
+        screen->context.session->quit = false;
         questions_ask_quit(screen);
     }
 }
 
 void questions_search(struct screen *screen, int direction)
 {
-    struct page *page = navigation_page(&screen->navigation);
-    if (screen->sought &&
-        !(page->kind->search && page->kind->search(page, screen, screen->sought, direction)))
-        screen_say(screen, ROLE_WARNING, "Nothing here matches \"%s\".", screen->sought);
+    struct page *page = screen_page(screen);
+    if (screen->context.sought &&
+        !(page->kind->search &&
+          page->kind->search(page, &screen->context, screen->context.sought, direction)))
+        context_say(&screen->context, ROLE_WARNING, "Nothing here matches \"%s\".",
+                    screen->context.sought);
 }
 
 static void answer_search(struct screen *screen, const struct input *input)
@@ -83,8 +84,8 @@ static void answer_search(struct screen *screen, const struct input *input)
     }
     enum editor_outcome outcome = line_editor_feed(input);
     const char *text = line_editor_text();
-    free(screen->sought);
-    screen->sought = *text ? memory_string(text) : NULL;
+    free(screen->context.sought);
+    screen->context.sought = *text ? memory_string(text) : NULL;
     questions_search(screen, 0);
     if (outcome != EDITOR_EDITING)
         screen->question = QUESTION_NONE;
@@ -92,14 +93,14 @@ static void answer_search(struct screen *screen, const struct input *input)
 
 static void label_range(struct screen *screen, const char *typed)
 {
-    struct session *session = screen->session;
+    struct session *session = screen->context.session;
     char *name = *typed ? memory_string(typed) : questions_fresh_name(screen, RANGE_LABEL_PREFIX);
-    if (screen_run(screen, (const char *[]){"label", name, NULL})) {
-        struct row subject = page_no_subject();
+    if (context_run(&screen->context, (const char *[]){"label", name, NULL})) {
+        struct row subject = subject_none();
         subject.label = name;
         session->range = (struct interval){0};
-        if (navigation_tab(&screen->navigation) == TAB_TIMELINE)
-            timeline_page_show(screen, &subject);
+        if (screen_tab(screen) == TAB_TIMELINE)
+            navigation_show_timeline(screen, &subject);
     }
     free(name);
 }

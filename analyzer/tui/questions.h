@@ -1,7 +1,7 @@
 /* The bottom row's dialogues: a command, a search, a label's name, and whether to end a command. */
 #pragma once
 
-#include "tui/page.h"
+#include "tui/screen.h"
 
 void questions_ask_command(struct screen *screen, const char *text);
 void questions_ask_search(struct screen *screen);

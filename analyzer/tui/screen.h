@@ -1,12 +1,25 @@
-/* The state of the full-screen analyzer, and what its pages may ask of it. */
+/* The state of the full-screen analyzer: the pages that are open, which of them is in front, and
+ * keeping them in step with the session. The screen owns every page that it is given. */
 #pragma once
 
-#include "commands/session.h"
-#include "tui/navigation.h"
+#include "tui/pages/page.h"
 #include "tui/strip.h"
 #include "views/caveats.h"
 
-enum { SCREEN_RECENT_SECONDS = 5 };
+enum tab {
+    TAB_FUNCTIONS,
+    TAB_TREE,
+    TAB_FLAME,
+    TAB_SOURCE,
+    TAB_TIMELINE,
+    TAB_LABELS,
+    TAB_TIMERS,
+    TAB_THREADS,
+    TAB_WHY,
+    TAB_COUNT,
+};
+
+extern const char *const screen_tab_names[TAB_COUNT];
 
 /* What the bottom row is waiting for. */
 enum question {
@@ -23,59 +36,48 @@ struct screen_layout {
 };
 
 struct screen {
-    struct session *session;
+    struct page_context context;
     struct collector *collector; /* that `top` started, or NULL */
-    struct navigation navigation;
     struct strip strip;
     struct screen_layout layout;
 
-    enum metric metric;
+    enum tab tab;
+    struct page *roots[TAB_COUNT]; /* made on first use, and kept with their cursors */
+    ARRAY(struct page *) stack;    /* on top of the tab's root; may borrow other tabs' roots */
+
     bool frozen, shows_recent;
     char *marking; /* the label that a key has started, or NULL */
-    char *sought;  /* or NULL */
     enum question question;
-    struct buffer message;
-    enum role message_role;
     bool has_output;
     bool quit;
 
-    /* Kept in step with the session by screen_catch_up. */
-    uint64_t generation;         /* changes whenever pages must be rebuilt */
-    uint64_t request_generation; /* likewise, but not when a recording has merely grown */
-    uint64_t
-        filter_generation;    /* changes when other samples are kept, not when more are recorded */
-    struct selection *recent; /* the last few seconds of the session's, or NULL */
-    struct interval_set kept_times;
     struct caveats caveats;
+    const struct view *caveats_view; /* that they were collected for */
+    bool caveats_are_current;
+    /* The filter and the generations of the session's parts, when they were last followed. */
     struct {
-        uint64_t session, profile, labels, symbols, caveats;
-        const struct view *view;
+        uint64_t session, profile, labels, symbols;
         char *filter;
     } seen;
 };
 
 void screen_free(struct screen *screen);
 
+/* The page in front. */
+struct page *screen_page(const struct screen *screen);
+/* The tab that it belongs to, or TAB_COUNT. */
+enum tab screen_tab(const struct screen *screen);
+bool screen_is_at_top(const struct screen *screen);
+struct row screen_subject(const struct screen *screen);
+uint64_t screen_situation(const struct screen *screen);
+
+/* These may destroy the page that was in front. */
+void screen_set_root(struct screen *screen, enum tab tab, struct page *page);
+void screen_push(struct screen *screen, struct page *page);
+void screen_replace(struct screen *screen, struct page *page);
+void screen_back(struct screen *screen);
+
 /* Rebuilds what depends on the session, and the page in front, if they are out of date. */
 void screen_catch_up(struct screen *screen);
 /* For a change that the session knows nothing of. */
 void screen_invalidate(struct screen *screen);
-
-/* What the views of functions count: the session's selection, or its last few seconds. */
-const struct selection *screen_selection(const struct screen *screen);
-/* What the session keeps that also passes `term`. */
-struct selection *screen_select_within(const struct screen *screen, const char *term,
-                                       struct error *error);
-/* `CPU time` or `wall time`, and the stretch if it is not the whole run. */
-const char *screen_scope(const struct screen *screen);
-bool screen_has_range(const struct screen *screen);
-
-struct row screen_subject(const struct screen *screen);
-uint64_t screen_situation(const struct screen *screen);
-
-/* Shown on the bottom row until the next key. */
-void screen_say(struct screen *screen, enum role role, const char *format, ...) PRINTF_LIKE(3, 4);
-/* Shows the error. Returns false. */
-bool screen_fail(struct screen *screen, const struct error *error);
-/* Runs a command whose words end with NULL, and shows its failure. */
-bool screen_run(struct screen *screen, const char *const *words);

@@ -1,8 +1,5 @@
 #include "tui/strip.h"
 
-#include "base/clock.h"
-#include "tui/pages/timeline_page.h"
-#include "tui/screen.h"
 #include "tui/widgets/track.h"
 
 enum { GUTTER_LEAST = 8 };
@@ -12,38 +9,29 @@ void strip_free(struct strip *strip)
     activity_free(&strip->activity);
 }
 
-static bool is_timeless(const struct screen *screen)
+static bool is_timeless(const struct page_context *context)
 {
-    return screen->session->profile->traits & STREAM_TIMELESS;
+    return context->session->profile->traits & STREAM_TIMELESS;
 }
 
-int strip_height(const struct screen *screen, int terminal_height)
+int strip_height(const struct page_context *context, int terminal_height)
 {
     size_t label_rows = terminal_height < 18 ? 1 : (size_t)terminal_height / 8;
-    if (is_timeless(screen))
+    if (is_timeless(context))
         return 0;
-    return 1 + (int)MIN(screen->session->profile->labels->count, label_rows);
-}
-
-void strip_draw_filter_mark(struct pen *pen, const struct screen *screen, const char *name)
-{
-    enum filter_role role = filter_state_role(&screen->session->filter, name);
-    if (role == FILTER_INCLUDE)
-        pen_text(pen, ROLE_GOOD, "+");
-    else if (role == FILTER_EXCLUDE)
-        pen_text(pen, ROLE_ERROR, "-");
+    return 1 + (int)MIN(context->session->profile->labels->count, label_rows);
 }
 
 /* By label, whether it has a row of its own: those in the filter first, then the newest. */
-static bool *choose_labels(const struct screen *screen, int rows)
+static bool *choose_labels(const struct page_context *context, int rows)
 {
-    const struct label_set *labels = screen->session->profile->labels;
+    const struct label_set *labels = context->session->profile->labels;
     bool *chosen = memory_zeroed(labels->count, sizeof *chosen);
     size_t room = (size_t)MAX(labels->count > (size_t)rows ? rows - 1 : rows, 0);
     for (int pass = 0; pass < 2; pass++) {
         for (size_t i = labels->count; i-- > 0 && room;) {
             if (chosen[i] ||
-                (!pass && !filter_state_role(&screen->session->filter, labels->items[i].name)))
+                (!pass && !filter_state_role(&context->session->filter, labels->items[i].name)))
                 continue;
             chosen[i] = true;
             room--;
@@ -61,11 +49,11 @@ static int gutter_width(const struct label_set *labels, const bool *chosen, int 
     return gutter;
 }
 
-static void draw_labels(const struct screen *screen, struct rect area, const bool *chosen,
-                        const struct track_frame *frame)
+static void draw_labels(const struct strip *strip, const struct page_context *context,
+                        struct rect area, const bool *chosen, const struct track_frame *frame)
 {
-    const struct label_set *labels = screen->session->profile->labels;
-    int gutter = screen->strip.left - area.x, row = 0;
+    const struct label_set *labels = context->session->profile->labels;
+    int gutter = strip->left - area.x, row = 0;
     uint8_t *other_marks = memory_zeroed((size_t)frame->axis.columns, 1);
     size_t others = 0;
     for (size_t i = 0; i < labels->count; i++) {
@@ -76,11 +64,11 @@ static void draw_labels(const struct screen *screen, struct rect area, const boo
             continue;
         }
         struct pen pen = pen_at(area, row++), name = pen_split(&pen, gutter - 1);
-        strip_draw_filter_mark(&name, screen, labels->items[i].name);
+        context_draw_filter_mark(&name, context, labels->items[i].name);
         pen_styled(&name, theme_series((uint32_t)i), labels->items[i].name);
         pen_skip(&pen, 1);
         track_draw_instances(pen, frame, &instances, theme_series((uint32_t)i),
-                             filter_state_role(&screen->session->filter, labels->items[i].name) ==
+                             filter_state_role(&context->session->filter, labels->items[i].name) ==
                                  FILTER_EXCLUDE);
     }
     if (others) {
@@ -92,74 +80,59 @@ static void draw_labels(const struct screen *screen, struct rect area, const boo
 }
 
 /* Which samples a timer keeps can change long after they were counted. */
-static void update_activity(struct screen *screen)
+static void update_activity(struct strip *strip, struct page_context *context)
 {
-    struct strip *strip = &screen->strip;
-    const struct selection *selection = screen->session->selection;
-    struct activity_request request = {strip->axis, screen->filter_generation, NO_ID};
+    const struct selection *selection = context->session->selection;
+    struct activity_request request = {strip->axis, context->filter_generation, NO_ID};
     bool grew = strip->activity.generation != selection->profile->generation &&
-                strip->activity.request.filter_generation == screen->filter_generation;
+                strip->activity.request.filter_generation == context->filter_generation;
     activity_update(&strip->activity, selection, &request);
     uint64_t kept_ns = 0;
     for (int column = 0; column < strip->axis.columns; column++)
         kept_ns += (uint64_t)activity_row(&strip->activity, ACTIVITY_ALL)[column].kept_ns;
     if (grew && selection->by_name && kept_ns != (uint64_t)selection->cpu.value) {
-        request.filter_generation = ++screen->filter_generation;
+        request.filter_generation = ++context->filter_generation;
         activity_update(&strip->activity, selection, &request);
     }
 }
 
-static struct interval window_in_view(const struct screen *screen)
+void strip_draw(struct strip *strip, struct page_context *context, struct rect area,
+                struct interval window)
 {
-    const struct page *page = navigation_page(&screen->navigation);
-    int64_t end_ns = screen->session->profile->duration_ns;
-    if (page->situation & IN_TIMELINE)
-        return timeline_page_window(page);
-    if (screen->recent)
-        return (struct interval){end_ns - SCREEN_RECENT_SECONDS * NS_PER_SECOND, end_ns};
-    return (struct interval){0};
-}
-
-void strip_draw(struct screen *screen, struct rect area)
-{
-    struct strip *strip = &screen->strip;
-    const struct profile *profile = screen->session->profile;
+    const struct profile *profile = context->session->profile;
+    strip->area = area;
     if (!area.height)
         return;
-    bool *chosen = choose_labels(screen, area.height - 1);
+    bool *chosen = choose_labels(context, area.height - 1);
     int gutter = gutter_width(profile->labels, chosen, area.width);
     strip->left = area.x + gutter;
     strip->axis = time_axis_whole(profile, area.width - gutter);
-    update_activity(screen);
+    update_activity(strip, context);
 
-    struct track_frame frame = {strip->axis,
-                                profile->duration_ns,
-                                &screen->kept_times,
-                                screen->session->range,
-                                window_in_view(screen),
-                                -1};
+    struct track_frame frame = {
+        strip->axis, profile->duration_ns, &context->kept_times, context->session->range, window,
+        -1};
     struct pen pen = pen_at(rect_take_top(&area, 1), 0), name = pen_split(&pen, gutter);
     pen_text(&name, ROLE_FAINT, "cpu");
     track_draw_chart(pen, &frame, activity_row(&strip->activity, ACTIVITY_ALL),
                      activity_scale_ns(&strip->activity), ROLE_ACCENT, 0, 1);
-    draw_labels(screen, area, chosen, &frame);
+    draw_labels(strip, context, area, chosen, &frame);
     free(chosen);
 }
 
-bool strip_click(struct screen *screen, const struct mouse *mouse)
+bool strip_click(struct strip *strip, const struct mouse *mouse, struct interval *range)
 {
-    struct strip *strip = &screen->strip;
     int column = MAX(0, MIN(mouse->x - strip->left, strip->axis.columns - 1));
+    *range = (struct interval){0};
     if (mouse->gesture == MOUSE_PRESS) {
-        strip->dragging = rect_contains(screen->layout.strip, mouse->x, mouse->y);
+        strip->dragging = rect_contains(strip->area, mouse->x, mouse->y);
         strip->anchor = column;
         return strip->dragging;
     }
     if (!strip->dragging)
         return false;
     strip->dragging = mouse->gesture == MOUSE_DRAG;
-    timeline_page_select(
-        screen, (struct interval){time_axis_time(strip->axis, MIN(column, strip->anchor)),
-                                  time_axis_time(strip->axis, MAX(column, strip->anchor) + 1)});
+    *range = (struct interval){time_axis_time(strip->axis, MIN(column, strip->anchor)),
+                               time_axis_time(strip->axis, MAX(column, strip->anchor) + 1)};
     return true;
 }

@@ -149,5 +149,7 @@ static bool build(const struct selection *selection, const struct view_request *
 }
 
 const struct view info_view = {
-    "info", "What was recorded and how, and whose symbols were found", 0, NEEDS_SYMBOLS, build,
+    "info", "What was recorded and how, and whose symbols were found",
+    0,      NEEDS_SYMBOLS,
+    build,  VIEW_READS_AS_TEXT,
 };

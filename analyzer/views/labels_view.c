@@ -211,5 +211,6 @@ static bool build(const struct selection *selection, const struct view_request *
 }
 
 const struct view labels_view = {
-    "labels", "Each label with its intervals, time and samples", VIEW_LABEL, 0, build,
+    "labels",         "Each label with its intervals, time and samples", VIEW_LABEL, 0, build,
+    VIEW_LISTS_NAMES,
 };

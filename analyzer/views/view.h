@@ -1,5 +1,5 @@
 /* A view turns a selection into a table. Each is defined in a file of its own, as
- * `const struct view NAME_view`, and listed in catalog.c. */
+ * `const struct view NAME_view`, and listed in catalog.h and catalog.c. */
 #pragma once
 
 #include "analysis/comparison.h"
@@ -57,6 +57,17 @@ enum view_need {
     NEEDS_BINARIES = 1 << 8, /* to know which one a frame is in */
 };
 
+/* How the screen treats it. A view with none of these is a plain table. */
+enum view_behaviour {
+    VIEW_LISTS_CODE = 1 << 0,         /* the rows are the lines of one function */
+    VIEW_LISTS_INSTRUCTIONS = 1 << 1, /* with VIEW_LISTS_CODE */
+    VIEW_LISTS_CAUSES = 1 << 2,       /* of a label's slow intervals, under a chart of them */
+    VIEW_LISTS_NAMES = 1 << 3,        /* labels or timers, which are marked if in the filter */
+    VIEW_SUMS_INSTANCES = 1 << 4, /* a row stands for its timer, not for the instance it names */
+    VIEW_COUNTS_WAITING = 1 << 5, /* pages opened from its rows count wall time */
+    VIEW_READS_AS_TEXT = 1 << 6,  /* shown as `report` prints it, with no cursor */
+};
+
 struct view {
     const char *name;
     const char *summary; /* one line, with no full stop */
@@ -65,6 +76,7 @@ struct view {
     /* Fills an empty table, in the view's natural order. The caller frees it, on failure too. */
     bool (*build)(const struct selection *selection, const struct view_request *request,
                   struct table *table, struct error *error);
+    unsigned behaviour; /* enum view_behaviour */
 };
 
 /* Every view; ends with NULL. */

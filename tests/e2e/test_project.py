@@ -1,5 +1,6 @@
 """The shape of the project: its layers, what its programs link, and the demo."""
 
+import graphlib
 import re
 import shutil
 import subprocess
@@ -55,6 +56,31 @@ def test_every_folder_is_listed_and_uses_only_earlier_ones():
     for folder, uses in MAY_INCLUDE.items():
         assert set(uses.split()) <= earlier, folder
         earlier.add(folder.rpartition("/")[2])
+
+
+# The screen's folders, each of which may include only itself and those before it.
+SCREEN_FOLDERS = ["terminal", "widgets", "pages", "live", "."]
+
+
+def screen_includes():
+    """Each module of the screen, a .c and .h file of one name, and the others that it includes."""
+    top, includes = SOURCE / "analyzer" / "tui", {}
+    for path in top.rglob("*.[ch]"):
+        module = path.relative_to(top).with_suffix("")
+        used = map(type(module), re.findall(r'#include "tui/(.*)\.h"', path.read_text()))
+        includes.setdefault(module, set()).update(set(used) - {module})
+    assert any(includes.values())
+    return includes
+
+
+def test_the_screens_folders_include_only_those_listed_earlier():
+    for module, used in screen_includes().items():
+        allowed = SCREEN_FOLDERS[:SCREEN_FOLDERS.index(str(module.parent)) + 1]
+        assert {str(other.parent) for other in used} <= set(allowed), module
+
+
+def test_no_module_of_the_screen_is_listed_among_its_own_dependencies():
+    graphlib.TopologicalSorter(screen_includes()).prepare()  # raises CycleError, naming the files
 
 
 def test_no_type_name_is_defined_twice():

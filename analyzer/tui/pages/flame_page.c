@@ -5,7 +5,6 @@
 #include "base/quantity.h"
 #include "tui/pages/flame_boxes.h"
 #include "tui/pages/kept_request.h"
-#include "tui/screen.h"
 #include "views/text_fit.h"
 
 struct flame_page {
@@ -20,11 +19,11 @@ struct flame_page {
     int64_t matched_ns;
 };
 
-static bool build_diff(struct flame_page *page, struct screen *screen)
+static bool build_diff(struct flame_page *page, struct page_context *context)
 {
-    struct session *session = screen->session;
+    struct session *session = context->session;
     struct view_request request = page->kept.request;
-    request.metric = screen->metric;
+    request.metric = context->metric;
     if (request.base_experiment) {
         /* The session holds one base at a time, and opens it for the view. */
         struct table table = {0};
@@ -46,7 +45,7 @@ static const char *program_name(const struct profile *profile)
     return "";
 }
 
-static void rebuild(struct page *base, struct screen *screen)
+static void rebuild(struct page *base, struct page_context *context)
 {
     struct flame_page *page = (struct flame_page *)base;
     struct frame_path cursor = {0}, zoom = {0};
@@ -54,22 +53,22 @@ static void rebuild(struct page *base, struct screen *screen)
         frame_tree_path(&page->tree, page->look.cursor, &cursor);
         frame_tree_path(&page->tree, page->look.zoom, &zoom);
     }
-    bool built = base->view ? build_diff(page, screen)
-                            : frame_tree_of_calls(&page->tree, screen_selection(screen),
-                                                  screen->metric, page->inverted, &page->failure);
+    bool built = base->view ? build_diff(page, context)
+                            : frame_tree_of_calls(&page->tree, context_selection(context),
+                                                  context->metric, page->inverted, &page->failure);
     if (base->view)
         page_set_title(base, "Diff %s %s: red + is slower, blue - is faster",
                        built && page->tree.comparison->per != PER_TOTAL ? "per" : "in",
                        built ? comparison_per_name(page->tree.comparison) : "total");
     else
         page_set_title(base, "%s by %s", page->inverted ? "Inverted flame graph" : "Flame graph",
-                       screen_scope(screen));
+                       context_scope(context));
     page->look.cursor = built ? frame_tree_follow(&page->tree, &cursor) : FRAME_TREE_ROOT;
     page->look.zoom = built ? frame_tree_follow(&page->tree, &zoom) : FRAME_TREE_ROOT;
     page->boxes.count = 0;
-    page->look.program = program_name(screen->session->profile);
-    if (built && screen->sought)
-        page->matched_ns = frame_tree_search(&page->tree, screen->sought, NO_ID, 0).total_ns;
+    page->look.program = program_name(context->session->profile);
+    if (built && context->sought)
+        page->matched_ns = frame_tree_search(&page->tree, context->sought, NO_ID, 0).total_ns;
     array_free(&cursor);
     array_free(&zoom);
 }
@@ -145,7 +144,7 @@ static void scroll(struct flame_page *page)
     page->look.top_depth = MIN(top, depth - (depth > 0 && rows > 2));
 }
 
-static void draw(struct page *base, struct screen *screen, struct rect area)
+static void draw(struct page *base, struct page_context *context, struct rect area)
 {
     struct flame_page *page = (struct flame_page *)base;
     page->graph = (struct rect){0};
@@ -156,7 +155,7 @@ static void draw(struct page *base, struct screen *screen, struct rect area)
     }
     struct rect details = rect_take_top(&area, 1);
     page->graph = area;
-    page->look.sought = screen->sought;
+    page->look.sought = context->sought;
     lay_out(page);
     scroll(page);
     draw_details(page, pen_at(details, 0));
@@ -170,7 +169,7 @@ void flame_page_set_inverted(struct page *base, bool inverted)
         return;
     page->inverted = inverted;
     frame_tree_free(&page->tree);
-    base->generation = 0;
+    base->state = PAGE_STALE;
 }
 
 static void move_sideways(struct flame_page *page, int direction)
@@ -231,10 +230,10 @@ static int rows_moved(enum action action, int height)
     return 0;
 }
 
-static bool act(struct page *base, struct screen *screen, enum action action)
+static bool act(struct page *base, struct page_context *context, enum action action)
 {
     struct flame_page *page = (struct flame_page *)base;
-    bool backs_out = action == ACTION_BACK || (action == ACTION_CANCEL && !screen->sought);
+    bool backs_out = action == ACTION_BACK || (action == ACTION_CANCEL && !context->sought);
     if (action == ACTION_INVERT) {
         flame_page_set_inverted(base, !page->inverted);
     } else if (frame_tree_is_empty(&page->tree) || !page->graph.width) {
@@ -258,10 +257,10 @@ static bool act(struct page *base, struct screen *screen, enum action action)
     return true;
 }
 
-static bool click(struct page *base, struct screen *screen, const struct mouse *mouse)
+static bool click(struct page *base, struct page_context *context, const struct mouse *mouse)
 {
     struct flame_page *page = (struct flame_page *)base;
-    (void)screen;
+    (void)context;
     if (mouse->gesture != MOUSE_PRESS || !rect_contains(page->graph, mouse->x, mouse->y))
         return false;
     uint32_t depth = page->look.top_depth + (uint32_t)(mouse->y - page->graph.y);
@@ -276,10 +275,11 @@ static bool click(struct page *base, struct screen *screen, const struct mouse *
     return false;
 }
 
-static bool search(struct page *base, struct screen *screen, const char *sought, int direction)
+static bool search(struct page *base, struct page_context *context, const char *sought,
+                   int direction)
 {
     struct flame_page *page = (struct flame_page *)base;
-    (void)screen;
+    (void)context;
     if (frame_tree_is_empty(&page->tree))
         return false;
     struct frame_matches matches =
@@ -293,10 +293,11 @@ static bool search(struct page *base, struct screen *screen, const char *sought,
     return true;
 }
 
-static void subject(const struct page *base, const struct screen *screen, struct row *subject)
+static void subject(const struct page *base, const struct page_context *context,
+                    struct row *subject)
 {
     const struct flame_page *page = (const struct flame_page *)base;
-    (void)screen;
+    (void)context;
     if (!frame_tree_is_empty(&page->tree))
         subject->function = frame_tree_node(&page->tree, page->look.cursor).function;
 }

@@ -1,7 +1,7 @@
 /* The flame graph, with its root at the top. */
 #pragma once
 
-#include "tui/page.h"
+#include "tui/pages/page.h"
 #include "views/view.h"
 
 struct page *flame_page_create(void);

@@ -6,17 +6,15 @@
 #include "base/file.h"
 #include "base/quantity.h"
 #include "tui/pages/table_page.h"
-#include "tui/questions.h"
-#include "tui/screen.h"
-#include "tui/subject.h"
 
 enum { WHY_LEAST_INTERVALS = 2, INSTANCES_LISTED = 1000 };
 
-static void list_views(const struct screen *screen, const struct row *origin, struct table *table)
+static void list_views(const struct page_context *context, const struct row *origin,
+                       struct table *table)
 {
     static const struct column columns[] = {{NULL, "view", COLUMN_TEXT},
                                             {NULL, "shows", COLUMN_TEXT}};
-    (void)screen;
+    (void)context;
     (void)origin;
     table_set_columns(table, columns, COUNT_OF(columns));
     table->fixed_order = true;
@@ -27,27 +25,9 @@ static void list_views(const struct screen *screen, const struct row *origin, st
     }
 }
 
-static void open_view(struct screen *screen, const struct row *row)
-{
-    const struct view *view = view_catalog[row->id];
-    struct view_request request = {0};
-    navigation_back(screen);
-    screen_catch_up(screen);
-    if (view->options & VIEW_FUNCTION)
-        request.function_id_plus_one = screen_subject(screen).function + 1;
-    if (view->options & VIEW_BASE ||
-        (view->options & VIEW_FUNCTION && !request.function_id_plus_one)) {
-        char *line = memory_format("%s %s", view->name, view->options & VIEW_BASE ? "--base " : "");
-        questions_ask_command(screen, line);
-        free(line);
-    } else {
-        navigation_open(screen, view->name, &request);
-    }
-}
-
 struct page *menus_views_page(void)
 {
-    static const struct table_maker maker = {"All views", IN_MENU, list_views, open_view};
+    static const struct table_maker maker = {"All views", IN_MENU, list_views};
     return table_page_make(&maker, NULL);
 }
 
@@ -79,11 +59,11 @@ static void list_why_names(const struct profile *profile, struct table *table)
     }
 }
 
-static void make_why_menu(const struct screen *screen, const struct row *origin,
+static void make_why_menu(const struct page_context *context, const struct row *origin,
                           struct table *table)
 {
     (void)origin;
-    list_why_names(screen->session->profile, table);
+    list_why_names(context->session->profile, table);
     if (table->rows.count)
         table->headline = "Choose the intervals whose slowest are to be explained.";
     table->if_empty = "This view explains what makes the slow requests slow, and so needs a label "
@@ -120,12 +100,13 @@ static void add_path_row(struct table *table, const struct profile *profile,
     row->cells[2] = cell_text(function_object_name(profile, frame->function));
 }
 
-static void list_path(const struct screen *screen, const struct row *origin, struct table *table)
+static void list_path(const struct page_context *context, const struct row *origin,
+                      struct table *table)
 {
     static const struct column columns[] = {{NULL, "function", COLUMN_FUNCTION},
                                             {NULL, "at", COLUMN_FILE},
                                             {NULL, "object", COLUMN_TEXT, COLUMN_OPTIONAL}};
-    const struct profile *profile = screen->session->profile;
+    const struct profile *profile = context->session->profile;
     ARRAY(uint32_t) frames = {0};
     for (uint32_t stack = origin->stack; stack != STACK_EMPTY;
          stack = profile->stacks.items[stack].parent) {
@@ -155,7 +136,7 @@ struct page *menus_path_page(const struct row *origin)
     return page;
 }
 
-static void list_instances(const struct screen *screen, const struct row *origin,
+static void list_instances(const struct page_context *context, const struct row *origin,
                            struct table *table)
 {
     enum { DURATION, NUMBER, START, TID, THREAD };
@@ -166,7 +147,7 @@ static void list_instances(const struct screen *screen, const struct row *origin
         [TID] = {NULL, "tid", COLUMN_NUMBER, COLUMN_OPTIONAL | COLUMN_ASCENDING},
         [THREAD] = {NULL, "thread", COLUMN_TEXT, COLUMN_OPTIONAL},
     };
-    const struct profile *profile = screen->session->profile;
+    const struct profile *profile = context->session->profile;
     struct instances instances = {.timer = &profile->timers.items[origin->timer]};
     struct index_list picked = {0};
     selector_pick(&(struct selector){.kind = SELECT_SLOWEST, .amount = INSTANCES_LISTED},

@@ -2,9 +2,9 @@
 #pragma once
 
 #include "profile/profile.h"
-#include "tui/page.h"
+#include "tui/pages/page.h"
 
-/* Every view, to choose from. */
+/* Every view, to choose from. A row's id is its place in the catalog. */
 struct page *menus_views_page(void);
 /* The labels and timers that `why` could explain. */
 struct page *menus_why_page(void);

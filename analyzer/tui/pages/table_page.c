@@ -1,7 +1,7 @@
 #include "tui/pages/table_page.h"
 
+#include <assert.h>
 #include <ctype.h>
-#include <string.h>
 
 #include "analysis/function_name.h"
 #include "base/clock.h"
@@ -9,10 +9,7 @@
 #include "tui/pages/kept_request.h"
 #include "tui/pages/preamble.h"
 #include "tui/pages/text_page.h"
-#include "tui/pages/timeline_page.h"
 #include "tui/pages/why_chart.h"
-#include "tui/screen.h"
-#include "tui/subject.h"
 #include "tui/widgets/list.h"
 #include "views/text_fit.h"
 
@@ -26,14 +23,15 @@ struct table_page {
     struct list list;
     size_t part; /* from 1, if the list is that secondary table of `whole` */
     struct table whole;
-    uint64_t request_generation; /* the screen's, when it was last built */
-    int64_t resting_until_ns;
-    bool placed; /* the cursor has been put where the eye should start */
+    int64_t next_build_ns; /* before which a growing recording is not followed */
+    bool placed;           /* the cursor has been put where the eye should start */
 };
 
-static bool shows(const struct table_page *page, const char *view_name)
+static const struct page_kind kind;
+
+static bool behaves(const struct table_page *page, enum view_behaviour behaviour)
 {
-    return page->page.view && !strcmp(page->page.view->name, view_name);
+    return page->page.view && page->page.view->behaviour & behaviour;
 }
 
 /* Views of whole intervals, and comparisons, make no sense of the last few seconds. */
@@ -42,34 +40,35 @@ static bool follows_recent(const struct view *view)
     return !(view->options & (VIEW_LABEL | VIEW_BASE));
 }
 
-static void set_title(struct table_page *page, const struct screen *screen)
+static void set_title(struct table_page *page, const struct page_context *context)
 {
     const struct view *view = page->page.view;
     const struct view_request *request = &page->kept.request;
     struct buffer title = {0};
-    buffer_add_text(&title, shows(page, "asm") ? "instructions" : view->name);
+    buffer_add_text(&title, behaves(page, VIEW_LISTS_INSTRUCTIONS) ? "instructions" : view->name);
     if (request->function_id_plus_one) {
         buffer_add_text(&title, " of ");
         text_fit_function(
-            &title, function_name(screen->session->profile, request->function_id_plus_one - 1),
+            &title, function_name(context->session->profile, request->function_id_plus_one - 1),
             TITLE_NAME_WIDTH);
     } else if (request->label) {
-        buffer_format(&title, shows(page, "why") ? " is %s slow?" : ": %s", request->label);
+        buffer_format(&title, behaves(page, VIEW_LISTS_CAUSES) ? " is %s slow?" : ": %s",
+                      request->label);
     }
     if (view->options & VIEW_METRIC && !(view->options & (VIEW_FUNCTION | VIEW_BASE)))
-        buffer_format(&title, " by %s", screen_scope(screen));
-    else if (screen->recent && follows_recent(view))
-        buffer_format(&title, ", last %d s", SCREEN_RECENT_SECONDS);
+        buffer_format(&title, " by %s", context_scope(context));
+    else if (context->recent && follows_recent(view))
+        buffer_format(&title, ", last %d s", CONTEXT_RECENT_SECONDS);
     title.items[0] = (char)toupper((unsigned char)title.items[0]);
     page_set_title(&page->page, "%s", buffer_text(&title));
     buffer_free(&title);
 }
 
-static bool build_view(struct table_page *page, struct screen *screen, struct table *table,
+static bool build_view(struct table_page *page, struct page_context *context, struct table *table,
                        struct error *error)
 {
     const struct view *view = page->page.view;
-    struct session *session = screen->session;
+    struct session *session = context->session;
     struct view_request *request = &page->kept.request;
     uint32_t function;
     /* A typed name is looked up once, so that the page stays with one function. */
@@ -78,17 +77,18 @@ static bool build_view(struct table_page *page, struct screen *screen, struct ta
             return false;
         request->function_id_plus_one = function + 1;
     }
-    bool by_wall = screen->metric == METRIC_WALL ||
+    bool by_wall = context->metric == METRIC_WALL ||
                    (page->page.counts_waiting && session->profile->traits & STREAM_STATES);
     request->metric = view->options & VIEW_METRIC && by_wall ? METRIC_WALL : METRIC_CPU;
     request->path_maps = &session->path_maps;
     request->progress = session->progress;
-    set_title(page, screen);
-    if (screen->recent && follows_recent(view))
-        return view_build(view, screen->recent, request, table, error);
+    set_title(page, context);
+    if (context->recent && follows_recent(view))
+        return view_build(view, context->recent, request, table, error);
     struct view charted = *view;
     charted.build = why_chart_build;
-    return session_build_view(session, shows(page, "why") ? &charted : view, request, table, error);
+    return session_build_view(session, behaves(page, VIEW_LISTS_CAUSES) ? &charted : view, request,
+                              table, error);
 }
 
 static size_t first_flagged(const struct table *table, enum row_flag flag)
@@ -144,12 +144,12 @@ static void set_situation(struct page *page, uint64_t bits, bool set)
     page->situation = set ? page->situation | bits : page->situation & ~bits;
 }
 
-static bool build(struct table_page *page, struct screen *screen, struct error *error)
+static bool build(struct table_page *page, struct page_context *context, struct error *error)
 {
     struct table table = {0};
-    bool built = page->maker || build_view(page, screen, &table, error);
+    bool built = page->maker || build_view(page, context, &table, error);
     if (page->maker) {
-        page->maker->make(screen, &page->origin, &table);
+        page->maker->make(context, &page->origin, &table);
         page_set_title(&page->page, "%s", table.title ? table.title : page->maker->title);
     }
     if (!built)
@@ -171,26 +171,24 @@ static bool build(struct table_page *page, struct screen *screen, struct error *
 
 /* A view whose cost grows with the recording follows it less often, and never takes more than a
  * small part of the time. */
-static void rebuild(struct page *base, struct screen *screen)
+static void rebuild(struct page *base, struct page_context *context)
 {
     struct table_page *page = (struct table_page *)base;
     struct error error = {0};
-    if (page->request_generation == screen->request_generation &&
-        clock_monotonic_ns() < page->resting_until_ns)
+    if (base->state == PAGE_BEHIND && clock_monotonic_ns() < page->next_build_ns)
         return;
     int64_t began_ns = clock_read_ns(CLOCK_THREAD_CPUTIME_ID);
-    build(page, screen, &error);
-    page->request_generation = screen->request_generation;
-    page->resting_until_ns =
+    build(page, context, &error);
+    page->next_build_ns =
         clock_monotonic_ns() + REST_FACTOR * (clock_read_ns(CLOCK_THREAD_CPUTIME_ID) - began_ns);
 }
 
 static bool lists_names(const struct table_page *page)
 {
-    return !page->part && (shows(page, "labels") || shows(page, "timers"));
+    return !page->part && behaves(page, VIEW_LISTS_NAMES);
 }
 
-static void draw_filter_marks(const struct list *list, const struct screen *screen,
+static void draw_filter_marks(const struct list *list, const struct page_context *context,
                               struct rect margin)
 {
     margin.y = list->body.y;
@@ -200,9 +198,9 @@ static void draw_filter_marks(const struct list *list, const struct screen *scre
         const struct row *row = &list->table.rows.items[i];
         if (!pen_room(&pen))
             break;
-        char *name = row->label && row->depth ? NULL : subject_name(screen->session->profile, row);
+        char *name = row->label && row->depth ? NULL : subject_name(context->session->profile, row);
         if (name)
-            strip_draw_filter_mark(&pen, screen, name);
+            context_draw_filter_mark(&pen, context, name);
         free(name);
     }
 }
@@ -216,7 +214,7 @@ static uint32_t callee_of(const struct table_page *page)
     return calls ? row->function : NO_ID;
 }
 
-static void draw(struct page *base, struct screen *screen, struct rect area)
+static void draw(struct page *base, struct page_context *context, struct rect area)
 {
     struct table_page *page = (struct table_page *)base;
     struct rect margin = {area.x, area.y, 0, 0};
@@ -226,8 +224,8 @@ static void draw(struct page *base, struct screen *screen, struct rect area)
         area.x += margin.width;
         area.width -= margin.width;
     }
-    list_draw(&page->list, area, screen->sought);
-    draw_filter_marks(&page->list, screen, margin);
+    list_draw(&page->list, area, context->sought);
+    draw_filter_marks(&page->list, context, margin);
     set_situation(base, ON_CALL, callee_of(page) != NO_ID);
 }
 
@@ -250,64 +248,53 @@ static void step_to_samples(struct list *list, int direction)
     }
 }
 
-static void open_next_part(struct table_page *page, struct screen *screen)
-{
-    if (!next_part(page)) {
-        navigation_back(screen);
-        return;
-    }
-    struct page *next = table_page_create(page->page.view, &page->kept.request);
-    ((struct table_page *)next)->part = next_part(page);
-    next->situation = 0;
-    (page->part ? navigation_replace : navigation_push)(screen, next);
-}
-
-static void show_worst_instance(const struct row *cause, struct screen *screen)
-{
-    struct row instance = *cause;
-    timeline_page_show(screen, &instance);
-}
-
-static bool act(struct page *base, struct screen *screen, enum action action)
+static bool act(struct page *base, struct page_context *context, enum action action)
 {
     struct table_page *page = (struct table_page *)base;
     struct list *list = &page->list;
+    (void)context;
     if (action == ACTION_HOTTEST)
         scroll_jump(&list->scroll, first_flagged(&list->table, ROW_FOCUS));
     else if (action == ACTION_NEXT_ITEM || action == ACTION_PREVIOUS_ITEM)
         step_to_samples(list, action == ACTION_NEXT_ITEM ? 1 : -1);
-    else if (action == ACTION_NEXT_PART)
-        open_next_part(page, screen);
-    else if (action == ACTION_OPEN && callee_of(page) != NO_ID)
-        navigation_push(
-            screen, table_page_create(base->view, &(struct view_request){.function_id_plus_one =
-                                                                             callee_of(page) + 1}));
-    else if (action == ACTION_SLOWEST && base->situation & IN_WHY && list_current(list))
-        show_worst_instance(list_current(list), screen);
-    else if (action == ACTION_DIFF_FLAME)
-        navigation_push(screen, flame_page_of_diff(base->view, &page->kept.request));
-    else if (action == ACTION_WHOLE_TEXT && base->view)
-        navigation_push(screen, text_page_of_view(base->view, &page->kept.request));
-    else if (action == ACTION_OPEN && page->maker && page->maker->open && list_current(list))
-        page->maker->open(screen, list_current(list));
     else
         return list_act(list, action);
     return true;
 }
 
-static bool click(struct page *page, struct screen *screen, const struct mouse *mouse)
+static struct page *open_page(const struct page *base, enum action action)
 {
-    (void)screen;
+    const struct table_page *page = (const struct table_page *)base;
+    if (action == ACTION_OPEN && callee_of(page) != NO_ID)
+        return table_page_create(
+            base->view, &(struct view_request){.function_id_plus_one = callee_of(page) + 1});
+    if (action == ACTION_DIFF_FLAME)
+        return flame_page_of_diff(base->view, &page->kept.request);
+    if (action == ACTION_WHOLE_TEXT && base->view)
+        return text_page_of_view(base->view, &page->kept.request);
+    if (action != ACTION_NEXT_PART || !next_part(page))
+        return NULL;
+    struct page *next = table_page_create(base->view, &page->kept.request);
+    ((struct table_page *)next)->part = next_part(page);
+    next->situation = IN_PART;
+    return next;
+}
+
+static bool click(struct page *page, struct page_context *context, const struct mouse *mouse)
+{
+    (void)context;
     return list_click(&((struct table_page *)page)->list, mouse);
 }
 
-static bool search(struct page *page, struct screen *screen, const char *sought, int direction)
+static bool search(struct page *page, struct page_context *context, const char *sought,
+                   int direction)
 {
-    (void)screen;
+    (void)context;
     return list_search(&((struct table_page *)page)->list, sought, direction);
 }
 
-static void subject(const struct page *base, const struct screen *screen, struct row *subject)
+static void subject(const struct page *base, const struct page_context *context,
+                    struct row *subject)
 {
     const struct table_page *page = (const struct table_page *)base;
     const struct row *row = list_current(&page->list);
@@ -322,12 +309,12 @@ static void subject(const struct page *base, const struct screen *screen, struct
         subject->timer = subject->instance = NO_ID;
     }
     /* A timer's row is about the timer, though it knows the slowest instance. */
-    if (shows(page, "timers"))
+    if (behaves(page, VIEW_SUMS_INSTANCES))
         subject->instance = subject->thread = NO_ID;
     /* Deltas and probes have no intervals to show or filter by. */
     if (subject->timer != NO_ID &&
-        screen->session->profile->timers.items[subject->timer].record.kind != TIMER_TIMER)
-        *subject = page_no_subject();
+        context->session->profile->timers.items[subject->timer].record.kind != TIMER_TIMER)
+        *subject = subject_none();
 }
 
 static void release(struct page *base)
@@ -338,20 +325,20 @@ static void release(struct page *base)
     kept_request_free(&page->kept);
 }
 
-static const struct page_kind kind = {rebuild, draw, act, click, search, subject, release};
+static const struct page_kind kind = {rebuild, draw,    act,     click,
+                                      search,  subject, release, open_page};
 
 struct page *table_page_create(const struct view *view, const struct view_request *request)
 {
     struct table_page *page = (struct table_page *)page_create(&kind, sizeof *page, 0);
     page->page.view = view;
-    page->page.counts_waiting = shows(page, "waits") || shows(page, "why");
+    page->page.counts_waiting = behaves(page, VIEW_COUNTS_WAITING);
     page->kept = kept_request_from(request);
-    page->origin = page_no_subject();
-    page->page.situation = shows(page, "source") ? IN_CODE
-                           : shows(page, "asm")  ? IN_CODE | IN_ASM
-                           : shows(page, "diff") ? IN_DIFF
-                           : shows(page, "why")  ? IN_WHY
-                                                 : 0;
+    page->origin = subject_none();
+    page->page.situation = (behaves(page, VIEW_LISTS_CODE) ? IN_CODE : 0) |
+                           (behaves(page, VIEW_LISTS_INSTRUCTIONS) ? IN_ASM : 0) |
+                           (behaves(page, VIEW_LISTS_CAUSES) ? IN_WHY : 0) |
+                           (view->options & VIEW_BASE ? IN_DIFF : 0);
     return &page->page;
 }
 
@@ -360,7 +347,7 @@ struct page *table_page_make(const struct table_maker *maker, const struct row *
     struct table_page *page =
         (struct table_page *)page_create(&kind, sizeof *page, maker->situation);
     page->maker = maker;
-    page->origin = origin ? *origin : page_no_subject();
+    page->origin = origin ? *origin : subject_none();
     page->origin.cells = NULL;
     if (page->origin.label)
         page->origin.label = string_pool_keep(&page->kept.strings, page->origin.label);
@@ -369,16 +356,19 @@ struct page *table_page_make(const struct table_maker *maker, const struct row *
 
 void table_page_seek_line(struct page *page, uint32_t file, uint32_t line)
 {
-    if (page->kind != &kind)
-        return;
+    assert(page->kind == &kind);
     ((struct table_page *)page)->origin.file = file;
     ((struct table_page *)page)->origin.line = line;
 }
 
-bool table_page_try(struct page *page, struct screen *screen, struct error *error)
+bool table_page_try(struct page *page, struct page_context *context, struct error *error)
 {
-    if (page->kind != &kind)
-        return true;
-    page->generation = screen->generation;
-    return build((struct table_page *)page, screen, error);
+    assert(page->kind == &kind);
+    page->state = PAGE_CURRENT;
+    return build((struct table_page *)page, context, error);
+}
+
+const struct row *table_page_row(const struct page *page)
+{
+    return page->kind == &kind ? list_current(&((const struct table_page *)page)->list) : NULL;
 }

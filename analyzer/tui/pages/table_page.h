@@ -1,7 +1,7 @@
 /* A page that shows any view's table, or one that the screen makes itself. */
 #pragma once
 
-#include "tui/page.h"
+#include "tui/pages/page.h"
 #include "views/view.h"
 
 /* The request is copied. */
@@ -11,16 +11,17 @@ struct table_maker {
     const char *title;
     uint64_t situation;
     /* Fills an empty table about `origin`, the row that the page was opened from. */
-    void (*make)(const struct screen *screen, const struct row *origin, struct table *table);
-    /* For ACTION_OPEN, or NULL. */
-    void (*open)(struct screen *screen, const struct row *row);
+    void (*make)(const struct page_context *context, const struct row *origin, struct table *table);
 };
 
 /* `origin` is copied, and may be NULL. */
 struct page *table_page_make(const struct table_maker *maker, const struct row *origin);
 
-/* These two leave other kinds of page alone. */
+/* The row under the cursor, as its table has it. NULL if there is none, as on other pages. */
+const struct row *table_page_row(const struct page *page);
+
+/* These two take only table pages. */
 /* Has a listing open at that line, if it is not 0, instead of at its hottest. */
 void table_page_seek_line(struct page *page, uint32_t file, uint32_t line);
 /* Builds the table now, to learn whether that can be done. */
-bool table_page_try(struct page *page, struct screen *screen, struct error *error);
+bool table_page_try(struct page *page, struct page_context *context, struct error *error);

@@ -5,7 +5,6 @@
 
 #include "tui/pages/kept_request.h"
 #include "tui/pages/texts.h"
-#include "tui/screen.h"
 #include "tui/widgets/scroll.h"
 
 struct text_row {
@@ -29,16 +28,17 @@ static size_t last_top(const struct text_page *page)
     return page->rows.count - MIN(page->rows.count, page->height);
 }
 
-static void make_rows(struct text_page *page, struct screen *screen, int width)
+static void make_rows(struct text_page *page, struct page_context *context, int width)
 {
     if (page->source != TEXT_FIXED)
         page->text.count = 0;
     if (page->source == TEXT_HELP)
         page->keys_bytes = texts_add_help(&page->text, width);
     else if (page->source == TEXT_OUTPUT)
-        texts_add_output(&page->text, screen->session->profile->experiment);
+        texts_add_output(&page->text, context->session->profile->experiment);
     else if (page->source == TEXT_VIEW)
-        texts_add_report(&page->text, screen->session, page->page.view, &page->kept.request, width);
+        texts_add_report(&page->text, context->session, page->page.view, &page->kept.request,
+                         width);
     bool follows_end = page->source == TEXT_OUTPUT && page->top >= last_top(page);
     const char *text = buffer_text(&page->text);
     page->rows.count = 0;
@@ -51,11 +51,11 @@ static void make_rows(struct text_page *page, struct screen *screen, int width)
     page->top = follows_end ? page->rows.count : page->top;
 }
 
-static void rebuild(struct page *base, struct screen *screen)
+static void rebuild(struct page *base, struct page_context *context)
 {
     struct text_page *page = (struct text_page *)base;
     if (page->width && (page->source == TEXT_OUTPUT || page->source == TEXT_VIEW))
-        make_rows(page, screen, page->width);
+        make_rows(page, context, page->width);
 }
 
 static char *row_text(const struct text_page *page, size_t row)
@@ -77,37 +77,38 @@ static void draw_row(const struct text_page *page, size_t row, struct pen pen)
     free(text);
 }
 
-static void draw(struct page *base, struct screen *screen, struct rect area)
+static void draw(struct page *base, struct page_context *context, struct rect area)
 {
     struct text_page *page = (struct text_page *)base;
     if (page->width != area.width)
-        make_rows(page, screen, area.width);
+        make_rows(page, context, area.width);
     page->height = (size_t)MAX(area.height, 1);
     page->top = MIN(page->top, last_top(page));
     for (int row = 0; row < area.height && page->top + (size_t)row < page->rows.count; row++) {
         struct pen pen = pen_at(area, row);
-        pen.sought = screen->sought;
+        pen.sought = context->sought;
         draw_row(page, page->top + (size_t)row, pen);
     }
     base->situation = IN_TEXT | (page->top < last_top(page) ? HAS_MORE : 0);
 }
 
-static bool act(struct page *base, struct screen *screen, enum action action)
+static bool act(struct page *base, struct page_context *context, enum action action)
 {
     struct text_page *page = (struct text_page *)base;
     struct scroll tops = {.cursor = page->top, .count = last_top(page) + 1, .height = page->height};
-    (void)screen;
+    (void)context;
     if (!scroll_act(&tops, action))
         return false;
     page->found = page->top = tops.cursor;
     return true;
 }
 
-static bool search(struct page *base, struct screen *screen, const char *sought, int direction)
+static bool search(struct page *base, struct page_context *context, const char *sought,
+                   int direction)
 {
     struct text_page *page = (struct text_page *)base;
     struct scroll rows = {.cursor = page->found, .count = page->rows.count};
-    (void)screen;
+    (void)context;
     for (size_t step = 0; step < rows.count; step++) {
         size_t row = scroll_search_row(&rows, direction, step);
         char *text = row_text(page, row);

@@ -1,7 +1,7 @@
 /* A page of text to read, as in a pager. */
 #pragma once
 
-#include "tui/page.h"
+#include "tui/pages/page.h"
 #include "views/view.h"
 
 struct page *text_page_create(const char *title, const char *text);

@@ -8,7 +8,7 @@
 #include "base/file.h"
 #include "commands/command.h"
 #include "output/report.h"
-#include "tui/keymap.h"
+#include "tui/terminal/keymap.h"
 #include "views/text_fit.h"
 
 static void add_binding(struct buffer *out, const struct key_binding *binding, int width)

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/string_pool.h"
-#include "tui/page.h"
+#include "tui/pages/page.h"
 #include "tui/widgets/activity.h"
 #include "tui/widgets/list.h"
 
@@ -42,30 +42,33 @@ struct timeline {
 };
 
 /* timeline_tracks.c */
-void timeline_list_tracks(struct timeline *timeline, const struct screen *screen);
+void timeline_list_tracks(struct timeline *timeline, const struct page_context *context);
 const struct track *timeline_current(const struct timeline *timeline);
 /* False unless the track is a label's or a timer's. */
 bool timeline_instances(const struct track *track, const struct profile *profile,
                         struct instances *instances);
 /* What the cursor's track is about, with the selected instance if there is one. */
-struct row timeline_subject(const struct timeline *timeline, const struct screen *screen);
+struct row timeline_subject(const struct timeline *timeline, const struct page_context *context);
 /* An open interval ends where the data does. */
 struct interval timeline_instance_range(const struct instance *instance,
                                         const struct profile *profile);
 
 /* timeline_draw.c */
 /* Fits the axis and the areas to the terminal, the tracks and the window. */
-void timeline_lay_out(struct timeline *timeline, const struct screen *screen, struct rect area);
-void timeline_draw(struct timeline *timeline, struct screen *screen, struct rect area);
+void timeline_lay_out(struct timeline *timeline, const struct page_context *context,
+                      struct rect area);
+void timeline_draw(struct timeline *timeline, struct page_context *context, struct rect area);
 /* The track drawn on that row of the terminal, or the count of tracks. */
 size_t timeline_track_at(const struct timeline *timeline, int y);
 
 /* timeline_time.c */
 /* Moves the caret, the selection and the window; false for any other action. */
-bool timeline_act_on_time(struct timeline *timeline, struct screen *screen, enum action action);
-void timeline_put_caret(struct timeline *timeline, struct screen *screen, int64_t time_ns);
+bool timeline_act_on_time(struct timeline *timeline, struct page_context *context,
+                          enum action action);
+void timeline_put_caret(struct timeline *timeline, struct page_context *context, int64_t time_ns);
 /* Selects it, and brings it into sight. */
-void timeline_select_instance(struct timeline *timeline, struct screen *screen, size_t index);
+void timeline_select_instance(struct timeline *timeline, struct page_context *context,
+                              size_t index);
 void timeline_zoom_to(struct timeline *timeline, const struct profile *profile,
                       struct interval range);
 /* By `factor` columns for each one now, keeping `centre_ns` in its place. */
@@ -74,5 +77,5 @@ void timeline_zoom(struct timeline *timeline, const struct profile *profile, dou
 
 /* timeline_intervals.c */
 /* Steps among a track's intervals or bursts, and edits them; false for any other action. */
-bool timeline_act_on_intervals(struct timeline *timeline, struct screen *screen,
+bool timeline_act_on_intervals(struct timeline *timeline, struct page_context *context,
                                enum action action);

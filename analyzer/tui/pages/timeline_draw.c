@@ -1,16 +1,16 @@
 #include <stdio.h>
 
 #include "tui/pages/timeline.h"
-#include "tui/screen.h"
 #include "tui/widgets/track.h"
 #include "views/text_fit.h"
 
 enum { CHART_ROWS_MAX = 4, HOTTEST_ROWS_LEAST = 3 };
 
 /* The first track is a chart of several rows, which stays in place as the others scroll. */
-void timeline_lay_out(struct timeline *timeline, const struct screen *screen, struct rect area)
+void timeline_lay_out(struct timeline *timeline, const struct page_context *context,
+                      struct rect area)
 {
-    const struct profile *profile = screen->session->profile;
+    const struct profile *profile = context->session->profile;
     int others = (int)MIN(timeline->tracks.count - 1, 1000);
     rect_take_top(&area, 1);
     int for_hottest = area.height >= 8 ? MAX(area.height / 3, HOTTEST_ROWS_LEAST + 1) : 0;
@@ -46,7 +46,7 @@ size_t timeline_track_at(const struct timeline *timeline, int y)
     return MIN(timeline->scroll.top + (size_t)(row - timeline->chart_rows), timeline->tracks.count);
 }
 
-static void update_activity(struct timeline *timeline, const struct screen *screen)
+static void update_activity(struct timeline *timeline, const struct page_context *context)
 {
     struct rect area = timeline->tracks_area;
     ARRAY(uint32_t) threads = {0};
@@ -55,8 +55,8 @@ static void update_activity(struct timeline *timeline, const struct screen *scre
         if (index < timeline->tracks.count && timeline->tracks.items[index].kind == TRACK_THREAD)
             array_push(&threads, timeline->tracks.items[index].id);
     }
-    activity_update(&timeline->activity, screen->session->selection,
-                    &(struct activity_request){timeline->axis, screen->filter_generation,
+    activity_update(&timeline->activity, context->session->selection,
+                    &(struct activity_request){timeline->axis, context->filter_generation,
                                                timeline->function, threads.items, threads.count});
     array_free(&threads);
 }
@@ -70,23 +70,23 @@ static struct style track_style(const struct track *track)
     return theme_style(track->kind == TRACK_FUNCTION ? ROLE_HOT : ROLE_PLAIN);
 }
 
-static void draw_name(const struct track *track, const struct screen *screen, struct pen pen)
+static void draw_name(const struct track *track, const struct page_context *context, struct pen pen)
 {
     char number[32] = "";
     if (track->kind == TRACK_THREAD && pen_room(&pen) >= 14) {
-        const struct profile_thread *thread = &screen->session->profile->threads.items[track->id];
+        const struct profile_thread *thread = &context->session->profile->threads.items[track->id];
         if (thread->rank != RECORD_NO_RANK)
             snprintf(number, sizeof number, " r%d", thread->rank);
         else
             snprintf(number, sizeof number, " %d", thread->id.tid);
     }
     if (track->kind == TRACK_LABEL || track->kind == TRACK_TIMER)
-        strip_draw_filter_mark(&pen, screen, track->name);
+        context_draw_filter_mark(&pen, context, track->name);
     struct pen name = pen_split(&pen, pen_room(&pen) - pen_measure(number));
     struct buffer text = {0};
     (track->kind == TRACK_FUNCTION ? text_fit_function : text_fit_start)(&text, track->name,
                                                                          (size_t)pen_room(&name));
-    name.sought = screen->sought;
+    name.sought = context->sought;
     pen_styled(&name, track_style(track), buffer_text(&text));
     pen_text(&pen, ROLE_FAINT, number);
     buffer_free(&text);
@@ -102,7 +102,7 @@ static void draw_scale(const struct timeline *timeline, struct pen pen)
     pen_right(&pen, theme_style(ROLE_FAINT), text);
 }
 
-static void draw_tracks(const struct timeline *timeline, const struct screen *screen,
+static void draw_tracks(const struct timeline *timeline, const struct page_context *context,
                         const struct track_frame *frame)
 {
     const struct activity *activity = &timeline->activity;
@@ -121,7 +121,7 @@ static void draw_tracks(const struct timeline *timeline, const struct screen *sc
         if (row >= timeline->chart_rows - 1) {
             if (index == timeline->scroll.cursor)
                 pen_highlight(&name, ROLE_CURSOR);
-            draw_name(track, screen, name);
+            draw_name(track, context, name);
         }
         struct instances instances;
         if (track->kind == TRACK_CPU)
@@ -132,9 +132,9 @@ static void draw_tracks(const struct timeline *timeline, const struct screen *sc
                              activity_peak_ns(activity, ACTIVITY_FUNCTION), ROLE_HOT, 0, 1);
         else if (track->kind == TRACK_THREAD)
             track_draw_thread(pen, frame, activity_row(activity, thread_row++));
-        else if (timeline_instances(track, screen->session->profile, &instances))
+        else if (timeline_instances(track, context->session->profile, &instances))
             track_draw_instances(pen, frame, &instances, track_style(track),
-                                 filter_state_role(&screen->session->filter, track->name) ==
+                                 filter_state_role(&context->session->filter, track->name) ==
                                      FILTER_EXCLUDE);
     }
 }
@@ -166,7 +166,7 @@ static void draw_legend(struct pen pen, const struct profile *profile)
     }
 }
 
-static void draw_hottest(struct timeline *timeline, const struct screen *screen)
+static void draw_hottest(struct timeline *timeline, const struct page_context *context)
 {
     struct rect area = timeline->hottest_area;
     if (area.height < HOTTEST_ROWS_LEAST)
@@ -174,16 +174,16 @@ static void draw_hottest(struct timeline *timeline, const struct screen *screen)
     rect_take_top(&area, area.height > 6);
     struct pen pen = pen_at(rect_take_top(&area, 1), 0);
     pen_text(&pen, ROLE_STRONG, timeline->hottest.table.title);
-    draw_legend(pen, screen->session->profile);
+    draw_legend(pen, context->session->profile);
     list_draw(&timeline->hottest, area, NULL);
 }
 
-void timeline_draw(struct timeline *timeline, struct screen *screen, struct rect area)
+void timeline_draw(struct timeline *timeline, struct page_context *context, struct rect area)
 {
-    const struct session *session = screen->session;
-    timeline_lay_out(timeline, screen, area);
-    update_activity(timeline, screen);
-    struct track_frame frame = {timeline->axis, session->profile->duration_ns, &screen->kept_times,
+    const struct session *session = context->session;
+    timeline_lay_out(timeline, context, area);
+    update_activity(timeline, context);
+    struct track_frame frame = {timeline->axis, session->profile->duration_ns, &context->kept_times,
                                 session->range,
                                 .caret = time_axis_column(timeline->axis, timeline->caret_ns)};
     struct pen ruler = pen_at(area, 0), corner = pen_split(&ruler, timeline->gutter);
@@ -192,6 +192,6 @@ void timeline_draw(struct timeline *timeline, struct screen *screen, struct rect
         pen_format(&corner, ROLE_FAINT, "%zu/%zu", timeline->scroll.cursor + 1,
                    timeline->tracks.count);
     track_draw_ruler(ruler, &frame);
-    draw_tracks(timeline, screen, &frame);
-    draw_hottest(timeline, screen);
+    draw_tracks(timeline, context, &frame);
+    draw_hottest(timeline, context);
 }

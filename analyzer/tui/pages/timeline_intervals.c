@@ -1,6 +1,5 @@
 #include "base/quantity.h"
 #include "tui/pages/timeline.h"
-#include "tui/screen.h"
 #include "tui/widgets/track.h"
 
 /* The last instance that starts by the end of the caret's column, or else the first. */
@@ -11,19 +10,19 @@ static size_t instance_at_caret(const struct timeline *timeline, const struct in
     return after ? after - 1 : 0;
 }
 
-static void step_instance(struct timeline *timeline, struct screen *screen,
+static void step_instance(struct timeline *timeline, struct page_context *context,
                           const struct instances *instances, int direction)
 {
-    size_t index = timeline_subject(timeline, screen).instance;
+    size_t index = timeline_subject(timeline, context).instance;
     if (index == NO_ID)
         index = track_instance_from(instances, timeline->caret_ns) - (direction < 0);
     else
         index += (size_t)direction;
     if (index < instances_count(instances))
-        timeline_select_instance(timeline, screen, index);
+        timeline_select_instance(timeline, context, index);
     else
-        screen_say(screen, ROLE_WARNING, "There is no %s interval.",
-                   direction < 0 ? "earlier" : "later");
+        context_say(context, ROLE_WARNING, "There is no %s interval.",
+                    direction < 0 ? "earlier" : "later");
 }
 
 static const struct activity_cell *current_cells(const struct timeline *timeline)
@@ -59,12 +58,12 @@ static struct burst_levels burst_levels(const struct activity_cell *cells, int c
     return (struct burst_levels){usual_ns + rise_ns / 5, usual_ns + rise_ns / 2};
 }
 
-static void step_burst(struct timeline *timeline, struct screen *screen, int direction)
+static void step_burst(struct timeline *timeline, struct page_context *context, int direction)
 {
     struct time_axis axis = timeline->activity.request.axis;
     const struct activity_cell *cells = current_cells(timeline);
-    struct interval range = screen->session->range;
-    int count = time_axis_column(axis, screen->session->profile->duration_ns - 1) + 1;
+    struct interval range = context->session->range;
+    int count = time_axis_column(axis, context->session->profile->duration_ns - 1) + 1;
     count = MAX(MIN(count, axis.columns), 1);
     struct burst_levels levels = burst_levels(cells, count);
     int column = time_axis_column(axis, timeline->caret_ns);
@@ -81,17 +80,17 @@ static void step_burst(struct timeline *timeline, struct screen *screen, int dir
             last++;
         timeline->selecting = true;
         timeline->anchor_ns = time_axis_time(axis, last);
-        timeline_put_caret(timeline, screen, time_axis_time(axis, first));
+        timeline_put_caret(timeline, context, time_axis_time(axis, first));
         timeline->selecting = false;
         return;
     }
-    screen_say(screen, ROLE_WARNING, "No burst stands out here; Space selects by hand.");
+    context_say(context, ROLE_WARNING, "No burst stands out here; Space selects by hand.");
 }
 
-static void move_edge(struct timeline *timeline, struct screen *screen,
+static void move_edge(struct timeline *timeline, struct page_context *context,
                       const struct instances *instances, bool moves_start)
 {
-    struct row subject = timeline_subject(timeline, screen);
+    struct row subject = timeline_subject(timeline, context);
     size_t index =
         subject.instance != NO_ID ? subject.instance : instance_at_caret(timeline, instances);
     struct instance instance = instances_get(instances, index);
@@ -99,7 +98,7 @@ static void move_edge(struct timeline *timeline, struct screen *screen,
     if (subject.instance == NO_ID && moves_start && instance.stop_ns <= timeline->caret_ns &&
         index + 1 < instances_count(instances))
         instance = instances_get(instances, ++index);
-    struct interval range = timeline_instance_range(&instance, screen->session->profile);
+    struct interval range = timeline_instance_range(&instance, context->session->profile);
     int column = time_axis_column(timeline->axis, timeline->caret_ns);
     if (moves_start)
         range.start_ns = time_axis_time(timeline->axis, column);
@@ -110,34 +109,35 @@ static void move_edge(struct timeline *timeline, struct screen *screen,
     struct quantity_text start = quantity_time(range.start_ns), stop = quantity_time(range.stop_ns);
     const char *stop_text = moves_start && instance.stop_ns == LABEL_OPEN ? "open" : stop.text;
     struct instances edited;
-    if (screen_run(screen, (const char *[]){"adjust", target, start.text, stop_text, NULL}) &&
-        timeline_instances(timeline_current(timeline), screen->session->profile, &edited)) {
+    if (context_run(context, (const char *[]){"adjust", target, start.text, stop_text, NULL}) &&
+        timeline_instances(timeline_current(timeline), context->session->profile, &edited)) {
         timeline->instance = (uint32_t)track_instance_from(&edited, range.start_ns);
         timeline->selecting = false;
-        screen->session->range = range;
+        context->session->range = range;
     }
     free(target);
 }
 
-bool timeline_act_on_intervals(struct timeline *timeline, struct screen *screen, enum action action)
+bool timeline_act_on_intervals(struct timeline *timeline, struct page_context *context,
+                               enum action action)
 {
     struct instances instances;
     bool named =
-        timeline_instances(timeline_current(timeline), screen->session->profile, &instances);
+        timeline_instances(timeline_current(timeline), context->session->profile, &instances);
     bool steps = action == ACTION_NEXT_ITEM || action == ACTION_PREVIOUS_ITEM;
     bool edits = action == ACTION_MOVE_START || action == ACTION_MOVE_STOP;
     int direction = action == ACTION_PREVIOUS_ITEM ? -1 : 1;
     if (!steps && !edits && action != ACTION_OPEN)
         return false;
     if (!named)
-        step_burst(timeline, screen, direction);
+        step_burst(timeline, context, direction);
     else if (!instances_count(&instances))
-        screen_say(screen, ROLE_WARNING, "It has no intervals.");
+        context_say(context, ROLE_WARNING, "It has no intervals.");
     else if (steps)
-        step_instance(timeline, screen, &instances, direction);
+        step_instance(timeline, context, &instances, direction);
     else if (edits)
-        move_edge(timeline, screen, &instances, action == ACTION_MOVE_START);
+        move_edge(timeline, context, &instances, action == ACTION_MOVE_START);
     else
-        timeline_select_instance(timeline, screen, instance_at_caret(timeline, &instances));
+        timeline_select_instance(timeline, context, instance_at_caret(timeline, &instances));
     return true;
 }

@@ -1,51 +1,50 @@
 #include "tui/pages/timeline_page.h"
 
+#include <assert.h>
 #include <string.h>
 
 #include "base/quantity.h"
-#include "tui/narrowing.h"
 #include "tui/pages/timeline.h"
-#include "tui/screen.h"
-#include "tui/subject.h"
+#include "views/catalog.h"
 
 enum { HOTTEST_LISTED = 100 };
 
-static bool has_times(const struct screen *screen)
+static bool has_times(const struct page_context *context)
 {
-    return !(screen->session->profile->traits & STREAM_TIMELESS);
+    return !(context->session->profile->traits & STREAM_TIMELESS);
 }
 
-static void rebuild(struct page *page, struct screen *screen)
+static void rebuild(struct page *page, struct page_context *context)
 {
     struct timeline *timeline = (struct timeline *)page;
-    timeline_list_tracks(timeline, screen);
+    timeline_list_tracks(timeline, context);
     free(timeline->hottest_term);
     timeline->hottest_term = NULL;
 }
 
 /* What the hottest functions are those of; "" for all that the filter keeps. */
-static char *hottest_term(const struct timeline *timeline, const struct screen *screen,
+static char *hottest_term(const struct timeline *timeline, const struct page_context *context,
                           const char **title)
 {
-    struct row subject = timeline_subject(timeline, screen);
+    struct row subject = timeline_subject(timeline, context);
     struct interval window = timeline->window;
-    if (screen_has_range(screen)) {
+    if (context_has_range(context)) {
         *title = subject.thread != NO_ID ? "the selection, this thread" : "the selection";
-        return narrowing_range_term(screen, &subject);
+        return subject_range_term(context->session, &subject);
     }
     if (window.start_ns < window.stop_ns) {
         *title = "sight";
         return memory_format("time in %s..%s", quantity_time(window.start_ns).text,
                              quantity_time(window.stop_ns).text);
     }
-    *title = *screen->session->selection->filter ? "what the filter keeps" : "the whole run";
+    *title = *context->session->selection->filter ? "what the filter keeps" : "the whole run";
     return memory_string("");
 }
 
-static void build_hottest(struct timeline *timeline, struct screen *screen)
+static void build_hottest(struct timeline *timeline, struct page_context *context)
 {
     const char *title;
-    char *term = hottest_term(timeline, screen, &title);
+    char *term = hottest_term(timeline, context, &title);
     bool current = timeline->hottest_term && !strcmp(term, timeline->hottest_term);
     free(timeline->hottest_term);
     timeline->hottest_term = term;
@@ -53,18 +52,17 @@ static void build_hottest(struct timeline *timeline, struct screen *screen)
         return;
     struct error error = {0};
     struct table table = {0};
-    const struct selection *selection = screen->session->selection;
-    struct selection *narrowed = *term ? screen_select_within(screen, term, &error) : NULL;
+    const struct selection *selection = context->session->selection;
+    struct selection *narrowed = *term ? context_select_within(context, term, &error) : NULL;
     /* What makes one instance of a timer long is as often waiting as work. */
     bool by_wall =
-        screen->metric == METRIC_WALL || (timeline_current(timeline)->kind == TRACK_TIMER &&
-                                          timeline_subject(timeline, screen).instance != NO_ID &&
-                                          selection->profile->traits & STREAM_STATES);
+        context->metric == METRIC_WALL || (timeline_current(timeline)->kind == TRACK_TIMER &&
+                                           timeline_subject(timeline, context).instance != NO_ID &&
+                                           selection->profile->traits & STREAM_STATES);
     struct view_request request = {.metric = by_wall ? METRIC_WALL : METRIC_CPU,
                                    .limit = HOTTEST_LISTED};
     if ((*term && !narrowed) ||
-        !view_build(view_find("functions", &error), narrowed ? narrowed : selection, &request,
-                    &table, &error))
+        !view_build(&functions_view, narrowed ? narrowed : selection, &request, &table, &error))
         table.if_empty = table_keep_text(&table, error.message);
     else if (narrowed && !table.rows.count)
         table.if_empty = *selection->filter ? "Nothing that the filter keeps ran here."
@@ -76,17 +74,17 @@ static void build_hottest(struct timeline *timeline, struct screen *screen)
         selection_destroy(narrowed);
 }
 
-static void set_title(struct timeline *timeline, const struct screen *screen)
+static void set_title(struct timeline *timeline, const struct page_context *context)
 {
-    struct interval range = screen->session->range;
-    struct row subject = timeline_subject(timeline, screen);
+    struct interval range = context->session->range;
+    struct row subject = timeline_subject(timeline, context);
     struct quantity_text length = quantity_duration(range.stop_ns - range.start_ns);
     if (subject.instance != NO_ID) {
-        char *term = subject_instance_term(screen->session->profile, &subject);
+        char *term = subject_instance_term(context->session->profile, &subject);
         page_set_title(&timeline->page, "%s: %s from %s", term, length.text,
                        quantity_time(range.start_ns).text);
         free(term);
-    } else if (screen_has_range(screen)) {
+    } else if (context_has_range(context)) {
         page_set_title(&timeline->page, "%s %s from %s",
                        timeline->selecting ? "Selecting" : "Selected", length.text,
                        quantity_time(range.start_ns).text);
@@ -98,19 +96,19 @@ static void set_title(struct timeline *timeline, const struct screen *screen)
     }
 }
 
-static void draw(struct page *page, struct screen *screen, struct rect area)
+static void draw(struct page *page, struct page_context *context, struct rect area)
 {
     struct timeline *timeline = (struct timeline *)page;
-    if (!has_times(screen)) {
+    if (!has_times(context)) {
         page_set_title(page, "Timeline");
         rect_take_top(&area, area.height > 4);
         pen_paragraph(area, ROLE_WARNING, "These samples have no times, so there is no timeline.");
         return;
     }
-    timeline->selecting &= screen_has_range(screen) || timeline->dragging;
-    build_hottest(timeline, screen);
-    timeline_draw(timeline, screen, area);
-    set_title(timeline, screen);
+    timeline->selecting &= context_has_range(context) || timeline->dragging;
+    build_hottest(timeline, context);
+    timeline_draw(timeline, context, area);
+    set_title(timeline, context);
 }
 
 static bool is_drawn(const struct timeline *timeline)
@@ -118,16 +116,16 @@ static bool is_drawn(const struct timeline *timeline)
     return timeline->activity.cells.count;
 }
 
-static bool act(struct page *page, struct screen *screen, enum action action)
+static bool act(struct page *page, struct page_context *context, enum action action)
 {
     struct timeline *timeline = (struct timeline *)page;
-    return is_drawn(timeline) && (timeline_act_on_time(timeline, screen, action) ||
-                                  timeline_act_on_intervals(timeline, screen, action) ||
+    return is_drawn(timeline) && (timeline_act_on_time(timeline, context, action) ||
+                                  timeline_act_on_intervals(timeline, context, action) ||
                                   scroll_act(&timeline->scroll, action));
 }
 
-static void press(struct timeline *timeline, struct screen *screen, const struct mouse *mouse,
-                  int64_t time_ns)
+static void press(struct timeline *timeline, struct page_context *context,
+                  const struct mouse *mouse, int64_t time_ns)
 {
     size_t track = timeline_track_at(timeline, mouse->y);
     if (track < timeline->tracks.count)
@@ -138,12 +136,12 @@ static void press(struct timeline *timeline, struct screen *screen, const struct
     if (!timeline->dragging)
         return;
     timeline->selecting = false;
-    screen->session->range = (struct interval){0};
-    timeline_put_caret(timeline, screen, time_ns);
+    context->session->range = (struct interval){0};
+    timeline_put_caret(timeline, context, time_ns);
     timeline->anchor_ns = timeline->caret_ns;
 }
 
-static bool click(struct page *page, struct screen *screen, const struct mouse *mouse)
+static bool click(struct page *page, struct page_context *context, const struct mouse *mouse)
 {
     struct timeline *timeline = (struct timeline *)page;
     if (!is_drawn(timeline))
@@ -154,25 +152,26 @@ static bool click(struct page *page, struct screen *screen, const struct mouse *
     if (mouse->gesture == MOUSE_WHEEL_UP || mouse->gesture == MOUSE_WHEEL_DOWN) {
         if (column < 0)
             return false;
-        timeline_zoom(timeline, screen->session->profile,
+        timeline_zoom(timeline, context->session->profile,
                       mouse->gesture == MOUSE_WHEEL_UP ? 1 / 1.5 : 1.5, time_ns);
-        timeline_put_caret(timeline, screen, time_ns);
+        timeline_put_caret(timeline, context, time_ns);
         return true;
     }
     if (mouse->gesture == MOUSE_PRESS) {
-        press(timeline, screen, mouse, time_ns);
+        press(timeline, context, mouse, time_ns);
     } else if (timeline->dragging) {
         timeline->selecting |= mouse->gesture == MOUSE_DRAG;
-        timeline_put_caret(timeline, screen, time_ns);
+        timeline_put_caret(timeline, context, time_ns);
         timeline->dragging = timeline->selecting = mouse->gesture == MOUSE_DRAG;
     }
     return false;
 }
 
-static bool search(struct page *page, struct screen *screen, const char *sought, int direction)
+static bool search(struct page *page, struct page_context *context, const char *sought,
+                   int direction)
 {
     struct timeline *timeline = (struct timeline *)page;
-    (void)screen;
+    (void)context;
     for (size_t step = 0; step < timeline->tracks.count; step++) {
         size_t track = scroll_search_row(&timeline->scroll, direction, step);
         if (pen_find(timeline->tracks.items[track].name, sought)) {
@@ -183,9 +182,10 @@ static bool search(struct page *page, struct screen *screen, const char *sought,
     return false;
 }
 
-static void subject(const struct page *page, const struct screen *screen, struct row *subject)
+static void subject(const struct page *page, const struct page_context *context,
+                    struct row *subject)
 {
-    *subject = timeline_subject((const struct timeline *)page, screen);
+    *subject = timeline_subject((const struct timeline *)page, context);
 }
 
 static void release(struct page *page)
@@ -214,21 +214,18 @@ struct interval timeline_page_window(const struct page *page)
     return ((const struct timeline *)page)->window;
 }
 
-/* From another view it opens on top, so that going back returns there. */
-static struct timeline *bring_to_front(struct screen *screen)
+static struct timeline *laid_out(struct page *page, const struct page_context *context,
+                                 struct rect area)
 {
-    if (!(navigation_page(&screen->navigation)->situation & IN_TIMELINE))
-        navigation_visit(screen, TAB_TIMELINE);
-    screen_catch_up(screen);
-    struct timeline *timeline = (struct timeline *)navigation_page(&screen->navigation);
-    timeline_lay_out(timeline, screen, screen->layout.page);
-    return timeline;
+    assert(page->situation & IN_TIMELINE && page->state == PAGE_CURRENT);
+    timeline_lay_out((struct timeline *)page, context, area);
+    return (struct timeline *)page;
 }
 
-static bool is_about(const struct track *track, const struct row *subject, const char *label)
+static bool is_about(const struct track *track, const struct row *subject)
 {
-    if (label)
-        return track->kind == TRACK_LABEL && !strcasecmp(track->name, label);
+    if (subject->label)
+        return track->kind == TRACK_LABEL && !strcasecmp(track->name, subject->label);
     if (subject->timer != NO_ID)
         return track->kind == TRACK_TIMER && track->id == subject->timer;
     if (subject->function != NO_ID)
@@ -236,31 +233,32 @@ static bool is_about(const struct track *track, const struct row *subject, const
     return track->kind == TRACK_THREAD && track->id == subject->thread;
 }
 
-void timeline_page_show(struct screen *screen, const struct row *subject)
+void timeline_page_show(struct page *page, struct page_context *context, struct rect area,
+                        const struct row *subject)
 {
-    char *label = subject->label ? memory_string(subject->label) : NULL;
-    struct timeline *timeline = bring_to_front(screen);
+    struct timeline *timeline = laid_out(page, context, area);
     if (subject->function != NO_ID) {
         timeline->function = subject->function;
-        timeline_list_tracks(timeline, screen);
+        timeline_list_tracks(timeline, context);
     }
     array_each (track, &timeline->tracks)
-        if (is_about(track, subject, label))
+        if (is_about(track, subject))
             scroll_jump(&timeline->scroll, (size_t)(track - timeline->tracks.items));
-    free(label);
     if (subject->instance == NO_ID)
         return;
-    timeline_select_instance(timeline, screen, subject->instance);
-    struct interval range = screen->session->range;
-    if (screen_has_range(screen) && (range.stop_ns - range.start_ns) / 8 < timeline->axis.column_ns)
-        timeline_zoom_to(timeline, screen->session->profile, range);
+    timeline_select_instance(timeline, context, subject->instance);
+    struct interval range = context->session->range;
+    if (context_has_range(context) &&
+        (range.stop_ns - range.start_ns) / 8 < timeline->axis.column_ns)
+        timeline_zoom_to(timeline, context->session->profile, range);
 }
 
-void timeline_page_select(struct screen *screen, struct interval range)
+void timeline_page_select(struct page *page, struct page_context *context, struct rect area,
+                          struct interval range)
 {
-    struct timeline *timeline = bring_to_front(screen);
+    struct timeline *timeline = laid_out(page, context, area);
     timeline->selecting = false;
-    timeline_put_caret(timeline, screen, range.start_ns);
-    range.stop_ns = MIN(range.stop_ns, screen->session->profile->duration_ns);
-    screen->session->range = range;
+    timeline_put_caret(timeline, context, range.start_ns);
+    range.stop_ns = MIN(range.stop_ns, context->session->profile->duration_ns);
+    context->session->range = range;
 }

@@ -1,6 +1,5 @@
 #include "base/quantity.h"
 #include "tui/pages/timeline.h"
-#include "tui/screen.h"
 
 static int64_t axis_span_ns(struct time_axis axis)
 {
@@ -56,9 +55,9 @@ static void bring_into_sight(struct timeline *timeline, const struct profile *pr
                axis_span_ns(axis));
 }
 
-void timeline_put_caret(struct timeline *timeline, struct screen *screen, int64_t time_ns)
+void timeline_put_caret(struct timeline *timeline, struct page_context *context, int64_t time_ns)
 {
-    const struct profile *profile = screen->session->profile;
+    const struct profile *profile = context->session->profile;
     timeline->caret_ns = MAX(MIN(time_ns, profile->duration_ns - 1), 0);
     bring_into_sight(timeline, profile, timeline->caret_ns);
     if (!timeline->selecting)
@@ -66,13 +65,13 @@ void timeline_put_caret(struct timeline *timeline, struct screen *screen, int64_
     struct time_axis axis = timeline->axis;
     int64_t first_ns = column_start_ns(axis, MIN(timeline->anchor_ns, timeline->caret_ns));
     int64_t last_ns = column_start_ns(axis, MAX(timeline->anchor_ns, timeline->caret_ns));
-    screen->session->range =
+    context->session->range =
         (struct interval){first_ns, MIN(last_ns + axis.column_ns, profile->duration_ns)};
 }
 
-void timeline_select_instance(struct timeline *timeline, struct screen *screen, size_t index)
+void timeline_select_instance(struct timeline *timeline, struct page_context *context, size_t index)
 {
-    const struct profile *profile = screen->session->profile;
+    const struct profile *profile = context->session->profile;
     struct instances instances;
     if (!timeline_instances(timeline_current(timeline), profile, &instances) ||
         index >= instances_count(&instances))
@@ -80,29 +79,29 @@ void timeline_select_instance(struct timeline *timeline, struct screen *screen, 
     struct instance instance = instances_get(&instances, index);
     timeline->selecting = false;
     timeline->instance = (uint32_t)index;
-    screen->session->range = timeline_instance_range(&instance, profile);
-    timeline_put_caret(timeline, screen, instance.start_ns);
+    context->session->range = timeline_instance_range(&instance, profile);
+    timeline_put_caret(timeline, context, instance.start_ns);
 }
 
-static void move(struct timeline *timeline, struct screen *screen, int columns)
+static void move(struct timeline *timeline, struct page_context *context, int columns)
 {
     int column = time_axis_column(timeline->axis, timeline->caret_ns);
-    timeline_put_caret(timeline, screen, time_axis_time(timeline->axis, column + columns));
+    timeline_put_caret(timeline, context, time_axis_time(timeline->axis, column + columns));
 }
 
-static void toggle_selecting(struct timeline *timeline, struct screen *screen)
+static void toggle_selecting(struct timeline *timeline, struct page_context *context)
 {
     timeline->selecting = !timeline->selecting;
     timeline->anchor_ns = timeline->caret_ns;
-    timeline_put_caret(timeline, screen, timeline->caret_ns);
+    timeline_put_caret(timeline, context, timeline->caret_ns);
 }
 
 /* Goes on from whichever end of the selection the caret is at, or else begins a new one. */
-static void extend(struct timeline *timeline, struct screen *screen, int columns)
+static void extend(struct timeline *timeline, struct page_context *context, int columns)
 {
-    struct interval range = screen->session->range;
+    struct interval range = context->session->range;
     int caret = time_axis_column(timeline->axis, timeline->caret_ns);
-    bool was_selecting = timeline->selecting, has_range = screen_has_range(screen);
+    bool was_selecting = timeline->selecting, has_range = context_has_range(context);
     if (!was_selecting)
         timeline->anchor_ns =
             has_range && caret == time_axis_column(timeline->axis, range.stop_ns - 1)
@@ -111,15 +110,15 @@ static void extend(struct timeline *timeline, struct screen *screen, int columns
                 ? range.stop_ns - 1
                 : timeline->caret_ns;
     timeline->selecting = true;
-    move(timeline, screen, columns);
+    move(timeline, context, columns);
     timeline->selecting = was_selecting;
 }
 
-static void zoom_in(struct timeline *timeline, struct screen *screen)
+static void zoom_in(struct timeline *timeline, struct page_context *context)
 {
-    const struct profile *profile = screen->session->profile;
-    struct interval range = screen->session->range;
-    if (screen_has_range(screen) &&
+    const struct profile *profile = context->session->profile;
+    struct interval range = context->session->range;
+    if (context_has_range(context) &&
         range.stop_ns - range.start_ns < axis_span_ns(timeline->axis) / 2) {
         timeline_zoom_to(timeline, profile, range);
         timeline->caret_ns = MAX(MIN(timeline->caret_ns, range.stop_ns - 1), range.start_ns);
@@ -128,32 +127,33 @@ static void zoom_in(struct timeline *timeline, struct screen *screen)
     }
 }
 
-bool timeline_act_on_time(struct timeline *timeline, struct screen *screen, enum action action)
+bool timeline_act_on_time(struct timeline *timeline, struct page_context *context,
+                          enum action action)
 {
-    const struct profile *profile = screen->session->profile;
+    const struct profile *profile = context->session->profile;
     int stride = MAX(timeline->axis.columns / 8, 1);
     switch (action) {
     case ACTION_LEFT:
     case ACTION_RIGHT:
-        move(timeline, screen, action == ACTION_LEFT ? -1 : 1);
+        move(timeline, context, action == ACTION_LEFT ? -1 : 1);
         return true;
     case ACTION_STRIDE_LEFT:
     case ACTION_STRIDE_RIGHT:
-        move(timeline, screen, action == ACTION_STRIDE_LEFT ? -stride : stride);
+        move(timeline, context, action == ACTION_STRIDE_LEFT ? -stride : stride);
         return true;
     case ACTION_FIRST:
     case ACTION_LAST:
-        timeline_put_caret(timeline, screen, action == ACTION_FIRST ? 0 : INT64_MAX);
+        timeline_put_caret(timeline, context, action == ACTION_FIRST ? 0 : INT64_MAX);
         return true;
     case ACTION_EXTEND_LEFT:
     case ACTION_EXTEND_RIGHT:
-        extend(timeline, screen, action == ACTION_EXTEND_LEFT ? -1 : 1);
+        extend(timeline, context, action == ACTION_EXTEND_LEFT ? -1 : 1);
         return true;
     case ACTION_SELECT:
-        toggle_selecting(timeline, screen);
+        toggle_selecting(timeline, context);
         return true;
     case ACTION_ZOOM_IN:
-        zoom_in(timeline, screen);
+        zoom_in(timeline, context);
         return true;
     case ACTION_ZOOM_OUT:
         timeline_zoom(timeline, profile, 2, timeline->caret_ns);

@@ -1,8 +1,8 @@
+#include <assert.h>
 #include <string.h>
 
 #include "analysis/function_name.h"
 #include "tui/pages/timeline.h"
-#include "tui/screen.h"
 
 static int compare_threads(const void *first, const void *second, void *context)
 {
@@ -13,12 +13,12 @@ static int compare_threads(const void *first, const void *second, void *context)
 }
 
 /* Tracks that changed places with every refresh could not be followed. */
-static void order_threads(struct timeline *timeline, const struct screen *screen)
+static void order_threads(struct timeline *timeline, const struct page_context *context)
 {
-    struct selection *selection = screen->session->selection;
+    struct selection *selection = context->session->selection;
     size_t known =
-        timeline->order_generation == screen->filter_generation ? timeline->thread_order.count : 0;
-    timeline->order_generation = screen->filter_generation;
+        timeline->order_generation == context->filter_generation ? timeline->thread_order.count : 0;
+    timeline->order_generation = context->filter_generation;
     timeline->thread_order.count = known;
     for (size_t id = known; id < selection->profile->threads.count; id++)
         array_push(&timeline->thread_order, (uint32_t)id);
@@ -29,6 +29,7 @@ static void order_threads(struct timeline *timeline, const struct screen *screen
 
 const struct track *timeline_current(const struct timeline *timeline)
 {
+    assert(timeline->scroll.cursor < timeline->tracks.count);
     return &timeline->tracks.items[timeline->scroll.cursor];
 }
 
@@ -54,11 +55,11 @@ static void add_tracks(struct timeline *timeline, const struct profile *profile)
     }
 }
 
-void timeline_list_tracks(struct timeline *timeline, const struct screen *screen)
+void timeline_list_tracks(struct timeline *timeline, const struct page_context *context)
 {
     struct track former = timeline->tracks.count ? *timeline_current(timeline) : (struct track){0};
-    order_threads(timeline, screen);
-    add_tracks(timeline, screen->session->profile);
+    order_threads(timeline, context);
+    add_tracks(timeline, context->session->profile);
     timeline->scroll.count = timeline->tracks.count;
     timeline->scroll.cursor = MIN(timeline->scroll.cursor, timeline->tracks.count - 1);
     array_each (track, &timeline->tracks)
@@ -85,11 +86,11 @@ struct interval timeline_instance_range(const struct instance *instance,
     return (struct interval){instance->start_ns, MAX(stop_ns, instance->start_ns + 1)};
 }
 
-static bool selects_instance(const struct timeline *timeline, const struct screen *screen)
+static bool selects_instance(const struct timeline *timeline, const struct page_context *context)
 {
-    const struct session *session = screen->session;
+    const struct session *session = context->session;
     struct instances instances;
-    if (!screen_has_range(screen) ||
+    if (!context_has_range(context) ||
         !timeline_instances(timeline_current(timeline), session->profile, &instances) ||
         timeline->instance >= instances_count(&instances))
         return false;
@@ -99,9 +100,9 @@ static bool selects_instance(const struct timeline *timeline, const struct scree
            (range.stop_ns == session->range.stop_ns || instance.stop_ns == LABEL_OPEN);
 }
 
-struct row timeline_subject(const struct timeline *timeline, const struct screen *screen)
+struct row timeline_subject(const struct timeline *timeline, const struct page_context *context)
 {
-    struct row subject = page_no_subject();
+    struct row subject = subject_none();
     if (!timeline->tracks.count)
         return subject;
     const struct track *track = timeline_current(timeline);
@@ -113,7 +114,7 @@ struct row timeline_subject(const struct timeline *timeline, const struct screen
         subject.timer = track->id;
     else if (track->kind == TRACK_THREAD)
         subject.thread = track->id;
-    if (selects_instance(timeline, screen))
+    if (selects_instance(timeline, context))
         subject.instance = timeline->instance;
     return subject;
 }

@@ -1,8 +1,9 @@
 #include "tui/pages/tree_page.h"
 
+#include <assert.h>
+
 #include "base/id_map.h"
 #include "tui/pages/frame_tree.h"
-#include "tui/screen.h"
 #include "tui/widgets/list.h"
 
 enum { TOTAL, SELF, BAR, TIME, NAME, OBJECT };
@@ -99,14 +100,14 @@ static void open_to_first_fork(struct tree_page *page)
     reveal(page, node);
 }
 
-static void rebuild(struct page *base, struct screen *screen)
+static void rebuild(struct page *base, struct page_context *context)
 {
     struct tree_page *page = (struct tree_page *)base;
     struct error error = {0};
     page_set_title(base, "%s by %s", page->inverted ? "Inverted call tree" : "Call tree",
-                   screen_scope(screen));
-    if (!frame_tree_of_calls(&page->tree, screen_selection(screen), screen->metric, page->inverted,
-                             &error)) {
+                   context_scope(context));
+    if (!frame_tree_of_calls(&page->tree, context_selection(context), context->metric,
+                             page->inverted, &error)) {
         struct table table = {0};
         table.if_empty = table_keep_text(&table, error.message);
         page->nodes.count = 0;
@@ -119,9 +120,9 @@ static void rebuild(struct page *base, struct screen *screen)
     page->placed = true;
 }
 
-static void draw(struct page *page, struct screen *screen, struct rect area)
+static void draw(struct page *page, struct page_context *context, struct rect area)
 {
-    list_draw(&((struct tree_page *)page)->list, area, screen->sought);
+    list_draw(&((struct tree_page *)page)->list, area, context->sought);
 }
 
 void tree_page_set_inverted(struct page *base, bool inverted)
@@ -134,7 +135,7 @@ void tree_page_set_inverted(struct page *base, bool inverted)
     page->list.scroll = (struct scroll){0};
     table_free(&page->list.table);
     id_map_clear(&page->open);
-    base->generation = 0;
+    base->state = PAGE_STALE;
 }
 
 static void set_open(struct tree_page *page, uint64_t id, bool open)
@@ -146,16 +147,17 @@ static void set_open(struct tree_page *page, uint64_t id, bool open)
     list_open_nodes(page);
 }
 
-static bool act(struct page *base, struct screen *screen, enum action action)
+static bool act(struct page *base, struct page_context *context, enum action action)
 {
     struct tree_page *page = (struct tree_page *)base;
-    (void)screen;
+    (void)context;
     if (action == ACTION_INVERT) {
         tree_page_set_inverted(base, !page->inverted);
         return true;
     }
     if (!list_current(&page->list))
         return false;
+    assert(page->nodes.count == page->list.table.rows.count);
     uint32_t index = page->nodes.items[page->list.scroll.cursor];
     struct frame_node node = frame_tree_node(&page->tree, index);
     bool open = node.has_children && is_open(page, node.id);
@@ -172,16 +174,17 @@ static bool act(struct page *base, struct screen *screen, enum action action)
     return true;
 }
 
-static bool click(struct page *page, struct screen *screen, const struct mouse *mouse)
+static bool click(struct page *page, struct page_context *context, const struct mouse *mouse)
 {
-    (void)screen;
+    (void)context;
     return list_click(&((struct tree_page *)page)->list, mouse);
 }
 
-static bool search(struct page *base, struct screen *screen, const char *sought, int direction)
+static bool search(struct page *base, struct page_context *context, const char *sought,
+                   int direction)
 {
     struct tree_page *page = (struct tree_page *)base;
-    (void)screen;
+    (void)context;
     if (!list_current(&page->list))
         return false;
     uint32_t from = page->nodes.items[page->list.scroll.cursor];
@@ -191,10 +194,11 @@ static bool search(struct page *base, struct screen *screen, const char *sought,
     return found != NO_ID;
 }
 
-static void subject(const struct page *page, const struct screen *screen, struct row *subject)
+static void subject(const struct page *page, const struct page_context *context,
+                    struct row *subject)
 {
     const struct row *row = list_current(&((const struct tree_page *)page)->list);
-    (void)screen;
+    (void)context;
     if (row)
         *subject = *row;
 }

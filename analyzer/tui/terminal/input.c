@@ -51,8 +51,12 @@ static struct {
     size_t count;
 } postponed;
 
-void input_prepare(void)
+static void define_keys_once(void)
 {
+    static bool defined;
+    if (defined)
+        return;
+    defined = true;
     for (size_t i = 0; i < COUNT_OF(translations); i++)
         for (size_t j = 0; j < COUNT_OF(translations[i].sequences); j++)
             if (translations[i].sequences[j])
@@ -134,6 +138,7 @@ static void read_after_escape(struct input *input)
 
 bool input_read_fresh(struct input *input)
 {
+    define_keys_once();
     int code = getch();
     if (code == ERR)
         return false;

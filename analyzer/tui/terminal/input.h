@@ -44,8 +44,6 @@ struct input {
     struct mouse mouse; /* for INPUT_MOUSE */
 };
 
-/* Call once the terminal is open. */
-void input_prepare(void);
 /* The next key, if one has been typed. Never waits for one. */
 bool input_read(struct input *input);
 /* Keeps a key that came at a bad time for input_read. Keys beyond a few hundred are dropped. */

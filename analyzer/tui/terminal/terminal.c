@@ -12,7 +12,6 @@
 
 #include "base/buffer.h"
 #include "base/file.h"
-#include "tui/terminal/input.h"
 #include "tui/terminal/theme.h"
 
 /* Presses, releases and drags, in the encoding that has no limit on columns. */
@@ -192,7 +191,6 @@ bool terminal_open(struct error *error)
     nodelay(stdscr, true);
     typeahead(-1);
     theme_prepare();
-    input_prepare();
     if (!getenv("ESCDELAY"))
         set_escdelay(ESCAPE_DELAY_MS);
     take();

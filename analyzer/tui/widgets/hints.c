@@ -1,6 +1,6 @@
 #include "tui/widgets/hints.h"
 
-#include "tui/keymap.h"
+#include "tui/terminal/keymap.h"
 
 enum { HINT_GAP = 2 };
 

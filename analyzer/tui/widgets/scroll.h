@@ -3,7 +3,7 @@
 
 #include <stdbool.h>
 
-#include "tui/keymap.h"
+#include "tui/terminal/keymap.h"
 
 struct scroll {
     size_t cursor, top;

@@ -275,4 +275,5 @@ const struct view asm_view = {
     .options = VIEW_FUNCTION | VIEW_METRIC,
     .needs = NEEDS_SYMBOLS,
     .build = build,
+    .behaviour = VIEW_LISTS_CODE | VIEW_LISTS_INSTRUCTIONS,
 };

@@ -242,4 +242,5 @@ const struct view source_view = {
     .options = VIEW_FUNCTION | VIEW_METRIC,
     .needs = NEEDS_SYMBOLS | NEEDS_LINES,
     .build = build,
+    .behaviour = VIEW_LISTS_CODE,
 };

@@ -291,4 +291,5 @@ const struct view timers_view = {
     .summary = "Timers, deltas and probes, nested, with their distributions",
     .needs = NEEDS_TIMES | NEEDS_EVENTS,
     .build = build,
+    .behaviour = VIEW_LISTS_NAMES | VIEW_SUMS_INSTANCES,
 };

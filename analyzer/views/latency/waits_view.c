@@ -251,4 +251,5 @@ const struct view waits_view = {
     .summary = "Where threads were blocked",
     .needs = NEEDS_SYMBOLS | NEEDS_TIMES | NEEDS_STATES,
     .build = build,
+    .behaviour = VIEW_COUNTS_WAITING,
 };

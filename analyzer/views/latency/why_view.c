@@ -261,4 +261,5 @@ const struct view why_view = {
     .options = VIEW_LABEL | VIEW_SLOW,
     .needs = NEEDS_SYMBOLS | NEEDS_TIMES | NEEDS_ALL_SEGMENTS,
     .build = build,
+    .behaviour = VIEW_LISTS_CAUSES | VIEW_COUNTS_WAITING,
 };

@@ -3,8 +3,8 @@
 #include <string.h>
 
 #include "commands/command.h"
-#include "tui/keymap.h"
 #include "tui/terminal/input.h"
+#include "tui/terminal/keymap.h"
 
 TEST(a_key_means_what_suits_the_cursor)
 {

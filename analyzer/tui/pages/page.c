@@ -1,14 +1,15 @@
-#include "tui/page.h"
+#include "tui/pages/page.h"
 
+#include <assert.h>
 #include <stdarg.h>
 #include <stdio.h>
 
-#include "base/hash_index.h"
-
 struct page *page_create(const struct page_kind *kind, size_t bytes, uint64_t situation)
 {
+    assert(kind->draw && bytes >= sizeof(struct page));
     struct page *page = memory_zeroed(1, bytes);
-    *page = (struct page){.kind = kind, .situation = situation, .title = memory_string("")};
+    *page = (struct page){
+        .kind = kind, .situation = situation, .title = memory_string(""), .state = PAGE_STALE};
     return page;
 }
 
@@ -31,15 +32,4 @@ void page_set_title(struct page *page, const char *format, ...)
     va_end(arguments);
     free(page->title);
     page->title = memory_string(title);
-}
-
-struct row page_no_subject(void)
-{
-    return (struct row){.function = NO_ID,
-                        .file = NO_ID,
-                        .thread = NO_ID,
-                        .object = NO_ID,
-                        .timer = NO_ID,
-                        .stack = NO_ID,
-                        .instance = NO_ID};
 }

@@ -1,4 +1,4 @@
-#include "tui/keymap.h"
+#include "tui/terminal/keymap.h"
 
 #include "tui/terminal/input.h"
 #include "tui/terminal/theme.h"
@@ -51,7 +51,7 @@ const struct key_binding keymap[] = {
      {INPUT_ENTER}, ACTION_WHY, IN_WHY_MENU | ON_NAME, 0, NULL, "explain", 0},
     {0, {INPUT_ENTER}, ACTION_WHEN, ON_INSTANCE, 0, NULL, "timeline", 0},
     {0, {INPUT_ENTER}, ACTION_INTERVALS, ON_NAME, 0, "List its intervals", "intervals", 2},
-    {0, {'W'}, ACTION_SLOWEST, IN_WHY, 0, "In Why, show the interval with most of the cause", "worst", 1},
+    {0, {'W'}, ACTION_WORST, IN_WHY, 0, "In Why, show the interval with most of the cause", "worst", 1},
     {0, {'W'}, ACTION_SLOWEST, ON_TIMER, ON_INSTANCE, "Show its slowest instance", "slowest", 1},
     {0, {'W'}, ACTION_SLOWEST, ON_NAME, 0},
     {0, {'y'}, ACTION_WHY, ON_NAME, IN_WHY | IN_WHY_MENU | IN_TIMELINE, "Explain why its slow intervals are slow", "why", 3},
@@ -62,7 +62,7 @@ const struct key_binding keymap[] = {
     {0, {'d', INPUT_DELETE}, ACTION_DELETE, ON_LABEL, 0, "Delete the label, or the chosen interval", "delete", 4},
 
     {"Functions, lines, threads and binaries",
-     {INPUT_ENTER}, ACTION_OPEN, IN_MENU, 0, NULL, "show", 0},
+     {INPUT_ENTER}, ACTION_CHOOSE_VIEW, IN_MENU, 0, NULL, "show", 0},
     {0, {INPUT_ENTER}, ACTION_OPEN, IN_PICKER, 0, NULL, "attach", 0},
     {0, {INPUT_ENTER}, ACTION_PATH, ON_CAUSE, IN_CODE, NULL, "call path", 0},
     {0, {INPUT_ENTER}, ACTION_SOURCE, ON_LINE, IN_CODE, NULL, "source", 0},

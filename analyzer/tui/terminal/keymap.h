@@ -44,6 +44,7 @@
 #define WHILE_FROZEN SITUATION(31)
 #define WHILE_RECENT SITUATION(32)
 #define WITH_SESSION SITUATION(33)
+#define IN_PART SITUATION(34) /* a secondary table, on a page of its own */
 
 enum action {
     ACTION_COMMAND, /* runs the binding's text */
@@ -93,6 +94,7 @@ enum action {
     ACTION_EXCLUDE,
     ACTION_INTERVALS,
     ACTION_SLOWEST,
+    ACTION_WORST,
     ACTION_WHY,
     ACTION_DIFF,
     ACTION_DIFF_FLAME,
@@ -110,6 +112,7 @@ enum action {
     ACTION_NEXT_TAB,
     ACTION_PREVIOUS_TAB,
     ACTION_VIEWS,
+    ACTION_CHOOSE_VIEW,
     ACTION_HELP,
     ACTION_REPAINT,
     ACTION_CANCEL,
