@@ -35,6 +35,7 @@ analyzer_includes = include_directories('analyzer')
 # Each folder is a static library, offered as FOLDER_dep, and uses only some of those above it.
 subdir('collector/shared/base')
 subdir('collector/shared/experiment')
+subdir('collector/shared/elf')
 subdir('collector/shared/proc')
 subdir('collector/shared/cli')
 subdir('collector/shared/decode')

@@ -43,7 +43,7 @@ if cc.has_header('elfutils/debuginfod.h', required: get_option('debuginfod'))
 endif
 
 libdl = dependency('dl')
-symbols_uses = [experiment_dep, threads, zstd, libdl, libdwarf, lzma, dependency('libelf'),
+symbols_uses = [experiment_dep, elf_dep, threads, zstd, libdl, libdwarf, lzma, dependency('libelf'),
   dependency('libdeflate'), cc.find_library('iberty')]
 symbols_lib = static_library('symbols', symbols_sources, c_args: symbols_arguments,
   include_directories: analyzer_includes, dependencies: symbols_uses)

@@ -41,7 +41,7 @@ libhotspan = shared_library('hotspan', link_whole: libhotspan_lib, dependencies:
 prelink_options = get_option('b_lto') ? ['-flto'] + cc.get_supported_link_arguments(
   '-flinker-output=nolto-rel') : []
 custom_target('libhotspan.a', output: 'libhotspan.a',
-  input: [libhotspan_lib, recorder_lib, sampler_lib, target_lib, unwind_lib, ring_lib, proc_lib,
+  input: [libhotspan_lib, recorder_lib, sampler_lib, target_lib, unwind_lib, elf_lib, ring_lib, proc_lib,
     experiment_lib, base_lib],
   command: [find_program('prelink'), '@OUTPUT@', find_program('objcopy'), find_program('ar'),
             '@INPUT@', '--', cc.cmd_array(), prelink_options],

@@ -1,7 +1,7 @@
 /* The little of an ELF file that unwinding needs. Bytes come through a callback. */
 #pragma once
 
-#include "unwind/module.h"
+#include "elf/module.h"
 #include "unwind/registers.h"
 
 enum { ELF_MAX_SEGMENTS = 16, ELF_MAX_BUILD_ID_BYTES = 64 };

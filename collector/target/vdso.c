@@ -3,8 +3,8 @@
 #include <sys/auxv.h>
 #include <unistd.h>
 
+#include "elf/cfi_index.h"
 #include "proc/proc.h"
-#include "unwind/cfi_index.h"
 #include "unwind/machine_code.h"
 
 enum { MAX_IMAGE_BYTES = 1 << 20, MAX_SYMBOLS = 1024 };

@@ -1,7 +1,7 @@
 /* Runs a frame description's program to get the rules that hold at one address. */
 #pragma once
 
-#include "unwind/cfi_entry.h"
+#include "elf/cfi_entry.h"
 #include "unwind/registers.h"
 
 enum cfi_rule_kind {

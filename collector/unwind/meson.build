@@ -1,7 +1,5 @@
 unwind_sources = files(
   'cfi_apply.c',
-  'cfi_entry.c',
-  'cfi_index.c',
   'cfi_row.c',
   'expression.c',
   'go_table.c',
@@ -14,7 +12,7 @@ unwind_sources = files(
   'x86_64_inference.c',
   'x86_64_instruction.c',
 )
-unwind_uses = [base_dep]
+unwind_uses = [elf_dep]
 unwind_lib = static_library('unwind', unwind_sources,
   include_directories: collector_includes, dependencies: unwind_uses)
 unwind_dep = declare_dependency(link_with: unwind_lib,

@@ -1,6 +1,6 @@
 #include "unwind/step.h"
 
-#include "unwind/cfi_index.h"
+#include "elf/cfi_index.h"
 #include "unwind/cfi_row.h"
 #include "unwind/go_table.h"
 #include "unwind/machine_code.h"

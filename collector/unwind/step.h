@@ -1,7 +1,7 @@
 /* How to get from a frame to its caller, reduced to a few bytes. */
 #pragma once
 
-#include "unwind/module.h"
+#include "elf/module.h"
 #include "unwind/registers.h"
 
 enum step_kind {

@@ -1,7 +1,7 @@
 #include "unwind/step_cache.h"
 
 #include "base/hash_index.h"
-#include "unwind/cfi_index.h"
+#include "elf/cfi_index.h"
 
 enum { FEWEST_SLOTS = 1 << 11 };
 

@@ -2,7 +2,7 @@
  * nothing that it reads. A caller is reported only where tables or instructions lead to it. */
 #pragma once
 
-#include "unwind/module.h"
+#include "elf/module.h"
 #include "unwind/registers.h"
 #include "unwind/stack_copy.h"
 

@@ -2,7 +2,7 @@
  * do to the stack and frame pointers. */
 #pragma once
 
-#include "unwind/module.h"
+#include "elf/module.h"
 #include "unwind/registers.h"
 
 enum effect {

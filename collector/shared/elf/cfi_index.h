@@ -2,7 +2,7 @@
  * first use for a section that has none. */
 #pragma once
 
-#include "unwind/cfi_entry.h"
+#include "elf/cfi_entry.h"
 
 enum { CFI_MAX_INDEXED = 1 << 22 };
 

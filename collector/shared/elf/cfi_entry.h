@@ -1,7 +1,7 @@
 /* The entries of .eh_frame and .debug_frame: common information (CIE) and frame descriptions. */
 #pragma once
 
-#include "unwind/module.h"
+#include "elf/module.h"
 
 enum { CFI_MAX_ENTRY_BYTES = 1 << 20 };
 

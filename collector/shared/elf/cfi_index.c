@@ -1,4 +1,4 @@
-#include "unwind/cfi_index.h"
+#include "elf/cfi_index.h"
 
 #include "base/search.h"
 

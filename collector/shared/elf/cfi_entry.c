@@ -1,4 +1,4 @@
-#include "unwind/cfi_entry.h"
+#include "elf/cfi_entry.h"
 
 enum { HEAD_BYTES = 96 }; /* holds everything that comes before an entry's program */
 
