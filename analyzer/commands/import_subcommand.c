@@ -2,8 +2,10 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/file.h"
 #include "base/quantity.h"
 #include "base/text.h"
 #include "commands/subcommand.h"
@@ -37,12 +39,16 @@ struct importing {
     struct import_source source;
     struct experiment_plan plan;
     struct experiment *experiment;
+    bool live; /* the input may go on for hours, so it is shown as it arrives */
+    struct clock_anchor zero;
 };
 
 static bool publish(void *context, const struct clock_anchor *zero, struct error *error)
 {
     struct importing *importing = context;
-    return experiment_publish(importing->experiment, &importing->plan, zero, error);
+    importing->zero = *zero;
+    return !importing->live ||
+           experiment_publish(importing->experiment, &importing->plan, zero, error);
 }
 
 static bool archive(void *context, const struct object_record *object, int fd, struct error *error)
@@ -77,6 +83,9 @@ static void conclude(const char *path, struct stream_store *store, struct error 
 
 static void import_into_experiment(struct importing *importing, struct error *error)
 {
+    struct stat status;
+    importing->live = fstat(importing->source.fd, &status) != 0 || !S_ISREG(status.st_mode);
+    umask(umask(0777) | file_withheld_mode(importing->source.fd, ""));
     importing->experiment = experiment_create(&importing->plan, error);
     struct stream_store *store =
         importing->experiment ? stream_store_create(importing->experiment, "import", false, error)
@@ -89,7 +98,8 @@ static void import_into_experiment(struct importing *importing, struct error *er
             &(struct import_target){stream_store_sink(store), publish, archive, importing}, error);
         importing->source.progress = NULL;
         progress_line_end(&line);
-        if (done)
+        if (done && (importing->live || experiment_publish(importing->experiment, &importing->plan,
+                                                           &importing->zero, error)))
             conclude(importing->experiment->path, store, error);
     }
     stream_store_destroy(store);

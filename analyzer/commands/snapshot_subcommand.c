@@ -1,4 +1,6 @@
 /* hotspan snapshot */
+#include <sys/stat.h>
+
 #include "base/quantity.h"
 #include "base/text.h"
 #include "commands/open_options.h"
@@ -33,6 +35,7 @@ static void take_snapshot(struct session_plan *plan, const struct experiment_pla
         error_malformed(error, "name the copy with -o, as in -o part.er");
     } else if (printing_open(&printing, plan, error)) {
         const struct selection *selection = printing.session->selection;
+        umask(umask(0777) | profile_withheld_mode(selection->profile));
         char *path = snapshot_write(selection, output, &printing.line.progress, error);
         progress_line_end(&printing.line);
         if (path)

@@ -1,5 +1,8 @@
 #include "profile/profile.h"
 
+#include <fcntl.h>
+
+#include "base/file.h"
 #include "experiment/labels/label_reader.h"
 #include "profile/names.h"
 #include "profile/repeats.h"
@@ -77,6 +80,12 @@ struct profile *profile_open_stream(int fd, const char *name, const struct profi
     struct profile *profile = create(name, NULL, options);
     array_push(&profile->loader->streams, stream_loader_create(stream_reader_create_on_file(fd)));
     return load(profile, progress, error);
+}
+
+mode_t profile_withheld_mode(const struct profile *profile)
+{
+    return profile->experiment ? experiment_withheld_mode(profile->experiment)
+                               : file_withheld_mode(AT_FDCWD, profile->path);
 }
 
 bool profile_refresh_labels(struct profile *profile, struct error *error)

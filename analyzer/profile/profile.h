@@ -189,6 +189,9 @@ struct profile *profile_open_stream(int fd, const char *name, const struct profi
                                     struct progress *progress, struct error *error);
 void profile_close(struct profile *profile);
 
+/* The permissions that a file made from the profile must not give; see file_withheld_mode. */
+mode_t profile_withheld_mode(const struct profile *profile);
+
 /* Reads only what is new: data, labels, fetched symbols. Compare the generations to see what came.
  * An interruption through `progress` fails with `system_code` EINTR; the profile stays usable.
  */

@@ -11,12 +11,13 @@
 
 enum { JOIN_ATTEMPTS = 5, JOIN_PAUSE_US = 20000 };
 
-static struct experiment_plan plan_of(const struct destination *destination)
+static struct experiment_plan plan_of(struct destination *destination)
 {
     return (struct experiment_plan){
         .path = destination->request->output,
         .force = destination->request->force,
         .job = destination->job->present ? destination->job->name : NULL,
+        .backup = &destination->backup,
     };
 }
 
@@ -130,8 +131,22 @@ bool destination_open(struct destination *destination, const struct record_reque
     return true;
 }
 
+bool destination_settle_backup(struct destination *destination, bool restore)
+{
+    if (!destination->backup.name)
+        return false;
+    if (!destination->root_only_place)
+        owner_enter(&destination->owner);
+    bool restored = restore && destination->experiment &&
+                    experiment_backup_restore(&destination->backup, destination->experiment->path);
+    experiment_backup_remove(&destination->backup);
+    owner_leave(&destination->owner);
+    return restored;
+}
+
 void destination_close(struct destination *destination)
 {
+    destination_settle_backup(destination, false);
     archive_destroy(destination->archive);
     retention_free(&destination->retention);
     if (destination->labels)
@@ -161,6 +176,7 @@ int destination_open_output(struct destination *destination, struct error *error
 static bool write_block(void *context, const void *block, size_t length, struct error *error)
 {
     struct destination *destination = context;
+    destination->written_bytes += (int64_t)length;
     if (!destination->store)
         return outlet_write(&destination->outlet, block, length, error);
     owner_enter(&destination->owner);
@@ -180,9 +196,18 @@ static bool end_segment(void *context, int64_t first_ns, int64_t last_ns, struct
     return ended;
 }
 
+static bool has_room(void *context, size_t length)
+{
+    const struct destination *destination = context;
+    enum { METADATA_BYTES = 512 };
+    int64_t limit_bytes = destination->request->max_bytes;
+    return !limit_bytes ||
+           destination_bytes(destination) + (int64_t)length + METADATA_BYTES <= limit_bytes;
+}
+
 struct stream_sink destination_sink(struct destination *destination)
 {
-    return (struct stream_sink){write_block, end_segment, destination};
+    return (struct stream_sink){write_block, end_segment, destination, has_room};
 }
 
 bool destination_publish(struct destination *destination, const struct clock_anchor *zero,
@@ -248,9 +273,9 @@ const char *destination_name(const struct destination *destination)
     return destination->experiment ? destination->experiment->path : "-";
 }
 
-int64_t destination_bytes(const struct destination *destination, uint64_t written_bytes)
+int64_t destination_bytes(const struct destination *destination)
 {
     if (!destination->store)
-        return (int64_t)written_bytes;
+        return destination->written_bytes;
     return (int64_t)stream_store_bytes(destination->store) + archive_bytes(destination->archive);
 }

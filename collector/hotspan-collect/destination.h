@@ -12,8 +12,10 @@ struct destination {
     const struct mpi_job *job;
     struct owner owner;
     bool root_only_place; /* the owner may not write to the folder around the experiment */
+    int64_t written_bytes;
     struct outlet outlet;
     struct experiment *experiment; /* NULL for standard output, as is what follows */
+    struct experiment_backup backup;
     struct stream_store *store;
     struct stream_sink store_sink;
     struct archive *archive;
@@ -33,6 +35,9 @@ int destination_open_output(struct destination *destination, struct error *error
 struct stream_sink destination_sink(struct destination *destination);
 bool destination_publish(struct destination *destination, const struct clock_anchor *zero,
                          struct error *error);
+/* Removes the experiment that --force has replaced, or puts it back in place of the new one.
+ * Returns whether one was put back. */
+bool destination_settle_backup(struct destination *destination, bool restore);
 
 /* Times are monotonic. */
 bool destination_label(struct destination *destination, const char *name, int64_t start_ns,
@@ -42,5 +47,5 @@ void destination_finish(struct destination *destination, int64_t end_ns);
 
 /* The experiment's name, or "-". */
 const char *destination_name(const struct destination *destination);
-/* What this collector has put there and left there, given how much it has written. */
-int64_t destination_bytes(const struct destination *destination, uint64_t written_bytes);
+/* What this collector has put there and left there. */
+int64_t destination_bytes(const struct destination *destination);

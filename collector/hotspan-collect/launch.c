@@ -75,6 +75,11 @@ int launch_failure_status(const struct error *error)
     return error->system_code == ENOENT ? STATUS_NOT_FOUND : STATUS_NOT_EXECUTABLE;
 }
 
+bool launch_is_failure_status(int status)
+{
+    return status == STATUS_NOT_FOUND || status == STATUS_NOT_EXECUTABLE;
+}
+
 int launch_exit_status(int wait_status)
 {
     return WIFSIGNALED(wait_status) ? STATUS_SIGNALLED + WTERMSIG(wait_status)

@@ -19,6 +19,9 @@ bool launch_check(char **command, struct error *error);
 int launch_failure_status(const struct error *error);
 /* The shell's exit status for what waitpid gave. */
 int launch_exit_status(int wait_status);
+/* Whether it is the status with which a shell, env or the dynamic loader fails to start a program.
+ */
+bool launch_is_failure_status(int status);
 
 /* Forks a child that waits. If the collector dies meanwhile, the child ends without running. */
 bool launch_hold(struct launch *launch, struct error *error);

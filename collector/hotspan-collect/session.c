@@ -12,14 +12,14 @@
 #include "hotspan-collect/repeat.h"
 
 #define RUN_LABEL "run"
+/* A command that has run this long has found its interpreter and its libraries. */
+#define STARTED_AFTER_NS (3 * NS_PER_SECOND)
 
 /* The monotonic times at which something is next due. */
 struct agenda {
     int64_t resume_ns;
     int64_t stop_ns;
     int64_t upkeep_ns;
-    int64_t bytes; /* at the last look */
-    int64_t largest_growth_bytes;
 };
 
 void session_notice(const struct recording_session *session, const char *format, ...)
@@ -70,6 +70,9 @@ static void on_process_reaped(void *context, pid_t pid, int wait_status)
     session->no_more_runs |= WIFSIGNALED(wait_status);
     if (wait_status)
         session->command_status = launch_exit_status(wait_status);
+    if (session->runs == 1 && session->destination.backup.name &&
+        launch_is_failure_status(session->command_status))
+        session->start_failed = session->no_more_runs = true;
 }
 
 static void reap(struct recording_session *session)
@@ -124,6 +127,7 @@ static void release_command(struct recording_session *session)
         return;
     session_fail(session, &error);
     session->no_more_runs = true;
+    session->start_failed = session->runs == 1;
 }
 
 static void label_run(struct recording_session *session)
@@ -171,24 +175,11 @@ static bool target_lives(struct recording_session *session)
     return run_again(session);
 }
 
-/* Stops while the next block and the stream's end still fit. */
-static void check_size(struct recording_session *session, struct agenda *agenda)
+static void remove_backup_once_started(struct recording_session *session)
 {
-    enum { CLOSING_BYTES = 1024 };
-    const struct stream_totals *totals = stream_writer_totals(recorder_writer(session->recorder));
-    int64_t written_bytes = (int64_t)totals->written_bytes;
-    agenda->largest_growth_bytes = MAX(agenda->largest_growth_bytes, written_bytes - agenda->bytes);
-    agenda->bytes = written_bytes;
-    int64_t limit_bytes = session->request->max_bytes;
-    int64_t used_bytes = destination_bytes(&session->destination, totals->written_bytes);
-    if (session->stopping ||
-        used_bytes + agenda->largest_growth_bytes + CLOSING_BYTES < limit_bytes)
-        return;
-    char *text = memory_format("the recording stopped at its --max-size of %s",
-                               quantity_size(limit_bytes).text);
-    note(session, text);
-    free(text);
-    session->stopping = true;
+    if (!session->start_failed &&
+        (!session->request->command || clock_monotonic_ns() - session->zero_ns >= STARTED_AFTER_NS))
+        destination_settle_backup(&session->destination, false);
 }
 
 static void keep_up(struct recording_session *session, struct agenda *agenda, int64_t now_ns)
@@ -202,6 +193,7 @@ static void keep_up(struct recording_session *session, struct agenda *agenda, in
         session->retention_failed = true;
         note(session, error.message);
     }
+    remove_backup_once_started(session);
     /* The sampler does not hear of the end of a process that it had to leave out. */
     for (size_t at = session->living.count; at-- > 0;)
         if (kill(session->living.items[at], 0) != 0 && errno == ESRCH)
@@ -218,8 +210,7 @@ static void follow_agenda(struct recording_session *session, struct agenda *agen
     session->stopping |= now_ns >= agenda->stop_ns;
     if (now_ns >= agenda->upkeep_ns)
         keep_up(session, agenda, now_ns);
-    if (session->request->max_bytes)
-        check_size(session, agenda);
+    session->stopping |= stream_writer_totals(recorder_writer(session->recorder))->out_of_room;
 }
 
 static bool record(struct recording_session *session, struct error *error)
@@ -275,11 +266,15 @@ static void end_recording(struct recording_session *session, bool healthy, struc
     if (session->destination.archive && !archive_finish(session->destination.archive, &later))
         session_notice(session, "%s", later.message);
     destination_finish(&session->destination, recorder_reached_ns(session->recorder));
+    if (stream_writer_totals(recorder_writer(session->recorder))->out_of_room)
+        session_notice(session, "the recording stopped at its --max-size of %s",
+                       quantity_size(session->request->max_bytes).text);
     if (healthy) {
-        session_summarize(session);
+        if (!session->start_failed)
+            session_summarize(session);
     } else {
         error_context(error, "the recording ends here");
-        if (session->destination.experiment)
+        if (session->destination.experiment && error->system_code != ENOENT)
             error_append(error, "\nwhat was written until now can be read with `hotspan view`");
         session_fail(session, error);
     }
@@ -290,8 +285,11 @@ static void end_recording(struct recording_session *session, bool healthy, struc
 
 static void await_command(struct recording_session *session)
 {
-    for (reap(session); session->launch.pid; take_signals(session))
-        poll(&(struct pollfd){session->surroundings.signal_fd, POLLIN, 0}, 1, -1);
+    for (reap(session); session->launch.pid; take_signals(session)) {
+        remove_backup_once_started(session);
+        poll(&(struct pollfd){session->surroundings.signal_fd, POLLIN, 0}, 1,
+             session->destination.backup.name ? 1000 : -1);
+    }
 }
 
 /* One rank's trouble with its disk must not take the whole job down. A name that is taken is the
@@ -324,12 +322,16 @@ static void conduct(struct recording_session *session)
         recorder_destroy(session->recorder);
         session->recorder = NULL;
         launch_cancel(&session->launch);
+        session->start_failed = !session->job.present;
         if (session->job.present && session->request->command && error.system_code != EEXIST)
             run_unrecorded(session, &error);
         else
             session_fail(session, &error);
     }
     await_command(session);
+    if (destination_settle_backup(&session->destination, session->start_failed))
+        session_notice(session, "the command did not start, so %s is left as it was",
+                       destination_name(&session->destination));
 }
 
 static bool check_job(const struct recording_session *session, struct error *error)

@@ -23,6 +23,7 @@ struct recording_session {
     int64_t run_start_ns;
     int64_t run_period_ns;
     uint64_t run_start_samples;
+    bool start_failed;
     bool run_ended;
     bool no_more_runs;
     bool stopping;

@@ -32,8 +32,7 @@ static void add_figures(const struct recording_session *session, const struct st
         buffer_format(text, ", %s of the processes missed",
                       quantity_count((int64_t)totals->counters[COUNTER_MISSED_PROCESSES]).text);
     const struct destination *destination = &session->destination;
-    buffer_format(text, "; %s %s%s",
-                  quantity_size(destination_bytes(destination, totals->written_bytes)).text,
+    buffer_format(text, "; %s %s%s", quantity_size(destination_bytes(destination)).text,
                   destination->experiment ? "in " : "streamed",
                   destination->experiment ? destination_name(destination) : "");
 }

@@ -141,6 +141,15 @@ def test_timers_beyond_the_limit_are_counted_as_dropped(box, scenarios):
 
 
 @pytest.mark.unsanitized
+def test_a_burst_of_events_does_not_pass_the_maximum_size(box, scenarios):
+    result = box.run("hotspan", "record", "-o", "t.er", "--max-size", "600K", scenarios, "flood")
+    assert "--max-size" in result.stderr
+    assert sum(path.stat().st_size for path in box.path.glob("t.er/**/*")
+               if path.is_file()) <= 600 * 1024
+    assert box.report("t.er")["info"]["complete"]
+    assert 0 < timer_rows(box, "t.er")["noise"]["count"] < 500000
+
+
 def test_the_library_can_be_loaded_at_run_time(box):
     script = """if True:
         import ctypes, sys

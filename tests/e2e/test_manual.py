@@ -2,6 +2,7 @@
 
 import re
 import shutil
+import subprocess
 
 import pytest
 
@@ -118,3 +119,36 @@ def test_the_collector_is_looked_for_beside_hotspan_and_then_on_the_path(box):
     box.run(box.prefix / "bin" / "hotspan", "record", "--version", env=nowhere)
     box.run(alone, "record", "--version")
     assert "cannot find hotspan-collect" in box.run(alone, "record", env=nowhere, status=1).stderr
+
+
+# The macros that mdoc calls in the middle of a line, and that are also words or symbols of ours.
+WORDS_THAT_ARE_MACROS = set("Ad An Ap At Do Eo Lk Ms Mt No Nx Ox So Ta Ux".split())
+
+
+@pytest.mark.parametrize("name", sorted(path.name for path in (SOURCE / "man").glob("*.[1-8]")))
+def test_a_page_is_rendered_with_all_its_words(name):
+    """A word that mdoc takes for a macro, or a line that roff takes for a request, vanishes."""
+    path = SOURCE / "man" / name
+    rendered = subprocess.run(["mandoc", "-Tascii", "-Owidth=1000", "-Wwarning", path], check=True,
+                              capture_output=True, text=True).stdout
+    rendered = re.sub(".\b", "", rendered)
+    assert not re.findall(r"^ *\.[A-Z][a-z] .*", rendered, re.M)
+    shown = set(re.findall(r"[A-Za-z]+", rendered))
+    for line in path.read_text().splitlines():
+        if re.match(r'\.(\\"|Bl|Bd|Dt|Dd|Os|Rv|Ex|Sm|Bk|Bf|St|Lb)', line):
+            continue
+        words = line.split()
+        if line.startswith("."):
+            # No only ever follows another macro's argument, and Ta only parts columns.
+            first = words[1] if len(words) > 1 and words[:2] != [".It", "Ta"] else ""
+            assert first not in WORDS_THAT_ARE_MACROS, line
+            assert not (WORDS_THAT_ARE_MACROS - {"No", "Ta", "Ap"}) & set(words[1:]), line
+            words = [word for word in words[1:] if not re.fullmatch(r"[A-Z][a-z]|Br[qoc]", word)]
+        text = re.sub(r"\\(\(..|\[.*?\]|\*\(..|f.|.)", " ", " ".join(words))
+        assert [word for word in re.findall(r"[A-Za-z]+", text)
+                if word not in shown and word not in rendered] == [], line
+
+
+def test_the_promises_are_rendered_whole():
+    rendered = subprocess.check_output(["mandoc", "-Tascii", SOURCE / "man/hotspan.1"], text=True)
+    assert "No label is lost" in rendered and "An experiment holds no stack memory" in rendered

@@ -196,8 +196,7 @@ def test_the_recording_stops_at_its_maximum_size(box):
     wait_for(lambda: info(box)["complete"], "the recording's end")
     box.write("stop", "")
     assert "--max-size" in finish(collector)[1]
-    # It stops while a block as large as any so far still fits; the last may be larger.
-    assert 2048 < sum(path.stat().st_size for path in box.path.glob("x.er/streams/*/*")) < 12288
+    assert 2048 < sum(path.stat().st_size for path in box.path.glob("x.er/streams/*/*")) <= 8192
 
 
 def test_each_repeat_is_an_interval_of_the_label_run(box):

@@ -72,3 +72,22 @@ def test_an_existing_experiment_needs_force(box):
     assert box.report("part.er")["info"]["samples"] == 9
     box.run("hotspan", "snapshot", "test.er", "-o", "part.er", "--force")
     assert box.report("part.er")["info"]["samples"] == 3
+
+
+def everything_in(folder):
+    return b"".join(path.read_bytes() for path in folder.rglob("*") if path.is_file())
+
+
+def test_the_copy_has_no_output_and_no_history_of_labels(box):
+    synthesize(box, "run 9ms main\nlabel req 0.001 0.002 text=/cart")
+    box.write("test.er/output", "secret output")
+    for words in (["-n", "secret_name", "-t", "start=0", "-t", "stop=0.001"],
+                  ["-n", "kept", "-t", "start=0.002", "-C", "secret comment"],
+                  ["-n", "kept", "-t", "start=0.003", "-k", "secret_key"]):
+        box.run("er_label", "-o", "test.er", *words)
+    box.run("hotspan", "shell", "test.er", input="unlabel secret_name\ncomment kept public\n")
+    box.run("hotspan", "snapshot", "test.er", "-o", "part.er")
+    assert b"secret" not in everything_in(box.path / "part.er")
+    assert b"/cart" in everything_in(box.path / "part.er")
+    labels = [box.report(name, "--view", "labels")["rows"] for name in ("test.er", "part.er")]
+    assert labels[0] == labels[1] and [row["name"] for row in labels[1]] == ["req", "kept"]

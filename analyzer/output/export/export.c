@@ -2,8 +2,10 @@
 
 #include <errno.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/output_file.h"
 #include "base/suggestion.h"
 
 #ifdef HAVE_PPROF
@@ -68,14 +70,14 @@ bool export_write(const struct export_format *format, const struct selection *se
         return false;
     if (!path && format->binary && isatty(STDOUT_FILENO))
         return error_set(error, "%s is a binary format; name a file with -o", format->name);
-    FILE *out = path ? fopen(path, "we") : stdout;
-    if (!out)
+    struct output_file file = {stdout};
+    mode_t usual_mask = umask(0777);
+    umask(usual_mask | profile_withheld_mode(selection->profile));
+    bool opened = !path || output_file_open(&file, path);
+    umask(usual_mask);
+    if (!opened)
         return error_system(error, errno, "cannot create %s", path);
-    format->write(&(struct export_job){selection, metric, out});
-    if (!path)
-        return true;
-    int cause = ferror(out) ? errno : 0;
-    if (fclose(out) != 0)
-        cause = errno;
-    return !cause || error_system(error, cause, "cannot write %s", path);
+    format->write(&(struct export_job){selection, metric, file.stream});
+    return !path || output_file_commit(&file) ||
+           error_system(error, errno, "cannot write %s", path);
 }

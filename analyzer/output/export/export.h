@@ -25,8 +25,8 @@ struct export_format {
 
 /* By name or, with `name` NULL, by the ending of `path`. */
 const struct export_format *export_find(const char *name, const char *path, struct error *error);
-/* Writes to `path`, or with NULL to standard output. A file is left as it was if the data cannot
- * be put in that format. */
+/* Writes to `path`, or with NULL to standard output. A file is left as it was unless the new one
+ * is whole. */
 bool export_write(const struct export_format *format, const struct selection *selection,
                   enum metric metric, const char *path, struct error *error);
 

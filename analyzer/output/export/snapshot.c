@@ -7,6 +7,7 @@
 #include "base/folder.h"
 #include "base/quantity.h"
 #include "experiment/experiment_files.h"
+#include "experiment/labels/label_copy.h"
 #include "experiment/stream_store.h"
 #include "output/export/snapshot_stream.h"
 
@@ -79,9 +80,7 @@ static bool copy_files(const struct snapshot_source *source, const struct experi
 {
     const struct profile *profile = source->selection->profile;
     int folder_fd = profile->experiment->folder_fd;
-    bool done = copy_inner_file(folder_fd, copy, EXPERIMENT_LABELS, NULL, error) &&
-                (*source->selection->filter ||
-                 copy_inner_file(folder_fd, copy, EXPERIMENT_OUTPUT, NULL, error));
+    bool done = true;
     int binaries_fd = folder_open(folder_fd, EXPERIMENT_BINARIES);
     if (binaries_fd < 0)
         return done;
@@ -110,7 +109,8 @@ char *snapshot_write(const struct selection *selection, const struct experiment_
         progress_report(progress, "Writing the snapshot", id, profile->streams.count);
         done = write_stream(&source, id, copy, error);
     }
-    done = done && (!profile->experiment || copy_files(&source, copy, error)) &&
+    done = done && label_copy(profile->labels, true, copy, error) &&
+           (!profile->experiment || copy_files(&source, copy, error)) &&
            experiment_publish(copy, plan, &zero, error);
     char *path = done ? memory_string(copy->path) : NULL;
     thread_time_free(&source.samples);

@@ -3,6 +3,7 @@
 #include <monitor.h>
 #include <pthread.h>
 
+#include "base/output_file.h"
 #include "libhotspan/monitor/gmon_writer.h"
 #include "libhotspan/monitor/pc_sampler.h"
 
@@ -10,6 +11,7 @@ static struct {
     pthread_mutex_t lock;
     const struct pc_sampler *sampler; /* NULL while not monitoring */
     struct histogram histogram;
+    struct output_file file; /* too large for the stack of some threads */
 } state = {.lock = PTHREAD_MUTEX_INITIALIZER};
 
 static void lock_state(void)
@@ -58,11 +60,12 @@ static int stop_and_write(void)
         return EINVAL;
     sampler->stop();
     state.sampler = NULL;
-    FILE *file = fopen("mon.out", "we");
-    if (!file)
+    if (!output_file_open(&state.file, "mon.out"))
         return errno;
-    int code = gmon_write(file, &state.histogram, sampler->samples_per_second) ? 0 : errno;
-    return fclose(file) == 0 || code ? code : errno;
+    if (gmon_write(state.file.stream, &state.histogram, sampler->samples_per_second))
+        return output_file_commit(&state.file) ? 0 : errno;
+    output_file_discard(&state.file);
+    return errno;
 }
 
 int hotspan_monitor(uintptr_t lowpc, uintptr_t highpc, volatile void *buffer, size_t bufsize,

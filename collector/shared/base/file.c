@@ -75,6 +75,19 @@ bool file_copy(int from_fd, int64_t bytes, int to_fd)
     return copied >= 0;
 }
 
+mode_t file_withheld_mode(int folder_fd, const char *path)
+{
+    struct stat status;
+    if (fstatat(folder_fd, path, &status, AT_EMPTY_PATH) != 0 ||
+        !(S_ISDIR(status.st_mode) || S_ISREG(status.st_mode)))
+        return 0;
+    mode_t needed = S_ISDIR(status.st_mode) ? S_IXOTH : S_IROTH;
+    bool others = status.st_mode & needed;
+    /* The copy gets our own group, whose members are others to a file of a different one. */
+    bool group = status.st_gid == getegid() ? status.st_mode & needed << 3 : others;
+    return (group ? 0 : S_IRWXG) | (others ? 0 : S_IRWXO);
+}
+
 const char *file_base_name(const char *path)
 {
     const char *slash = strrchr(path, '/');

@@ -1,6 +1,8 @@
 /* Whole-file reads and writes that retry short transfers. Failures leave the cause in errno. */
 #pragma once
 
+#include <sys/types.h>
+
 #include "base/buffer.h"
 
 /* Adds the rest of `fd` to `out`; more than `limit_bytes` is EFBIG. */
@@ -12,5 +14,8 @@ bool file_read(int folder_fd, const char *path, size_t limit_bytes, struct buffe
 bool file_write_all(int fd, const void *bytes, size_t length);
 /* Writes the first `bytes` of `from_fd`, or all if there are fewer, to `to_fd`. */
 bool file_copy(int from_fd, int64_t bytes, int to_fd);
+/* The permissions that a copy of this file or folder must not give, as bits of a umask: those of
+ * the group and of others, wherever they cannot read the original. */
+mode_t file_withheld_mode(int folder_fd, const char *path);
 /* What follows the last slash. */
 const char *file_base_name(const char *path);

@@ -9,6 +9,7 @@ base_sources = files(
   'id_map.c',
   'memory.c',
   'options.c',
+  'output_file.c',
   'progress.c',
   'quantity.c',
   'string_pool.c',

@@ -123,6 +123,28 @@ void experiment_close(struct experiment *experiment)
     free(experiment);
 }
 
+static mode_t withheld_below(int parent_fd, const char *name, int levels)
+{
+    mode_t withheld = file_withheld_mode(parent_fd, name);
+    int fd = levels ? folder_open(parent_fd, name) : -1;
+    if (fd < 0)
+        return withheld;
+    struct folder_names names = {0};
+    folder_list(fd, &names);
+    array_each (inner, &names)
+        withheld |= withheld_below(fd, *inner, levels - 1);
+    folder_names_free(&names);
+    close(fd);
+    return withheld;
+}
+
+mode_t experiment_withheld_mode(const struct experiment *experiment)
+{
+    int fd = experiment->folder_fd;
+    return file_withheld_mode(fd, ".") | file_withheld_mode(fd, LAYOUT_METADATA) |
+           file_withheld_mode(fd, EXPERIMENT_LABELS) | withheld_below(fd, LAYOUT_STREAMS, 2);
+}
+
 int64_t experiment_now_ns(const struct experiment *experiment)
 {
     struct clock_anchor now = clock_anchor_now();

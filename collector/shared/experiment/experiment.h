@@ -9,6 +9,8 @@
  * Everything inside is reached from `folder_fd`, so a renamed folder stays usable. */
 #pragma once
 
+#include <sys/types.h>
+
 #include "base/error.h"
 #include "experiment/records.h"
 
@@ -34,10 +36,18 @@ int64_t clock_anchor_distance_ns(const struct clock_anchor *zero, const struct c
 /* With `path` NULL, opens the newest experiment in the current folder. */
 struct experiment *experiment_open(const char *path, struct error *error);
 
+/* An experiment that has been replaced, and is kept under a hidden name until it is known that the
+ * new one is worth having. A zeroed one holds nothing. */
+struct experiment_backup {
+    int parent_fd;
+    char *name;
+};
+
 struct experiment_plan {
-    const char *path; /* NULL for the next test.N.er */
-    bool force;       /* replace an experiment, and nothing else, at `path` */
-    const char *job;  /* or NULL */
+    const char *path;                 /* NULL for the next test.N.er */
+    bool force;                       /* replace an experiment, and nothing else, at `path` */
+    const char *job;                  /* or NULL */
+    struct experiment_backup *backup; /* takes what `force` replaces; with NULL that is removed */
 };
 
 /* Makes the folder under a hidden name, so that it can be filled before anyone sees it.
@@ -50,6 +60,14 @@ bool experiment_publish(struct experiment *experiment, const struct experiment_p
                         const struct clock_anchor *zero, struct error *error);
 /* Also removes an experiment that was created and never published. */
 void experiment_close(struct experiment *experiment);
+
+/* Each leaves the backup empty, and does nothing if it is. Restoring removes the experiment that
+ * has the name `path`, and returns whether the old one has that name again. */
+bool experiment_backup_restore(struct experiment_backup *backup, const char *path);
+void experiment_backup_remove(struct experiment_backup *backup);
+
+/* The permissions that a copy must not give; see file_withheld_mode. */
+mode_t experiment_withheld_mode(const struct experiment *experiment);
 
 /* Now, in nanoseconds from time zero. */
 int64_t experiment_now_ns(const struct experiment *experiment);

@@ -195,21 +195,55 @@ static bool is_still_named(const struct experiment *experiment, int old_fd)
            held.st_ino == named.st_ino && held.st_dev == named.st_dev;
 }
 
-static bool discard(const struct experiment *experiment, struct error *error)
+static bool set_aside(int parent_fd, const char *path, struct experiment_backup *backup)
 {
     char *name = hidden_name();
-    bool moved = renameat(experiment->parent_fd, file_base_name(experiment->path),
-                          experiment->parent_fd, name) == 0 ||
-                 error_system(error, errno, "cannot replace %s", experiment->path);
-    if (moved)
-        folder_remove(experiment->parent_fd, name);
+    int fd = fcntl(parent_fd, F_DUPFD_CLOEXEC, 0);
+    if (fd >= 0 && renameat(fd, file_base_name(path), fd, name) == 0) {
+        experiment_backup_remove(backup);
+        *backup = (struct experiment_backup){fd, name};
+        return true;
+    }
+    int cause = errno;
+    if (fd >= 0)
+        close(fd);
     free(name);
-    return moved;
+    errno = cause;
+    return false;
+}
+
+static void forget_backup(struct experiment_backup *backup)
+{
+    close(backup->parent_fd);
+    free(backup->name);
+    *backup = (struct experiment_backup){0};
+}
+
+void experiment_backup_remove(struct experiment_backup *backup)
+{
+    if (!backup->name)
+        return;
+    folder_remove(backup->parent_fd, backup->name);
+    forget_backup(backup);
+}
+
+bool experiment_backup_restore(struct experiment_backup *backup, const char *path)
+{
+    if (!backup->name)
+        return false;
+    int fd = backup->parent_fd;
+    struct experiment_backup newer = {0};
+    set_aside(fd, path, &newer);
+    bool restored = renameat(fd, backup->name, fd, file_base_name(path)) == 0;
+    experiment_backup_remove(&newer);
+    forget_backup(backup);
+    return restored;
 }
 
 /* Clears the path if that is allowed. The ranks of a job all try at once, so they take turns by a
  * lock on the old experiment, and one that finds it gone leaves the new one alone. */
-static bool make_way(const struct experiment *experiment, bool force, struct error *error)
+static bool make_way(const struct experiment *experiment, bool force,
+                     struct experiment_backup *backup, struct error *error)
 {
     int old_fd = folder_open(experiment->parent_fd, file_base_name(experiment->path));
     if (old_fd < 0)
@@ -219,29 +253,42 @@ static bool make_way(const struct experiment *experiment, bool force, struct err
     if (lock_fd >= 0)
         fcntl(lock_fd, F_OFD_SETLKW, &(struct flock){.l_type = F_WRLCK, .l_whence = SEEK_SET});
     bool allowed = may_replace(experiment, force, old_fd, error);
-    bool cleared = !is_still_named(experiment, old_fd) || (allowed && discard(experiment, error));
+    bool cleared = !is_still_named(experiment, old_fd) ||
+                   (allowed && (set_aside(experiment->parent_fd, experiment->path, backup) ||
+                                error_system(error, errno, "cannot replace %s", experiment->path)));
     if (lock_fd >= 0)
         close(lock_fd);
     close(old_fd);
     return cleared;
 }
 
-bool experiment_publish(struct experiment *experiment, const struct experiment_plan *plan,
-                        const struct clock_anchor *zero, struct error *error)
+static bool take_place(struct experiment *experiment, const struct experiment_plan *plan,
+                       struct experiment_backup *backup, struct error *error)
 {
-    experiment->zero = *zero;
-    if (!metadata_write(experiment, error))
-        return false;
     for (int attempt = 0; !take_name(experiment); attempt++) {
         if (errno != EEXIST || attempt == NAMING_ATTEMPTS)
             return error_system(error, errno, "cannot create %s", experiment->path);
         if (!plan->path) {
             free(experiment->path);
             experiment->path = next_default_name();
-        } else if (!make_way(experiment, plan->force, error)) {
+        } else if (!make_way(experiment, plan->force, backup, error)) {
             return false;
         }
     }
+    return true;
+}
+
+bool experiment_publish(struct experiment *experiment, const struct experiment_plan *plan,
+                        const struct clock_anchor *zero, struct error *error)
+{
+    experiment->zero = *zero;
+    struct experiment_backup own = {0}, *backup = plan->backup ? plan->backup : &own;
+    bool placed = metadata_write(experiment, error) && take_place(experiment, plan, backup, error);
+    if (!placed && is_free(experiment))
+        experiment_backup_restore(backup, experiment->path);
+    experiment_backup_remove(&own);
+    if (!placed)
+        return false;
     free(experiment->staging_name);
     experiment->staging_name = NULL;
     close(experiment->parent_fd);

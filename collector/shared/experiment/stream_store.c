@@ -37,6 +37,11 @@ static int create_file(const struct stream_store *store, const char *name)
 
 static bool fail(const struct stream_store *store, struct error *error)
 {
+    if (errno == ENOENT || errno == ESTALE) {
+        error_set(error, "%s was deleted while it was being written", store->experiment->path);
+        error->system_code = ENOENT;
+        return false;
+    }
     return error_system(error, errno, "cannot write to %s", store->experiment->path);
 }
 
@@ -98,10 +103,19 @@ void stream_store_destroy(struct stream_store *store)
     free(store);
 }
 
+/* Writing to a deleted file succeeds, so its name is looked for afterwards. */
+static bool part_exists(const struct stream_store *store)
+{
+    char name[32];
+    snprintf(name, sizeof name, LAYOUT_PART_FORMAT, store->current.number);
+    return fstatat(store->folder_fd, name, &(struct stat){0}, AT_SYMLINK_NOFOLLOW) == 0 ||
+           (errno != ENOENT && errno != ESTALE);
+}
+
 static bool write_block(void *context, const void *block, size_t length, struct error *error)
 {
     struct stream_store *store = context;
-    if (!file_write_all(store->part_fd, block, length))
+    if (!file_write_all(store->part_fd, block, length) || !part_exists(store))
         return fail(store, error);
     store->current.bytes += length;
     store->bytes += length;

@@ -15,6 +15,7 @@ enum {
     BLOCK_FULL_BYTES = 256 << 10,
     STACK_MAX_NAME_BYTES = 4 << 20, /* keeps any one record well inside a block */
     MAX_NOTES = 64,
+    CLOSING_BYTES = 512, /* for a last block that holds only the counters and a note */
 };
 
 /* So that readers see an idle target's waits go on. */
@@ -40,7 +41,7 @@ struct stream_writer {
     struct stream_header header;
     struct stream_sink sink;
     int64_t segment_ns;
-    struct stream_totals totals;
+    struct stream_totals totals, written_totals;
     struct error failure;
 
     struct catalog catalog;
@@ -124,7 +125,7 @@ uint32_t stream_writer_timer(struct stream_writer *writer, const struct timer_re
     return id;
 }
 
-static void write_block(struct stream_writer *writer, uint16_t flags)
+static bool pack_block(struct stream_writer *writer, uint16_t flags)
 {
     struct block_header *block = &writer->block;
     block->flags = flags;
@@ -135,12 +136,35 @@ static void write_block(struct stream_writer *writer, uint16_t flags)
     }
     block_encoder_counters(writer->encoder, writer->totals.counters);
     size_t split = block_encoder_take(writer->encoder, &writer->payload);
-    if (!writer->failure.kind &&
-        block_pack(&writer->codec, *block, &writer->payload, split, &writer->packed,
-                   &writer->failure) &&
-        writer->sink.write(writer->sink.context, writer->packed.items, writer->packed.count,
-                           &writer->failure))
+    return !writer->failure.kind && !writer->written_totals.out_of_room &&
+           block_pack(&writer->codec, *block, &writer->payload, split, &writer->packed,
+                      &writer->failure);
+}
+
+/* In place of the block that was just packed. */
+static bool pack_closing_block(struct stream_writer *writer)
+{
+    writer->totals = writer->written_totals;
+    writer->totals.out_of_room = true;
+    writer->block.samples = 0;
+    writer->block.first_ns = writer->block.last_ns = writer->written_until_ns;
+    block_encoder_note(writer->encoder, "the recording stopped at its --max-size");
+    return pack_block(writer, BLOCK_ENDS_STREAM);
+}
+
+static void write_block(struct stream_writer *writer, uint16_t flags)
+{
+    const struct stream_sink *sink = &writer->sink;
+    struct block_header *block = &writer->block;
+    bool packed = pack_block(writer, flags);
+    if (packed && sink->has_room &&
+        !sink->has_room(sink->context, writer->packed.count + CLOSING_BYTES))
+        packed = pack_closing_block(writer);
+    if (packed &&
+        sink->write(sink->context, writer->packed.items, writer->packed.count, &writer->failure)) {
         writer->totals.written_bytes += writer->packed.count;
+        writer->written_totals = writer->totals;
+    }
 
     writer->counters_changed = false;
     writer->segment_first_ns = MIN(writer->segment_first_ns, block->first_ns);
@@ -194,7 +218,7 @@ static void carry_over_thread(struct stream_writer *writer, const struct thread 
 static void next_segment(struct stream_writer *writer)
 {
     write_block(writer, 0);
-    if (!writer->failure.kind && writer->sink.end_segment)
+    if (!writer->failure.kind && !writer->totals.out_of_room && writer->sink.end_segment)
         writer->sink.end_segment(writer->sink.context, writer->segment_first_ns,
                                  writer->block.last_ns, &writer->failure);
     writer->block.segment++;
@@ -394,5 +418,5 @@ bool stream_writer_finish(struct stream_writer *writer, int64_t end_ns, enum end
 
 const struct stream_totals *stream_writer_totals(const struct stream_writer *writer)
 {
-    return &writer->totals;
+    return writer->written_totals.out_of_room ? &writer->written_totals : &writer->totals;
 }

@@ -18,6 +18,9 @@ struct stream_sink {
      * in nanoseconds from the stream's zero. */
     bool (*end_segment)(void *context, int64_t first_ns, int64_t last_ns, struct error *error);
     void *context;
+    /* May be NULL. At the first block for which there is no room, the stream ends in good order
+     * with a note, and all later records are ignored. */
+    bool (*has_room)(void *context, size_t length);
 };
 
 /* A sink that writes to `*fd`, which must outlive it. */
@@ -29,6 +32,7 @@ struct stream_totals {
     uint64_t events;
     uint64_t counters[COUNTER_COUNT];
     uint64_t written_bytes;
+    bool out_of_room; /* the sink was, and the totals are those of what it took */
 };
 
 /* `segment_ns` is the longest that a segment lasts; 0 gives the default. */

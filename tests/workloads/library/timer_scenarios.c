@@ -229,11 +229,27 @@ static void serve(void)
     }
 }
 
+static void flood(void)
+{
+    hotspan_probe *probe = hotspan_probe_create("noise", HOTSPAN_UNITS_COUNT);
+    for (int i = 0; i < 500000; i++)
+        hotspan_probe_record(probe, random());
+}
+
 int main(int argc, char **argv)
 {
-    const struct scenario scenarios[] = {
-        SCENARIO(known),    SCENARIO(bracketed), SCENARIO(threads),       SCENARIO(children),
-        SCENARIO(executed), SCENARIO(crash),     SCENARIO(signals),       SCENARIO(pausing),
-        SCENARIO(too_many), SCENARIO(serve),     SCENARIO(named_threads), {0}};
+    const struct scenario scenarios[] = {SCENARIO(flood),
+                                         SCENARIO(known),
+                                         SCENARIO(bracketed),
+                                         SCENARIO(threads),
+                                         SCENARIO(children),
+                                         SCENARIO(executed),
+                                         SCENARIO(crash),
+                                         SCENARIO(signals),
+                                         SCENARIO(pausing),
+                                         SCENARIO(too_many),
+                                         SCENARIO(serve),
+                                         SCENARIO(named_threads),
+                                         {0}};
     return run_scenario(scenarios, argc > 1 ? argv[1] : NULL);
 }

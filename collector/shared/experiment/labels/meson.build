@@ -6,6 +6,7 @@ experiment_sources += files(
   'label_add.c',
   'label_amend.c',
   'label_command.c',
+  'label_copy.c',
   'label_edit.c',
   'label_hold.c',
   'label_model.c',
