@@ -194,6 +194,18 @@ static bool check_waits(const struct comparison *comparison, enum metric metric,
                      (base->traits & STREAM_STATES ? new : base)->path);
 }
 
+static bool weigh_sides(struct comparison *comparison, enum metric metric, struct error *error)
+{
+    const char *name = profile_of(comparison, SIDE_NEW)->metrics.items[metric].record.name;
+    for (enum side side = 0; side < SIDE_COUNT; side++) {
+        if (!profile_find_metric(profile_of(comparison, side), name, &metric, error))
+            return false;
+        comparison->sides[side].weights =
+            stack_weights_of(comparison->sides[side].selection, metric);
+    }
+    return true;
+}
+
 struct comparison *comparison_create(const struct selection *selection,
                                      struct comparison_request request, struct error *error)
 {
@@ -202,13 +214,11 @@ struct comparison *comparison_create(const struct selection *selection,
     comparison->sides[SIDE_BASE].selection = comparison->base;
     comparison->sides[SIDE_NEW].selection = selection;
     if (!comparison->base || !check_waits(comparison, request.metric, error) ||
-        !find_divisors(comparison, request.per, error)) {
+        !find_divisors(comparison, request.per, error) ||
+        !weigh_sides(comparison, request.metric, error)) {
         comparison_destroy(comparison);
         return NULL;
     }
-    for (enum side side = 0; side < SIDE_COUNT; side++)
-        comparison->sides[side].weights =
-            stack_weights_of(comparison->sides[side].selection, request.metric);
     match_functions(comparison);
     return comparison;
 }
@@ -235,15 +245,20 @@ const char *comparison_per_name(const struct comparison *comparison)
                                            : "interval";
 }
 
-static double period_ns(const struct comparison *comparison, enum side side)
+/* What one sample of that weight stands for. Only CPU time has a fixed period. */
+static double period_of(const struct comparison *comparison, enum side side, struct weight weight)
 {
-    return (double)MAX(profile_of(comparison, side)->period_ns, 1);
+    const struct stack_weights *all = &comparison->sides[side].weights;
+    if (all->metric < METRIC_BUILTIN_COUNT)
+        return (double)MAX(all->profile->period_ns, 1);
+    struct weight known = weight.count ? weight : all->sum;
+    return fmax(1, (double)known.value / fmax(1, (double)known.count));
 }
 
 /* Time without samples (in the kernel, or waiting) is given the error it would have with them. */
 static double samples_of(const struct comparison *comparison, enum side side, struct weight weight)
 {
-    return fmax(0, (double)weight.value) / period_ns(comparison, side);
+    return fmax(0, (double)weight.value) / period_of(comparison, side, weight);
 }
 
 struct change comparison_change(const struct comparison *comparison,
@@ -254,7 +269,7 @@ struct change comparison_change(const struct comparison *comparison,
     for (enum side side = 0; side < SIDE_COUNT; side++) {
         double divisor = comparison->sides[side].divisor;
         counts[side] = samples_of(comparison, side, weights[side]);
-        exposures[side] = divisor / period_ns(comparison, side);
+        exposures[side] = divisor / period_of(comparison, side, weights[side]);
         ns[side] = statistics_round(fmax(0, (double)weights[side].value) / divisor);
         /* Where nothing was sampled, one sample might still have been. */
         variance += fmax(1, counts[side]) / (exposures[side] * exposures[side]);

@@ -47,6 +47,7 @@ double comparison_seconds(const struct selection *selection);
 /* `total`, `second` or `interval` */
 const char *comparison_per_name(const struct comparison *comparison);
 
+/* Under a metric that is no time, these are in its unit. */
 struct change {
     int64_t base_ns, ns, delta_ns; /* for each second or interval, if that is what is compared */
     int64_t error_ns;              /* half the width of a 95% confidence interval */

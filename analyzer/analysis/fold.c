@@ -13,15 +13,20 @@ struct stack_weights stack_weights_from(const struct profile *profile, struct we
 struct stack_weights stack_weights_of(const struct selection *selection, enum metric metric)
 {
     const struct profile *profile = selection->profile;
-    if (metric == METRIC_CPU)
-        return (struct stack_weights){profile, selection->stacks.items, selection->stacks.count,
-                                      selection->cpu};
-    const int64_t *wait_ns = selection_wait_ns(selection);
-    struct weight *items =
-        memory_copy(selection->stacks.items, selection->stacks.count * sizeof *items);
-    for (size_t stack = 0; stack < selection->stacks.count; stack++)
+    const struct selection *kept = selection_of_metric(selection, metric);
+    size_t count = kept->stacks.count;
+    if (metric != METRIC_WALL && !selection->only_estimates)
+        return (struct stack_weights){profile, kept->stacks.items, count, kept->cpu, metric};
+    struct weight *items = memory_copy(kept->stacks.items, count * sizeof *items);
+    const int64_t *wait_ns = metric == METRIC_WALL ? selection_wait_ns(selection) : NULL;
+    for (size_t stack = 0; wait_ns && stack < count; stack++)
         weight_add(&items[stack], (struct weight){.value = wait_ns[stack]});
-    return stack_weights_from(profile, items);
+    for (size_t stack = 0; selection->only_estimates && stack < count; stack++)
+        if (!(profile->stack_marks.items[stack] & MARK_ESTIMATED))
+            items[stack] = (struct weight){0};
+    struct stack_weights weights = stack_weights_from(profile, items);
+    weights.metric = metric;
+    return weights;
 }
 
 void stack_weights_free(struct stack_weights *weights)

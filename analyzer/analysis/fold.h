@@ -4,18 +4,17 @@
 
 #include "analysis/function_name.h"
 
-enum metric { METRIC_CPU, METRIC_WALL };
-
 /* A weight for each stack of a profile. Valid until the profile or the selection next changes. */
 struct stack_weights {
     const struct profile *profile;
     const struct weight *items; /* by stack id; STACK_EMPTY holds waiting that is unplaced */
     size_t count;
     struct weight sum;
+    enum metric metric;
     struct weight *owned; /* `items`, if they are to be freed with this */
 };
 
-/* Under METRIC_WALL, `value` includes waiting; `count` is always of CPU samples. */
+/* Under METRIC_WALL, `value` includes waiting, and `count` is of CPU samples. */
 struct stack_weights stack_weights_of(const struct selection *selection, enum metric metric);
 /* Takes over `items`: one for each of the profile's stacks, from memory_zeroed. */
 struct stack_weights stack_weights_from(const struct profile *profile, struct weight *items);

@@ -138,6 +138,12 @@ bool candidates_word_is_option(const char *word, const struct option_entry *entr
                           : word[1] == entry->letter && !word[2];
 }
 
+static void offer_metrics(struct candidates *candidates, const struct profile *profile)
+{
+    for (size_t i = METRIC_BUILTIN_COUNT; i < profile->metrics.count; i++)
+        offer_name(candidates, profile->metrics.items[i].record.name, buffer_add_text);
+}
+
 /* False if the word is neither an option nor an option's value. */
 static bool offer_options(struct candidates *candidates, const struct profile *profile,
                           const struct command *command, const char *previous)
@@ -148,6 +154,8 @@ static bool offer_options(struct candidates *candidates, const struct profile *p
     for (; entry && entry->id; entry++) {
         if (candidates_word_is_option(previous, entry) && entry->value) {
             candidates_offer_choices(candidates, entry->value);
+            if (candidates_word_is_option("--metric", entry))
+                offer_metrics(candidates, profile);
             offer_operands(candidates, profile, kind_of_value(entry->value));
             return true;
         }

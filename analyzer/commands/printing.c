@@ -34,8 +34,9 @@ static bool show_view(void *context, const struct view *view, const struct view_
     if (!built)
         return false;
     struct caveats caveats = {0};
-    caveats_collect(&caveats, printing->session->selection, view);
-    struct report report = {printing->session->selection, view, &table, &caveats};
+    struct report report = {printing->session->selection, view, &table, &caveats,
+                            view_metric(view, request)};
+    caveats_collect(&caveats, selection_of_metric(report.selection, report.metric), view);
     warn(printing, &report, request->format);
     struct text_style style = text_style_for(stdout);
     if (request->limit)

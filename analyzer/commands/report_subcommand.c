@@ -1,4 +1,6 @@
 /* hotspan report */
+#include <string.h>
+
 #include "base/text.h"
 #include "commands/open_options.h"
 #include "commands/printing.h"
@@ -25,6 +27,12 @@ static void print_views(void)
         printf("  %-11s%s\n", (*view)->name, (*view)->summary);
 }
 
+/* The blocks' headers count only the samples of CPU time, so none can be skipped for the others. */
+static bool names_counted_metric(const char *name)
+{
+    return name && strcmp(name, "cpu") != 0 && strcmp(name, "wall") != 0;
+}
+
 static void print_report(struct session_plan *plan, struct view_choice *choice, struct error *error)
 {
     if (!view_options_finish(choice, error))
@@ -34,9 +42,12 @@ static void print_report(struct session_plan *plan, struct view_choice *choice, 
         text_notice(usage.program, "--%s has no effect on the %s view; choose another with --view",
                     unheeded->name, choice->view->name);
     plan->without_symbols = !(choice->view->needs & NEEDS_SYMBOLS);
-    plan->only_filtered_segments = !(choice->view->needs & NEEDS_ALL_SEGMENTS);
+    plan->only_filtered_segments =
+        !(choice->view->needs & NEEDS_ALL_SEGMENTS) && !names_counted_metric(choice->metric);
     struct printing printing = {.program = usage.program};
-    if (printing_open(&printing, plan, error))
+    if (printing_open(&printing, plan, error) &&
+        profile_find_metric(printing.session->profile, choice->metric, &choice->request.metric,
+                            error))
         printing.session->front_end.show_view(&printing, choice->view, &choice->request, error);
     session_close(printing.session);
 }

@@ -47,6 +47,7 @@ static bool show(struct session *session, const struct view *view, const struct 
     if (place && operand)
         *place = operand;
     shown = shown && view_options_finish(&choice, error) &&
+            profile_find_metric(session->profile, choice.metric, &request->metric, error) &&
             (view->build ? front_end->show_view(front_end->context, view, request, error)
                          : front_end->show_screen(front_end->context, view->name, request, error));
     free(operand);

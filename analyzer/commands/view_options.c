@@ -31,7 +31,7 @@ const struct option_entry view_options[] = {
     {SORT, 0, "sort", "COLUMN", "Sort by a column's title or JSON key; -COLUMN reverses"},
     {FUNCTION, 0, "function", "FUNCTION", "The function to show callers, source or asm of"},
     {LABEL, 0, "label", "NAME", "The label or timer to explain or list"},
-    {METRIC, 0, "metric", "cpu|wall", "Count CPU time (the default), or running plus waiting"},
+    {METRIC, 0, "metric", "cpu|wall[|NAME]", "CPU time, running plus waiting, or another metric"},
     {BY, 0, "by", "rank|pid|thread", "Add each function's lowest, mean and highest time"},
     {INVERTED, 0, "inverted", NULL, "Begin the tree at the innermost functions"},
     {MIN_PERCENT, 0, "min-percent", "P", "Leave out lighter branches; in text 0.5, otherwise 0"},
@@ -74,8 +74,6 @@ static bool take_choice(struct view_request *request, const struct option_parser
         return false;
     if (parser->entry->id == FORMAT)
         request->format = place;
-    else if (parser->entry->id == METRIC)
-        request->metric = place;
     else if (parser->entry->id == BY)
         request->by = BY_RANK + place;
     else
@@ -118,6 +116,9 @@ static bool take_value(struct view_choice *choice, int option, const char *value
     case BASE:
         request->base = value;
         return filter_state_check_expression(value, error);
+    case METRIC:
+        choice->metric = value;
+        break;
     case SORT:
         request->sort = value;
         break;
@@ -141,7 +142,7 @@ bool view_options_take(struct view_choice *choice, const struct option_parser *p
 {
     int option = parser->entry->id;
     choice->given |= 1U << (option - FIRST);
-    if (option == FORMAT || option == METRIC || option == BY || option == PER)
+    if (option == FORMAT || option == BY || option == PER)
         return take_choice(&choice->request, parser, error);
     return take_value(choice, option, parser->value, error) || options_blame(parser, error);
 }

@@ -10,7 +10,8 @@ extern const struct option_entry view_options[];
 struct view_choice {
     const struct view *view;
     struct view_request request;
-    unsigned given; /* a bit for each entry of the table */
+    const char *metric; /* as typed, or NULL: for profile_find_metric, to set the request's */
+    unsigned given;     /* a bit for each entry of the table */
 };
 
 bool view_options_has(int option);

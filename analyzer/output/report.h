@@ -10,6 +10,7 @@ struct report {
     const struct view *view;
     const struct table *table;
     const struct caveats *caveats;
+    enum metric metric; /* of the table */
 };
 
 struct text_style {

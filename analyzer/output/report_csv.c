@@ -73,7 +73,8 @@ static void add_cell(struct buffer *line, const struct cell *cell)
 }
 
 /* With `row` NULL, the header. */
-static void print_line(const struct table *table, const struct row *row, FILE *out)
+static void print_line(const struct table *table, const struct row *row, bool has_estimates,
+                       FILE *out)
 {
     struct buffer line = {0};
     const char *separator = "";
@@ -87,14 +88,19 @@ static void print_line(const struct table *table, const struct row *row, FILE *o
         else
             buffer_add_text(&line, table->columns.items[i].key);
     }
+    if (has_estimates)
+        buffer_add_text(&line, !row                         ? ",estimated"
+                               : row->flags & ROW_ESTIMATED ? ",true"
+                                                            : ",false");
     fprintf(out, "%s\n", buffer_text(&line));
     buffer_free(&line);
 }
 
 void report_print_csv(const struct report *report, FILE *out)
 {
-    print_line(report->table, NULL, out);
+    bool has_estimates = table_has_estimates(report->table);
+    print_line(report->table, NULL, has_estimates, out);
     array_each (row, &report->table->rows)
         if (!(row->flags & ROW_FOR_PEOPLE) && !ferror(out))
-            print_line(report->table, row, out);
+            print_line(report->table, row, has_estimates, out);
 }

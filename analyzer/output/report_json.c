@@ -82,6 +82,8 @@ static void print_rows(const char *key, const struct table *table, FILE *out)
             if (column_is_for_machines(&table->columns.items[i]))
                 json_object_set_new_nocheck(object, table->columns.items[i].key,
                                             cell_value(&row->cells[i]));
+        if (row->flags & ROW_ESTIMATED)
+            json_object_set_new_nocheck(object, "estimated", json_true());
         fputs(first ? "\n  " : ",\n  ", out);
         print_value(object, out);
         first = false;
@@ -99,16 +101,29 @@ static json_t *warnings_value(const struct report *report)
     return warnings;
 }
 
+static json_t *metrics_value(const struct profile *profile)
+{
+    json_t *list = json_array();
+    for (enum metric metric = METRIC_CPU; metric < profile->metrics.count; metric++) {
+        const struct metric_record *record = &profile->metrics.items[metric].record;
+        if (profile_has_metric(profile, metric))
+            json_array_append_new(list, json_pack("{s:o,s:o}", "name", json_text(record->name),
+                                                  "unit", json_text(record->unit)));
+    }
+    return list;
+}
+
 static json_t *info_value(const struct report *report)
 {
-    const struct selection *selection = report->selection;
+    const struct selection *selection = selection_of_metric(report->selection, report->metric);
     const struct profile *profile = selection->profile;
+    const struct profile_metric *metric = &profile->metrics.items[report->metric];
     const struct {
         const char *key;
         json_t *value;
     } members[] = {
         {"samples", json_count(selection->cpu.count)},
-        {"total_samples", json_count(profile->total_samples)},
+        {"total_samples", json_count(metric->total_samples)},
         {"lost", json_count(profile->counters[COUNTER_LOST_SAMPLES])},
         {"truncated", json_count(selection->truncated)},
         {"duration_ns", json_integer(profile->duration_ns)},
@@ -116,7 +131,7 @@ static json_t *info_value(const struct report *report)
         {"sampler", json_text(profile->sampler)},
         {"complete", json_boolean(profile->complete)},
         {"recording", json_boolean(profile->recording)},
-        {"cpu_ns", json_integer(selection->cpu.value)},
+        {"cpu_ns", json_integer(report->selection->cpu.value)},
         {"lost_switches", json_count(profile->counters[COUNTER_LOST_STATES])},
         {"dropped_events", json_count(profile->counters[COUNTER_DROPPED_EVENTS])},
         {"missed_processes", json_count(profile->counters[COUNTER_MISSED_PROCESSES])},
@@ -126,6 +141,8 @@ static json_t *info_value(const struct report *report)
         {"start_epoch_ns",
          profile->zero_wall_ns ? json_integer(profile->zero_wall_ns) : json_null()},
         {"view", json_text(report->view->name)},
+        {"metric", json_text(metric->record.name)},
+        {"metrics", metrics_value(profile)},
         {"filter", json_text(selection->filter)},
         {"warnings", warnings_value(report)},
     };

@@ -86,15 +86,15 @@ static void add_extent(struct buffer *out, const struct selection *selection)
                 : quantity_time(profile->duration_ns / NS_PER_SECOND * NS_PER_SECOND).text);
     if (*selection->filter)
         buffer_format(out, "%s of ", quantity_count((int64_t)selection->cpu.count).text);
-    buffer_format(out, "%s sample%s", quantity_count((int64_t)profile->total_samples).text,
-                  profile->total_samples == 1 ? "" : "s");
+    uint64_t total = profile->metrics.items[selection->metric].total_samples;
+    buffer_format(out, "%s sample%s", quantity_count((int64_t)total).text, total == 1 ? "" : "s");
 }
 
 static void print_header(const struct printer *printer, const struct report *report)
 {
     const struct profile *profile = report->selection->profile;
     struct buffer extent = {0}, title = {0};
-    add_extent(&extent, report->selection);
+    add_extent(&extent, selection_of_metric(report->selection, report->metric));
     buffer_format(&title, "%s  ", profile->path);
     size_t taken = title.count + extent.count + 2;
     size_t room =

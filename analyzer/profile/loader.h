@@ -30,18 +30,20 @@ struct profile_loader {
     struct string_pool stream_names;
     ARRAY(struct stream_loader *) streams;
     struct string_pool recorded_notes;
-    int64_t cpu_ns; /* of all samples */
+    int64_t cpu_ns;       /* of all samples */
+    int64_t other_values; /* of all other metrics together */
 
     /* tables.c */
     struct hash_index location_index, stack_index, weight_index, thread_index, function_index;
     ARRAY(uint16_t) stack_depths;
     struct string_pool file_names;
+    struct string_pool metric_names; /* of those that are not built in */
+    struct id_map estimated_stacks;  /* by the stack whose twin each is */
 
     /* names.c */
     size_t named_locations;
 
     /* time_order.c */
-    size_t ordered_samples;
     ARRAY(size_t) ordered_events; /* by timer */
     ARRAY(struct loose_stretch) loose_stretches;
     struct id_map last_loose_stretch; /* by timer and thread */

@@ -1,8 +1,10 @@
 #include "profile/profile.h"
 
 #include <fcntl.h>
+#include <string.h>
 
 #include "base/file.h"
+#include "base/suggestion.h"
 #include "experiment/labels/label_reader.h"
 #include "profile/names.h"
 #include "profile/repeats.h"
@@ -167,4 +169,37 @@ int64_t profile_samples_changed_from_ns(const struct profile *profile, uint64_t 
 int64_t profile_events_changed_from_ns(const struct profile *profile, uint64_t generation)
 {
     return change_since(profile, generation).events_ns;
+}
+
+bool profile_has_metric(const struct profile *profile, enum metric metric)
+{
+    return metric == METRIC_CPU    ? !(profile->traits & STREAM_NO_CPU_TIME)
+           : metric == METRIC_WALL ? profile->traits & STREAM_STATES
+                                   : metric < profile->metrics.count;
+}
+
+bool profile_find_metric(const struct profile *profile, const char *name, enum metric *metric,
+                         struct error *error)
+{
+    if (!name) {
+        bool has_others = profile_has_metric(profile, METRIC_BUILTIN_COUNT);
+        *metric = has_others && !profile_has_metric(profile, METRIC_CPU) ? METRIC_BUILTIN_COUNT
+                                                                         : METRIC_CPU;
+        return true;
+    }
+    for (*metric = METRIC_CPU; *metric < profile->metrics.count; ++*metric)
+        if (strcmp(profile->metrics.items[*metric].record.name, name) == 0 &&
+            (*metric == METRIC_WALL || profile_has_metric(profile, *metric)))
+            return true;
+    struct suggestion suggestion = {.typed = name};
+    error_malformed(error, "%s has no metric \"%.80s\"", profile->path, name);
+    const char *separator = ", only ";
+    for (enum metric known = METRIC_CPU; known < profile->metrics.count; known++) {
+        if (!profile_has_metric(profile, known))
+            continue;
+        error_append(error, "%s%.80s", separator, profile->metrics.items[known].record.name);
+        suggestion_offer(&suggestion, profile->metrics.items[known].record.name);
+        separator = ", ";
+    }
+    return suggestion_append(&suggestion, error);
 }

@@ -67,6 +67,9 @@ enum {
 enum stack_mark {
     MARK_TRUNCATED = 1 << 0, /* hangs under [truncated] */
     MARK_KERNEL = 1 << 1,    /* [kernel], or its innermost frame is in the kernel */
+    /* Holds the estimates made for a stack: a twin of it, with the same parent and location, and
+     * no children. Root stacks have none. */
+    MARK_ESTIMATED = 1 << 2,
 };
 
 struct weight {
@@ -80,15 +83,24 @@ static inline void weight_add(struct weight *sum, struct weight more)
     sum->value = (int64_t)((uint64_t)sum->value + (uint64_t)more.value);
 }
 
-/* In time order. An entry whose weight has no samples is CPU time that no sample explains. */
+/* Of one metric, in time order. An entry whose weight has no samples is CPU time that no sample
+ * explains. */
 struct profile_samples {
     size_t count;
     size_t capacity;
     int64_t *time_ns;
     uint32_t *thread;
-    uint32_t *stack;  /* never STACK_EMPTY */
-    uint32_t *weight; /* in `weights` */
-    uint16_t *cpu;    /* or RECORD_NO_CPU */
+    uint32_t *stack;      /* never STACK_EMPTY */
+    uint32_t *weight;     /* in `weights` */
+    uint16_t *cpu;        /* or RECORD_NO_CPU */
+    size_t ordered_count; /* less than `count` only during a refresh */
+};
+
+struct profile_metric {
+    struct metric_record record;
+    enum timer_units units;         /* how its values read: as nanoseconds, bytes or a count */
+    struct profile_samples samples; /* see profile_samples_of */
+    uint64_t total_samples;
 };
 
 /* Lasts until the thread's next span, or else until its stream's `end_ns`. */
@@ -148,7 +160,8 @@ struct profile {
     ARRAY(struct profile_stack) stacks;
     ARRAY(uint8_t) stack_marks; /* by stack: enum stack_mark */
     ARRAY(struct weight) weights;
-    struct profile_samples samples;
+    struct profile_samples samples;       /* of CPU time */
+    ARRAY(struct profile_metric) metrics; /* by enum metric */
     ARRAY(struct profile_thread) threads;
     ARRAY(struct profile_timer) timers;
     ARRAY(struct profile_calls) calls;
@@ -159,8 +172,9 @@ struct profile {
     int64_t period_ns;
     int64_t zero_wall_ns; /* 0 if unknown */
     int64_t duration_ns;
-    uint32_t traits; /* enum stream_trait, of any stream */
-    uint64_t total_samples;
+    uint32_t traits;        /* enum stream_trait, of any stream */
+    uint64_t total_samples; /* of CPU time */
+    bool has_estimates;     /* some stack has MARK_ESTIMATED */
     uint64_t counters[COUNTER_COUNT];
     bool recording;
     bool complete; /* false while recording, or if cut short or damaged */
@@ -207,8 +221,31 @@ int64_t profile_samples_changed_from_ns(const struct profile *profile, uint64_t 
 /* The earliest start of an event that has been added since. */
 int64_t profile_events_changed_from_ns(const struct profile *profile, uint64_t generation);
 
+/* Whether it was recorded: every profile has the built-in metrics in its table, but not their data.
+ */
+bool profile_has_metric(const struct profile *profile, enum metric metric);
+/* By name, or with NULL the default. An unknown name fails with the list of those that there are.
+ */
+bool profile_find_metric(const struct profile *profile, const char *name, enum metric *metric,
+                         struct error *error);
+
+/* For wall time, these are the samples of CPU time. */
+static inline const struct profile_samples *profile_samples_of(const struct profile *profile,
+                                                               enum metric metric)
+{
+    return metric < METRIC_BUILTIN_COUNT ? &profile->samples
+                                         : &profile->metrics.items[metric].samples;
+}
+
 /* The index of the first sample at or after `time_ns`. */
-size_t profile_sample_at(const struct profile *profile, int64_t time_ns);
+size_t profile_samples_at(const struct profile_samples *samples, int64_t time_ns);
+
+/* The same, among those of CPU time. */
+static inline size_t profile_sample_at(const struct profile *profile, int64_t time_ns)
+{
+    return profile_samples_at(&profile->samples, time_ns);
+}
+
 /* The index of the span that holds `time_ns`, or 0 if it precedes them all. */
 size_t profile_span_at(const struct profile_thread *thread, int64_t time_ns);
 

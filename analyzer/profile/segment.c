@@ -20,6 +20,7 @@ void segment_free(struct segment *segment)
         array_free(&segment->ids[i]);
     array_free(&segment->stack_locations);
     array_free(&segment->lanes);
+    array_free(&segment->metrics);
     array_free(&segment->threads);
 }
 
@@ -62,6 +63,9 @@ static void add_tables(struct segment *segment, struct profile *profile,
                        : tables_location(profile, object, location->address, location->name));
     }
     segment_stacks_add(segment, profile, records);
+    segment->metrics.count = 0;
+    array_each (metric, &records->metrics)
+        array_push(&segment->metrics, tables_metric(profile, metric));
     segment->lanes.count = 0;
     array_each (lane, &records->lanes)
         array_push(&segment->lanes,
@@ -80,17 +84,28 @@ static inline void touch_thread(struct profile *profile, uint32_t id, int64_t fi
     thread->last_ns = MAX(thread->last_ns, last_ns);
 }
 
+/* The stack of a sample or a wait; NO_ID if it was defined in a block that is missing. */
+static inline uint32_t stack_of(const struct segment *segment, struct profile *profile,
+                                const struct block_records *records,
+                                const struct block_sample *sample)
+{
+    uint32_t stack = segment->ids[TABLE_STACKS].items[sample->stack];
+    return records->lanes.items[sample->lane].estimated && stack != NO_ID
+               ? tables_estimated_stack(profile, stack)
+               : stack;
+}
+
 static void add_samples(struct segment *segment, struct profile *profile,
                         const struct block_records *records)
 {
-    time_order_reserve_samples(profile, records->samples.count);
+    time_order_reserve_samples(&profile->samples, records->samples.count);
     struct profile_samples columns = profile->samples;
     int64_t earliest_ns = profile->loader->change.samples_ns;
     array_each (sample, &records->samples) {
         const struct block_lane *lane = &records->lanes.items[sample->lane];
         struct lane_ids ids = segment->lanes.items[sample->lane];
         int64_t time_ns = segment_time_ns(segment, sample->time_ns);
-        uint32_t stack = segment->ids[TABLE_STACKS].items[sample->stack];
+        uint32_t stack = stack_of(segment, profile, records, sample);
         if (stack == NO_ID) {
             stack = STACK_TRUNCATED;
             segment->stackless_samples += lane->samples;
@@ -107,6 +122,29 @@ static void add_samples(struct segment *segment, struct profile *profile,
     profile->loader->change.samples_ns = earliest_ns;
 }
 
+static void add_metric_samples(struct segment *segment, struct profile *profile,
+                               const struct block_records *records)
+{
+    array_each (given, &records->metric_samples) {
+        struct profile_metric *metric =
+            &profile->metrics.items[segment->metrics.items[given->metric]];
+        struct profile_samples *columns = &metric->samples;
+        uint32_t thread = segment->lanes.items[given->sample.lane].thread;
+        uint32_t stack = stack_of(segment, profile, records, &given->sample);
+        int64_t time_ns = segment_time_ns(segment, given->sample.time_ns);
+        time_order_reserve_samples(columns, 1);
+        columns->time_ns[columns->count] = time_ns;
+        columns->thread[columns->count] = thread;
+        columns->stack[columns->count] = stack == NO_ID ? STACK_TRUNCATED : stack;
+        columns->weight[columns->count] =
+            tables_weight(profile, (struct weight){given->count, given->value});
+        columns->cpu[columns->count++] = records->lanes.items[given->sample.lane].cpu;
+        metric->total_samples += given->count;
+        touch_thread(profile, thread, time_ns, time_ns);
+        profile->loader->change.samples_ns = MIN(profile->loader->change.samples_ns, time_ns);
+    }
+}
+
 static void add_states(struct segment *segment, struct profile *profile,
                        const struct block_records *records)
 {
@@ -120,7 +158,7 @@ static void add_states(struct segment *segment, struct profile *profile,
         touch_thread(profile, id, time_ns, time_ns);
     }
     array_each (wait, &records->waits) {
-        uint32_t stack = segment->ids[TABLE_STACKS].items[wait->stack];
+        uint32_t stack = stack_of(segment, profile, records, wait);
         if (stack != NO_ID)
             time_order_place_wait(profile, segment->lanes.items[wait->lane].thread,
                                   segment_time_ns(segment, wait->time_ns), stack);
@@ -178,6 +216,7 @@ bool segment_add(struct segment *segment, struct profile *profile,
         return false;
     add_tables(segment, profile, records);
     add_samples(segment, profile, records);
+    add_metric_samples(segment, profile, records);
     add_states(segment, profile, records);
     add_events(segment, profile, records);
     add_calls(segment, profile, records);

@@ -20,6 +20,7 @@ struct segment {
     struct id_list ids[TABLE_COUNT]; /* NO_ID where unknown */
     struct id_list stack_locations;  /* the profile's location for each of the segment's stacks */
     ARRAY(struct lane_ids) lanes;
+    struct id_list metrics; /* the profile's, for each of the block's */
     struct id_list threads; /* those that may be in some state */
     uint64_t unknown_ids;
     uint64_t stackless_samples;

@@ -120,15 +120,29 @@ static bool step_to(struct stream_loader *loader, struct profile *profile,
     return true;
 }
 
-/* Whether the block's CPU time, added to all before it, still fits the sums that views make. */
+/* Whether the block's weights, added to all before it, still fit the sums that views make. */
 static bool fits_sums(struct profile *profile, const struct block_records *records)
 {
     int64_t cpu_ns = profile->loader->cpu_ns;
     array_each (sample, &records->samples)
         if ((cpu_ns += records->lanes.items[sample->lane].cpu_ns) > QUANTITY_MAX_NS / 4)
             return false;
+    int64_t other_values = profile->loader->other_values;
+    array_each (sample, &records->metric_samples)
+        if ((other_values += sample->value) > QUANTITY_MAX_NS / 4)
+            return false;
     profile->loader->cpu_ns = cpu_ns;
+    profile->loader->other_values = other_values;
     return true;
+}
+
+static bool fits_metrics(const struct profile *profile, const struct block_records *records)
+{
+    const struct string_pool *known = &profile->loader->metric_names;
+    size_t count = known->strings.count;
+    array_each (metric, &records->metrics)
+        count += string_pool_find(known, metric->name) == NO_ID;
+    return count <= RECORD_MAX_METRICS;
 }
 
 static void take_remarks(struct stream_loader *loader, struct profile *profile,
@@ -150,7 +164,8 @@ static void read_block(struct stream_loader *loader, struct profile *profile,
         UNKNOWN_IDS_ALLOWED / profile->streams.count + loader->found_bytes * BLOCK_MAX_RATIO;
     if (loading == BLOCK_DISCARDED) {
         enter_gap(loader, profile);
-    } else if (loading == BLOCK_LOADED && fits_sums(profile, records) &&
+    } else if (loading == BLOCK_LOADED && fits_metrics(profile, records) &&
+               fits_sums(profile, records) &&
                segment_add(&loader->segment, profile, records, unknown_limit)) {
         take_remarks(loader, profile, records);
         loader->account.samples += place->header.samples;
@@ -185,7 +200,8 @@ static void take_block(struct stream_loader *loader, struct profile *profile,
 }
 
 /* Decides on the segment whose first block is at `from`, and returns where the next begins. The
- * last is always read: it has the final counters and notes, and may grow. */
+ * last is always read: it has the final counters and notes, and may grow. So are all of a stream
+ * without CPU time, whose samples the blocks' headers do not count. */
 static size_t choose_segment(const struct stream_loader *loader, const struct profile *profile,
                              size_t from, bool *wanted)
 {
@@ -201,6 +217,7 @@ static size_t choose_segment(const struct stream_loader *loader, const struct pr
     const struct profile_options *options = &profile->loader->options;
     *wanted =
         !options->wanted || to == loader->places.count ||
+        profile->streams.items[loader->segment.stream].header.traits & STREAM_NO_CPU_TIME ||
         options->wanted(options->context, profile, segment_time_ns(&loader->segment, first_ns),
                         segment_time_ns(&loader->segment, last_ns));
     return to;

@@ -91,6 +91,8 @@ void summary_update(struct profile *profile)
     array_each (stream, &loader->streams)
         add_account(&sum, stream_loader_account(*stream));
     profile->total_samples = sum.samples;
+    for (enum metric metric = METRIC_CPU; metric < METRIC_BUILTIN_COUNT; metric++)
+        profile->metrics.items[metric].total_samples = sum.samples;
     memcpy(profile->counters, sum.counters, sizeof sum.counters);
     profile->recording = sum.recording;
     profile->complete = sum.ended && !sum.recording && !sum.cut_short && !sum.damaged_places;

@@ -1,5 +1,7 @@
 #include "profile/tables.h"
 
+#include <string.h>
+
 #include "base/file.h"
 
 void tables_begin(struct profile *profile)
@@ -17,6 +19,8 @@ void tables_begin(struct profile *profile)
     array_resize(&profile->stack_marks, ROOT_COUNT);
     profile->stack_marks.items[STACK_TRUNCATED] = MARK_TRUNCATED;
     profile->stack_marks.items[STACK_KERNEL] = MARK_KERNEL;
+    array_push(&profile->metrics, (struct profile_metric){{"cpu", "nanoseconds"}});
+    array_push(&profile->metrics, (struct profile_metric){{"wall", "nanoseconds"}});
 }
 
 void tables_free(struct profile *profile)
@@ -36,6 +40,7 @@ void tables_free(struct profile *profile)
     array_free(&profile->stacks);
     array_free(&profile->stack_marks);
     array_free(&profile->weights);
+    array_free(&profile->metrics);
     array_free(&profile->threads);
     array_free(&profile->timers);
     array_free(&loader->stack_depths);
@@ -45,6 +50,8 @@ void tables_free(struct profile *profile)
     hash_index_free(&loader->thread_index);
     hash_index_free(&loader->function_index);
     string_pool_free(&loader->file_names);
+    string_pool_free(&loader->metric_names);
+    id_map_free(&loader->estimated_stacks);
     catalog_free(&loader->catalog);
 }
 
@@ -103,6 +110,36 @@ uint32_t tables_stack(struct profile *profile, uint32_t parent, uint32_t locatio
                (uint8_t)((profile->stack_marks.items[parent] & MARK_TRUNCATED) |
                          (in_kernel ? MARK_KERNEL : 0)));
     array_push(&loader->stack_depths, (uint16_t)(loader->stack_depths.items[parent] + 1));
+    return id;
+}
+
+uint32_t tables_estimated_stack(struct profile *profile, uint32_t stack)
+{
+    struct profile_loader *loader = profile->loader;
+    uint32_t id = stack < ROOT_COUNT ? stack : id_map_get(&loader->estimated_stacks, stack);
+    if (id != NO_ID)
+        return id;
+    id = (uint32_t)profile->stacks.count;
+    id_map_put(&loader->estimated_stacks, stack, id);
+    array_push(&profile->stacks, profile->stacks.items[stack]);
+    array_push(&profile->stack_marks,
+               (uint8_t)(profile->stack_marks.items[stack] | MARK_ESTIMATED));
+    array_push(&loader->stack_depths, loader->stack_depths.items[stack]);
+    profile->has_estimates = true;
+    return id;
+}
+
+enum metric tables_metric(struct profile *profile, const struct metric_record *record)
+{
+    enum metric id =
+        METRIC_BUILTIN_COUNT + string_pool_add(&profile->loader->metric_names, record->name);
+    if (id == profile->metrics.count)
+        array_push(
+            &profile->metrics,
+            (struct profile_metric){{keep(profile, record->name), keep(profile, record->unit)},
+                                    strcmp(record->unit, "nanoseconds") == 0 ? UNITS_NANOSECONDS
+                                    : strcmp(record->unit, "bytes") == 0     ? UNITS_BYTES
+                                                                             : UNITS_COUNT});
     return id;
 }
 

@@ -3,7 +3,8 @@
 
 #include "profile/loader.h"
 
-/* Adds the entries that every profile has: OBJECT_ID_NONE and the root stacks. */
+/* Adds the entries that every profile has: OBJECT_ID_NONE, the root stacks and the built-in
+ * metrics. */
 void tables_begin(struct profile *profile);
 void tables_free(struct profile *profile);
 
@@ -11,6 +12,9 @@ uint32_t tables_object(struct profile *profile, const struct object_record *reco
 uint32_t tables_location(struct profile *profile, uint32_t object, uint64_t address,
                          const char *name);
 uint32_t tables_stack(struct profile *profile, uint32_t parent, uint32_t location);
+/* The twin that holds a stack's estimates: see MARK_ESTIMATED. */
+uint32_t tables_estimated_stack(struct profile *profile, uint32_t stack);
+enum metric tables_metric(struct profile *profile, const struct metric_record *record);
 uint32_t tables_weight(struct profile *profile, struct weight weight);
 uint32_t tables_thread(struct profile *profile, uint32_t stream, struct thread_id id);
 void tables_name_thread(struct profile *profile, uint32_t thread, const char *name);

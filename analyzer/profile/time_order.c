@@ -4,9 +4,8 @@
 
 #include "base/search.h"
 
-void time_order_reserve_samples(struct profile *profile, size_t more)
+void time_order_reserve_samples(struct profile_samples *samples, size_t more)
 {
-    struct profile_samples *samples = &profile->samples;
     if (samples->count + more <= samples->capacity)
         return;
     samples->time_ns = array_grow(samples->time_ns, &samples->capacity, samples->count + more,
@@ -17,13 +16,20 @@ void time_order_reserve_samples(struct profile *profile, size_t more)
     samples->cpu = memory_resize(samples->cpu, samples->capacity, sizeof *samples->cpu);
 }
 
+static void free_samples(struct profile_samples *samples)
+{
+    free(samples->time_ns);
+    free(samples->thread);
+    free(samples->stack);
+    free(samples->weight);
+    free(samples->cpu);
+}
+
 void time_order_free(struct profile *profile)
 {
-    free(profile->samples.time_ns);
-    free(profile->samples.thread);
-    free(profile->samples.stack);
-    free(profile->samples.weight);
-    free(profile->samples.cpu);
+    free_samples(&profile->samples);
+    array_each (metric, &profile->metrics)
+        free_samples(&metric->samples);
     array_free(&profile->loader->ordered_events);
     array_free(&profile->loader->loose_stretches);
     id_map_free(&profile->loader->last_loose_stretch);
@@ -34,9 +40,9 @@ static size_t first_at_or_after(const int64_t *times, size_t count, int64_t time
     return search_first(i, count, times[i] >= time_ns);
 }
 
-size_t profile_sample_at(const struct profile *profile, int64_t time_ns)
+size_t profile_samples_at(const struct profile_samples *samples, int64_t time_ns)
 {
-    return first_at_or_after(profile->samples.time_ns, profile->samples.count, time_ns);
+    return first_at_or_after(samples->time_ns, samples->count, time_ns);
 }
 
 size_t profile_span_at(const struct profile_thread *thread, int64_t time_ns)
@@ -172,11 +178,10 @@ static void sort_samples(struct profile_samples *samples, size_t from, size_t to
 
 /* A collector's samples are out of order only here and there, so this sorts just those stretches:
  * going back from the end, each stretch reaches as far as its samples must move. */
-static void settle_samples(struct profile *profile)
+static void settle_samples(struct profile_samples *samples)
 {
-    struct profile_samples *samples = &profile->samples;
     const int64_t *times = samples->time_ns;
-    size_t ordered = profile->loader->ordered_samples;
+    size_t ordered = samples->ordered_count;
     int64_t *latest_before =
         memory_resize(NULL, (samples->count - ordered) / 64 + 1, sizeof *latest_before);
     int64_t latest_ns = ordered ? times[ordered - 1] : 0;
@@ -201,12 +206,14 @@ static void settle_samples(struct profile *profile)
         end = i;
     }
     free(latest_before);
-    profile->loader->ordered_samples = samples->count;
+    samples->ordered_count = samples->count;
 }
 
 void time_order_settle(struct profile *profile)
 {
-    settle_samples(profile);
+    settle_samples(&profile->samples);
+    array_each (metric, &profile->metrics)
+        settle_samples(&metric->samples);
     struct profile_loader *loader = profile->loader;
     array_resize(&loader->ordered_events, profile->timers.count);
     for (size_t id = 0; id < profile->timers.count; id++) {

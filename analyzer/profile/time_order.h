@@ -3,7 +3,7 @@
 
 #include "profile/loader.h"
 
-void time_order_reserve_samples(struct profile *profile, size_t more);
+void time_order_reserve_samples(struct profile_samples *samples, size_t more);
 /* `state` may include STATE_CARRIED_OVER. */
 void time_order_add_state(struct profile *profile, uint32_t thread, int64_t time_ns,
                           unsigned state);

@@ -24,6 +24,7 @@ struct bound_term {
 struct binding {
     struct filter *filter;
     const struct profile *profile;
+    enum metric metric;       /* whose samples it is asked about */
     struct bound_term *terms; /* by node */
     uint64_t symbol_generation;
 };

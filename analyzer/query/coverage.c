@@ -122,10 +122,10 @@ static void mark_everyone(const struct interval_set *set, const int64_t *times, 
     }
 }
 
-void coverage_mark_samples(const struct coverage *coverage, const struct profile *profile,
+void coverage_mark_samples(const struct coverage *coverage, const struct profile_samples *samples,
                            size_t first, size_t count, uint64_t *bits)
 {
-    const int64_t *times = profile->samples.time_ns + first;
+    const int64_t *times = samples->time_ns + first;
     mark_everyone(&coverage->everyone, times, count, bits);
     /* An answer holds for a while, so the last one of each thread is kept. */
     struct answer {
@@ -134,7 +134,7 @@ void coverage_mark_samples(const struct coverage *coverage, const struct profile
         bool covered;
     } answers[128] = {{0}};
     for (size_t i = 0; coverage->sets.count && i < count; i++) {
-        uint32_t thread = profile->samples.thread[first + i];
+        uint32_t thread = samples->thread[first + i];
         struct answer *answer = &answers[thread % COUNT_OF(answers)];
         if (answer->thread != thread || times[i] >= answer->until_ns) {
             *answer = (struct answer){INT64_MAX, thread};

@@ -34,7 +34,7 @@ void coverage_free(struct coverage *coverage);
 bool coverage_at(const struct coverage *coverage, uint32_t thread, int64_t time_ns,
                  int64_t *until_ns);
 /* Sets bit i of the zeroed `bits` if sample `first + i` is covered, for i below `count`. */
-void coverage_mark_samples(const struct coverage *coverage, const struct profile *profile,
+void coverage_mark_samples(const struct coverage *coverage, const struct profile_samples *samples,
                            size_t first, size_t count, uint64_t *bits);
 /* Adds the time in which any thread is covered. */
 void coverage_add_times(const struct coverage *coverage, struct interval_set *times);

@@ -19,9 +19,9 @@ static void mark_term(const struct binding *binding, uint32_t id, size_t first, 
 {
     const struct filter_node *node = &binding->filter->nodes.items[id];
     const struct bound_term *term = &binding->terms[id];
-    const struct profile_samples *samples = &binding->profile->samples;
+    const struct profile_samples *samples = profile_samples_of(binding->profile, binding->metric);
     if (node->kind == NODE_NAME || node->kind == NODE_TIME) {
-        coverage_mark_samples(&term->coverage, binding->profile, first, count, bits);
+        coverage_mark_samples(&term->coverage, samples, first, count, bits);
     } else if (node->kind == NODE_CPU) {
         for (size_t i = 0; i < count; i++) {
             uint16_t cpu = samples->cpu[first + i];

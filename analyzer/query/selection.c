@@ -1,5 +1,6 @@
 #include "query/selection.h"
 
+#include <assert.h>
 #include <string.h>
 
 #include "base/clock.h"
@@ -9,8 +10,8 @@
 /* How far back a live refresh may reach without everything being folded again. */
 #define RECENT_NS (3 * NS_PER_SECOND)
 
-struct selection *selection_create(const struct profile *profile, const char *text,
-                                   struct error *error)
+static struct selection *create(const struct profile *profile, const char *text, enum metric metric,
+                                struct error *error)
 {
     struct filter *filter = filter_parse(text, error);
     if (!filter)
@@ -20,20 +21,46 @@ struct selection *selection_create(const struct profile *profile, const char *te
     selection->filter = filter->text;
     selection->state = memory_zeroed(1, sizeof *selection->state);
     selection->state->binding = binding_create(filter);
+    selection->metric = selection->state->binding.metric = metric;
     array_each (node, &filter->nodes) {
         selection->by_stack_or_cpu |= node_is_about_stacks(node->kind) || node->kind == NODE_CPU;
         selection->by_name |= node->kind == NODE_NAME;
     }
-    if (selection_update(selection, error))
+    return selection;
+}
+
+struct selection *selection_create(const struct profile *profile, const char *text,
+                                   struct error *error)
+{
+    struct selection *selection = create(profile, text, METRIC_CPU, error);
+    if (!selection || selection_update(selection, error))
         return selection;
     selection_destroy(selection);
     return NULL;
+}
+
+const struct selection *selection_of_metric(const struct selection *selection, enum metric metric)
+{
+    if (metric < METRIC_BUILTIN_COUNT || metric == selection->metric)
+        return selection;
+    assert(metric < selection->profile->metrics.count);
+    struct error reported; /* already, when the same filter was applied to CPU time */
+    array_resize(&selection->state->of_metrics, selection->profile->metrics.count);
+    struct selection **other = &selection->state->of_metrics.items[metric];
+    if (!*other)
+        *other = create(selection->profile, selection->filter, metric, &reported);
+    assert(*other);
+    selection_update(*other, &reported);
+    return *other;
 }
 
 void selection_destroy(struct selection *selection)
 {
     if (!selection)
         return;
+    array_each (other, &selection->state->of_metrics)
+        selection_destroy(*other);
+    array_free(&selection->state->of_metrics);
     binding_free(&selection->state->binding);
     array_free(&selection->state->recent);
     array_free(&selection->state->wait_ns);
@@ -62,8 +89,8 @@ static void remember_recent(struct selection *selection)
 {
     struct selection_state *state = selection->state;
     const struct profile *profile = selection->profile;
-    const struct profile_samples *samples = &profile->samples;
-    size_t from = profile->recording ? profile_sample_at(profile, profile->duration_ns - RECENT_NS)
+    const struct profile_samples *samples = selection_samples(selection);
+    size_t from = profile->recording ? profile_samples_at(samples, profile->duration_ns - RECENT_NS)
                                      : samples->count;
     state->recent_from = from / 64 * 64;
     state->recent.count = 0;
@@ -98,14 +125,15 @@ bool selection_update(struct selection *selection, struct error *error)
     if (state->bound && changed_ns == INT64_MAX && state->generation == profile->generation)
         return true;
 
-    size_t from = MIN(profile_sample_at(profile, changed_ns), state->folded_count) / 64 * 64;
+    const struct profile_samples *samples = selection_samples(selection);
+    size_t from = MIN(profile_samples_at(samples, changed_ns), state->folded_count) / 64 * 64;
     if (!state->bound || from < state->recent_from)
         from = selection->stacks.count = selection->threads.count = selection->kept.count = 0;
     else
         unfold(selection, from);
     array_resize(&selection->stacks, profile->stacks.count);
     array_resize(&selection->threads, profile->threads.count);
-    array_resize(&selection->kept, profile->samples.count / 64 + 1);
+    array_resize(&selection->kept, samples->count / 64 + 1);
     if (state->bound)
         selection_fold(selection, from);
     remember_recent(selection);

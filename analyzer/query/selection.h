@@ -9,6 +9,7 @@
 struct selection {
     const struct profile *profile;
     const char *filter; /* its text; "" keeps everything */
+    enum metric metric; /* of all the weights here: CPU time, unless from selection_of_metric */
     struct weight cpu;  /* of all that is kept */
     uint64_t truncated; /* samples among those */
     /* By stack id: what was kept with exactly that stack. As long as the profile's `stacks`. */
@@ -17,6 +18,7 @@ struct selection {
     ARRAY(uint64_t) kept;         /* a bit for each sample: see selection_keeps */
     bool by_stack_or_cpu;         /* some term is about stacks or CPUs */
     bool by_name;                 /* some term is a label or a timer */
+    bool only_estimates;          /* set in a copy, for stack_weights_of to leave out all else */
     struct selection_state *state;
 };
 
@@ -29,6 +31,15 @@ void selection_destroy(struct selection *selection);
 /* Must follow each refresh of the profile before the selection is read again. It folds only what
  * is new where it can. If a name has gone, it fails and leaves the selection empty but readable. */
 bool selection_update(struct selection *selection, struct error *error);
+
+/* The same filter, applied to the samples of a metric. For CPU and wall time that is `selection`
+ * itself. Worked out on first use, owned by `selection`, and valid until its next update. */
+const struct selection *selection_of_metric(const struct selection *selection, enum metric metric);
+
+static inline const struct profile_samples *selection_samples(const struct selection *selection)
+{
+    return profile_samples_of(selection->profile, selection->metric);
+}
 
 static inline bool selection_keeps(const struct selection *selection, size_t sample)
 {

@@ -11,12 +11,12 @@ static bool has_ranks(const struct profile *profile)
     return false;
 }
 
-static bool has_cpus(const struct profile *profile)
+static bool lacks_cpus(const struct profile_samples *samples)
 {
-    for (size_t i = 0; i < profile->samples.count; i++)
-        if (profile->samples.cpu[i] != RECORD_NO_CPU)
-            return true;
-    return false;
+    for (size_t i = 0; i < samples->count; i++)
+        if (samples->cpu[i] != RECORD_NO_CPU)
+            return false;
+    return samples->count;
 }
 
 char *selection_doubt(const struct selection *selection)
@@ -28,7 +28,7 @@ char *selection_doubt(const struct selection *selection)
         size_t count = binding->terms[id].instance_count;
         if (node->kind == NODE_RANK && profile->threads.count && !has_ranks(profile))
             return memory_string("No ranks: the filter asks for one, and this is no MPI job.");
-        if (node->kind == NODE_CPU && profile->samples.count && !has_cpus(profile))
+        if (node->kind == NODE_CPU && lacks_cpus(selection_samples(selection)))
             return memory_string("No CPU numbers: the filter asks for one, and no sample has any.");
         if (node->kind == NODE_NAME && node->selector.kind == SELECT_NUMBERS &&
             (uint64_t)node->selector.lowest > count)

@@ -30,7 +30,7 @@ static const uint64_t *filter_chunk(const struct selection *selection, size_t fi
 static void add_marked(struct selection *selection, size_t first, size_t count,
                        const uint64_t *bits)
 {
-    const struct profile_samples *samples = &selection->profile->samples;
+    const struct profile_samples *samples = selection_samples(selection);
     for (size_t at = 0; at < count; at += 64) {
         for (uint64_t word = bits[at / 64]; word; word &= word - 1) {
             size_t i = first + at + (size_t)__builtin_ctzll(word);
@@ -43,7 +43,7 @@ static void add_marked(struct selection *selection, size_t first, size_t count,
 
 static void count_word(const struct share *share, size_t first, uint64_t word)
 {
-    const struct profile_samples *samples = &share->selection->profile->samples;
+    const struct profile_samples *samples = selection_samples(share->selection);
     const uint32_t *weights = samples->weight + first;
     const uint32_t *stacks = samples->stack + first;
     const uint32_t *threads = samples->thread + first;
@@ -115,7 +115,7 @@ static uint32_t usual_weight_in(const struct profile_samples *samples, size_t fr
 
 static void fold_in_shares(struct selection *selection, size_t from, size_t count)
 {
-    const struct profile_samples *samples = &selection->profile->samples;
+    const struct profile_samples *samples = selection_samples(selection);
     struct share shares[MAX_SHARES];
     size_t length = ((samples->count - from) / count / 64 + 1) * 64;
     for (size_t i = 0; i < count; i++, from += length) {
@@ -129,7 +129,7 @@ static void fold_in_shares(struct selection *selection, size_t from, size_t coun
 
 void selection_fold(struct selection *selection, size_t from)
 {
-    size_t total = selection->profile->samples.count;
+    size_t total = selection_samples(selection)->count;
     size_t shares = MIN((total - from) / LEAST_SHARE_SAMPLES, MAX_SHARES);
     if (shares) {
         fold_in_shares(selection, from, worker_count(shares));

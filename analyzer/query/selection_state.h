@@ -17,7 +17,8 @@ struct selection_state {
     size_t folded_count;
     size_t recent_from;
     ARRAY(struct recent_sample) recent;
-    ARRAY(int64_t) wait_ns; /* empty until asked for */
+    ARRAY(int64_t) wait_ns;               /* empty until asked for */
+    ARRAY(struct selection *) of_metrics; /* by metric; NULL until asked for */
 };
 
 /* Filters and sums the samples from `from` on, which is a multiple of 64. */

@@ -2,12 +2,12 @@
  * however often recursion repeats the call on its stack. */
 #include <string.h>
 
+#include "analysis/metric_text.h"
 #include "analysis/stack_tree.h"
-#include "base/quantity.h"
 #include "views/weight_columns.h"
 
 enum relation { CALLER, CALLEE, RELATION_COUNT };
-enum { RELATION, SHARE, NS, BAR, SAMPLES, CALLS, NAME, OBJECT };
+enum { RELATION, SHARE, NS, BAR, SAMPLES, CALLS, NAME, OBJECT, VALUE };
 
 static const struct column columns[] = {
     [RELATION] = {"relation", "", COLUMN_TEXT},
@@ -18,6 +18,7 @@ static const struct column columns[] = {
     [CALLS] = {"calls", "calls", COLUMN_COUNT, COLUMN_ABSENT},
     [NAME] = {"name", "function", COLUMN_FUNCTION},
     [OBJECT] = {"object", "object", COLUMN_TEXT, COLUMN_OPTIONAL},
+    [VALUE] = {"value", NULL, COLUMN_COUNT, COLUMN_FOR_MACHINES},
 };
 
 struct neighbour {
@@ -152,7 +153,7 @@ static void add_rows(struct table *table, const struct profile *profile, struct 
         row->cells[SHARE] = cell_share(neighbour->weight.value, found->itself.weight.value);
         row->cells[BAR] = row->cells[SHARE];
         row->cells[SAMPLES] = cell_count(neighbour->weight.count);
-        row->cells[NS] = cell_integer(neighbour->weight.value);
+        row->cells[NS] = row->cells[VALUE] = cell_integer(neighbour->weight.value);
         row->cells[CALLS] = cell_count(neighbour->calls);
         row->cells[NAME] = cell_text(function->name);
         row->cells[OBJECT] = cell_text(function_object_name(profile, neighbour->function));
@@ -178,14 +179,18 @@ static void describe(struct table *table, const struct neighbours *found,
     const char *name = function_name(weights->profile, found->centre);
     struct weight total = found->itself.weight;
     table->headline = table_format(
-        table, "%s: %s in all (%.1f%% of the %s time), %s in itself.", short_name(table, name),
-        quantity_duration(total.value).text, 100 * cell_share(total.value, weights->sum.value).real,
-        metric == METRIC_WALL ? "wall" : "CPU", quantity_duration(found->self.value).text);
+        table, "%s: %s in all (%.1f%% of the %s), %s in itself.", short_name(table, name),
+        metric_value_text(weights->profile, metric, total.value).text,
+        100 * cell_share(total.value, weights->sum.value).real,
+        metric_title(weights->profile, metric),
+        metric_value_text(weights->profile, metric, found->self.value).text);
     table_add_fact(table, (struct column){"function"}, cell_text(name));
     table_add_fact(table, (struct column){"self_samples"}, cell_count(found->self.count));
     table_add_fact(table, (struct column){"total_samples"}, cell_count(total.count));
-    table_add_fact(table, (struct column){"self_ns"}, cell_integer(found->self.value));
-    table_add_fact(table, (struct column){"total_ns"}, cell_integer(total.value));
+    table_add_fact(table, (struct column){"self_ns", NULL, COLUMN_DURATION},
+                   cell_integer(found->self.value));
+    table_add_fact(table, (struct column){"total_ns", NULL, COLUMN_DURATION},
+                   cell_integer(total.value));
     if (!weight_is_zero(total))
         table->if_empty = "It has neither callers nor callees in any sample.";
     else if (!weight_is_zero(weights->sum))

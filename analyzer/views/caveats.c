@@ -65,7 +65,7 @@ static void add_missing_symbols(struct caveats *caveats, const struct selection 
     if (!any_lacks_symbols(profile, wanted))
         return;
     int64_t *self_ns = memory_zeroed(profile->objects.count, sizeof *self_ns);
-    struct stack_weights weights = stack_weights_of(selection, METRIC_CPU);
+    struct stack_weights weights = stack_weights_of(selection, selection->metric);
     struct weight *by_location = fold_locations(&weights);
     for (size_t id = 0; id < profile->locations.count; id++) {
         const struct profile_location *location = &profile->locations.items[id];
@@ -87,9 +87,10 @@ static void add_missing_symbols(struct caveats *caveats, const struct selection 
         /* Advice is long, and much the same for each. */
         const char *advice = named && status.advice ? "see the info view." : status.advice;
         add(caveats, memory_format("%s for %s", lack, object->name),
-            memory_format("%s (%.0f%% of the time) has %s%s%s", object->name,
-                          percent(self_ns[worst], selection->cpu.value), lack, advice ? ": " : "",
-                          advice ? advice : ""));
+            memory_format("%s (%.0f%% of the %s) has %s%s%s", object->name,
+                          percent(self_ns[worst], selection->cpu.value),
+                          selection->metric == METRIC_CPU ? "time" : "total", lack,
+                          advice ? ": " : "", advice ? advice : ""));
         self_ns[worst] = 0;
     }
     free(by_location);
@@ -123,7 +124,8 @@ static void add_stack_limits(struct caveats *caveats, const struct selection *se
 static void add_few_samples(struct caveats *caveats, const struct selection *selection)
 {
     uint64_t samples = selection->cpu.count;
-    if (!samples || samples >= ENOUGH_SAMPLES)
+    bool all_counted = samples == (uint64_t)selection->cpu.value;
+    if (!samples || samples >= ENOUGH_SAMPLES || all_counted)
         return;
     add(caveats, memory_string("few samples"),
         memory_format("With only %d sample%s, percentages are rough (within %.0f points). For "

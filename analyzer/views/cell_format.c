@@ -84,10 +84,11 @@ static void add_value(struct buffer *out, const struct cell *cell)
         buffer_add_text(out, fabs(real) == 1 ? " word" : " words");
 }
 
-static void add_number(struct buffer *out, enum column_kind kind, const struct cell *cell)
+static void add_number(struct buffer *out, const struct column *column, const struct cell *cell)
 {
     int64_t integer = integer_of(cell);
-    switch (kind) {
+    struct cell amount = cell_in_units(cell_integer(integer), column->units);
+    switch (column->kind) {
     case COLUMN_NUMBER:
         buffer_format(out, "%" PRId64, integer);
         break;
@@ -95,14 +96,15 @@ static void add_number(struct buffer *out, enum column_kind kind, const struct c
         buffer_format(out, "0x%" PRIx64, (uint64_t)integer);
         break;
     case COLUMN_DURATION:
-        buffer_add_text(out, quantity_duration(integer).text);
+        add_value(out, &amount);
         break;
     case COLUMN_CHANGE:
-        buffer_format(out, "%s%s", integer > 0 ? "+" : "", quantity_duration(integer).text);
+        buffer_add_text(out, integer > 0 ? "+" : "");
+        add_value(out, &amount);
         break;
     case COLUMN_ERROR:
         buffer_add_text(out, text_fit_is_unicode() ? "±" : "+-");
-        buffer_add_text(out, quantity_duration(integer).text);
+        add_value(out, &amount);
         break;
     case COLUMN_TIME:
         buffer_add_text(out, quantity_time(integer).text);
@@ -164,7 +166,7 @@ static void add_unfitted(struct buffer *out, const struct column *column, const 
     else if (cell->type == CELL_INTERVALS)
         add_intervals(out, cell);
     else if (!(column->flags & COLUMN_BLANK_ZERO) || cell_as_real(cell) != 0)
-        add_number(out, column->kind, cell);
+        add_number(out, column, cell);
 }
 
 void cell_format(struct buffer *out, const struct column *column, const struct cell *cell,
@@ -224,6 +226,12 @@ void cell_format_in_row(struct buffer *out, const struct table *table, const str
     if (kind->flags & COLUMN_INDENTED) {
         size_t indent = add_indent(out, table, row->depth, width);
         width -= width == TEXT_ANY_WIDTH ? 0 : indent;
+    }
+    if (row->flags & ROW_ESTIMATED &&
+        (kind->kind == COLUMN_SHARE || kind->kind == COLUMN_DURATION) &&
+        cell_as_real(&row->cells[column]) > 0 && width) {
+        buffer_add_byte(out, '~');
+        width -= width != TEXT_ANY_WIDTH;
     }
     size_t begin = out->count;
     cell_format(out, kind, &row->cells[column], width);

@@ -180,9 +180,10 @@ static void add_spreads(struct table *table, const struct selection *selection,
     }
     set[SELF_SPREAD + WHOSE].title = set[TOTAL_SPREAD + WHOSE].title = group_names[request->by].one;
     table->headline = table_format(
-        table, "%s%sLowest, mean and highest %s time among %zu %s, and whose the highest is.",
+        table, "%s%sLowest, mean and highest %s %s among %zu %s, and whose the highest is.",
         table->headline ? table->headline : "", table->headline ? " " : "",
-        of_total ? "total" : "self", group_count,
+        of_total ? "total" : "self", request->metric < METRIC_BUILTIN_COUNT ? "time" : "value",
+        group_count,
         group_count == 1 ? group_names[request->by].one : group_names[request->by].many);
 }
 

@@ -35,6 +35,18 @@ static const char *describe_waits(uint32_t traits)
     return traits & STREAM_STATES_ESTIMATED ? "estimated" : "recorded";
 }
 
+static void add_metrics(struct table *table, const struct profile *profile)
+{
+    struct buffer names = {0};
+    for (enum metric metric = METRIC_CPU; metric < profile->metrics.count; metric++)
+        if (profile_has_metric(profile, metric))
+            buffer_format(&names, "%s%s", names.count ? ", " : "",
+                          profile->metrics.items[metric].record.name);
+    if (profile->metrics.count > METRIC_BUILTIN_COUNT)
+        add_fact(table, "metrics", buffer_text(&names));
+    buffer_free(&names);
+}
+
 static void add_facts(struct table *table, const struct selection *selection)
 {
     static const struct column columns[] = {
@@ -58,6 +70,7 @@ static void add_facts(struct table *table, const struct selection *selection)
         add_fact(
             table, "rate",
             table_format(table, "%.0f Hz", (double)NS_PER_SECOND / (double)profile->period_ns));
+    add_metrics(table, profile);
     add_count(table, "samples", profile->total_samples);
     add_count(table, "lost", profile->counters[COUNTER_LOST_SAMPLES]);
     add_count(table, "truncated", selection->truncated);

@@ -7,6 +7,7 @@ views_sources = files(
   'info_view.c',
   'labels_view.c',
   'lines_view.c',
+  'metric_table.c',
   'objects_view.c',
   'path_maps.c',
   'spread.c',

@@ -51,9 +51,10 @@ static struct groups make_groups(const struct selection *selection, enum view_by
         by_thread[id] = id_map_get(&places, key);
         array_push(&groups.items[by_thread[id]].threads, id);
     }
-    for (size_t i = 0; groups.count && i < profile->samples.count; i++)
+    const struct profile_samples *samples = selection_samples(selection);
+    for (size_t i = 0; groups.count && i < samples->count; i++)
         if (selection_keeps(selection, i))
-            array_push(&groups.items[by_thread[profile->samples.thread[i]]].samples, (uint32_t)i);
+            array_push(&groups.items[by_thread[samples->thread[i]]].samples, (uint32_t)i);
     free(by_thread);
     id_map_free(&places);
     return groups;
@@ -148,14 +149,14 @@ struct spread *spread_functions(const struct selection *selection, enum view_by 
                                 enum metric metric, size_t *group_count)
 {
     const struct profile *profile = selection->profile;
-    const struct profile_samples *samples = &profile->samples;
+    const struct profile_samples *samples = profile_samples_of(profile, metric);
     struct spread *spreads = memory_zeroed(profile->functions.count, sizeof *spreads);
     struct spread_fold folding = {
         profile,
         {profile->stacks.items, memory_zeroed(profile->stacks.count, sizeof(struct stack_branch))},
         memory_zeroed(profile->functions.count, sizeof(struct spread_tally)),
     };
-    struct groups groups = make_groups(selection, by);
+    struct groups groups = make_groups(selection_of_metric(selection, metric), by);
     *group_count = 0;
     array_each (group, &groups) {
         folding.has_time = false;

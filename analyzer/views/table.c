@@ -157,6 +157,14 @@ bool table_find_column(const struct table *table, const char *name, size_t *colu
     return suggestion_append(&suggestion, error);
 }
 
+bool table_has_estimates(const struct table *table)
+{
+    array_each (row, &table->rows)
+        if (row->flags & ROW_ESTIMATED)
+            return true;
+    return false;
+}
+
 void table_limit(struct table *table, size_t row_count)
 {
     size_t end = 0;

@@ -57,6 +57,7 @@ struct column {
     const char *title; /* for people; --sort takes it too */
     enum column_kind kind;
     unsigned flags;
+    enum timer_units units; /* of a duration, change or error that is not in nanoseconds */
 };
 
 enum cell_type {
@@ -92,6 +93,7 @@ enum row_flag {
     ROW_FOCUS = 1 << 2,        /* where the eye should start: the hottest line */
     ROW_HAS_CHILDREN = 1 << 3, /* in a tree, whether they are listed or not */
     ROW_FOR_PEOPLE = 1 << 4,   /* a heading or an interleaved line: not in JSON or CSV */
+    ROW_ESTIMATED = 1 << 5,    /* its figures read ~12%, and JSON and CSV say `estimated` */
 };
 
 struct row {
@@ -172,6 +174,7 @@ bool table_find_column(const struct table *table, const char *name, size_t *colu
 /* Numbers from the highest and text from A, or the other way round; nulls last. Equal rows keep
  * their order, and rows of greater depth stay under their parent. */
 void table_sort(struct table *table, size_t column, bool reversed);
+bool table_has_estimates(const struct table *table);
 void table_limit(struct table *table, size_t row_count);
 
 /* NULL is a null cell. */

@@ -5,6 +5,7 @@
 #include "analysis/function_name.h"
 #include "base/quantity.h"
 #include "base/suggestion.h"
+#include "views/metric_table.h"
 
 const struct view *view_find(const char *name, struct error *error)
 {
@@ -86,6 +87,13 @@ static char *explain_empty_stretch(const struct selection *selection, int64_t co
 char *view_explain_empty(const struct selection *selection)
 {
     const struct profile *profile = selection->profile;
+    const struct profile_metric *metric = &profile->metrics.items[selection->metric];
+    if (selection->metric != METRIC_CPU)
+        return memory_format("No samples: %s of %.80s.",
+                             metric->total_samples ? "the filter keeps none" : "there are none",
+                             metric->record.name);
+    if (!profile_has_metric(profile, METRIC_CPU))
+        return memory_string("No CPU time: the info view lists the metrics that there are.");
     if (!profile->total_samples || !*selection->filter)
         return explain_no_samples(profile);
     struct interval_set times = {0};
@@ -170,9 +178,14 @@ static bool sort_by(struct table *table, const char *name, struct error *error)
 bool view_build(const struct view *view, const struct selection *selection,
                 const struct view_request *request, struct table *table, struct error *error)
 {
-    if (!check_needs(view, selection->profile, request, error) ||
-        !view->build(selection, request, table, error) ||
-        (request->sort && !sort_by(table, request->sort, error))) {
+    enum metric metric = view_metric(view, request);
+    bool built = check_needs(view, selection->profile, request, error) &&
+                 view->build(selection, request, table, error);
+    if (built && view->options & VIEW_METRIC)
+        metric_table_mark_estimates(table, view, selection, request);
+    if (built && metric >= METRIC_BUILTIN_COUNT)
+        metric_table_set_unit(table, &selection->profile->metrics.items[metric]);
+    if (!built || (request->sort && !sort_by(table, request->sort, error))) {
         table_free(table);
         return false;
     }
@@ -180,8 +193,10 @@ bool view_build(const struct view *view, const struct selection *selection,
         table->lesser_row_count = 0;
     if (request->limit)
         table_limit(table, request->limit);
+    if (table_has_estimates(table))
+        table_add_note(table, "~ marks an estimate: inferred, or scaled up from a subset.");
     if (!table->rows.count && !table->if_empty) {
-        char *reason = view_explain_empty(selection);
+        char *reason = view_explain_empty(selection_of_metric(selection, metric));
         table->if_empty = table_keep_text(table, reason);
         free(reason);
     }

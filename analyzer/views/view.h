@@ -89,6 +89,12 @@ const struct view *view_find(const char *name, struct error *error);
 bool view_build(const struct view *view, const struct selection *selection,
                 const struct view_request *request, struct table *table, struct error *error);
 
+/* The metric that the view's table is in. */
+static inline enum metric view_metric(const struct view *view, const struct view_request *request)
+{
+    return view->options & VIEW_METRIC ? request->metric : METRIC_CPU;
+}
+
 /* The function that the request means: see function_find. */
 bool view_request_function(const struct selection *selection, const struct view_request *request,
                            uint32_t *function, struct error *error);

@@ -1,9 +1,17 @@
 #include "views/weight_columns.h"
 
-#include "base/quantity.h"
+#include "analysis/metric_text.h"
 #include "views/caveats.h"
 
-enum { SELF_SAMPLES, TOTAL_SAMPLES, SELF_NS, TOTAL_NS, EXACT_COLUMN_COUNT };
+enum {
+    SELF_SAMPLES,
+    TOTAL_SAMPLES,
+    SELF_NS,
+    TOTAL_NS,
+    SELF_VALUE,
+    TOTAL_VALUE,
+    EXACT_COLUMN_COUNT
+};
 
 static const struct column first_columns[WEIGHT_COLUMN_COUNT] = {
     [WEIGHT_SELF_SHARE] = {NULL, "self", COLUMN_SHARE},
@@ -17,6 +25,8 @@ static const struct column exact_columns[EXACT_COLUMN_COUNT] = {
     [TOTAL_SAMPLES] = {"total_samples", NULL, COLUMN_COUNT, COLUMN_FOR_MACHINES},
     [SELF_NS] = {"self_ns", NULL, COLUMN_DURATION, COLUMN_FOR_MACHINES},
     [TOTAL_NS] = {"total_ns", NULL, COLUMN_DURATION, COLUMN_FOR_MACHINES},
+    [SELF_VALUE] = {"self_value", NULL, COLUMN_COUNT, COLUMN_FOR_MACHINES},
+    [TOTAL_VALUE] = {"total_value", NULL, COLUMN_COUNT, COLUMN_FOR_MACHINES},
 };
 
 void weight_columns_set(struct table *table, const struct column *columns, size_t count,
@@ -32,7 +42,7 @@ void weight_columns_set(struct table *table, const struct column *columns, size_
         set[WEIGHT_SELF_SHARE].flags = COLUMN_BLANK_ZERO;
     if (stress == STRESS_SELF_ALONE)
         set[WEIGHT_TOTAL_SHARE].flags = set[count + TOTAL_SAMPLES].flags =
-            set[count + TOTAL_NS].flags = COLUMN_ABSENT;
+            set[count + TOTAL_NS].flags = set[count + TOTAL_VALUE].flags = COLUMN_ABSENT;
 }
 
 void weight_columns_fill(const struct table *table, struct row *row, struct function_weight weight,
@@ -47,13 +57,17 @@ void weight_columns_fill(const struct table *table, struct row *row, struct func
     struct cell *exact = row->cells + table->columns.count - EXACT_COLUMN_COUNT;
     exact[SELF_SAMPLES] = cell_count(weight.self.count);
     exact[TOTAL_SAMPLES] = cell_count(weight.total.count);
-    exact[SELF_NS] = cell_integer(weight.self.value);
-    exact[TOTAL_NS] = cell_integer(weight.total.value);
+    exact[SELF_NS] = exact[SELF_VALUE] = cell_integer(weight.self.value);
+    exact[TOTAL_NS] = exact[TOTAL_VALUE] = cell_integer(weight.total.value);
 }
 
 void weight_columns_explain(struct table *table, const struct stack_weights *weights,
                             enum metric metric)
 {
+    if (metric >= METRIC_BUILTIN_COUNT)
+        table->headline =
+            table_format(table, "%s: %s in all.", metric_title(weights->profile, metric),
+                         metric_value_text(weights->profile, metric, weights->sum.value).text);
     if (metric != METRIC_WALL)
         return;
     table->headline = table_format(table, "Wall time, running plus waiting: %s over all threads.",

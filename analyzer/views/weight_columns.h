@@ -14,6 +14,6 @@ void weight_columns_set(struct table *table, const struct column *columns, size_
                         enum weight_stress stress);
 void weight_columns_fill(const struct table *table, struct row *row, struct function_weight weight,
                          struct weight whole);
-/* Says what the times are made of, if not of CPU time alone. */
+/* Says what the figures are made of, if not of CPU time alone. */
 void weight_columns_explain(struct table *table, const struct stack_weights *weights,
                             enum metric metric);

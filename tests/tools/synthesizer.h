@@ -15,7 +15,7 @@
  *
  * stream [KEY=VALUE]...    Begins a stream and finishes the one before; implied if left out.
  *                          command=./app host=testhost sampler=perf period=1ms rank=N segment=TIME
- *                          traits=states,estimated,kernel,timeless,flat,rolling,attached
+ *                          traits=states,estimated,kernel,timeless,flat,rolling,attached,no_cpu
  *                          offset=TIME (its zero, after the experiment's)
  * thread [PID/]TID [NAME]  Makes it the current thread, and names or renames it. PID defaults to
  *                          the current one. Before any such line the thread is 100/100.
@@ -24,6 +24,8 @@
  *                          first at 0. States are stored only with the trait `states`.
  * samples N STACK [cpu=N]  Runs for N periods.
  * count N STACK            One record that stands for N samples, as in an import.
+ * metric NAME VALUE STACK [unit=count] [samples=1]
+ *                          One record of another metric, by the thread's clock.
  * block TIME [STACK]       Is blocked.
  * preempt TIME [STACK]     Waits for a CPU.
  * absent TIME              Is not watched.
@@ -50,7 +52,8 @@
  *                          Ends the stream; implied, at the latest time that any thread reached.
  *
  * A STACK is frames from the root, between semicolons. It may begin with `[truncated]`, or be just
- * `[kernel]` or `[unsampled]`: CPU time with no samples.
+ * `[kernel]` or `[unsampled]`: CPU time with no samples. A `~` before it makes the record an
+ * estimate.
  *
  *     parse                  a named frame in an object named after the command
  *     libc.so.6!memcpy       ... in that object; `[kernel]!schedule` is in the kernel

@@ -11,6 +11,7 @@ struct record {
     uint32_t owner; /* the thread, or an event's timer */
     uint8_t kind;
     uint8_t state;
+    uint16_t metric; /* of a sample */
 };
 
 struct copier {
@@ -62,6 +63,18 @@ static void list_thread(struct copier *copier, uint32_t thread)
     list_absence(copier, thread);
 }
 
+static void list_metric_samples(struct copier *copier, uint32_t stream, enum metric metric)
+{
+    const struct selection *selection = selection_of_metric(copier->source->selection, metric);
+    const struct profile_samples *samples = selection_samples(selection);
+    for (size_t i = 0; i < samples->count; i++)
+        if (selection_keeps(selection, i) &&
+            copier->profile->threads.items[samples->thread[i]].stream == stream)
+            list(copier, samples->thread[i],
+                 (struct record){samples->time_ns[i], i, samples->thread[i], RECORD_SAMPLE,
+                                 .metric = (uint16_t)metric});
+}
+
 static void list_records(struct copier *copier, uint32_t stream)
 {
     const struct profile *profile = copier->profile;
@@ -70,6 +83,8 @@ static void list_records(struct copier *copier, uint32_t stream)
         if (profile->threads.items[thread].stream == stream)
             list_thread(copier, thread);
     }
+    for (enum metric metric = METRIC_BUILTIN_COUNT; metric < profile->metrics.count; metric++)
+        list_metric_samples(copier, stream, metric);
     for (uint32_t timer = 0; timer < profile->timers.count; timer++) {
         for (size_t i = 0; i < profile->timers.items[timer].events.count; i++) {
             const struct profile_event *event = &profile->timers.items[timer].events.items[i];
@@ -106,10 +121,12 @@ static struct frame_record frame_of(struct copier *copier, uint32_t id)
 
 static struct stack_record stack_of(struct copier *copier, uint32_t id)
 {
+    bool estimated = copier->profile->stack_marks.items[id] & MARK_ESTIMATED;
     copier->frames.count = 0;
     for (; id >= ROOT_COUNT; id = copier->profile->stacks.items[id].parent)
         array_push(&copier->frames, frame_of(copier, copier->profile->stacks.items[id].location));
-    return (struct stack_record){copier->frames.items, (uint32_t)copier->frames.count, id};
+    return (struct stack_record){copier->frames.items, (uint32_t)copier->frames.count, id,
+                                 estimated};
 }
 
 static struct thread_id named_thread(struct copier *copier, uint32_t id)
@@ -121,7 +138,7 @@ static struct thread_id named_thread(struct copier *copier, uint32_t id)
 
 static void write_sample(struct copier *copier, const struct record *record)
 {
-    const struct profile_samples *samples = &copier->profile->samples;
+    const struct profile_samples *samples = profile_samples_of(copier->profile, record->metric);
     struct weight weight = copier->profile->weights.items[samples->weight[record->index]];
     stream_writer_sample(copier->writer,
                          &(struct sample_record){
@@ -130,6 +147,8 @@ static void write_sample(struct copier *copier, const struct record *record)
                              .cpu = samples->cpu[record->index],
                              .samples = weight.count,
                              .cpu_ns = weight.value,
+                             .value = weight.value,
+                             .metric = record->metric,
                              .stack = stack_of(copier, samples->stack[record->index]),
                              .interrupted = record->time_ns % (1 << COARSE_SHIFT) ==
                                             0, /* so rounding changes nothing */
@@ -147,7 +166,8 @@ static void write_state(struct copier *copier, const struct record *record)
     }
 }
 
-/* Timers were given to the writer in the profile's order, so their ids are the same. */
+/* Timers, like metrics, were given to the writer in the profile's order, so their ids are the same.
+ */
 static void write_event(struct copier *copier, const struct record *record)
 {
     const struct profile_timer *timer = &copier->profile->timers.items[record->owner];
@@ -185,6 +205,8 @@ void snapshot_stream_write(const struct snapshot_source *source, uint32_t stream
     struct copier copier = {source, profile, writer};
     copier.last_ns = memory_zeroed(profile->threads.count, sizeof *copier.last_ns);
     copier.object_ids = memory_zeroed(profile->objects.count, sizeof *copier.object_ids);
+    for (enum metric metric = METRIC_BUILTIN_COUNT; metric < profile->metrics.count; metric++)
+        stream_writer_metric(writer, &profile->metrics.items[metric].record);
     array_each (timer, &profile->timers)
         stream_writer_timer(writer, &timer->record);
     for (size_t i = 0; !stream && i < profile->calls.count; i++) {

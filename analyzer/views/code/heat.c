@@ -159,6 +159,7 @@ struct heat heat_of_function(const struct selection *selection, enum metric metr
     struct stack_weights weights = stack_weights_of(selection, metric);
     struct heat_tally tally = {
         .profile = selection->profile,
+        .heat.metric = metric,
         .below = fold_totals(&weights),
         .outer = memory_zeroed(weights.count, sizeof *tally.outer),
     };

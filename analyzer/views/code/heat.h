@@ -22,6 +22,7 @@ struct heat_site {
 struct heat {
     ARRAY(struct heat_site) sites; /* by key; also those that the filter leaves no time in */
     struct weight self, total;     /* of the function */
+    enum metric metric;
 };
 
 /* The site of one of the function's frames. */

@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "base/quantity.h"
+#include "analysis/metric_text.h"
 
 void listing_set_columns(struct table *table, const struct column *columns, size_t count)
 {
@@ -19,6 +19,10 @@ void listing_set_columns(struct table *table, const struct column *columns, size
     };
     table_set_columns(table, columns, count);
     memcpy(table->columns.items, shared, sizeof shared);
+    array_push(&table->columns,
+               (struct column){"self_value", NULL, COLUMN_COUNT, COLUMN_FOR_MACHINES});
+    array_push(&table->columns,
+               (struct column){"total_value", NULL, COLUMN_COUNT, COLUMN_FOR_MACHINES});
     table->fixed_order = true;
 }
 
@@ -49,6 +53,10 @@ void listing_finish(const struct heat *heat, const struct selection *selection, 
                     struct table *table)
 {
     const struct profile *profile = selection->profile;
+    array_each (row, &table->rows) {
+        row->cells[table->columns.count - 2] = row->cells[LISTING_SELF_NS];
+        row->cells[table->columns.count - 1] = row->cells[LISTING_TOTAL_NS];
+    }
     /* A few stray samples of its own should not draw the eye from the call that took the time. */
     bool mostly_calls = heat->self.value < heat->total.value / 10;
     struct row *hottest = highest_row(table, mostly_calls ? LISTING_TOTAL_NS : LISTING_SELF_NS);
@@ -60,9 +68,10 @@ void listing_finish(const struct heat *heat, const struct selection *selection, 
         table->headline =
             table_format(table, "%s in %s has no time in what the filter keeps.", name, object);
     else
-        table->headline = table_format(
-            table, "%s in %s: %s self, %s total. Percentages are of this total.", name, object,
-            quantity_duration(heat->self.value).text, quantity_duration(heat->total.value).text);
+        table->headline =
+            table_format(table, "%s in %s: %s self, %s total. Percentages are of this total.", name,
+                         object, metric_value_text(profile, heat->metric, heat->self.value).text,
+                         metric_value_text(profile, heat->metric, heat->total.value).text);
 }
 
 bool listing_frame_is(const struct symbol_frame *frame, const struct profile_function *function)

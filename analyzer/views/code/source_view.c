@@ -2,8 +2,8 @@
 #include <ctype.h>
 #include <string.h>
 
+#include "analysis/metric_text.h"
 #include "base/id_map.h"
-#include "base/quantity.h"
 #include "views/code/inlined_lines.h"
 #include "views/code/listing.h"
 #include "views/code/source_file.h"
@@ -227,7 +227,7 @@ static bool build(const struct selection *selection, const struct view_request *
     const struct heat_site *last = array_last(&listing.heat.sites);
     if (lined_count < listing.heat.sites.count && last->total.value)
         table_add_note(table, "%s is in code that the compiler gave no line; see the asm view.",
-                       quantity_duration(last->total.value).text);
+                       metric_value_text(listing.profile, request->metric, last->total.value).text);
     inlined_lines_add(selection, request->metric, listing.function, listing.heat.total.value,
                       &listing.files);
     listing_finish(&listing.heat, selection, listing.function, table);

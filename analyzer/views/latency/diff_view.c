@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "analysis/comparison.h"
+#include "analysis/metric_text.h"
 #include "analysis/statistics.h"
 #include "base/id_map.h"
 #include "base/quantity.h"
@@ -130,7 +131,14 @@ static void add_row(struct table *table, const struct difference *difference, in
     cells[TOTAL_ERROR_NS] = cell_integer(total->error_ns);
 }
 
-static void add_findings(struct buffer *out, const struct differences *differences)
+static struct quantity_text amount_text(const struct comparison *comparison, int64_t value)
+{
+    const struct stack_weights *weights = &comparison->sides[SIDE_NEW].weights;
+    return metric_value_text(weights->profile, weights->metric, value);
+}
+
+static void add_findings(struct buffer *out, const struct comparison *comparison,
+                         const struct differences *differences)
 {
     size_t count = 0;
     for (; count < MIN(differences->count, MOST_NAMED) && differences->items[count].significant;
@@ -138,7 +146,8 @@ static void add_findings(struct buffer *out, const struct differences *differenc
         const struct difference *difference = &differences->items[count];
         int64_t delta_ns = difference->self_change.delta_ns;
         buffer_format(out, "%s%s %s in ", count ? ", " : ": ",
-                      quantity_duration(llabs(delta_ns)).text, delta_ns > 0 ? "more" : "less");
+                      amount_text(comparison, llabs(delta_ns)).text,
+                      delta_ns > 0 ? "more" : "less");
         function_add_bare_name(out, difference->function->name);
     }
     buffer_add_text(out, count ? "." : "; no function changed by more than noise.");
@@ -149,13 +158,16 @@ static const char *write_headline(struct table *table, const struct comparison *
                                   const struct differences *differences)
 {
     struct buffer out = {0};
-    buffer_format(&out, "%s time %s %s", metric == METRIC_WALL ? "Wall" : "CPU",
+    buffer_format(&out, "%s %s %s",
+                  metric == METRIC_WALL
+                      ? "Wall time"
+                      : metric_title(comparison->sides[SIDE_NEW].weights.profile, metric),
                   comparison->per == PER_TOTAL ? "in" : "per", comparison_per_name(comparison));
-    buffer_format(&out, " went from %s to %s", quantity_duration(whole.base_ns).text,
-                  quantity_duration(whole.ns).text);
+    buffer_format(&out, " went from %s to %s", amount_text(comparison, whole.base_ns).text,
+                  amount_text(comparison, whole.ns).text);
     if (whole.base_ns)
         buffer_format(&out, " (%+.1f%%)", 100 * (double)whole.delta_ns / (double)whole.base_ns);
-    add_findings(&out, differences);
+    add_findings(&out, comparison, differences);
     const char *headline = table_keep_text(table, buffer_text(&out));
     buffer_free(&out);
     return headline;
@@ -175,7 +187,8 @@ static const char *describe_side(struct table *table, const struct comparison *c
             table_format(table, " in %s", quantity_duration(statistics_round(divisor * 1e9)).text);
     return table_format(table, "%s%s%s (%s samples%s)", selection->profile->path,
                         *selection->filter ? ", " : "", selection->filter,
-                        quantity_count((int64_t)selection->cpu.count).text, extent);
+                        quantity_count((int64_t)comparison->sides[side].weights.sum.count).text,
+                        extent);
 }
 
 static void add_facts(struct table *table, const struct comparison *comparison, struct change whole)
@@ -189,7 +202,7 @@ static void add_facts(struct table *table, const struct comparison *comparison, 
         {{"per", NULL, COLUMN_TEXT}, cell_text(comparison_per_name(comparison))},
         {{"base_divisor", NULL, COLUMN_NUMBER}, cell_real(base->divisor)},
         {{"divisor", NULL, COLUMN_NUMBER}, cell_real(comparison->sides[SIDE_NEW].divisor)},
-        {{"base_samples", NULL, COLUMN_COUNT}, cell_count(base->selection->cpu.count)},
+        {{"base_samples", NULL, COLUMN_COUNT}, cell_count(base->weights.sum.count)},
         {{"base_ns", NULL, COLUMN_DURATION}, cell_integer(whole.base_ns)},
         {{"ns", NULL, COLUMN_DURATION}, cell_integer(whole.ns)},
         {{"delta_ns", NULL, COLUMN_CHANGE}, cell_integer(whole.delta_ns)},
@@ -202,10 +215,11 @@ static void add_notes(struct table *table, const struct comparison *comparison)
 {
     const struct selection *base = comparison->base, *new = comparison->sides[SIDE_NEW].selection;
     table_add_note(table, "The errors cover sampling, not variation between runs.");
-    if (!base->cpu.count || !new->cpu.count)
+    bool base_has_samples = comparison->sides[SIDE_BASE].weights.sum.count;
+    if (!base_has_samples || !comparison->sides[SIDE_NEW].weights.sum.count)
         table_add_note(table,
                        "not enough data: %s holds no samples. Widen it, or record for longer.",
-                       base->cpu.count ? "the filter" : "the base");
+                       base_has_samples ? "the filter" : "the base");
     double seconds[] = {comparison_seconds(base), comparison_seconds(new)};
     if (comparison->per == PER_TOTAL &&
         base->profile == new->profile &&fmax(seconds[0], seconds[1]) >

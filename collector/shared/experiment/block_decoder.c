@@ -153,6 +153,12 @@ static void decode_lanes(struct decoder *decoder)
         lane.cpu_ns = (int64_t)take_below(cursor, QUANTITY_MAX_NS + 1);
         array_push(&records->lanes, lane);
     }
+    for (struct cursor *cursor = &decoder->sections[SECTION_ESTIMATED_LANES];
+         cursor_left(cursor);) {
+        uint32_t lane = take_id(cursor, records->lanes.count);
+        if (!cursor->failed)
+            records->lanes.items[lane].estimated = true;
+    }
     for (struct cursor *cursor = &decoder->sections[SECTION_THREAD_NAMES]; cursor_left(cursor);) {
         uint32_t lane = take_id(cursor, records->lanes.count);
         array_push(&records->thread_names, (struct block_thread_name){lane, take_text(cursor)});
@@ -187,6 +193,34 @@ static bool decode_samples(struct decoder *decoder)
     }
     records->samples.count = count;
     return !times.failed && !stacks.failed && samples == decoder->header->samples;
+}
+
+static void decode_metrics(struct decoder *decoder)
+{
+    struct block_records *records = decoder->records;
+    struct cursor *sections = decoder->sections;
+    records->metrics.count = records->metric_samples.count = 0;
+    while (cursor_left(&sections[SECTION_METRICS])) {
+        struct metric_record metric = {.name = take_text(&sections[SECTION_METRICS])};
+        metric.unit = take_text(&sections[SECTION_METRICS]);
+        array_push(&records->metrics, metric);
+        if (records->metrics.count > RECORD_MAX_METRICS)
+            cursor_fail(&sections[SECTION_METRICS]);
+    }
+    struct block_metric_sample next = {0};
+    while (cursor_left(&sections[SECTION_METRIC_SAMPLE_METRICS])) {
+        struct cursor *weights = &sections[SECTION_METRIC_SAMPLE_WEIGHTS];
+        next.metric = take_id(&sections[SECTION_METRIC_SAMPLE_METRICS], records->metrics.count);
+        next.sample.lane = take_id(&sections[SECTION_METRIC_SAMPLE_LANES], records->lanes.count);
+        next.sample.time_ns =
+            take_time(decoder, &sections[SECTION_METRIC_SAMPLE_TIMES], next.sample.time_ns, 0);
+        next.sample.stack = take_id(&sections[SECTION_METRIC_SAMPLE_STACKS], stack_limit(records));
+        next.count = take_below(weights, BLOCK_MAX_COUNT + 1);
+        next.value = (int64_t)take_below(weights, QUANTITY_MAX_NS + 1);
+        if (next.sample.stack == ROOT_WHOLE || weights->failed)
+            cursor_fail(&sections[SECTION_METRIC_SAMPLE_METRICS]);
+        array_push(&records->metric_samples, next);
+    }
 }
 
 static void decode_states(struct decoder *decoder)
@@ -276,6 +310,7 @@ bool block_decode(const struct block_header *header, const void *payload, size_t
     decode_locations(&decoder);
     decode_branches(&decoder);
     decode_lanes(&decoder);
+    decode_metrics(&decoder);
     decode_states(&decoder);
     decode_events(&decoder);
     decode_remarks(&decoder);
@@ -295,6 +330,8 @@ void block_records_free(struct block_records *records)
     array_free(&records->lanes);
     array_free(&records->thread_names);
     array_free(&records->samples);
+    array_free(&records->metrics);
+    array_free(&records->metric_samples);
     array_free(&records->states);
     array_free(&records->waits);
     array_free(&records->events);

@@ -25,6 +25,7 @@ struct block_lane {
     uint64_t samples;
     int64_t cpu_ns;
     unsigned time_shift;
+    bool estimated;
     int64_t last_sample_ns;
 };
 
@@ -38,6 +39,14 @@ struct block_sample {
     int64_t time_ns;
     uint32_t lane;
     uint32_t stack;
+};
+
+/* A sample of anything but CPU time. */
+struct block_metric_sample {
+    struct block_sample sample;
+    uint32_t metric; /* in the block's `metrics` */
+    uint64_t count;
+    int64_t value;
 };
 
 struct block_state {
@@ -63,6 +72,8 @@ struct block_records {
     ARRAY(struct block_lane) lanes;
     ARRAY(struct block_thread_name) thread_names;
     ARRAY(struct block_sample) samples;
+    ARRAY(struct metric_record) metrics;
+    ARRAY(struct block_metric_sample) metric_samples;
     ARRAY(struct block_state) states;
     ARRAY(struct block_sample) waits;
     ARRAY(struct event_record) events;

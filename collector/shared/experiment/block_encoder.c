@@ -34,7 +34,7 @@ struct lane {
     uint16_t cpu;
     uint64_t samples;
     int64_t cpu_ns;
-    bool coarse;
+    bool coarse, estimated;
     int64_t last_sample_ns;
 };
 
@@ -58,7 +58,7 @@ struct block_encoder {
     struct hash_index lane_index;
     ARRAY(uint32_t) branch_tips;
     size_t next_tip;
-    int64_t last_state_ns, last_wait_ns, last_event_ns;
+    int64_t last_state_ns, last_wait_ns, last_event_ns, last_metric_sample_ns;
     uint64_t last_address;
 };
 
@@ -297,7 +297,8 @@ static uint32_t lane_of(struct block_encoder *encoder, struct lane wanted)
         const struct lane *lane = &encoder->lanes.items[id];
         if (lane->thread.tid == wanted.thread.tid && lane->thread.pid == wanted.thread.pid &&
             lane->cpu == wanted.cpu && lane->samples == wanted.samples &&
-            lane->cpu_ns == wanted.cpu_ns && lane->coarse == wanted.coarse)
+            lane->cpu_ns == wanted.cpu_ns && lane->coarse == wanted.coarse &&
+            lane->estimated == wanted.estimated)
             return id;
     }
     id = (uint32_t)encoder->lanes.count;
@@ -308,6 +309,8 @@ static uint32_t lane_of(struct block_encoder *encoder, struct lane wanted)
     put(encoder, SECTION_LANES, (uint16_t)(wanted.cpu + 1));
     put(encoder, SECTION_LANES, wanted.samples << 1 | wanted.coarse);
     put(encoder, SECTION_LANES, (uint64_t)wanted.cpu_ns);
+    if (wanted.estimated)
+        put(encoder, SECTION_ESTIMATED_LANES, id);
     return id;
 }
 
@@ -329,12 +332,36 @@ void block_encoder_stream_header(struct block_encoder *encoder, const struct str
     put_text(encoder, SECTION_STREAM_HEADER, header->command);
 }
 
+void block_encoder_metric(struct block_encoder *encoder, const struct metric_record *metric)
+{
+    put_text(encoder, SECTION_METRICS, metric->name);
+    put_text(encoder, SECTION_METRICS, metric->unit);
+}
+
+/* Periods adapt, so the weight is the sample's own and not its lane's. */
+static void put_metric_sample(struct block_encoder *encoder, const struct sample_record *sample,
+                              uint32_t stack)
+{
+    struct lane lane = {sample->thread, sample->cpu, .estimated = sample->stack.estimated};
+    put(encoder, SECTION_METRIC_SAMPLE_METRICS, sample->metric - METRIC_BUILTIN_COUNT);
+    put(encoder, SECTION_METRIC_SAMPLE_LANES, lane_of(encoder, lane));
+    put_time(encoder, SECTION_METRIC_SAMPLE_TIMES, sample->time_ns,
+             &encoder->last_metric_sample_ns);
+    put(encoder, SECTION_METRIC_SAMPLE_STACKS, stack);
+    put(encoder, SECTION_METRIC_SAMPLE_WEIGHTS, sample->samples);
+    put(encoder, SECTION_METRIC_SAMPLE_WEIGHTS, (uint64_t)sample->value);
+}
+
 void block_encoder_sample(struct block_encoder *encoder, const struct sample_record *sample,
                           uint32_t stack)
 {
+    if (sample->metric != METRIC_CPU) {
+        put_metric_sample(encoder, sample, stack);
+        return;
+    }
     bool coarse = sample->interrupted && sample->time_ns % (1 << COARSE_SHIFT) == 0;
     uint32_t id = lane_of(encoder, (struct lane){sample->thread, sample->cpu, sample->samples,
-                                                 sample->cpu_ns, coarse});
+                                                 sample->cpu_ns, coarse, sample->stack.estimated});
     struct lane *lane = &encoder->lanes.items[id];
     put(encoder, SECTION_SAMPLE_LANES, id);
     /* A busy thread's samples are one period apart, which leaves only the jitter to store. */
@@ -359,9 +386,10 @@ void block_encoder_state(struct block_encoder *encoder, int64_t time_ns, struct 
 }
 
 void block_encoder_wait(struct block_encoder *encoder, int64_t time_ns, struct thread_id thread,
-                        uint32_t stack)
+                        uint32_t stack, bool estimated)
 {
-    put(encoder, SECTION_WAITS, thread_lane(encoder, thread));
+    put(encoder, SECTION_WAITS,
+        lane_of(encoder, (struct lane){thread, RECORD_NO_CPU, .estimated = estimated}));
     put_time(encoder, SECTION_WAITS, time_ns, &encoder->last_wait_ns);
     put(encoder, SECTION_WAITS, stack);
 }
@@ -428,17 +456,19 @@ static void begin_block(struct block_encoder *encoder)
     hash_index_clear(&encoder->lane_index);
     encoder->branch_tips.count = encoder->next_tip = 0;
     encoder->last_state_ns = encoder->last_wait_ns = encoder->last_event_ns = 0;
+    encoder->last_metric_sample_ns = 0;
     encoder->last_address = 0;
 }
 
 static void add_sections(const struct block_encoder *encoder, bool small, struct buffer *payload)
 {
     static const bool holds_small_numbers[SECTION_COUNT] = {
-        [SECTION_LOCATION_OBJECTS] = true, [SECTION_BRANCH_STEPS] = true,
-        [SECTION_SAMPLE_LANES] = true,     [SECTION_SAMPLE_TIMES] = true,
-        [SECTION_SAMPLE_STACKS] = true,    [SECTION_STATE_LANES] = true,
-        [SECTION_EVENT_TIMERS] = true,     [SECTION_EVENT_LANES] = true,
-        [SECTION_EVENT_FLAGS] = true,
+        [SECTION_LOCATION_OBJECTS] = true,    [SECTION_BRANCH_STEPS] = true,
+        [SECTION_SAMPLE_LANES] = true,        [SECTION_SAMPLE_TIMES] = true,
+        [SECTION_SAMPLE_STACKS] = true,       [SECTION_STATE_LANES] = true,
+        [SECTION_EVENT_TIMERS] = true,        [SECTION_EVENT_LANES] = true,
+        [SECTION_EVENT_FLAGS] = true,         [SECTION_METRIC_SAMPLE_METRICS] = true,
+        [SECTION_METRIC_SAMPLE_LANES] = true,
     };
     for (size_t tag = 0; tag < SECTION_COUNT; tag++) {
         const struct buffer *section = &encoder->sections[tag];

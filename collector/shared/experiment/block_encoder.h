@@ -16,14 +16,16 @@ uint32_t block_encoder_stack(struct block_encoder *encoder, const struct stack_r
                              const uint32_t *object_ids);
 
 void block_encoder_stream_header(struct block_encoder *encoder, const struct stream_header *header);
-/* The sample's own `stack` is not looked at. */
+/* A block that has samples of a metric must list that metric and all before it, in order. */
+void block_encoder_metric(struct block_encoder *encoder, const struct metric_record *metric);
+/* The frames of the sample's own `stack` are not looked at. */
 void block_encoder_sample(struct block_encoder *encoder, const struct sample_record *sample,
                           uint32_t stack);
 /* `state` may include STATE_CARRIED_OVER. */
 void block_encoder_state(struct block_encoder *encoder, int64_t time_ns, struct thread_id thread,
                          unsigned state);
 void block_encoder_wait(struct block_encoder *encoder, int64_t time_ns, struct thread_id thread,
-                        uint32_t stack);
+                        uint32_t stack, bool estimated);
 void block_encoder_thread_name(struct block_encoder *encoder, struct thread_id thread,
                                const char *name);
 void block_encoder_event(struct block_encoder *encoder, const struct event_record *event);

@@ -13,6 +13,7 @@ enum {
     RECORD_MAX_TEXT = 65535, /* bytes in a string; a longer one is cut */
     RECORD_NO_CPU = 0xffff,
     RECORD_NO_RANK = -1,
+    RECORD_MAX_METRICS = 1024, /* in an experiment, beside the built-in ones */
 };
 
 /* Ties a host's monotonic clock to the wall clock at time zero. */
@@ -30,6 +31,7 @@ enum stream_trait {
     STREAM_KERNEL = 1 << 4,           /* time in the kernel is sampled */
     STREAM_ROLLING = 1 << 5,          /* old segments are dropped on purpose (--keep) */
     STREAM_ATTACHED = 1 << 6,
+    STREAM_NO_CPU_TIME = 1 << 7, /* it has only other metrics, and the first is the default */
 };
 
 struct stream_header {
@@ -77,11 +79,23 @@ struct stack_record {
     const struct frame_record *frames; /* innermost first */
     uint32_t depth;
     enum stack_root root;
+    /* The sample or wait was not seen here: its place was inferred, or its weight was scaled up
+     * from a subset. Views mark the rows that rest on it. */
+    bool estimated;
 };
 
 struct thread_id {
     int32_t pid;
     int32_t tid;
+};
+
+/* What a sample weighs. Every table of metrics begins with these two, and goes on with rows of
+ * its own. Wall time has no samples: it is CPU time plus the threads' waits. */
+enum metric { METRIC_CPU, METRIC_WALL, METRIC_BUILTIN_COUNT };
+
+struct metric_record {
+    const char *name; /* `page-faults`, `inuse_space` */
+    const char *unit; /* `nanoseconds`, `bytes`, `count`, or another word for what is counted */
 };
 
 /* Usually one sample that stands for one period. CPU time that no sample explains is a record
@@ -96,6 +110,8 @@ struct sample_record {
     /* The time was read in an interrupt that held the thread up for longer than half a microsecond
      * afterwards. It may then be rounded up by that much, which stores fewer bits of noise. */
     bool interrupted;
+    enum metric metric; /* METRIC_CPU, or from stream_writer_metric */
+    int64_t value;      /* what a sample of another metric has in place of `cpu_ns` */
 };
 
 /* A thread is in a state from one change to the next. */

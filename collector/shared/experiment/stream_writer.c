@@ -1,5 +1,6 @@
 #include "experiment/stream_writer.h"
 
+#include <assert.h>
 #include <errno.h>
 #include <string.h>
 
@@ -28,7 +29,7 @@ struct thread {
     char *name;
     enum thread_state state;
     int64_t since_ns;
-    bool wait_is_placed;
+    bool wait_is_placed, wait_is_estimated;
     enum stack_root wait_root;
     ARRAY(struct frame_record) wait_frames;
 };
@@ -46,6 +47,7 @@ struct stream_writer {
 
     struct catalog catalog;
     struct string_pool notes;
+    ARRAY(struct metric_record) metrics;
     ARRAY(struct thread) threads;
     struct id_map thread_places;
 
@@ -55,6 +57,7 @@ struct stream_writer {
     struct block_header block;
     int64_t written_until_ns;
     bool counters_changed;
+    bool needs_metrics; /* the block has a new one, or samples of some */
     struct block_encoder *encoder;
     struct block_codec codec;
     struct buffer payload, packed;
@@ -95,6 +98,7 @@ void stream_writer_destroy(struct stream_writer *writer)
         return;
     catalog_free(&writer->catalog);
     string_pool_free(&writer->notes);
+    array_free(&writer->metrics);
     array_each (thread, &writer->threads)
         thread_free(thread);
     array_free(&writer->threads);
@@ -125,6 +129,20 @@ uint32_t stream_writer_timer(struct stream_writer *writer, const struct timer_re
     return id;
 }
 
+enum metric stream_writer_metric(struct stream_writer *writer, const struct metric_record *metric)
+{
+    struct metric_record kept = {catalog_text(&writer->catalog, metric->name),
+                                 catalog_text(&writer->catalog, metric->unit)};
+    size_t place = 0;
+    while (place < writer->metrics.count && writer->metrics.items[place].name != kept.name)
+        place++;
+    assert(place < RECORD_MAX_METRICS);
+    if (place == writer->metrics.count)
+        array_push(&writer->metrics, kept);
+    writer->needs_metrics = true;
+    return (enum metric)(METRIC_BUILTIN_COUNT + place);
+}
+
 static bool pack_block(struct stream_writer *writer, uint16_t flags)
 {
     struct block_header *block = &writer->block;
@@ -134,6 +152,9 @@ static bool pack_block(struct stream_writer *writer, uint16_t flags)
         block->flags |= BLOCK_HAS_STREAM_HEADER;
         block_encoder_stream_header(writer->encoder, &writer->header);
     }
+    if (writer->needs_metrics || block->number < 2)
+        array_each (metric, &writer->metrics)
+            block_encoder_metric(writer->encoder, metric);
     block_encoder_counters(writer->encoder, writer->totals.counters);
     size_t split = block_encoder_take(writer->encoder, &writer->payload);
     return !writer->failure.kind && !writer->written_totals.out_of_room &&
@@ -166,7 +187,7 @@ static void write_block(struct stream_writer *writer, uint16_t flags)
         writer->written_totals = writer->totals;
     }
 
-    writer->counters_changed = false;
+    writer->counters_changed = writer->needs_metrics = false;
     writer->segment_first_ns = MIN(writer->segment_first_ns, block->first_ns);
     writer->written_until_ns = block->first_ns = block->last_ns;
     block->samples_before += block->samples;
@@ -210,7 +231,8 @@ static void carry_over_thread(struct stream_writer *writer, const struct thread 
     if (thread->wait_is_placed) {
         struct stack_record stack = {thread->wait_frames.items, (uint32_t)thread->wait_frames.count,
                                      thread->wait_root};
-        block_encoder_wait(writer->encoder, now_ns, thread->id, intern_stack(writer, &stack));
+        block_encoder_wait(writer->encoder, now_ns, thread->id, intern_stack(writer, &stack),
+                           thread->wait_is_estimated);
     }
     write_block_if_full(writer);
 }
@@ -268,10 +290,16 @@ void stream_writer_sample(struct stream_writer *writer, const struct sample_reco
         sample.time_ns += -from_zero(writer, sample.time_ns) & ((1 << COARSE_SHIFT) - 1);
     sample.time_ns = begin_record(writer, sample.time_ns);
     sample.cpu_ns = MIN(MAX(sample.cpu_ns, 0), QUANTITY_MAX_NS);
+    sample.value = MIN(MAX(sample.value, 0), QUANTITY_MAX_NS);
     if (sample.stack.depth > RECORD_MAX_DEPTH ||
         (!sample.stack.depth && sample.stack.root == ROOT_WHOLE))
         sample.stack.root = ROOT_TRUNCATED;
     block_encoder_sample(writer->encoder, &sample, intern_stack(writer, &sample.stack));
+    if (sample.metric != METRIC_CPU) {
+        assert((size_t)sample.metric - METRIC_BUILTIN_COUNT < writer->metrics.count);
+        writer->needs_metrics = true;
+        return;
+    }
     writer->block.samples += sample.samples;
     writer->totals.samples += sample.samples;
     if (sample.stack.root == ROOT_TRUNCATED)
@@ -314,11 +342,12 @@ void stream_writer_wait_stack(struct stream_writer *writer, int64_t time_ns, str
                               const struct stack_record *stack)
 {
     time_ns = begin_record(writer, time_ns);
-    block_encoder_wait(writer->encoder, time_ns, id, intern_stack(writer, stack));
+    block_encoder_wait(writer->encoder, time_ns, id, intern_stack(writer, stack), stack->estimated);
     struct thread *thread = find_thread(writer, id);
     if (!thread || time_ns < thread->since_ns || thread->state < THREAD_PREEMPTED)
         return;
     thread->wait_is_placed = true;
+    thread->wait_is_estimated = stack->estimated;
     thread->wait_root = stack->root;
     array_resize(&thread->wait_frames, stack->depth);
     for (uint32_t i = 0; i < stack->depth; i++) {

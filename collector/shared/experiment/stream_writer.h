@@ -27,7 +27,7 @@ struct stream_sink {
 struct stream_sink stream_sink_on_descriptor(int *fd);
 
 struct stream_totals {
-    uint64_t samples;
+    uint64_t samples; /* of CPU time, as are the truncated ones */
     uint64_t truncated;
     uint64_t events;
     uint64_t counters[COUNTER_COUNT];
@@ -43,6 +43,8 @@ void stream_writer_destroy(struct stream_writer *writer);
 /* Equal records get equal ids, which hold for the writer's life. */
 uint32_t stream_writer_object(struct stream_writer *writer, const struct object_record *object);
 uint32_t stream_writer_timer(struct stream_writer *writer, const struct timer_record *timer);
+/* Likewise, by its name. There may be RECORD_MAX_METRICS. */
+enum metric stream_writer_metric(struct stream_writer *writer, const struct metric_record *metric);
 
 /* These only queue, and write a block when one is full. A failure to write is kept, and returned
  * by every later flush. */

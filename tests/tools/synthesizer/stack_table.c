@@ -123,6 +123,8 @@ static enum stack_root take_root(char **rest)
 static bool parse_stack(struct stack_table *table, char *rest, struct stack_record *stack,
                         struct error *error)
 {
+    stack->estimated = *rest == '~';
+    rest += stack->estimated;
     stack->root = take_root(&rest);
     for (const char *next = rest; next; next = strchr(next + (*next != '\0'), ';'))
         stack->depth++;

@@ -84,6 +84,24 @@ static bool apply_run(const struct step *step)
     return true;
 }
 
+static bool apply_metric(const struct step *step)
+{
+    struct metric_record metric = {step->words[0], line_setting(step->line, "unit", "count")};
+    int64_t value, samples = 1;
+    uint32_t stack;
+    if (!parse_count(step, 1, &value) || !parse_stack(step, 2, &stack) ||
+        !line_integer(step->line, "samples", 0, INT32_MAX, &samples, step->error))
+        return false;
+    struct sample_record sample = {.cpu = RECORD_NO_CPU,
+                                   .samples = (uint64_t)samples,
+                                   .value = value,
+                                   .metric = stream_writer_metric(step->stream->writer, &metric)};
+    synthetic_stream_queue(step->stream,
+                           (struct queued_record){QUEUED_SAMPLE, thread_of(step)->now_ns,
+                                                  .stack = stack, .sample = sample});
+    return true;
+}
+
 static bool apply_wait(const struct step *step)
 {
     int64_t duration_ns;
@@ -319,6 +337,7 @@ static const struct verb {
     {"run", 2, 2, apply_run, RUN_FOR_TIME},
     {"samples", 2, 2, apply_run, RUN_FOR_SAMPLES},
     {"count", 2, 2, apply_run, RUN_AS_ONE_RECORD},
+    {"metric", 3, 3, apply_metric},
     {"block", 1, 2, apply_wait, THREAD_BLOCKED},
     {"preempt", 1, 2, apply_wait, THREAD_PREEMPTED},
     {"absent", 1, 1, apply_wait, THREAD_ABSENT},
