@@ -9,6 +9,7 @@
 #include "base/clock.h"
 #include "base/quantity.h"
 #include "base/text.h"
+#include "base/worker.h"
 #include "hotspan-collect/repeat.h"
 
 #define RUN_LABEL "run"
@@ -314,7 +315,8 @@ static void conduct(struct recording_session *session)
     };
     struct error error = {0};
     if (session_begin(session, &listener, &error)) {
-        surroundings_hurry();
+        /* However busy the target keeps the CPUs. The command does not inherit this. */
+        worker_hurry(500 * NS_PER_US);
         if (session->request->command)
             release_command(session);
         end_recording(session, record(session, &error), &error);

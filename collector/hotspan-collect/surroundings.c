@@ -2,11 +2,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <sched.h>
-#include <sys/syscall.h>
 #include <unistd.h>
-
-#include "base/clock.h"
 
 /* Otherwise one of our files would take the number, and messages would be written into it. */
 static void fill_standard_descriptors(void)
@@ -58,38 +54,4 @@ bool surroundings_next_signal(const struct surroundings *surroundings,
                               struct signalfd_siginfo *signal)
 {
     return read(surroundings->signal_fd, signal, sizeof *signal) == sizeof *signal;
-}
-
-/* The first version of sched_setattr(2)'s argument, which glibc long left undeclared. */
-struct scheduling {
-    uint32_t size;
-    uint32_t policy;
-    uint64_t flags;
-    int32_t nice;
-    uint32_t priority;
-    uint64_t runtime_ns;
-    uint64_t deadline_ns;
-    uint64_t period_ns;
-};
-
-enum { RESET_ON_FORK = 1, FAVOURED_NICE = -10 };
-
-/* Since Linux 6.12 any thread may ask for a short time slice, and then runs before those with
- * longer ones. It gets no more CPU time by that. */
-void surroundings_hurry(void)
-{
-    int nice = getpriority(PRIO_PROCESS, 0);
-    if (sched_getscheduler(0) != SCHED_OTHER || nice < 0)
-        return;
-    struct scheduling scheduling = {
-        .size = sizeof scheduling,
-        .policy = SCHED_OTHER,
-        .flags = RESET_ON_FORK,
-        .nice = nice ? nice : FAVOURED_NICE,
-        .runtime_ns = 500 * NS_PER_US,
-    };
-    if (syscall(SYS_sched_setattr, 0, &scheduling, 0) == 0)
-        return;
-    scheduling.nice = nice;
-    syscall(SYS_sched_setattr, 0, &scheduling, 0);
 }

@@ -23,6 +23,3 @@ void surroundings_restore(const struct surroundings *surroundings);
 /* False when there is none left. */
 bool surroundings_next_signal(const struct surroundings *surroundings,
                               struct signalfd_siginfo *signal);
-
-/* Asks to be run promptly on waking, however busy the target keeps the CPUs. Children are not. */
-void surroundings_hurry(void);

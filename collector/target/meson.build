@@ -12,6 +12,7 @@ target_sources = files(
   'refusal.c',
   'syscall_text.c',
   'target.c',
+  'thread_memory.c',
   'vdso.c',
   'x86_64_registers.c',
 )

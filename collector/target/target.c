@@ -11,7 +11,7 @@
 #include "target/catalogue.h"
 #include "target/syscall_text.h"
 
-enum { FIRST_STACK_BYTES = 4096, REREAD_COST_FACTOR = 20, MAX_KERNEL_DEPTH = 256 };
+enum { REREAD_COST_FACTOR = 20, MAX_KERNEL_DEPTH = 256 };
 
 #define REREAD_SAVINGS_NS (100 * NS_PER_MS)
 
@@ -25,7 +25,7 @@ struct target {
 
     struct process *walked;
     int32_t walked_id;
-    struct buffer stack_bytes;
+    struct thread_memory live_memory;
     struct unwind_frame frames[RECORD_MAX_DEPTH];
     struct frame_record records[RECORD_MAX_DEPTH];
 };
@@ -48,7 +48,7 @@ void target_destroy(struct target *target)
     id_map_free(&target->positions);
     catalogue_free(&target->catalogue);
     unwinder_destroy(target->unwinder);
-    buffer_free(&target->stack_bytes);
+    thread_memory_free(&target->live_memory);
     free(target);
 }
 
@@ -197,6 +197,11 @@ static uint32_t add_kernel_frames(struct target *target, const struct target_cap
     return depth;
 }
 
+static bool read_memory(void *memory, uint64_t address, void *out, size_t length)
+{
+    return thread_memory_read(memory, address, out, length);
+}
+
 struct stack_record target_unwind(struct target *target, int32_t pid,
                                   const struct target_capture *capture)
 {
@@ -206,7 +211,8 @@ struct stack_record target_unwind(struct target *target, int32_t pid,
     target->walked_id = pid;
     uint32_t kernel_depth = add_kernel_frames(target, capture);
     struct stack_copy stack = {capture->registers.values[REGISTER_SP], capture->stack,
-                               capture->stack_bytes};
+                               capture->stack_bytes, capture->memory ? read_memory : NULL,
+                               capture->memory};
     struct unwind_result result =
         walk(target, &capture->registers, &stack, RECORD_MAX_DEPTH - kernel_depth);
     /* In the middle of exec or exit a thread has no user stack, so the kernel's is all there is. */
@@ -215,20 +221,6 @@ struct stack_record target_unwind(struct target *target, int32_t pid,
     struct stack_record record = make_record(target, kernel_depth, result);
     target->walked = NULL;
     return record;
-}
-
-static void read_more_stack(struct stack_copy *stack, uint64_t wanted)
-{
-    struct target *target = stack->context;
-    if (wanted > TARGET_MAX_STACK_BYTES)
-        return;
-    size_t length = MIN(MAX(2 * wanted, FIRST_STACK_BYTES), TARGET_MAX_STACK_BYTES);
-    array_reserve(&target->stack_bytes, length);
-    stack->bytes = (const uint8_t *)target->stack_bytes.items;
-    stack->length +=
-        proc_read_memory(target->walked_id, stack->address + stack->length,
-                         target->stack_bytes.items + stack->length, length - stack->length);
-    stack->exhausted = stack->length < length;
 }
 
 /* Forgets the mappings that a walk went through and the process no longer has. */
@@ -272,7 +264,8 @@ static struct unwind_result walk_in_place(struct target *target, struct register
         registers.narrow = true;
         registers.known &= REGISTER_BIT(REGISTER_SP) | REGISTER_BIT(REGISTER_IP);
     }
-    struct stack_copy stack = {registers.values[REGISTER_SP], .extend = read_more_stack, target};
+    struct stack_copy stack = {registers.values[REGISTER_SP], .read_beyond = read_memory,
+                               &target->live_memory};
     return walk(target, &registers, &stack, RECORD_MAX_DEPTH);
 }
 
@@ -283,6 +276,7 @@ static struct stack_record unwind_in_place(struct target *target, struct thread_
     struct process *process = find_process(target, thread.pid);
     target->walked = process ? process : &stranger;
     target->walked_id = thread.tid;
+    thread_memory_reset(&target->live_memory, thread.tid);
     struct unwind_result result = walk_in_place(target, *registers, width_known);
     if (process && target->watches_mappings) {
         bool stale = forget_stale_mappings(target, result);

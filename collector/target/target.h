@@ -7,9 +7,8 @@
 #include <stddef.h>
 
 #include "experiment/stream_writer.h"
+#include "target/thread_memory.h"
 #include "unwind/registers.h"
-
-enum { TARGET_MAX_STACK_BYTES = 8 << 20 };
 
 /* Objects and notes go to `writer`, which must outlive the target. */
 struct target *target_create(struct stream_writer *writer);
@@ -57,6 +56,8 @@ struct target_capture {
     struct registers registers;   /* in user space; none known if the sample has none */
     const void *stack;            /* a copy of memory from the stack pointer up */
     size_t stack_bytes;           /* how much of it is valid: perf_event's `dyn_size` */
+    bool stack_is_cut;            /* it fills all the room that it had */
+    struct thread_memory *memory; /* more of the same instant, or NULL */
     const uint64_t *kernel_chain; /* innermost first; PERF_CONTEXT_* markers are understood */
     size_t kernel_depth;
 };
@@ -65,8 +66,7 @@ struct target_capture {
 struct stack_record target_unwind(struct target *target, int32_t pid,
                                   const struct target_capture *capture);
 
-/* The same for a thread that stands still, whose stack is read in place: as much as is needed, up
- * to TARGET_MAX_STACK_BYTES. */
+/* The same for a thread that stands still, whose stack is read in place. */
 struct stack_record target_unwind_stopped(struct target *target, struct thread_id thread,
                                           const struct registers *registers);
 

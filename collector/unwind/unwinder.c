@@ -336,9 +336,8 @@ struct unwind_result unwinder_walk(struct unwinder *unwinder, struct unwind_spac
         enum unwind_end end = take_step(&walk, &step);
         if (end != STEPPED)
             return (struct unwind_result){depth, end};
-        if (step.flags & STEP_INTERRUPTED && stack->extend) {
-            /* The handler may have had a stack of its own. */
-            stack_copy_restart(stack, walk.registers.values[REGISTER_SP]);
+        if (step.flags & STEP_INTERRUPTED) {
+            stack_copy_move_to(stack, walk.registers.values[REGISTER_SP]);
             prefetched = 0;
         }
         walk.is_caller = !(step.flags & STEP_INTERRUPTED);

@@ -112,6 +112,20 @@ def test_recursion_beyond_the_window_keeps_its_innermost_frames_and_is_marked(bo
         assert re.fullmatch(rf"\[truncated\](;recurse){{100,4095}}{SPIN}", chain)
 
 
+@pytest.mark.parametrize("frame, options", [
+    ("untouched", []), ("large", []), ("huge", []), ("signal", []), ("large", ["--no-waits"])])
+def test_stacks_beyond_the_kernels_copy_are_completed_from_the_same_moment(box, frame, options):
+    program = box.compile("stacks/large_frames.c")
+    box.run("hotspan", "record", "-o", "run.er", *options, "--", program, frame, 0.6)
+    found = {chain: count for chain, count in chains(box, "run.er").items() if ";leaf_" in chain}
+    whole = {chain: count for chain, count in found.items() if not chain.startswith("[truncated]")}
+    for chain in whole:
+        assert re.fullmatch(rf"{THREAD};take_turns;from_(?P<side>\w+);through_{frame};"
+                            "(.*;)?leaf_(?P=side)", chain)
+    # The first few come before the need is known, and a busy machine spoils some readings.
+    assert sum(whole.values()) >= 0.7 * sum(found.values()) > 100
+
+
 @pytest.mark.parametrize("level", ["-O0", "-O2"])
 def test_blocked_threads_have_their_callers_with_or_without_frame_pointers(box, level):
     program = box.compile("stacks/sleepers.c", level)

@@ -1,5 +1,6 @@
 sampler_sources += files(
   'ledger.c',
+  'page_plans.c',
   'perf_attach.c',
   'perf_events.c',
   'perf_merge.c',
@@ -9,6 +10,7 @@ sampler_sources += files(
   'perf_tasks.c',
   'perf_waits.c',
   'perf_watches.c',
+  'pinned_readers.c',
   'ring_layout.c',
   'swap_guards.c',
 )

@@ -49,6 +49,7 @@ bool perf_record_sample(const struct perf_record *record, const struct perf_feat
         capture->stack = cursor_bytes(&body, window_bytes);
         uint64_t filled_bytes = cursor_u64(&body);
         capture->stack_bytes = filled_bytes < window_bytes ? filled_bytes : window_bytes;
+        capture->stack_is_cut = filled_bytes >= window_bytes;
     }
     return !body.failed;
 }

@@ -1,10 +1,12 @@
 /* The perf_event sampler: turns the merged records into samples, states and losses. */
 #include <errno.h>
+#include <unistd.h>
 
 #include "base/quantity.h"
 #include "proc/proc.h"
 #include "sampler/perf/perf_merge.h"
 #include "sampler/perf/perf_waits.h"
+#include "sampler/perf/pinned_readers.h"
 
 #define SETTLE_INTERVAL_NS (40 * NS_PER_MS)
 /* A record is timed before it is written, so the newest moments are not yet fully known. */
@@ -22,6 +24,7 @@ struct perf_sampler {
     struct perf_tasks tasks;
     struct perf_merge merge;
     struct perf_waits waits;
+    struct pinned_readers *readers;     /* NULL in a program that records itself */
     struct kernel_names *kernel_names;  /* until there is a target to give them to */
     ARRAY(struct pause_change) changes; /* still ahead of the ledger, in time order */
     size_t changes_made;
@@ -55,8 +58,24 @@ static void doubt_until(struct perf_sampler *perf, int64_t time_ns)
     ledger->doubt_until_ns = MAX(ledger->doubt_until_ns, time_ns);
 }
 
-static void on_sample(struct perf_sampler *perf, const struct perf_record *record, unsigned cpu)
+static struct stack_record unwind_sample(struct perf_sampler *perf,
+                                         const struct merge_source *source,
+                                         struct target_capture *capture)
 {
+    struct thread_id thread = source->record.thread;
+    if (perf->readers)
+        capture->memory = pinned_readers_take(perf->readers, source->place, &source->record);
+    struct stack_record stack = target_unwind(perf->tasks.output.target, thread.pid, capture);
+    if (perf->readers)
+        pinned_readers_learn(perf->readers, thread.tid,
+                             stack.root == ROOT_WHOLE || stack.depth == RECORD_MAX_DEPTH);
+    return stack;
+}
+
+static void on_sample(struct perf_sampler *perf, const struct merge_source *source)
+{
+    const struct perf_record *record = &source->record;
+    unsigned cpu = source->ring->cpu;
     struct perf_tasks *tasks = &perf->tasks;
     struct ledger_thread *thread = perf_tasks_thread(tasks, record);
     struct perf_sample sample;
@@ -75,7 +94,7 @@ static void on_sample(struct perf_sampler *perf, const struct perf_record *recor
         .samples = 1,
         .interrupted = true,
         .cpu_ns = thread->lineage->period_ns,
-        .stack = target_unwind(tasks->output.target, thread->id.pid, &sample.capture),
+        .stack = unwind_sample(perf, source, &sample.capture),
     };
     stream_writer_sample(tasks->output.writer, &taken);
 }
@@ -122,7 +141,7 @@ static void dispatch(struct perf_sampler *perf, const struct merge_source *sourc
         on_switch(perf, source);
         break;
     case PERF_RECORD_SAMPLE:
-        on_sample(perf, record, source->ring->cpu);
+        on_sample(perf, source);
         break;
     case PERF_RECORD_READ:
         on_last_reading(perf, record, source->ring->cpu);
@@ -197,6 +216,8 @@ static void drain(struct sampler *sampler, int64_t until_ns)
         perf_tasks_survey(&perf->tasks, until_ns);
     }
     switch_clocks(perf);
+    if (perf->readers)
+        pinned_readers_review(perf->readers);
     if (ledger->states)
         perf_waits_look(&perf->waits, &perf->tasks, until_ns);
     if (until_ns - perf->settled_ns >= SETTLE_INTERVAL_NS) {
@@ -326,6 +347,8 @@ static void finish(struct sampler *sampler)
     for (enum perf_role role = 0; role < PERF_ROLE_WAITS; role++)
         if (perf->merge.may_have_filled[role] && lost[role] > perf->lost[role])
             count_lost(perf, role, lost[role] - perf->lost[role]);
+    pinned_readers_destroy(perf->readers);
+    perf->readers = NULL;
     ledger_close(&perf->tasks.ledger, end_ns);
     perf_tasks_retire_launches(&perf->tasks);
     perf_merge_free(&perf->merge);
@@ -336,6 +359,7 @@ static void destroy(struct sampler *sampler)
 {
     struct perf_sampler *perf = perf_sampler_of(sampler);
     kernel_names_destroy(perf->kernel_names);
+    pinned_readers_destroy(perf->readers);
     perf_waits_free(&perf->waits);
     perf_merge_free(&perf->merge);
     perf_tasks_free(&perf->tasks);
@@ -399,5 +423,7 @@ struct sampler *perf_sampler_open(const struct sampler_options *options, bool *d
     /* Once the events run, the rings would overflow in the time that this takes. */
     perf->kernel_names = features.kernel ? kernel_names_read() : NULL;
     perf_merge_init(&perf->merge, &perf->tasks.watches);
+    if (options->pids[0] != getpid())
+        perf->readers = pinned_readers_create(&perf->tasks.watches);
     return &perf->sampler;
 }

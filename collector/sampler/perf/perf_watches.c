@@ -186,6 +186,7 @@ struct perf_watch *perf_watches_add(struct perf_watches *watches, struct thread_
     watch->lineage.period_ns = period_ns;
     if (open_events(watches, watch, held)) {
         array_push(&watches->all, watch);
+        watches->added++;
         return watch;
     }
     int cause = errno;

@@ -25,6 +25,7 @@ struct perf_watches {
     bool enabled[PERF_ROLE_COUNT];
     struct perf_ring *rings; /* by role, then CPU */
     ARRAY(struct perf_watch *) all;
+    size_t added;                          /* how many watches there have been */
     uint64_t closed_lost[PERF_ROLE_COUNT]; /* by the watches that are gone */
     struct swap_guards guards;
 };

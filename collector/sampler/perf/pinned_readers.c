@@ -1,0 +1,333 @@
+#include "sampler/perf/pinned_readers.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <sched.h>
+#include <semaphore.h>
+#include <signal.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "base/worker.h"
+#include "proc/proc.h"
+#include "sampler/perf/page_plans.h"
+
+/* From the sample to the switch: the kernel's copy of the stack, and the reader's wake-up. */
+#define MAX_DELAY_NS (50 * NS_PER_US)
+#define SLICE_NS (100 * NS_PER_US)
+enum { WAKE_SIGNAL = SIGIO, MAX_QUEUED = 128, COMPARED_BYTES = 512 };
+/* Read above the end of a copy that is full or whose thread is new, where no plan can foresee. */
+enum { NEAR_PAGES = 16 };
+/* One walk that needs the readers keeps them on for so many samples. */
+enum { SAMPLES_PER_NEED = 100, MAX_CREDIT = 500, MAX_REST_SAMPLES = 1 << 16 };
+
+struct reading {
+    int32_t tid;
+    int64_t sample_ns, began_ns, ended_ns;
+    struct thread_memory memory;
+};
+
+struct reader {
+    struct pinned_readers *all;
+    pthread_t thread;
+    pid_t tid;             /* 0 if it could not be started on its CPU */
+    struct perf_ring ring; /* a second view of that CPU's samples */
+    struct page_plan plan;
+    pthread_mutex_t lock; /* for the queue, and held throughout a reading */
+    struct reading *queue[MAX_QUEUED];
+    size_t first, count;
+    ARRAY(struct reading *) spare;
+};
+
+struct pinned_readers {
+    const struct perf_watches *watches;
+    struct reader *readers; /* by CPU, once started */
+    sem_t started;
+    bool ending;
+    pthread_mutex_t plans_lock;
+    struct page_plans plans;
+    struct thread_memory taken;
+    bool on;
+    bool helped;           /* since they were last turned on */
+    uint32_t credit;       /* samples for which they are still wanted */
+    uint32_t rest_samples; /* for which they are not, since they were of no help */
+    uint32_t next_rest_samples;
+    size_t watches_added; /* when they were last switched */
+};
+
+static bool newest_sample(struct reader *reader, struct perf_record *record)
+{
+    struct perf_ring *ring = &reader->ring;
+    uint64_t newest = UINT64_MAX;
+    ring->tail = MAX(ring->tail, __atomic_load_n(&ring->control->data_tail, __ATOMIC_ACQUIRE));
+    perf_ring_refresh(ring);
+    for (; perf_ring_read(ring, ring->tail, PERF_ROLE_SAMPLES, record); ring->tail += record->size)
+        if (record->type == PERF_RECORD_SAMPLE)
+            newest = ring->tail;
+    ring->tail = ring->head;
+    return perf_ring_read(ring, newest, PERF_ROLE_SAMPLES, record);
+}
+
+/* Copies the thread's plan. False if it has none yet. */
+static bool copy_plan(struct reader *reader, int32_t tid)
+{
+    pthread_mutex_lock(&reader->all->plans_lock);
+    const struct page_plan *plan = page_plans_find(&reader->all->plans, tid);
+    reader->plan.count = 0;
+    for (size_t i = 0; plan && i < plan->count; i++)
+        array_push(&reader->plan, plan->items[i]);
+    pthread_mutex_unlock(&reader->all->plans_lock);
+    return plan;
+}
+
+/* Reads the plan's pages but for those from `skipped` to `skipped_end`. */
+static void fetch_plan(const struct page_plan *plan, uint64_t skipped, uint64_t skipped_end,
+                       struct reading *reading)
+{
+    for (size_t at = 0, run; at < plan->count; at += run) {
+        uint64_t address = plan->items[at].address;
+        run = 1;
+        if (address >= skipped && address < skipped_end)
+            continue;
+        while (at + run < plan->count &&
+               plan->items[at + run].address == address + run * MEMORY_PAGE_BYTES &&
+               plan->items[at + run].address != skipped)
+            run++;
+        thread_memory_fetch(&reading->memory, reading->tid, address, run);
+    }
+}
+
+static bool top_is_unchanged(const struct target_capture *capture, int32_t tid)
+{
+    char top[COMPARED_BYTES];
+    size_t length = MIN(capture->stack_bytes, sizeof top);
+    return !length ||
+           (proc_read_memory(tid, capture->registers.values[REGISTER_SP], top, length) == length &&
+            memcmp(top, capture->stack, length) == 0);
+}
+
+static bool read_thread(struct reader *reader, struct reading *reading)
+{
+    const struct perf_config *config = &reader->all->watches->config;
+    struct perf_record record;
+    struct perf_sample sample;
+    if (!newest_sample(reader, &record) || !perf_record_sample(&record, &config->features, &sample))
+        return false;
+    *reading = (struct reading){record.thread.tid, record.time_ns, clock_monotonic_ns(),
+                                .memory = reading->memory};
+    bool looks_near = !copy_plan(reader, reading->tid) || sample.capture.stack_is_cut;
+    if (reading->began_ns - reading->sample_ns > 2 * MAX_DELAY_NS ||
+        (!looks_near && !reader->plan.count))
+        return false;
+    uint64_t sp = sample.capture.registers.values[REGISTER_SP];
+    uint64_t near = memory_page_of(sp + sample.capture.stack_bytes);
+    thread_memory_reset(&reading->memory, 0);
+    if (looks_near)
+        near += thread_memory_fetch(&reading->memory, reading->tid, near, NEAR_PAGES) *
+                MEMORY_PAGE_BYTES;
+    fetch_plan(&reader->plan, memory_page_of(sp), near, reading);
+    bool unchanged = top_is_unchanged(&sample.capture, reading->tid);
+    reading->ended_ns = clock_monotonic_ns();
+    return unchanged;
+}
+
+static void *run_reader(void *context)
+{
+    struct reader *reader = context;
+    bool pinned = worker_pin(reader->ring.cpu);
+    worker_hurry(SLICE_NS);
+    reader->tid = pinned ? (pid_t)syscall(SYS_gettid) : 0;
+    sem_post(&reader->all->started);
+    sigset_t wake;
+    sigemptyset(&wake);
+    sigaddset(&wake, WAKE_SIGNAL);
+    while (pinned && !__atomic_load_n(&reader->all->ending, __ATOMIC_ACQUIRE)) {
+        sigwaitinfo(&wake, NULL);
+        pthread_mutex_lock(&reader->lock);
+        if (!reader->spare.count)
+            array_push(&reader->spare, memory_zeroed(1, sizeof(struct reading)));
+        if (reader->count < MAX_QUEUED && read_thread(reader, *array_last(&reader->spare)))
+            reader->queue[(reader->first + reader->count++) % MAX_QUEUED] =
+                reader->spare.items[--reader->spare.count];
+        pthread_mutex_unlock(&reader->lock);
+    }
+    return NULL;
+}
+
+static void start_readers(struct pinned_readers *readers)
+{
+    const struct perf_watches *watches = readers->watches;
+    readers->readers = memory_zeroed(watches->cpus, sizeof *readers->readers);
+    for (size_t place = 0; place < watches->cpus; place++) {
+        struct reader *reader = &readers->readers[place];
+        *reader =
+            (struct reader){readers, .ring = perf_watches_rings(watches, PERF_ROLE_SAMPLES)[place],
+                            .lock = PTHREAD_MUTEX_INITIALIZER};
+        reader->ring.unwrapped = (struct buffer){0};
+        if (!worker_start(&reader->thread, run_reader, reader))
+            continue;
+        TEMP_FAILURE_RETRY(sem_wait(&readers->started));
+        if (!reader->tid)
+            pthread_join(reader->thread, NULL);
+    }
+}
+
+/* An event whose descriptor has O_ASYNC signals its owner at every sample, also from the threads
+ * that have inherited it. */
+static void switch_signals(struct pinned_readers *readers, bool on)
+{
+    const struct perf_watches *watches = readers->watches;
+    array_each (watch, &watches->all)
+        for (size_t place = 0; place < watches->cpus; place++) {
+            int fd = (*watch)->fds[PERF_ROLE_SAMPLES * watches->cpus + place];
+            struct f_owner_ex owner = {F_OWNER_TID, readers->readers[place].tid};
+            if (owner.pid && fcntl(fd, F_SETOWN_EX, &owner) == 0)
+                fcntl(fd, F_SETFL, on ? O_ASYNC : 0);
+        }
+    readers->on = on;
+    readers->watches_added = watches->added;
+}
+
+struct pinned_readers *pinned_readers_create(const struct perf_watches *watches)
+{
+    struct pinned_readers *readers = memory_zeroed(1, sizeof *readers);
+    *readers = (struct pinned_readers){watches, .plans_lock = PTHREAD_MUTEX_INITIALIZER};
+    sem_init(&readers->started, 0, 0);
+    return readers;
+}
+
+static void drop_first(struct reader *reader)
+{
+    array_push(&reader->spare, reader->queue[reader->first]);
+    reader->first = (reader->first + 1) % MAX_QUEUED;
+    reader->count--;
+}
+
+static void stop_reader(struct reader *reader)
+{
+    if (reader->tid) {
+        pthread_kill(reader->thread, WAKE_SIGNAL);
+        pthread_join(reader->thread, NULL);
+    }
+    while (reader->count)
+        drop_first(reader);
+    array_each (reading, &reader->spare) {
+        thread_memory_free(&(*reading)->memory);
+        free(*reading);
+    }
+    array_free(&reader->spare);
+    array_free(&reader->plan);
+    buffer_free(&reader->ring.unwrapped);
+}
+
+void pinned_readers_destroy(struct pinned_readers *readers)
+{
+    if (!readers)
+        return;
+    if (readers->on)
+        switch_signals(readers, false);
+    __atomic_store_n(&readers->ending, true, __ATOMIC_RELEASE);
+    for (size_t place = 0; readers->readers && place < readers->watches->cpus; place++)
+        stop_reader(&readers->readers[place]);
+    free(readers->readers);
+    page_plans_clear(&readers->plans);
+    thread_memory_free(&readers->taken);
+    sem_destroy(&readers->started);
+    free(readers);
+}
+
+/* The switches after the sample are still in their rings, since records are taken in time order. */
+static bool stood_still(const struct perf_watches *watches, const struct reading *reading)
+{
+    if (!watches->config.switches)
+        return reading->began_ns - reading->sample_ns <= MAX_DELAY_NS;
+    bool left_at_once = false;
+    for (size_t place = 0; place < watches->cpus; place++) {
+        struct perf_ring ring = perf_watches_rings(watches, PERF_ROLE_TASKS)[place];
+        struct perf_record record;
+        bool ran = false;
+        ring.unwrapped = (struct buffer){0};
+        perf_ring_refresh(&ring);
+        for (; perf_ring_read(&ring, ring.tail, PERF_ROLE_TASKS, &record) &&
+               record.time_ns <= reading->ended_ns;
+             ring.tail += record.size) {
+            if (record.thread.tid != reading->tid)
+                continue;
+            bool leaves = record.type == PERF_RECORD_SWITCH &&
+                          record.misc & PERF_RECORD_MISC_SWITCH_OUT_PREEMPT;
+            left_at_once |= leaves && record.time_ns - reading->sample_ns <= MAX_DELAY_NS;
+            ran |= !leaves;
+        }
+        buffer_free(&ring.unwrapped);
+        if (ran)
+            return false;
+    }
+    return left_at_once;
+}
+
+struct thread_memory *pinned_readers_take(struct pinned_readers *readers, size_t place,
+                                          const struct perf_record *sample)
+{
+    struct thread_memory *taken = &readers->taken;
+    thread_memory_reset(taken, 0);
+    if (!readers->readers)
+        return taken;
+    struct reader *reader = &readers->readers[place];
+    struct reading found = {0};
+    pthread_mutex_lock(&reader->lock);
+    for (; reader->count && reader->queue[reader->first]->sample_ns <= sample->time_ns;
+         drop_first(reader)) {
+        struct reading *reading = reader->queue[reader->first];
+        if (reading->sample_ns == sample->time_ns && reading->tid == sample->thread.tid) {
+            found = *reading;
+            reading->memory = *taken;
+            *taken = found.memory;
+        }
+    }
+    pthread_mutex_unlock(&reader->lock);
+    if (found.tid && !stood_still(readers->watches, &found))
+        thread_memory_reset(taken, 0);
+    return taken;
+}
+
+void pinned_readers_learn(struct pinned_readers *readers, int32_t tid, bool whole)
+{
+    struct thread_memory *memory = &readers->taken;
+    bool used = false;
+    array_each (page, &memory->pages)
+        used |= page->used;
+    if (whole)
+        memory->missed.count = 0;
+    readers->credit -= readers->credit > 0;
+    readers->rest_samples -= readers->rest_samples > 0;
+    if (used && whole) {
+        readers->helped = true;
+        readers->credit = MIN(readers->credit + SAMPLES_PER_NEED, MAX_CREDIT);
+    } else if (memory->missed.count && !readers->on && !readers->rest_samples) {
+        readers->credit = SAMPLES_PER_NEED;
+    }
+    if (!readers->credit)
+        return;
+    pthread_mutex_lock(&readers->plans_lock);
+    page_plans_learn(&readers->plans, tid, memory);
+    pthread_mutex_unlock(&readers->plans_lock);
+}
+
+void pinned_readers_review(struct pinned_readers *readers)
+{
+    bool wanted = readers->credit > 0;
+    if (wanted && !readers->readers)
+        start_readers(readers);
+    if (readers->on && !wanted) {
+        /* A walk also wants more when it has gone astray, or where memory may not be read. */
+        readers->next_rest_samples =
+            readers->helped
+                ? 0
+                : MIN(2 * readers->next_rest_samples + SAMPLES_PER_NEED, MAX_REST_SAMPLES);
+        readers->rest_samples = readers->next_rest_samples;
+        readers->helped = false;
+    }
+    if (wanted != readers->on || (wanted && readers->watches_added != readers->watches->added))
+        switch_signals(readers, wanted);
+}
