@@ -5,7 +5,7 @@
 
 struct span_counting {
     struct budget *budget;
-    const struct thread_idleness *idleness;
+    const struct idleness *idleness;
     bool counts_running;
 };
 
@@ -24,7 +24,7 @@ static void count_span(void *context, const struct span_piece *piece)
 }
 
 void budget_add_stretch(struct budget *budget, const struct thread_time *time,
-                        const struct thread_idleness *idleness, uint32_t thread, int64_t start_ns,
+                        const struct idleness *idleness, uint32_t thread, int64_t start_ns,
                         int64_t stop_ns)
 {
     const struct profile *profile = time->selection->profile;

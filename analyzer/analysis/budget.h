@@ -12,7 +12,7 @@ struct budget {
 
 /* Adds a stretch of one thread. `idleness` may be NULL. */
 void budget_add_stretch(struct budget *budget, const struct thread_time *time,
-                        const struct thread_idleness *idleness, uint32_t thread, int64_t start_ns,
+                        const struct idleness *idleness, uint32_t thread, int64_t start_ns,
                         int64_t stop_ns);
 /* After the last stretch: makes user, kernel and unsampled time add up to the running time. */
 void budget_settle(struct budget *budget);

@@ -2,6 +2,9 @@
 
 #include <string.h>
 
+/* With more of a library's frames than this under `main`, the library is the program. */
+enum { MOST_WRAPPERS = 8 };
+
 static const char *after_prefix(const char *text, const char *const prefixes[])
 {
     for (; *prefixes; prefixes++)
@@ -25,6 +28,69 @@ bool call_site_is_nameless(const struct profile *profile, uint32_t function)
     return profile->functions.items[function].name[0] == '[';
 }
 
+/* In a static program, libc's functions are in the program's own file. */
+static bool has_libc_name(const char *name)
+{
+    static const char *const prefixes[] = {"__", "_IO_", "pthread_", NULL};
+    static const char *const calls[] = {
+        "_start",     "accept",   "accept4",       "clock_nanosleep", "clone",
+        "clone3",     "connect",  "fcntl",         "fdatasync",       "epoll_pwait",
+        "epoll_wait", "flock",    "fsync",         "pause",           "futex_wait",
+        "nanosleep",  "poll",     "ppoll",         "pread",           "pwrite",
+        "read",       "recv",     "recvfrom",      "recvmsg",         "select",
+        "send",       "sem_wait", "sem_timedwait", "sendto",          "sendmsg",
+        "sleep",      "syscall",  "usleep",        "start_thread",    "lll_mutex_lock_optimized",
+        "wait4",      "waitpid",  "write"};
+    for (size_t i = 0; i < COUNT_OF(calls); i++)
+        if (strcmp(name, calls[i]) == 0)
+            return true;
+    /* Fortran names a module's procedure __module_MOD_procedure. */
+    return after_prefix(name, prefixes) && !strstr(name, "_MOD_");
+}
+
+static bool is_runtime(const struct profile *profile, const struct profile_function *function)
+{
+    static const char *const scopes[] = {
+        /* C++ and Rust */
+        "std::", "boost::", "absl::", "folly::", "tbb::", "core::", "alloc::", "libc::",
+        "parking_lot", "lock_api::", "crossbeam", "tokio::", "mio::", "rayon",
+        /* Go */
+        "runtime.", "runtime/", "sync.", "syscall.", "internal/", "os.", "os/", "net.", "io.",
+        "bufio.", "time.", "golang.org/x/sys/",
+        /* Java */
+        "java.", "jdk.", "sun.", NULL};
+    static const char *const folders[] = {"/usr/include/", "/rustc/", "/usr/lib/gcc/", NULL};
+    const char *file = function->file == NO_ID ? "" : profile->files.items[function->file];
+    if (after_prefix(file, folders) || strstr(file, "/include/c++/") ||
+        strstr(file, "/lib/python3"))
+        return true;
+    struct buffer bare = {0};
+    function_add_bare_name(&bare, function->name);
+    bool is_script = profile->objects.items[function->object].name[0] == '[';
+    bool found = after_prefix(function->name + (function->name[0] == '<'), scopes) ||
+                 after_prefix(buffer_text(&bare), scopes) ||
+                 (!is_script && has_libc_name(function->name));
+    buffer_free(&bare);
+    return found;
+}
+
+enum call_site_origin call_site_origin(const struct profile *profile, uint32_t function)
+{
+    static const char *const scripts[] = {"[python]", "[java]", NULL};
+    static const char *const libraries[] = {"/usr/lib/", "/usr/lib64/", "/lib/", "/lib64/", NULL};
+    const struct profile_function *found = &profile->functions.items[function];
+    const struct profile_object *object = &profile->objects.items[found->object];
+    if (call_site_is_system(profile, function) || call_site_is_nameless(profile, function))
+        return ORIGIN_SYSTEM;
+    if (is_runtime(profile, found))
+        return ORIGIN_RUNTIME;
+    if (after_prefix(object->name, scripts))
+        return ORIGIN_SCRIPT;
+    if (after_prefix(object->record.path, libraries) && strstr(object->name, ".so"))
+        return ORIGIN_LIBRARY;
+    return strstr(found->name, "+0x") ? ORIGIN_STRIPPED : ORIGIN_PROGRAM;
+}
+
 size_t call_site_of_wait(const struct profile *profile, const struct function_list *path)
 {
     size_t place = path->count - 1;
@@ -38,13 +104,37 @@ size_t call_site_of_wait(const struct profile *profile, const struct function_li
 uint32_t call_site_caller(const struct profile *profile, const struct function_list *path,
                           size_t place)
 {
+    uint32_t fallback = NO_ID;
     for (size_t above = place; above-- > 0;) {
         uint32_t function = path->items[above];
-        if (function != path->items[place] && !call_site_is_system(profile, function) &&
-            !call_site_is_nameless(profile, function))
+        enum call_site_origin origin = call_site_origin(profile, function);
+        if (function == path->items[place] || origin == ORIGIN_SYSTEM)
+            continue;
+        if (origin != ORIGIN_RUNTIME)
             return function;
+        fallback = fallback == NO_ID ? function : fallback;
     }
-    return NO_ID;
+    return fallback;
+}
+
+void call_site_callers(const struct profile *profile, const struct function_list *path,
+                       size_t place, struct function_list *callers)
+{
+    enum call_site_origin best = ORIGIN_RUNTIME;
+    callers->count = 0;
+    for (size_t above = place; above-- > 0;) {
+        uint32_t function = path->items[above];
+        enum call_site_origin origin = call_site_origin(profile, function);
+        bool only_launches = callers->count > MOST_WRAPPERS && best < ORIGIN_RUNTIME &&
+                             origin < best && strcmp(function_name(profile, function), "main") == 0;
+        if (origin > best || only_launches || function == path->items[place])
+            continue;
+        if (origin < best)
+            callers->count = 0;
+        best = origin;
+        if (!callers->count || *array_last(callers) != function)
+            array_push(callers, function);
+    }
 }
 
 void call_site_add_name(struct buffer *out, const struct profile *profile, uint32_t function)

@@ -1,140 +1,192 @@
 #include "analysis/idleness.h"
 
-#include <string.h>
-
-#include "analysis/call_site.h"
 #include "base/clock.h"
 
-enum { POOL_THREADS = 4 };
-static const double pool_resting_share = 0.8, lone_resting_share = 0.99;
-static const double long_rest_ns = 0.5 * NS_PER_SECOND, long_rest_share = 0.25;
+enum { POOL_THREADS = 4, POOL_PROBES = 256 };
+static const double pool_waiting_share = 0.8, lone_waiting_share = 0.99, least_lull_share = 0.1;
+static const double long_wait_ns = 0.5 * NS_PER_SECOND, long_wait_share = 0.25;
+/* A shorter lull may be only the handing over of a lock. */
+static const int64_t shortest_lull_ns = NS_PER_MS;
 
 /* Where a thread waits most, over its whole life and whatever the filter. */
-struct habit {
-    uint32_t stack; /* or NO_ID */
+struct main_wait {
+    uint32_t site; /* or NO_ID */
     double wait_ns, life_ns;
     size_t wait_count;
     int64_t longest_ns, middle_of_longest_ns;
-    bool is_work;
+    bool is_timed;
 };
 
-static double span_ns(const struct profile *profile, const struct profile_thread *thread,
-                      size_t span)
+/* The threads that ever waited at one site. */
+struct site_users {
+    ARRAY_OF(uint32_t);
+    uint32_t mostly_waiting_count;
+    bool is_pool;
+};
+
+struct idle_search {
+    const struct profile *profile;
+    const struct wait_sites *sites;
+    struct main_wait *main_waits; /* by thread */
+    struct site_users *users;     /* by site */
+};
+
+static uint32_t site_of_span(const struct idle_search *search, const struct profile_span *span)
 {
-    return (double)profile_span_end_ns(profile, thread, span) -
-           (double)thread->spans.items[span].start_ns;
+    return span->state == THREAD_BLOCKED ? search->sites->of_stack[span->stack] : NO_ID;
 }
 
-/* `wait_ns` is scratch, by stack, which comes and goes zeroed. */
-static struct habit find_habit(const struct profile *profile, const struct profile_thread *thread,
-                               double *wait_ns)
+/* `wait_ns` is scratch, by site, which comes and goes zeroed. */
+static struct main_wait find_main_wait(const struct idle_search *search, uint32_t id,
+                                       double *wait_ns)
 {
-    struct habit habit = {.stack = NO_ID};
+    const struct profile_thread *thread = &search->profile->threads.items[id];
     const struct profile_span *spans = thread->spans.items;
+    struct main_wait found = {.site = NO_ID};
     for (size_t i = 0; i < thread->spans.count; i++) {
-        double ns = span_ns(profile, thread, i);
-        habit.life_ns += spans[i].state == THREAD_ABSENT ? 0 : ns;
-        if (spans[i].state == THREAD_BLOCKED && (wait_ns[spans[i].stack] += ns) > habit.wait_ns) {
-            habit.stack = spans[i].stack;
-            habit.wait_ns = wait_ns[habit.stack];
+        double ns = (double)(profile_span_end_ns(search->profile, thread, i) - spans[i].start_ns);
+        uint32_t site = site_of_span(search, &spans[i]);
+        /* Time in the run queue says how busy the machine was, and not the thread. */
+        found.life_ns += site != NO_ID || spans[i].state == THREAD_RUNNING ? ns : 0;
+        if (site != NO_ID && (wait_ns[site] += ns) > found.wait_ns) {
+            found.site = site;
+            found.wait_ns = wait_ns[site];
         }
     }
     for (size_t i = 0; i < thread->spans.count; i++) {
-        wait_ns[spans[i].stack] = 0;
-        if (spans[i].state != THREAD_BLOCKED || spans[i].stack != habit.stack)
+        uint32_t site = site_of_span(search, &spans[i]);
+        if (site == NO_ID)
             continue;
-        habit.wait_count++;
-        int64_t ns = profile_span_end_ns(profile, thread, i) - spans[i].start_ns;
-        if (ns > habit.longest_ns) {
-            habit.longest_ns = ns;
-            habit.middle_of_longest_ns = spans[i].start_ns + ns / 2;
+        wait_ns[site] = 0;
+        struct site_users *users = &search->users[site];
+        if (!users->count || *array_last(users) != id)
+            array_push(users, id);
+        int64_t ns = profile_span_end_ns(search->profile, thread, i) - spans[i].start_ns;
+        found.wait_count += site == found.site;
+        if (site == found.site && ns > found.longest_ns) {
+            found.longest_ns = ns;
+            found.middle_of_longest_ns = spans[i].start_ns + ns / 2;
         }
     }
-    return habit;
+    return found;
 }
 
-/* Nobody waits for work in a lock or in output. */
-static bool is_hindrance(const struct profile *profile, uint32_t stack)
+/* A wait inside a timer is part of the work. */
+static void mark_timed_waits(const struct idle_search *search)
 {
-    static const char *const words[] = {"mutex", "rwlock", "_lock", "flock", "barrier",
-                                        "sync",  "write",  "pread", "send",  "connect"};
-    struct function_list path = {0};
-    fold_stack_path(profile, stack, &path);
-    const char *name =
-        path.count ? function_name(profile, path.items[call_site_of_wait(profile, &path)]) : "";
-    array_free(&path);
-    for (size_t i = 0; i < COUNT_OF(words); i++)
-        if (strstr(name, words[i]))
-            return true;
-    return false;
-}
-
-/* A wait inside a timer is part of the work. One with no stack may be, on a thread with timers. */
-static void mark_timed_habits(const struct profile *profile, struct habit *habits)
-{
-    array_each (timer, &profile->timers) {
+    array_each (timer, &search->profile->timers) {
         for (size_t i = 0; i < timer->events.count && timer->record.kind == TIMER_TIMER; i++) {
             const struct profile_event *event = &timer->events.items[i];
-            struct habit *habit = &habits[event->thread];
-            habit->is_work |=
-                habit->stack == STACK_EMPTY ||
-                (!event->stretch_count && event->start_ns <= habit->middle_of_longest_ns &&
-                 habit->middle_of_longest_ns < event->stop_ns);
+            struct main_wait *wait = &search->main_waits[event->thread];
+            wait->is_timed |= !event->stretch_count &&
+                              event->start_ns <= wait->middle_of_longest_ns &&
+                              wait->middle_of_longest_ns < event->stop_ns;
         }
     }
 }
 
-static bool rests_mostly(const struct habit *habit)
+static bool mostly_waits(const struct main_wait *wait)
 {
-    return habit->stack != NO_ID && !habit->is_work &&
-           habit->wait_ns >= pool_resting_share * habit->life_ns;
+    return wait->site != NO_ID && !wait->is_timed &&
+           wait->wait_ns >= pool_waiting_share * wait->life_ns;
 }
 
-static bool hardly_wakes(const struct habit *habit)
+static bool hardly_wakes(const struct main_wait *wait)
 {
-    return rests_mostly(habit) && habit->wait_ns >= lone_resting_share * habit->life_ns &&
-           habit->wait_ns / (double)habit->wait_count >=
-               MIN(long_rest_ns, long_rest_share * habit->life_ns);
+    return mostly_waits(wait) && wait->wait_ns >= lone_waiting_share * wait->life_ns &&
+           wait->wait_ns / (double)wait->wait_count >=
+               MIN(long_wait_ns, long_wait_share * wait->life_ns);
 }
 
-static void find_rests(const struct profile *profile, struct thread_idleness *threads)
+/* How many of the site's users are alive at that time and do not wait there through a lull. */
+static size_t count_active(const struct idle_search *search, uint32_t site, int64_t time_ns)
 {
-    size_t count = profile->threads.count;
-    struct habit *habits = memory_zeroed(count + 1, sizeof *habits);
-    double *scratch = memory_zeroed(profile->stacks.count, sizeof *scratch);
-    for (size_t i = 0; i < count; i++) {
-        habits[i] = find_habit(profile, &profile->threads.items[i], scratch);
-        habits[i].is_work = rests_mostly(&habits[i]) && is_hindrance(profile, habits[i].stack);
+    size_t count = 0;
+    array_each (id, &search->users[site]) {
+        const struct profile_thread *thread = &search->profile->threads.items[*id];
+        size_t at = profile_span_at(thread, time_ns);
+        const struct profile_span *span = &thread->spans.items[at];
+        int64_t length_ns = profile_span_end_ns(search->profile, thread, at) - span->start_ns;
+        count += span->start_ns <= time_ns && span->state != THREAD_ABSENT &&
+                 (site_of_span(search, span) != site || length_ns < shortest_lull_ns);
     }
+    return count;
+}
+
+/* A condition variable may guard a queue of work, or a pool of connections. Threads that contend
+ * for connections keep all of them in use, so a steady number are active. Threads that wait for
+ * work have lulls, in which at most half as many are active as on average. */
+static bool has_lulls(const struct idle_search *search, uint32_t site)
+{
+    int64_t first_ns = INT64_MAX, last_ns = 0;
+    array_each (id, &search->users[site]) {
+        const struct profile_thread *thread = &search->profile->threads.items[*id];
+        first_ns = MIN(first_ns, thread->first_ns);
+        last_ns = MAX(last_ns, array_last(&thread->spans)->state == THREAD_ABSENT
+                                   ? thread->last_ns
+                                   : search->profile->streams.items[thread->stream].end_ns);
+    }
+    size_t active[POOL_PROBES], sum = 0, lulls = 0;
+    int64_t step_ns = (last_ns - first_ns) / POOL_PROBES;
+    for (int i = 0; i < POOL_PROBES; i++)
+        sum += active[i] = count_active(search, site, first_ns + step_ns * i + step_ns / 2);
+    for (int i = 0; i < POOL_PROBES; i++)
+        lulls += 2 * active[i] * POOL_PROBES <= sum;
+    return (double)lulls >= least_lull_share * POOL_PROBES;
+}
+
+static bool is_pool(const struct idle_search *search, uint32_t site)
+{
+    enum wait_purpose purpose = search->sites->items[site].purpose;
+    return search->users[site].mostly_waiting_count >= POOL_THREADS &&
+           (purpose == WAIT_FOR_EVENT ||
+            (purpose == WAIT_FOR_CONDITION && has_lulls(search, site)));
+}
+
+/* Whether a thread that has nothing to do would wait in such a way. */
+static bool may_be_idle(enum wait_purpose purpose)
+{
+    return purpose == WAIT_FOR_TIME || purpose == WAIT_FOR_EVENT || purpose == WAIT_FOR_CONDITION;
+}
+
+static void find_idle_sites(const struct profile *profile, struct idleness *idleness)
+{
+    size_t count = profile->threads.count, site_count = idleness->sites.count;
+    struct idle_search search = {profile, &idleness->sites,
+                                 memory_zeroed(count + 1, sizeof *search.main_waits),
+                                 memory_zeroed(site_count, sizeof *search.users)};
+    double *scratch = memory_zeroed(site_count, sizeof *scratch);
+    for (uint32_t i = 0; i < count; i++)
+        search.main_waits[i] = find_main_wait(&search, i, scratch);
     free(scratch);
-    mark_timed_habits(profile, habits);
+    mark_timed_waits(&search);
 
-    uint32_t *resting = memory_zeroed(profile->stacks.count, sizeof *resting);
     bool some_thread_works = false;
-    for (size_t i = 0; i < count; i++) {
-        if (rests_mostly(&habits[i]))
-            resting[habits[i].stack]++;
-        some_thread_works |= habits[i].life_ns > 0 && !hardly_wakes(&habits[i]);
+    for (const struct main_wait *wait = search.main_waits; wait < search.main_waits + count;
+         wait++) {
+        if (mostly_waits(wait))
+            search.users[wait->site].mostly_waiting_count++;
+        some_thread_works |= wait->life_ns > 0 && !hardly_wakes(wait);
     }
+    for (uint32_t site = 0; site < site_count; site++)
+        search.users[site].is_pool = is_pool(&search, site);
     for (size_t i = 0; i < count; i++) {
-        threads[i].in_pool = rests_mostly(&habits[i]) && resting[habits[i].stack] >= POOL_THREADS;
-        bool rests = threads[i].in_pool || (some_thread_works && hardly_wakes(&habits[i]));
-        threads[i].rest_stack = rests ? habits[i].stack : NO_ID;
+        const struct main_wait *wait = &search.main_waits[i];
+        bool is_idle =
+            mostly_waits(wait) && (search.users[wait->site].is_pool ||
+                                   (some_thread_works && hardly_wakes(wait) &&
+                                    may_be_idle(idleness->sites.items[wait->site].purpose)));
+        idleness->threads[i].site = is_idle ? wait->site : NO_ID;
     }
-    free(resting);
-    free(habits);
+    for (size_t site = 0; site < site_count; site++)
+        array_free(&search.users[site]);
+    free(search.users);
+    free(search.main_waits);
 }
 
-struct thread_activity {
-    bool ran, waited;
-    uint32_t stack; /* of its last wait */
-};
-
-static void note_activity(void *context, const struct span_piece *piece)
+static void note_running(void *context, const struct span_piece *piece)
 {
-    struct thread_activity *activity = context;
-    *(piece->state == THREAD_BLOCKED ? &activity->waited : &activity->ran) = true;
-    activity->stack = piece->stack;
+    *(bool *)context |= piece->state != THREAD_BLOCKED;
 }
 
 static void find_dormant(const struct selection *selection, struct thread_idleness *threads)
@@ -142,23 +194,40 @@ static void find_dormant(const struct selection *selection, struct thread_idlene
     const struct profile *profile = selection->profile;
     bool some_thread_ran = false;
     for (uint32_t i = 0; i < profile->threads.count; i++) {
-        struct thread_activity activity = {.ran = selection->threads.items[i].value > 0};
-        if (!activity.ran)
-            selection_each_span(selection, i, 0, INT64_MAX, note_activity, &activity);
-        threads[i].dormant =
-            !activity.ran && activity.waited && !is_hindrance(profile, activity.stack);
-        some_thread_ran |= activity.ran;
+        bool ran = selection->threads.items[i].value > 0;
+        if (!ran)
+            selection_each_span(selection, i, 0, INT64_MAX, note_running, &ran);
+        threads[i].dormant = !ran;
+        some_thread_ran |= ran;
     }
     for (size_t i = 0; i < profile->threads.count; i++)
         threads[i].dormant &= some_thread_ran;
 }
 
-struct thread_idleness *idleness_find(const struct selection *selection)
+struct idleness idleness_find(const struct selection *selection)
 {
-    struct thread_idleness *threads =
-        memory_zeroed(selection->profile->threads.count + 1, sizeof *threads);
-    find_rests(selection->profile, threads);
+    const struct profile *profile = selection->profile;
+    struct idleness idleness = {wait_sites_find(profile), memory_zeroed(profile->threads.count + 1,
+                                                                        sizeof *idleness.threads)};
+    find_idle_sites(profile, &idleness);
     if (!selection->by_stack_or_cpu)
-        find_dormant(selection, threads);
-    return threads;
+        find_dormant(selection, idleness.threads);
+    return idleness;
+}
+
+void idleness_free(struct idleness *idleness)
+{
+    wait_sites_free(&idleness->sites);
+    free(idleness->threads);
+}
+
+bool idleness_covers(const struct idleness *idleness, const struct span_piece *piece)
+{
+    if (piece->state != THREAD_BLOCKED)
+        return false;
+    const struct thread_idleness *thread = &idleness->threads[piece->thread];
+    uint32_t site = idleness->sites.of_stack[piece->stack];
+    enum wait_purpose purpose = idleness->sites.items[site].purpose;
+    return purpose == WAIT_FOR_WORK || site == thread->site ||
+           (thread->dormant && purpose == WAIT_FOR_EVENT);
 }

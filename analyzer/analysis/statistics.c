@@ -10,6 +10,16 @@ double moments_variance(struct moments moments, size_t count)
     return fmax(0, (moments.squares - moments.sum * moments.sum / length) / (length - 1));
 }
 
+struct rate rate_of(struct rate_sums sums, struct moments lengths)
+{
+    if (!(lengths.sum > 0))
+        return (struct rate){0};
+    double value = sums.amounts.sum / lengths.sum;
+    double residue =
+        sums.amounts.squares - 2 * value * sums.products + value * value * lengths.squares;
+    return (struct rate){value, fmax(0, residue) / (lengths.sum * lengths.sum)};
+}
+
 /* Bonferroni's correction, by bisection of the normal distribution's two tails. */
 double statistics_critical_score(size_t comparisons)
 {

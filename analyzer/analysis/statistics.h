@@ -18,6 +18,25 @@ static inline void moments_add(struct moments *moments, double value)
 /* Between the values of a series that is `count` long; 0 if that is below 2. */
 double moments_variance(struct moments moments, size_t count);
 
+/* An amount measured in each of several stretches of time. Zeros need not be added. */
+struct rate_sums {
+    struct moments amounts;
+    double products; /* of each amount and its stretch's length */
+};
+
+static inline void rate_sums_add(struct rate_sums *sums, double amount, double length)
+{
+    moments_add(&sums->amounts, amount);
+    sums->products += amount * length;
+}
+
+struct rate {
+    double value, variance;
+};
+
+/* The ratio of the amounts to the lengths of all the stretches; 0 if they have none. */
+struct rate rate_of(struct rate_sums sums, struct moments lengths);
+
 /* The score that chance alone gives to any of so many comparisons, up or down, once in twenty. */
 double statistics_critical_score(size_t comparisons);
 /* Student's t for a 95% confidence interval. */

@@ -157,7 +157,9 @@ OUT_OF_LINE void stop_stateless(uint32_t id, hotspan_timer_state state, bool may
     struct thread_log *log = thread_log_get();
     if (!log || state.pid != log->id.pid)
         return;
-    uint32_t flags = may_nest && state.tid == log->id.tid ? 0 : EVENT_UNNESTED;
+    uint32_t flags = may_nest ? 0 : EVENT_UNNESTED;
+    if (state.tid != log->id.tid)
+        flags = EVENT_UNNESTED | EVENT_HANDED_OVER;
     put(log, state.tid, id, flags, state.ticks, process_ring_ticks(), 0);
 }
 

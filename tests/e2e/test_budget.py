@@ -81,6 +81,58 @@ def test_only_waiting_for_work_is_idle(box, description, idle_ms):
     assert box.report(synthesize(box, description), "--view", "waits")["idle_ns"] == idle_ms * MS
 
 
+def take_turns(wait, count=8):
+    """Each of the threads holds something for 15 ms, and waits while the others do."""
+    return "stream traits=states" + "".join(
+        f"\nthread {i + 1}\nblock {15 * i + 1}ms {wait}\nrepeat 10\nrun 15ms worker;query\n"
+        f"block {15 * (count - 1)}ms {wait}\ndone" for i in range(count))
+
+
+@pytest.mark.parametrize("wait", [
+    "worker;take;libc.so.6!sem_wait",
+    "worker;take;libc.so.6!syscall",
+    "worker;take;libc.so.6!read",
+    "worker;take;libc.so.6!pthread_cond_wait",
+    "worker;take;libc.so.6!usleep",
+    "",
+])
+def test_threads_that_take_turns_are_not_idle(box, wait):
+    assert box.report(synthesize(box, take_turns(wait)), "--view", "waits")["idle_ns"] == 0
+
+
+@pytest.mark.parametrize("wait, idle", [
+    ("run;update;std::sync::Mutex::lock;std::sys::Mutex::lock_contended;libc.so.6!syscall", False),
+    ("[java]!Shop.add;libjvm.so!0x10;libc.so.6!pthread_cond_wait", False),
+    ("_PyEval_EvalFrameDefault;PyThread_acquire_lock_timed;libc.so.6!sem_wait", False),
+    ("LockAcquireExtended;ProcSleep;WaitLatch;libc.so.6!epoll_wait", False),
+    ("worker;call_backend;libc.so.6!recv", False),
+    ("worker;libc.so.6!accept4", True),
+    ("worker;std::sync::Condvar::wait;libc.so.6!syscall", True),
+    ("runtime.schedule;runtime.stopm;runtime.notesleep;runtime.futex", True),
+])
+def test_threads_that_wait_together_are_idle_only_on_evidence(box, wait, idle):
+    report = box.report(synthesize(box, SERVER + pool(wait)), "--view", "waits")
+    assert report["idle_ns"] == (4000 * MS if idle else 0)
+
+
+@pytest.mark.parametrize("stacks, unders", [
+    pytest.param(["main;lookup;std::mutex::lock;__gthread_mutex_lock;libc.so.6!pthread_mutex_lock",
+                  "main;count;std::mutex::lock;__gthread_mutex_lock;libc.so.6!pthread_mutex_lock"],
+                 ["lookup", "count"], id="the runtime's wrappers"),
+    pytest.param(["main;a;LockAcquire;ProcSleep;WaitLatch;WaitEventSetWait;libc.so.6!epoll_wait",
+                  "main;b;pg_sleep;WaitLatch;WaitEventSetWait;libc.so.6!epoll_wait",
+                  "main;secure_read;WaitEventSetWait;libc.so.6!epoll_wait"],
+                 ["ProcSleep", "pg_sleep", "secure_read"], id="the program's own wrappers"),
+    pytest.param(["main;a;commit;save_page;libc.so.6!fsync",
+                  "main;b;commit;save_page;libc.so.6!fsync"],
+                 ["save_page"], id="callers that are far off"),
+])
+def test_waits_are_named_by_the_frame_that_tells_them_apart(box, stacks, unders):
+    name = synthesize(box, "stream traits=states\n" + "\n".join(
+        f"block {10 - i}ms {stack}" for i, stack in enumerate(stacks)))
+    assert [place["under"] for place in box.report(name, "--view", "waits")["places"]] == unders
+
+
 def test_waits_put_what_holds_work_up_first_and_show_the_unplaced(box):
     report = box.report(synthesize(box, SERVER + POOL), "--view", "waits")
     rows = [(row["name"], row["self_ns"] / MS, row["total_ns"] / MS) for row in report["rows"]]

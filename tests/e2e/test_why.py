@@ -121,6 +121,73 @@ def test_other_threads_do_not_drown_a_label(box, others):
     assert [row["name"] for row in report["rows"][:2]] == ["fsync", "rehash"]
 
 
+def thread_pool(extra, extra_ms=40, subject="label request {}us {}us"):
+    """A dispatcher hands a request to one of 16 workers every 3.1 ms. One in 25 does `extra`."""
+    lines = ["stream traits=states", "thread 100 dispatcher"]
+    workers = [[f"thread {101 + i} worker"] for i in range(16)]
+    for i in range(1000):
+        slow, start = i % 25 == 7, i * 3100
+        length = 300 + i % 7 * 10 + (extra_ms * 1000 + i * 37 % 3000 if slow else 0)
+        lines += [subject.format(start, start + length), "run 100us main;dispatch",
+                  "block 3ms main;pace;libc.so.6!usleep"]
+        workers[i % 16] += [f"at {start}us", "run 300us worker;handle;parse",
+                            extra.format(f"{length - 300}us") if slow else "run 60us worker;handle",
+                            "block 1us worker;next_job;libc.so.6!sem_wait"]
+    return "\n".join(lines + sum(workers, []))
+
+
+@pytest.mark.parametrize("subject", ["label request {}us {}us", "timer request {}us {}us unnested"],
+                         ids=["log of a client", "timer that another thread stops"])
+@pytest.mark.parametrize("extra, expected", [
+    ("run {} worker;handle;rehash", ("rehash", "handle")),
+    ("block {} worker;handle;fetch;libc.so.6!usleep", ("usleep", "fetch")),
+], ids=["computing", "sleeping"])
+def test_names_the_worker_of_a_pool_and_not_its_dispatcher(box, subject, extra, expected):
+    report = why(box, thread_pool(extra, subject=subject))
+    assert [(row["name"], row["under"]) for row in report["rows"] if row["significant"]] == [
+        expected]
+    assert "pace" not in report["headline"]
+
+
+def test_says_so_when_only_bystanders_were_recorded(box):
+    report = why(box, thread_pool("absent {}") + other_threads("run 3.2 encoder;encode", 1))
+    assert causes(report) == []
+    assert "cannot be known" in report["headline"]
+    assert "encode" not in report["headline"] and "pace" not in report["headline"]
+
+
+def test_one_stall_is_a_cause_and_counts_once_for_all_its_threads(box):
+    quick = "repeat 200\nopen request\nrun 1ms serve;query\nclose request\ndone\n"
+    stall = quick.replace("200", "1").replace(
+        "close", "block 2 serve;query;libc.so.6!pthread_mutex_lock\nclose")
+    report = why(box, "stream traits=states" + other_threads(quick + stall + quick, 2))
+    assert causes(report) == [("pthread_mutex_lock", "blocked", pytest.approx(4000 / 41, rel=0.01))]
+    assert "waiting for a lock in query (in 2 of them)" in report["headline"]
+
+
+@pytest.mark.parametrize("setting", ["", "resolution_ns=1000000000"], ids=["inferred", "stored"])
+def test_times_in_whole_seconds_are_too_coarse(box, setting):
+    lines = ["stream traits=states"]
+    for i in range(400):
+        length = 20 if i % 25 == 7 else 1
+        stop = 1000 + i * 12 // 1000 * 1000 + (i if setting else 0)
+        lines += [f"run {length}ms main;serve", "block 10ms main;libc.so.6!nanosleep",
+                  f"label request {stop - length}ms {stop}ms {setting}"]
+    report = why(box, "\n".join(lines))
+    assert (report["enough_data"], report["rows"]) == (False, [])
+    assert "rounded to 1.00 s" in report["headline"] and "finer times" in report["headline"]
+
+
+def test_heavily_overlapping_intervals_give_the_same_answer(box):
+    lines = ["stream traits=states", "run 2 main;serve", "run 400ms main;compact",
+             "run 2 main;serve"]
+    lines += [f"label request {i * 150}us {i * 150 + 100_000}us" for i in range(10_000)]
+    lines += [f"label request {1_900_000 + i}us {2_400_000 + i}us" for i in range(500)]
+    report = why(box, "\n".join(lines), "--slow", ">200ms")
+    assert causes(report) == [("compact", "user", pytest.approx(400, rel=0.01))]
+    assert report["rows"][0]["slow_count"] == 500
+
+
 @pytest.mark.parametrize("stream, wait", [("traits=states", "20400us"),
                                           ("traits=estimated period=5ms", "24ms")],
                          ids=["rounded log", "polled states"])

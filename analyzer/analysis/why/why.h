@@ -3,25 +3,28 @@
 #pragma once
 
 #include "analysis/distribution.h"
-#include "analysis/fold.h"
 #include "analysis/time_state.h"
+#include "analysis/wait_site.h"
 
 enum { WHY_BINS = 24 };
 
-enum why_verdict {
-    VERDICT_CAUSE,
-    VERDICT_NOISE,      /* no larger than chance makes it */
-    VERDICT_ORDINARY,   /* no larger than picking the longest of any intervals makes it */
-    VERDICT_MINOR,      /* real, but a small part of the gap, or a saving */
-    VERDICT_BACKGROUND, /* goes on at its usual rate on some other thread */
+/* What the tests make of a row's extra time. */
+enum why_outcome {
+    WHY_CAUSE,
+    WHY_NOISE,      /* no larger than chance makes it */
+    WHY_ORDINARY,   /* no larger than picking the longest of any intervals makes it */
+    WHY_MINOR,      /* real, but a small part of the gap, or a saving */
+    WHY_BACKGROUND, /* goes on at the same rate when no slow interval is open */
 };
 
-struct why_cause {
+/* A function, a wait or a state, with its time in both groups. */
+struct why_row {
     const char *name;
     uint32_t under;   /* the caller that a person would name with it, or NO_ID */
     bool needs_under; /* the name says too little alone */
     enum time_state state;
-    enum why_verdict verdict;
+    enum why_outcome outcome;
+    enum wait_purpose purpose;
     uint32_t function;         /* or NO_ID */
     uint32_t stack;            /* its main one, or NO_ID */
     struct function_list path; /* from the root to `function` */
@@ -52,14 +55,16 @@ struct why {
 
     size_t count, slow_count, typical_count; /* closed intervals that pass the filter */
     int64_t slow_ns, typical_ns, gap_ns;     /* mean durations, and their difference */
+    int64_t resolution_ns;                   /* how far off each interval may lie, or 0 */
     int64_t oversampled_ns;   /* by how much a slow one's samples exceed its running time */
     uint32_t slowest;         /* an instance, or NO_ID */
     size_t overlapping_count; /* intervals that share time and threads with another */
+    bool is_handed_over;      /* a timer that one thread starts and another stops */
     bool many_threads;        /* an interval covers several threads */
 
     struct histogram_scale scale; /* of durations */
     struct why_bin bins[WHY_BINS];
-    ARRAY(struct why_cause) causes; /* largest first, and the background last */
+    ARRAY(struct why_row) rows; /* largest first, and the background last */
     ARRAY(struct why_overlap) overlaps;
 };
 

@@ -1,6 +1,6 @@
 /* Where thread time went: for the whole selection, and then in each label and timer. */
 #include "analysis/budget.h"
-#include "analysis/footprint.h"
+#include "analysis/covered_time.h"
 #include "base/quantity.h"
 #include "views/view.h"
 
@@ -47,7 +47,7 @@ static const struct column part_columns[] = {
 struct budgeting {
     const struct profile *profile;
     struct thread_time time;
-    struct thread_idleness *idleness;
+    struct idleness idleness;
     enum time_state state_count; /* the waiting states are left out where they are not recorded */
 };
 
@@ -85,7 +85,7 @@ static void add_whole(const struct budgeting *budgeting, struct table *table)
     int64_t thread_count = 0, idle_count = 0;
     for (uint32_t thread = 0; thread < profile->threads.count; thread++) {
         struct budget before = budget;
-        budget_add_stretch(&budget, &budgeting->time, budgeting->idleness, thread, 0, INT64_MAX);
+        budget_add_stretch(&budget, &budgeting->time, &budgeting->idleness, thread, 0, INT64_MAX);
         thread_count += budget_elapsed_ns(&budget) > budget_elapsed_ns(&before);
         idle_count += budget.idle_ns > before.idle_ns;
     }
@@ -117,11 +117,11 @@ static struct budget budget_of_subject(const struct budgeting *budgeting,
 {
     const struct profile *profile = budgeting->profile;
     /* Whatever a thread waits for inside a timer holds that timer up. */
-    const struct thread_idleness *idleness = subject->timer ? NULL : budgeting->idleness;
-    struct footprint footprint = footprint_of(profile, subject);
+    const struct idleness *idleness = subject->timer ? NULL : &budgeting->idleness;
+    struct covered_time covered = covered_time_of(profile, subject);
     struct budget budget = {0};
     for (uint32_t thread = 0; thread < profile->threads.count; thread++) {
-        const struct interval_set *set = footprint_on_thread(&footprint, thread);
+        const struct interval_set *set = covered_time_on_thread(&covered, thread);
         size_t i = interval_set_seek(set, profile->threads.items[thread].first_ns);
         for (; i < set->count &&
                thread_time_is_alive(profile, thread, set->items[i].start_ns, INT64_MAX);
@@ -129,7 +129,7 @@ static struct budget budget_of_subject(const struct budgeting *budgeting,
             budget_add_stretch(&budget, &budgeting->time, idleness, thread, set->items[i].start_ns,
                                set->items[i].stop_ns);
     }
-    footprint_free(&footprint);
+    covered_time_free(&covered);
     budget_settle(&budget);
     return budget;
 }
@@ -171,7 +171,7 @@ static bool add_subjects(const struct budgeting *budgeting, struct progress *pro
     const struct profile *profile = budgeting->profile;
     struct table *part = NULL;
     struct instances subject;
-    for (size_t index = 0; footprint_next_subject(profile, &index, &subject);) {
+    for (size_t index = 0; instances_next(profile, &index, &subject);) {
         if (!progress_report(progress, "dividing time", index,
                              profile->labels->count + profile->timers.count))
             return error_set(error, "interrupted");
@@ -197,7 +197,7 @@ static bool build(const struct selection *selection, const struct view_request *
     add_whole(&budgeting, table);
     bool built = add_subjects(&budgeting, request->progress, table, error);
     thread_time_free(&budgeting.time);
-    free(budgeting.idleness);
+    idleness_free(&budgeting.idleness);
     return built;
 }
 

@@ -41,7 +41,7 @@ struct wait_place {
 
 struct waits {
     const struct profile *profile;
-    struct thread_idleness *idleness;
+    struct idleness idleness;
     /* Each of these is a pair: for waits that hold work up, and for idle ones. */
     struct weight *stacks[2];
     uint32_t *stack_places[2]; /* by stack: a place plus one */
@@ -53,13 +53,9 @@ struct waits {
 
 static uint32_t find_place(struct waits *waits, uint32_t stack, bool idle)
 {
-    struct wait_place place = {FUNCTION_UNPLACED, NO_ID, idle, .stack = stack};
-    fold_stack_path(waits->profile, stack, &waits->path);
-    if (waits->path.count) {
-        size_t at = call_site_of_wait(waits->profile, &waits->path);
-        place.function = waits->path.items[at];
-        place.caller = call_site_caller(waits->profile, &waits->path, at);
-    }
+    const struct wait_sites *sites = &waits->idleness.sites;
+    const struct wait_site *site = &sites->items[sites->of_stack[stack]];
+    struct wait_place place = {site->call, site->under, idle, .stack = stack};
     uint64_t key = id_map_key(place.function, place.caller);
     uint32_t id = id_map_get(&waits->place_ids[idle], key);
     if (id == NO_ID) {
@@ -78,7 +74,7 @@ static void count_wait(void *context, const struct span_piece *piece)
         saturating_add(&waits->preempted_ns, ns);
     if (piece->state != THREAD_BLOCKED)
         return;
-    bool idle = idleness_covers(waits->idleness, piece);
+    bool idle = idleness_covers(&waits->idleness, piece);
     saturating_add(&waits->stacks[idle][piece->stack].value, ns);
 
     uint32_t *known = &waits->stack_places[idle][piece->stack];
@@ -242,7 +238,7 @@ static bool build(const struct selection *selection, const struct view_request *
     }
     array_free(&waits.places);
     array_free(&waits.path);
-    free(waits.idleness);
+    idleness_free(&waits.idleness);
     return true;
 }
 

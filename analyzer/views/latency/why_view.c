@@ -11,7 +11,7 @@
 
 /* clang-format off */
 enum {
-    EXTRA_NS, ERROR_NS, BAR, STATE, NAME, UNDER, REMARK, SLOW_COUNT, SLOW_NS, TYPICAL_NS, VERDICT,
+    EXTRA_NS, ERROR_NS, BAR, STATE, NAME, UNDER, REMARK, SLOW_COUNT, SLOW_NS, TYPICAL_NS, OUTCOME,
     SIGNIFICANT, WORST, OBJECT, PATH,
 };
 /* clang-format on */
@@ -26,18 +26,18 @@ static const struct column columns[] = {
     [SLOW_COUNT] = {"slow_count", "seen in", COLUMN_COUNT, COLUMN_OPTIONAL},
     [SLOW_NS] = {"slow_ns", "slow", COLUMN_DURATION, COLUMN_FOR_MACHINES},
     [TYPICAL_NS] = {"typical_ns", "typical", COLUMN_DURATION, COLUMN_OPTIONAL | COLUMN_BLANK_ZERO},
-    [VERDICT] = {"verdict", "verdict", COLUMN_TEXT, COLUMN_FOR_MACHINES},
+    [OUTCOME] = {"verdict", "verdict", COLUMN_TEXT, COLUMN_FOR_MACHINES},
     [SIGNIFICANT] = {"significant", "significant", COLUMN_FLAG, COLUMN_FOR_MACHINES},
     [WORST] = {"worst_index", "worst", COLUMN_NUMBER, COLUMN_FOR_MACHINES},
     [OBJECT] = {"object", "object", COLUMN_TEXT, COLUMN_FOR_MACHINES},
     [PATH] = {"path", "path", COLUMN_PATH, COLUMN_FOR_MACHINES},
 };
 
-enum { FEWEST_ROWS_SHOWN = 3 };
+enum { FEWEST_ROWS_SHOWN = 3, MOST_ROWS_SHOWN = 10 };
 
-static const char *const verdict_names[] = {
-    [VERDICT_CAUSE] = "cause", [VERDICT_NOISE] = "noise",           [VERDICT_ORDINARY] = "ordinary",
-    [VERDICT_MINOR] = "minor", [VERDICT_BACKGROUND] = "background",
+static const char *const outcome_names[] = {
+    [WHY_CAUSE] = "cause", [WHY_NOISE] = "noise",           [WHY_ORDINARY] = "ordinary",
+    [WHY_MINOR] = "minor", [WHY_BACKGROUND] = "background",
 };
 
 static void point_at(struct row *row, struct table *table, const struct profile *profile,
@@ -49,34 +49,34 @@ static void point_at(struct row *row, struct table *table, const struct profile 
         row->timer = (uint32_t)(instances->timer - profile->timers.items);
 }
 
-static void add_cause(const struct why *why, const struct why_cause *cause, struct table *table)
+static void add_row(const struct why *why, const struct why_row *found, struct table *table)
 {
     const struct profile *profile = why->profile;
-    uint32_t caller = cause->state == TIME_BLOCKED ? cause->under : 0;
-    struct row *row = table_add_row(table, id_map_key(cause->function, caller << 3 | cause->state));
+    uint32_t caller = found->state == TIME_BLOCKED ? found->under : 0;
+    struct row *row = table_add_row(table, id_map_key(found->function, caller << 3 | found->state));
     point_at(row, table, profile, &why->subject);
-    row->function = cause->function;
-    row->stack = cause->stack;
-    row->instance = cause->worst;
-    row->flags = cause->verdict == VERDICT_CAUSE ? 0 : ROW_FAINT;
+    row->function = found->function;
+    row->stack = found->stack;
+    row->instance = found->worst;
+    row->flags = found->outcome == WHY_CAUSE ? 0 : ROW_FAINT;
 
     struct cell *cells = row->cells;
-    cells[EXTRA_NS] = cell_integer(cause->extra_ns);
-    cells[ERROR_NS] = cell_integer(cause->error_ns);
-    cells[BAR] = cell_share(MAX(0, MIN(cause->extra_ns, why->gap_ns)), why->gap_ns);
-    cells[STATE] = cell_text(time_state_name(cause->state));
-    cells[NAME] = cell_text(cause->name);
-    cells[UNDER] = cell_text(cause->under == NO_ID ? NULL : function_name(profile, cause->under));
-    cells[VERDICT] = cell_text(verdict_names[cause->verdict]);
-    cells[REMARK] = cause->verdict == VERDICT_CAUSE ? cell_text(NULL) : cells[VERDICT];
-    cells[SIGNIFICANT] = cell_flag(cause->verdict == VERDICT_CAUSE);
-    cells[SLOW_COUNT] = cell_count(cause->slow_count);
-    cells[SLOW_NS] = cell_integer(cause->slow_ns);
-    cells[TYPICAL_NS] = cell_integer(cause->typical_ns);
-    if (cause->worst != NO_ID)
-        cells[WORST] = cell_integer((int64_t)cause->worst + 1);
-    cells[OBJECT] = cell_text(function_object_name(profile, cause->function));
-    cells[PATH] = path_cell(table, profile, &cause->path);
+    cells[EXTRA_NS] = cell_integer(found->extra_ns);
+    cells[ERROR_NS] = cell_integer(found->error_ns);
+    cells[BAR] = cell_share(MAX(0, MIN(found->extra_ns, why->gap_ns)), why->gap_ns);
+    cells[STATE] = cell_text(time_state_name(found->state));
+    cells[NAME] = cell_text(found->name);
+    cells[UNDER] = cell_text(found->under == NO_ID ? NULL : function_name(profile, found->under));
+    cells[OUTCOME] = cell_text(outcome_names[found->outcome]);
+    cells[REMARK] = found->outcome == WHY_CAUSE ? cell_text(NULL) : cells[OUTCOME];
+    cells[SIGNIFICANT] = cell_flag(found->outcome == WHY_CAUSE);
+    cells[SLOW_COUNT] = cell_count(found->slow_count);
+    cells[SLOW_NS] = cell_integer(found->slow_ns);
+    cells[TYPICAL_NS] = cell_integer(found->typical_ns);
+    if (found->worst != NO_ID)
+        cells[WORST] = cell_integer((int64_t)found->worst + 1);
+    cells[OBJECT] = cell_text(function_object_name(profile, found->function));
+    cells[PATH] = path_cell(table, profile, &found->path);
 }
 
 enum { BIN_FROM, BIN_TO, BIN_COUNT, BIN_BAR, BIN_SLOW, BIN_TYPICAL };
@@ -179,9 +179,9 @@ static void add_facts(const struct why *why, struct table *table)
 
 static void add_notes(const struct why *why, struct table *table)
 {
-    if (why->overlapping_count)
+    if (why->overlapping_count && why->enough_data)
         table_add_note(table,
-                       "%s intervals overlap others on the same threads, so each is charged with "
+                       "%s intervals overlap others on the same threads, so each holds "
                        "its neighbours' work too.%s",
                        quantity_count((int64_t)why->overlapping_count).text,
                        why->subject.label ? " A tid column in the imported log keeps them apart."
@@ -191,8 +191,8 @@ static void add_notes(const struct why *why, struct table *table)
     if (!why->enough_data)
         return;
     double sum_ns = 0, gap_ns = (double)why->gap_ns;
-    for (size_t i = 0; i < why->causes.count; i++)
-        sum_ns += (double)why->causes.items[i].extra_ns;
+    for (size_t i = 0; i < why->rows.count; i++)
+        sum_ns += (double)why->rows.items[i].extra_ns;
     if (why->many_threads && (sum_ns > 1.1 * gap_ns || sum_ns < 0.9 * gap_ns))
         table_add_note(table, "The intervals cover several threads, so the rows need not add up to "
                               "the gap. A filter on thread or tid narrows them.");
@@ -209,23 +209,26 @@ static void add_notes(const struct why *why, struct table *table)
 /* A large row is worth seeing even if it may be chance, and with no cause so are the first few. */
 static void sum_up_lesser_rows(const struct why *why, struct table *table)
 {
-    const struct why_cause *causes = why->causes.items;
-    size_t shown = why->causes.count;
+    const struct why_row *rows = why->rows.items;
+    size_t shown = why->rows.count;
     int64_t lesser_ns = 0;
+    bool has_background = false;
     for (; shown > FEWEST_ROWS_SHOWN; shown--) {
-        const struct why_cause *last = &causes[shown - 1];
-        if ((last->verdict != VERDICT_NOISE && last->verdict != VERDICT_MINOR) ||
-            last->extra_ns > why->gap_ns / 20 || last->extra_ns < -why->gap_ns / 20)
+        const struct why_row *last = &rows[shown - 1];
+        bool is_large = last->extra_ns > why->gap_ns / 20 || last->extra_ns < -why->gap_ns / 20;
+        if (last->outcome == WHY_CAUSE ||
+            (is_large && shown <= MOST_ROWS_SHOWN && last->outcome != WHY_BACKGROUND))
             break;
+        has_background |= last->outcome == WHY_BACKGROUND;
         saturating_add(&lesser_ns, last->extra_ns);
     }
-    if (why->causes.count - shown < 2)
+    if (why->rows.count - shown < 2)
         return;
-    table->lesser_row_count = why->causes.count - shown;
+    table->lesser_row_count = why->rows.count - shown;
     table->lesser_rows_summary = table_format(
-        table, "%s more, minor or within the noise, come to %s%s; --limit 0 lists them.",
-        quantity_count((int64_t)table->lesser_row_count).text, lesser_ns > 0 ? "+" : "",
-        quantity_duration(lesser_ns).text);
+        table, "%s more, %sminor or within the noise, come to %s%s; --limit 0 lists them.",
+        quantity_count((int64_t)table->lesser_row_count).text, has_background ? "background, " : "",
+        lesser_ns > 0 ? "+" : "", quantity_duration(lesser_ns).text);
 }
 
 void why_tabulate(const struct why *why, struct table *table)
@@ -236,8 +239,8 @@ void why_tabulate(const struct why *why, struct table *table)
     add_facts(why, table);
     add_notes(why, table);
     add_distribution(why, table);
-    for (size_t i = 0; i < why->causes.count; i++)
-        add_cause(why, &why->causes.items[i], table);
+    for (size_t i = 0; i < why->rows.count; i++)
+        add_row(why, &why->rows.items[i], table);
     sum_up_lesser_rows(why, table);
     add_overlaps(why, table);
 }

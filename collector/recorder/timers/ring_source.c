@@ -5,7 +5,8 @@
 /* How long news of a thread may take to come through the sampler. */
 #define THREAD_NEWS_NS (500 * NS_PER_MS)
 
-enum { MAX_UNPLACED = 1 << 20, KNOWN_FLAGS = EVENT_STRETCH | EVENT_TOTAL | EVENT_UNNESTED };
+enum { MAX_UNPLACED = 1 << 20 };
+enum { KNOWN_FLAGS = EVENT_STRETCH | EVENT_TOTAL | EVENT_UNNESTED | EVENT_HANDED_OVER };
 
 struct drain {
     struct ring_source *source;

@@ -147,6 +147,8 @@ enum event_flag {
     EVENT_TOTAL = 1 << 1,
     /* From the stateless pair: it may overlap others on its thread without nesting. */
     EVENT_UNNESTED = 1 << 2,
+    /* With EVENT_UNNESTED: another thread stopped it. */
+    EVENT_HANDED_OVER = 1 << 3,
 };
 
 struct event_record {

@@ -38,7 +38,7 @@ bool line_split(struct line *line, const char *text, struct error *error)
     *line = (struct line){.storage = memory_string(text)};
     char *word = line->storage;
     for (text += strspn(text, " \t\r"); *text && *text != '#'; text += strspn(text, " \t\r\v\f")) {
-        size_t key_length = strspn(text, "abcdefghijklmnopqrstuvwxyz");
+        size_t key_length = strspn(text, "abcdefghijklmnopqrstuvwxyz_");
         bool is_setting = key_length > 0 && text[key_length] == '=';
         text = read_word(text, word);
         if (!text)

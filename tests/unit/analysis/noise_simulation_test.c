@@ -135,8 +135,8 @@ TEST(why_seldom_claims_a_cause_when_nothing_is_planted)
             struct why why;
             ask_why(profile, &why);
             bool claimed = false;
-            array_each (cause, &why.causes)
-                claimed |= cause->verdict == VERDICT_CAUSE;
+            array_each (row, &why.rows)
+                claimed |= row->outcome == WHY_CAUSE;
             claims += claimed;
             why_free(&why);
             synthetic_profile_close(profile);
@@ -153,15 +153,15 @@ TEST(why_finds_what_is_planted_and_its_errors_cover_it)
         struct why why;
         ask_why(profile, &why);
         int64_t sum_ns = 0;
-        array_each (cause, &why.causes) {
-            double true_ms = strcmp(cause->name, "rehash") == 0  ? planted_run_ms
-                             : strcmp(cause->name, "fsync") == 0 ? planted_block_ms
-                                                                 : 0;
-            assert_int_equal(true_ms > 0, cause - why.causes.items < 2);
-            assert_true(true_ms == 0 || cause->verdict == VERDICT_CAUSE);
-            covered += llabs(cause->extra_ns - llround(true_ms * 1e6)) <= cause->error_ns;
+        array_each (row, &why.rows) {
+            double true_ms = strcmp(row->name, "rehash") == 0  ? planted_run_ms
+                             : strcmp(row->name, "fsync") == 0 ? planted_block_ms
+                                                               : 0;
+            assert_int_equal(true_ms > 0, row - why.rows.items < 2);
+            assert_true(true_ms == 0 || row->outcome == WHY_CAUSE);
+            covered += llabs(row->extra_ns - llround(true_ms * 1e6)) <= row->error_ns;
             count++;
-            sum_ns += cause->extra_ns;
+            sum_ns += row->extra_ns;
         }
         assert_int_equal(sum_ns, why.gap_ns);
         why_free(&why);

@@ -1,0 +1,242 @@
+/* A program often waits through a wrapper of its own: every wait of PostgreSQL's is epoll_wait
+ * under WaitEventSetWait. So the paths of all waits are merged into a tree that grows from the
+ * blocking call outwards. Where it forks close to the call, each branch is a site of its own, and
+ * is named by its first frame. */
+#include "analysis/wait_site.h"
+
+#include <assert.h>
+#include <ctype.h>
+#include <string.h>
+
+#include "base/id_map.h"
+
+/* So many frames outwards from the blocking call can tell what it is for. */
+enum { TELLING_FRAMES = 8 };
+
+/* Writes ` wait on lock ` for WaitOnLock, wait_on_lock and wait::on::lock alike. */
+static void split_words(const char *name, struct buffer *words)
+{
+    struct buffer bare = {0};
+    function_add_bare_name(&bare, name);
+    words->count = 0;
+    buffer_add_text(words, " ");
+    for (const unsigned char *at = (const unsigned char *)buffer_text(&bare); *at; at++) {
+        bool begins_word = isupper(*at) && words->count > 1 && (islower(at[-1]) || islower(at[1]));
+        if ((begins_word || !isalpha(*at)) && *array_last(words) != ' ')
+            buffer_add_text(words, " ");
+        if (isalpha(*at))
+            buffer_add(words, &(char){(char)tolower(*at)}, 1);
+    }
+    buffer_add_text(words, " ");
+    buffer_free(&bare);
+}
+
+static bool has_any(const char *words, const char *const phrases[])
+{
+    for (; *phrases; phrases++)
+        if (strstr(words, *phrases))
+            return true;
+    return false;
+}
+
+#define PHRASES(...) ((const char *const[]){__VA_ARGS__, NULL})
+
+static const char *const lock_phrases[] = {
+    " lock ",    "mutex ",          "rwlock ",    " flock ",    " lockf ",
+    " barrier ", " monitor enter ", " take gil ", "semacquire", NULL};
+
+static enum wait_purpose purpose_of_call(const char *words)
+{
+    if (has_any(words, lock_phrases))
+        return WAIT_FOR_LOCK;
+    if (has_any(words, PHRASES(" fsync ", "datasync ", " msync ", "write", " pread", " send",
+                               " connect ", " open ")))
+        return WAIT_FOR_IO;
+    if (has_any(words, PHRASES(" accept ")))
+        return WAIT_FOR_WORK;
+    if (has_any(words, PHRASES(" cond ", " cnd ", " condition variable ", " condvar ", " park ")))
+        return WAIT_FOR_CONDITION;
+    if (strstr(words, " read "))
+        return WAIT_UNCLEAR;
+    if (has_any(words, PHRASES("poll", "select ", " sig", " pause ", "join ", " waitpid ",
+                               " waitid ", " getevents ")) ||
+        strcmp(words, " wait ") == 0)
+        return WAIT_FOR_EVENT;
+    if (has_any(words, PHRASES("sleep ")) && !strstr(words, "futex") && !strstr(words, " note"))
+        return WAIT_FOR_TIME;
+    return WAIT_UNCLEAR;
+}
+
+static bool says_it_waits_for_work(const char *words)
+{
+    return has_any(words, PHRASES(" wait for work ", " wait for task ", " wait for job ",
+                                  " thread pool executor get task ", " runtime stopm ",
+                                  " runtime findrunnable ", " runtime find runnable ",
+                                  " runtime sysmon ", " runtime template thread "));
+}
+
+/* A virtual machine builds its locks from condition variables. */
+static bool runs_script(const struct profile *profile, const struct function_list *path)
+{
+    bool in_jvm = false, has_generated_code = false;
+    array_each (function, path) {
+        const char *name = function_name(profile, *function);
+        const char *object = function_object_name(profile, *function);
+        if (strncmp(name + (*name == '_'), "PyEval_", strlen("PyEval_")) == 0 ||
+            strcmp(object, "[python]") == 0 || strcmp(object, "[java]") == 0)
+            return true;
+        in_jvm |= strcmp(object, "libjvm.so") == 0;
+        has_generated_code |= !strstr(object, ".so") && strcmp(object, "[kernel]") != 0;
+    }
+    return in_jvm && has_generated_code;
+}
+
+/* The call and the runtime's frames around it say what kind of wait it is. The program's own frames
+ * can only add that it is for work, or for a lock of the program's own making. */
+static enum wait_purpose find_purpose(const struct profile *profile,
+                                      const struct function_list *path, size_t place)
+{
+    struct buffer words = {0};
+    split_words(function_name(profile, path->items[place]), &words);
+    enum wait_purpose purpose = purpose_of_call(buffer_text(&words));
+    bool in_runtime = true, for_lock = false, for_work = false;
+    bool is_settled = purpose == WAIT_FOR_LOCK || purpose == WAIT_FOR_IO;
+    for (size_t above = place, seen = 0; !is_settled && above-- > 0 && seen < TELLING_FRAMES;) {
+        split_words(function_name(profile, path->items[above]), &words);
+        const char *text = buffer_text(&words);
+        in_runtime &= call_site_origin(profile, path->items[above]) >= ORIGIN_RUNTIME;
+        seen += !in_runtime;
+        for_work |= says_it_waits_for_work(text);
+        if (in_runtime && purpose == WAIT_UNCLEAR)
+            purpose = purpose_of_call(text);
+        for_lock |= has_any(text, lock_phrases) && !strstr(text, " lock support ") &&
+                    (in_runtime || has_any(text, PHRASES("acquire", "wait", "contended", "enter")));
+    }
+    buffer_free(&words);
+    if (for_work || for_lock)
+        return for_work ? WAIT_FOR_WORK : WAIT_FOR_LOCK;
+    return purpose == WAIT_FOR_CONDITION && runs_script(profile, path) ? WAIT_UNCLEAR : purpose;
+}
+
+struct caller_node {
+    uint32_t function;
+    uint32_t caller_count;
+};
+
+struct caller_tree {
+    const struct profile *profile;
+    ARRAY(struct caller_node) nodes;
+    struct id_map node_ids; /* by the node that it calls, and its function */
+    struct function_list path, callers;
+    ARRAY(uint32_t) branch; /* the nodes of one stack, from its blocking call outwards */
+};
+
+static void extend_branch(struct caller_tree *tree, uint32_t function)
+{
+    uint32_t callee = tree->branch.count ? *array_last(&tree->branch) : NO_ID;
+    uint32_t id = id_map_get(&tree->node_ids, id_map_key(callee, function));
+    if (id == NO_ID) {
+        id = (uint32_t)tree->nodes.count;
+        id_map_put(&tree->node_ids, id_map_key(callee, function), id);
+        array_push(&tree->nodes, (struct caller_node){function});
+        if (callee != NO_ID)
+            tree->nodes.items[callee].caller_count++;
+    }
+    array_push(&tree->branch, id);
+}
+
+/* Fills `branch`, adding the nodes that are new. Returns the place of the call in `path`. */
+static size_t trace_branch(struct caller_tree *tree, uint32_t stack)
+{
+    fold_stack_path(tree->profile, stack, &tree->path);
+    size_t place = call_site_of_wait(tree->profile, &tree->path);
+    call_site_callers(tree->profile, &tree->path, place, &tree->callers);
+    tree->branch.count = 0;
+    extend_branch(tree, tree->path.items[place]);
+    for (size_t i = 0; i < MIN(tree->callers.count, TELLING_FRAMES); i++)
+        extend_branch(tree, tree->callers.items[i]);
+    return place;
+}
+
+static bool is_named_like(const struct caller_tree *tree, uint32_t function,
+                          const char *const phrases[])
+{
+    struct buffer words = {0};
+    split_words(function_name(tree->profile, function), &words);
+    bool found = has_any(buffer_text(&words), phrases);
+    buffer_free(&words);
+    return found;
+}
+
+/* The node of the branch whose function the wait is said to be under. Before the first fork, the
+ * search passes through functions that are named like a wrapper. After it, only a function that is
+ * named for waiting and forks at once is passed, so that a site is not split by distant callers. */
+static size_t choose_under(const struct caller_tree *tree)
+{
+    size_t under = MIN(tree->branch.count - 1, 1);
+    for (size_t at = 1; at + 1 < tree->branch.count; at++) {
+        const struct caller_node *node = &tree->nodes.items[tree->branch.items[at]];
+        bool has_forked = under > 1, forks = node->caller_count > 1;
+        bool waits = is_named_like(tree, node->function, PHRASES("wait", "latch", "poll"));
+        if (forks && (!has_forked || waits))
+            under = at + 1;
+        else if (has_forked ||
+                 !(waits || is_named_like(tree, node->function,
+                                          PHRASES("sleep", "lock", "acquire", "read", "recv",
+                                                  "write", "send", "sync", "futex", "park"))))
+            break;
+    }
+    return under;
+}
+
+static bool *find_blocked_stacks(const struct profile *profile)
+{
+    bool *blocked = memory_zeroed(profile->stacks.count, sizeof *blocked);
+    array_each (thread, &profile->threads)
+        array_each (span, &thread->spans)
+            blocked[span->stack] |= span->state == THREAD_BLOCKED;
+    return blocked;
+}
+
+struct wait_sites wait_sites_find(const struct profile *profile)
+{
+    struct wait_sites sites = {.of_stack = memory_zeroed(profile->stacks.count, sizeof(uint32_t))};
+    array_push(&sites, (struct wait_site){FUNCTION_UNPLACED, NO_ID});
+    bool *blocked = find_blocked_stacks(profile);
+    struct caller_tree tree = {profile};
+    for (uint32_t stack = STACK_EMPTY + 1; stack < profile->stacks.count; stack++)
+        if (blocked[stack])
+            trace_branch(&tree, stack);
+
+    struct id_map site_ids = {0};
+    for (uint32_t stack = STACK_EMPTY + 1; stack < profile->stacks.count; stack++) {
+        if (!blocked[stack])
+            continue;
+        size_t node_count = tree.nodes.count, place = trace_branch(&tree, stack);
+        assert(tree.nodes.count == node_count);
+        size_t under = choose_under(&tree);
+        struct wait_site site = {tree.path.items[place],
+                                 under ? tree.callers.items[under - 1] : NO_ID,
+                                 find_purpose(profile, &tree.path, place)};
+        uint64_t key = id_map_key(tree.branch.items[under], site.purpose);
+        if (id_map_get(&site_ids, key) == NO_ID) {
+            id_map_put(&site_ids, key, (uint32_t)sites.count);
+            array_push(&sites, site);
+        }
+        sites.of_stack[stack] = id_map_get(&site_ids, key);
+    }
+    id_map_free(&site_ids);
+    array_free(&tree.nodes);
+    id_map_free(&tree.node_ids);
+    array_free(&tree.path);
+    array_free(&tree.callers);
+    array_free(&tree.branch);
+    free(blocked);
+    return sites;
+}
+
+void wait_sites_free(struct wait_sites *sites)
+{
+    array_free(sites);
+    free(sites->of_stack);
+}

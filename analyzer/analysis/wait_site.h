@@ -1,0 +1,32 @@
+/* Groups waits by where they happen: the call that blocked, and the caller that tells a person
+ * what the wait is. Sites are found over the whole profile, so no filter changes their names. */
+#pragma once
+
+#include "analysis/call_site.h"
+
+/* What the names on a stack say about its wait. */
+enum wait_purpose {
+    WAIT_UNCLEAR,   /* a semaphore, a bare futex, a read: it may be for anything */
+    WAIT_FOR_LOCK,  /* also a barrier */
+    WAIT_FOR_IO,    /* output, or a disk */
+    WAIT_FOR_TIME,  /* a sleep */
+    WAIT_FOR_EVENT, /* poll, epoll, a signal, or the end of a thread or a child */
+    WAIT_FOR_CONDITION,
+    WAIT_FOR_WORK, /* accept, or a function that is known to wait for work */
+};
+
+struct wait_site {
+    uint32_t call;  /* a function, or FUNCTION_UNPLACED */
+    uint32_t under; /* a function, or NO_ID */
+    enum wait_purpose purpose;
+};
+
+enum { WAIT_SITE_UNPLACED = 0 };
+
+struct wait_sites {
+    ARRAY_OF(struct wait_site);
+    uint32_t *of_stack; /* by stack, for those in which some thread was blocked */
+};
+
+struct wait_sites wait_sites_find(const struct profile *profile);
+void wait_sites_free(struct wait_sites *sites);
