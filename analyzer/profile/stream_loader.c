@@ -18,8 +18,11 @@ struct stream_loader {
     struct segment segment;
     struct block_header previous; /* all zero before the first block */
     bool in_gap;
+    bool has_later_log; /* whose times are unknown until it is read, so nothing is skipped */
+    bool may_grow;      /* an import may still be adding a later log */
     int64_t known_until_ns;
     uint64_t found_bytes;
+    uint64_t earlier_counters[COUNTER_COUNT]; /* of the logs before this one */
 };
 
 struct stream_loader *stream_loader_create(struct stream_reader *reader)
@@ -149,7 +152,8 @@ static void take_remarks(struct stream_loader *loader, struct profile *profile,
                          const struct block_records *records)
 {
     for (size_t i = 0; i < COUNTER_COUNT; i++)
-        loader->account.counters[i] = MAX(loader->account.counters[i], records->counters[i]);
+        loader->account.counters[i] =
+            MAX(loader->account.counters[i], loader->earlier_counters[i] + records->counters[i]);
     struct string_pool *notes = &profile->loader->recorded_notes;
     array_each (note, &records->notes)
         if (notes->strings.count < MAX_NOTES)
@@ -176,6 +180,26 @@ static void read_block(struct stream_loader *loader, struct profile *profile,
     }
 }
 
+/* A program may log several times to one file. A later log goes on the same stream after a gap. */
+static bool begin_later_log(struct stream_loader *loader, struct profile *profile,
+                            const struct block_records *records)
+{
+    if (!records || !records->has_stream_header)
+        return false;
+    const struct clock_anchor *zero =
+        profile->experiment ? &profile->experiment->zero : &stream_of(loader, profile)->header.zero;
+    int64_t offset_ns = clock_anchor_distance_ns(zero, &records->stream_header.zero);
+    if (offset_ns <= loader->segment.offset_ns)
+        return false;
+    enter_gap(loader, profile);
+    segment_begin(&loader->segment);
+    loader->segment.offset_ns = offset_ns;
+    loader->previous = (struct block_header){0};
+    loader->account.cut_short |= !loader->account.ended;
+    memcpy(loader->earlier_counters, loader->account.counters, sizeof loader->earlier_counters);
+    return true;
+}
+
 /* With no `ahead` the block is skipped, which leaves a gap as a discarded one does. */
 static void take_block(struct stream_loader *loader, struct profile *profile,
                        const struct block_place *place, struct read_ahead *ahead)
@@ -183,8 +207,10 @@ static void take_block(struct stream_loader *loader, struct profile *profile,
     const struct block_header *header = &place->header;
     const struct block_records *records = NULL;
     enum block_loading loading = ahead ? read_ahead_next(ahead, &records) : BLOCK_DISCARDED;
-    if (loader->account.ended && !loader->account.sequel_offset && !header->segment &&
-        !header->number)
+    if (loader->previous.version && !loader->account.sequel_offset && !header->segment &&
+        !header->number &&
+        !begin_later_log(loader, profile, loading == BLOCK_LOADED ? records : NULL) &&
+        loader->account.ended)
         loader->account.sequel_offset = place->offset;
     if (loader->account.sequel_offset || !step_to(loader, profile, header))
         return;
@@ -196,7 +222,7 @@ static void take_block(struct stream_loader *loader, struct profile *profile,
     loader_note_span_change(profile, stream->end_ns);
     stream->end_ns = MAX(stream->end_ns, segment_time_ns(&loader->segment, header->last_ns));
     loader->account.ended = header->flags & BLOCK_ENDS_STREAM;
-    loader->account.cut_short = header->flags & BLOCK_CUT_SHORT;
+    loader->account.cut_short |= (bool)(header->flags & BLOCK_CUT_SHORT);
 }
 
 /* Decides on the segment whose first block is at `from`, and returns where the next begins. The
@@ -216,7 +242,7 @@ static size_t choose_segment(const struct stream_loader *loader, const struct pr
     }
     const struct profile_options *options = &profile->loader->options;
     *wanted =
-        !options->wanted || to == loader->places.count ||
+        !options->wanted || loader->has_later_log || to == loader->places.count ||
         profile->streams.items[loader->segment.stream].header.traits & STREAM_NO_CPU_TIME ||
         options->wanted(options->context, profile, segment_time_ns(&loader->segment, first_ns),
                         segment_time_ns(&loader->segment, last_ns));
@@ -228,6 +254,9 @@ static bool take_blocks(struct stream_loader *loader, struct profile *profile,
 {
     if (!loader->joined)
         join(loader, profile);
+    for (size_t i = 1; i < loader->places.count; i++)
+        loader->has_later_log |=
+            !loader->places.items[i].header.segment && !loader->places.items[i].header.number;
     struct block_places wanted = {0};
     for (size_t from = 0, to = 0; from < loader->places.count; from = to) {
         bool is_wanted;
@@ -258,11 +287,12 @@ static bool take_blocks(struct stream_loader *loader, struct profile *profile,
 bool stream_loader_catch_up(struct stream_loader *loader, struct profile *profile, bool *changed,
                             struct progress *progress, struct error *error)
 {
-    if (loader->account.ended)
+    if (loader->account.ended && !loader->may_grow)
         return true;
     /* Asked first: what a collector wrote before it went is then sure to be found. */
     bool was_recording = loader->account.recording;
     bool recording = stream_reader_is_recording(loader->reader);
+    loader->may_grow = recording;
     bool done = stream_reader_find(loader->reader, &loader->places, error);
     loader->found_bytes = stream_reader_bytes(loader->reader);
     *changed |= loader->places.count || recording != was_recording;

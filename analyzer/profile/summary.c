@@ -108,10 +108,11 @@ void summary_update(struct profile *profile)
         add_note(profile, memory_string("The recording is incomplete: an error ended it early, "
                                         "or it is a copy of one that was not whole."));
     if (sum.sequel_offset)
-        add_note(profile,
-                 memory_format("A later log in the same file is left out; `tail -c +%" PRId64
-                               " LOG >OTHER` gives it a file of its own.",
-                               sum.sequel_offset + 1));
+        add_note(
+            profile,
+            memory_format("A log that is out of order in its file is left out; `tail -c +%" PRId64
+                          " LOG >OTHER` gives it a file of its own.",
+                          sum.sequel_offset + 1));
     if (loader->damaged_labels)
         add_note(profile,
                  memory_format("The label journal is damaged: %zu of its records are left out.",

@@ -24,6 +24,18 @@ static bool is_ours(struct thread_id thread)
                                                  !strcmp(facts.name, BACKGROUND_THREAD_PMC));
 }
 
+static void find_whether_alone(void *result)
+{
+    pid_t pid = getpid();
+    struct pid_list tids = {0};
+    process_tree_threads(pid, &tids);
+    bool alone = tids.count > 0;
+    array_each (tid, &tids)
+        alone = alone && (*tid == pid || is_ours((struct thread_id){pid, *tid}));
+    array_free(&tids);
+    *(bool *)result = alone;
+}
+
 bool background_thread_outlives_program(int64_t *next_check_ns)
 {
     int64_t now_ns = clock_monotonic_ns();
@@ -34,11 +46,7 @@ bool background_thread_outlives_program(int64_t *next_check_ns)
     struct thread_facts leader;
     if (!thread_facts_read((struct thread_id){pid, pid}, &leader) || !leader.ending)
         return false;
-    struct pid_list tids = {0};
-    process_tree_threads(pid, &tids);
-    bool alone = tids.count > 0;
-    array_each (tid, &tids)
-        alone = alone && (*tid == pid || is_ours((struct thread_id){pid, *tid}));
-    array_free(&tids);
+    bool alone = false;
+    memory_attempt(find_whether_alone, &alone);
     return alone;
 }

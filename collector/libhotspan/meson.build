@@ -32,7 +32,7 @@ libhotspan_link_options = get_option('b_sanitize') == 'none' ? [] : ['b_lundef=f
 # Threads keep pointers to its code until they end, so it is never unloaded.
 libhotspan = shared_library('hotspan', link_whole: libhotspan_lib, dependencies: recorder_dep,
   link_args: ['-Wl,--version-script=' + meson.current_source_dir() / 'libhotspan.map',
-              '-Wl,-z,nodelete', '-Wl,-z,now'],
+              '-Wl,-z,nodelete', '-Wl,-z,now', '-static-libgcc'],
   link_depends: 'libhotspan.map',
   override_options: libhotspan_link_options,
   version: '1.0.0', install: true)

@@ -77,7 +77,7 @@ static void adopt(struct thread_log *log)
 {
     log->serial = (uint64_t)(atomic_fetch_add(&logs.serials, 1) + 1) << 32;
     log->id = (struct thread_id){getpid(), (int32_t)syscall(SYS_gettid)};
-    log->level = 0;
+    log->level = log->scope_count = 0;
     thread_log_own = log;
     if (logs.has_key)
         pthread_setspecific(logs.exit_key, log);

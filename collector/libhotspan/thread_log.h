@@ -6,7 +6,7 @@
 #include "libhotspan/process_ring.h"
 
 /* A signal handler may interrupt a write, so each level of interruption has a cursor of its own. */
-enum { THREAD_LOG_LEVELS = 4 };
+enum { THREAD_LOG_LEVELS = 4, THREAD_LOG_SCOPES = 64 };
 
 struct measurement {
     uint64_t stamp; /* whose it is, and how far it has come */
@@ -16,6 +16,14 @@ struct measurement {
     uint64_t total;
 };
 
+/* A HOTSPAN_SCOPE that has begun. It may since have been left by longjmp. */
+struct open_scope {
+    uint64_t ticks;
+    uint32_t id;
+    uintptr_t stack_pointer; /* of the function that it is in */
+    void *return_address;    /* into that function */
+};
+
 struct thread_log {
     uint64_t serial; /* unlike that of any earlier owner; in the upper 32 bits */
     struct thread_id id;
@@ -23,6 +31,8 @@ struct thread_log {
     struct ring_cursor cursors[THREAD_LOG_LEVELS];
     atomic_bool taken;
     struct thread_log *next;
+    uint32_t scope_count;
+    struct open_scope scopes[THREAD_LOG_SCOPES];      /* the outermost ones */
     struct measurement measurements[RING_MAX_TIMERS]; /* only the pages in use take memory */
 };
 

@@ -4,9 +4,11 @@
 #include "libhotspan/timers.h"
 
 #include <string.h>
+#include <unwind.h>
 
 #include "base/memory.h"
 #include "libhotspan/thread_log.h"
+#include "libhotspan/timer_table.h"
 
 #define OUT_OF_LINE __attribute__((noinline)) static
 #define INLINE __attribute__((always_inline)) static inline
@@ -163,6 +165,77 @@ OUT_OF_LINE void stop_stateless(uint32_t id, hotspan_timer_state state, bool may
     put(log, state.tid, id, flags, state.ticks, process_ring_ticks(), 0);
 }
 
+OUT_OF_LINE hotspan_timer_state start_scope(uint32_t id, void *stack_pointer, void *return_address)
+{
+    struct thread_log *log = thread_log_get();
+    if (!log)
+        return (hotspan_timer_state){0};
+    uint64_t ticks = process_ring_ticks();
+    uint32_t count = log->scope_count;
+    if (count < THREAD_LOG_SCOPES) {
+        log->scope_count = count + 1;
+        atomic_signal_fence(memory_order_seq_cst);
+        log->scopes[count] =
+            (struct open_scope){ticks, id, (uintptr_t)stack_pointer, return_address};
+    }
+    return (hotspan_timer_state){ticks, log->id.pid, log->id.tid};
+}
+
+/* Those that began inside it go too. */
+INLINE void forget_scope(struct thread_log *log, uint32_t id, uint64_t ticks)
+{
+    for (uint32_t at = log->scope_count; at-- && log->scopes[at].ticks >= ticks;)
+        if (log->scopes[at].ticks == ticks && log->scopes[at].id == id) {
+            log->scope_count = at;
+            return;
+        }
+}
+
+struct frame_search {
+    const struct open_scope *scope;
+    uintptr_t function; /* of the outermost frame so far that could hold the scope */
+    bool found;
+};
+
+/* The part of a function that the compiler thinks cold counts as another function, so it is known
+ * by its stack pointer alone. */
+static _Unwind_Reason_Code look_at_frame(struct _Unwind_Context *frame, void *context)
+{
+    struct frame_search *search = context;
+    uintptr_t stack_pointer = _Unwind_GetCFA(frame);
+    if (stack_pointer < search->scope->stack_pointer) {
+        search->function = _Unwind_GetRegionStart(frame);
+        return _URC_NO_REASON;
+    }
+    search->found =
+        stack_pointer == search->scope->stack_pointer ||
+        search->function == (uintptr_t)_Unwind_FindEnclosingFunction(search->scope->return_address);
+    return _URC_END_OF_STACK;
+}
+
+static bool is_on_stack(const struct open_scope *scope)
+{
+    struct frame_search search = {scope};
+    _Unwind_Backtrace(look_at_frame, &search);
+    return search.found;
+}
+
+/* What the thread that calls exit is timing ends there. It runs before the pmc log is closed. */
+__attribute__((destructor(103))) static void end_measurements_at_exit(void)
+{
+    struct thread_log *log = thread_log_own;
+    if (!log || !thread_log_is_wanted())
+        return;
+    while (log->scope_count) {
+        const struct open_scope *scope = &log->scopes[--log->scope_count];
+        if (is_on_stack(scope))
+            put(log, log->id.tid, scope->id, 0, scope->ticks, process_ring_ticks(), 0);
+    }
+    for (uint32_t id = 1; id <= timer_table_last_id(); id++)
+        if (timer_table_get(id)->kind == TIMER_TIMER)
+            stop_timer(id);
+}
+
 OUT_OF_LINE bool put_instant(uint32_t id, uint32_t flags, uint64_t value)
 {
     struct thread_log *log = thread_log_get();
@@ -221,12 +294,17 @@ hotspan_scope hotspan_scope_begin(hotspan_timer **site, const char *name)
         timer = create(name, TIMER_TIMER, UNITS_NANOSECONDS);
         __atomic_store_n(site, timer, __ATOMIC_RELEASE);
     }
-    return (hotspan_scope){timer,
-                           thread_log_is_wanted() ? start_stateless() : (hotspan_timer_state){0}};
+    return (hotspan_scope){
+        timer, thread_log_is_wanted()
+                   ? start_scope(id_of(timer), __builtin_dwarf_cfa(), __builtin_return_address(0))
+                   : (hotspan_timer_state){0}};
 }
 
 void hotspan_scope_end(hotspan_scope *scope)
 {
+    /* Also while nobody records, or a later collector would find the scope still open. */
+    if (scope->state.pid && thread_log_own)
+        forget_scope(thread_log_own, id_of(scope->timer), scope->state.ticks);
     if (thread_log_is_wanted())
         stop_stateless(id_of(scope->timer), scope->state, true);
 }

@@ -134,11 +134,11 @@ void recorder_destroy(struct recorder *recorder)
     free(recorder);
 }
 
-void recorder_abandon(struct recorder *recorder)
+void recorder_abandon(struct recorder *recorder, bool in_child)
 {
     if (recorder->sampler && recorder->sampler->methods->abandon)
         recorder->sampler->methods->abandon(recorder->sampler);
-    timer_rings_abandon(recorder->timers);
+    timer_rings_abandon(recorder->timers, in_child);
 }
 
 /* Timers come first, so that the sampler knows of a hotspan_pause before it meets its samples. */

@@ -24,9 +24,10 @@ struct recorder_plan {
 /* Starts the sampler and writes the stream's beginning. */
 struct recorder *recorder_create(const struct recorder_plan *plan, struct error *error);
 void recorder_destroy(struct recorder *recorder);
-/* In a forked child: closes the inherited descriptors and leaves the parent's recording alone.
- * Async-signal-safe; the recorder must not be used again. */
-void recorder_abandon(struct recorder *recorder);
+/* Closes the descriptors of a recorder that cannot be destroyed, and must not be used again: one
+ * that ran out of memory, or a forked child's copy. In a child it is async-signal-safe, and leaves
+ * the parent's recording alone. */
+void recorder_abandon(struct recorder *recorder, bool in_child);
 
 /* Sleeps until there is work, one of the `count` descriptors in `others` is ready (their `revents`
  * are set), or the monotonic time `deadline_ns` has come; then does the work. What is recorded

@@ -70,3 +70,13 @@ def test_report_reads_mon_out_down_to_source_lines(box, scenarios):
     assert hottest["file"].endswith("scenario.h")
     line = (scenarios.parent / "scenario.h").read_text().splitlines()[hottest["line"] - 1]
     assert "300000" in line or "__asm__" in line
+
+
+@pytest.mark.parametrize("flags, written", [([], "mon.out"), (["-pg"], "gmon.out")])
+def test_another_build_of_the_program_is_refused(box, flags, written):
+    flags = [*flags, *hotspan_flags(box)]
+    other = box.compile(SOURCE, *flags, "-O1", "-fstack-protector-all", output="other")
+    program = box.compile(SOURCE, *flags)
+    box.run(program, "widths")
+    box.report(written, "--program", program)
+    assert "--program" in box.run("hotspan", "report", written, "--program", other, status=1).stderr

@@ -107,8 +107,17 @@ def test_the_librarys_threads_end_with_the_programs_last(box, scenarios):
     assert (box.path / "mon.out").exists()
 
 
-def test_a_second_log_in_the_file_is_pointed_out(box, scenarios):
+def test_logs_that_follow_one_another_in_a_file_are_all_read(box, scenarios):
     first, second = (box.run(scenarios, "log_and_exit", binary=True).stdout for _ in range(2))
-    result = box.run("hotspan", "report", box.write("two.log", first + second))
-    assert f"`tail -c +{len(first) + 1} " in result.stdout and "damaged" not in result.stdout
+    box.run("hotspan", "import", box.write("two.log", first + second), "-o", "two.er")
+    for name in "two.log", "two.er":
+        assert box.report(name)["info"]["complete"]
+        assert timer_rows(box, name)["work"]["count"] == 2
+        assert timer_rows(box, name, "-f", "time in 0..")["pmc_writelog"]["count"] == 202
+
+
+def test_a_log_that_is_repeated_or_out_of_order_is_pointed_out(box, scenarios):
+    log = box.run(scenarios, "log_and_exit", binary=True).stdout
+    result = box.run("hotspan", "report", box.write("two.log", log + log))
+    assert f"`tail -c +{len(log) + 1} " in result.stdout and "damaged" not in result.stdout
     assert timer_rows(box, "two.log")["work"]["count"] == 1

@@ -141,6 +141,14 @@ def test_timers_beyond_the_limit_are_counted_as_dropped(box, scenarios):
 
 
 @pytest.mark.unsanitized
+def test_exit_ends_the_timers_that_are_open(box, scenarios):
+    record(box, scenarios, "exiting")
+    rows = {name: row for name, row in timer_rows(box, "t.er").items() if row["count"]}
+    assert {name: row["count"] for name, row in rows.items()} == \
+        {"outer": 1, "inner": 1, "started": 1, "stopped": 1}
+    assert min(rows[name]["sum"] for name in ("outer", "inner", "started")) >= 19_000_000
+
+
 def test_a_burst_of_events_does_not_pass_the_maximum_size(box, scenarios):
     result = box.run("hotspan", "record", "-o", "t.er", "--max-size", "600K", scenarios, "flood")
     assert "--max-size" in result.stderr

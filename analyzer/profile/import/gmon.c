@@ -87,12 +87,45 @@ static bool add_histogram(struct gmon *gmon, struct cursor *cursor, struct error
     return true;
 }
 
-static void add_arc(struct gmon *gmon, struct cursor *cursor)
+static bool refuse_program(const struct gmon *gmon, struct error *error)
+{
+    return error_set(error,
+                     "%s was not written by this build of %s; give the program that wrote it with "
+                     "--program, or run this one again",
+                     gmon->input->source->name, gmon->input->source->program);
+}
+
+/* monitor() puts the start of the program's build id in the header's spare bytes. */
+static bool check_build_id(const struct gmon *gmon, struct cursor file, struct error *error)
+{
+    cursor_bytes(&file, offsetof(struct gmon_hdr, spare));
+    struct build_id written = build_id_from_bytes(
+        cursor_slice(&file, sizeof(struct gmon_hdr) - offsetof(struct gmon_hdr, spare)));
+    const char *own = gmon->program->build_id.text;
+    return !written.text[strspn(written.text, "0")] ||
+           (*own && strncmp(written.text, own, MIN(strlen(own), strlen(written.text))) == 0) ||
+           refuse_program(gmon, error);
+}
+
+/* An arc ends where the callee's call of mcount returns: after `call rel32`, `call *disp32`
+ * or `call *reg`. */
+static bool follows_call(const struct gmon *gmon, uint64_t address)
+{
+    struct cursor direct = elf_file_loaded_bytes(gmon->program, address - 5);
+    struct cursor indirect = elf_file_loaded_bytes(gmon->program, address - 6);
+    struct cursor by_register = elf_file_loaded_bytes(gmon->program, address - 2);
+    unsigned machine = gmon->program->header.e_machine;
+    return (machine != EM_X86_64 && machine != EM_386) || cursor_u8(&direct) == 0xe8 ||
+           cursor_u8(&indirect) == 0xff || cursor_u8(&by_register) == 0xff;
+}
+
+static bool add_arc(struct gmon *gmon, struct cursor *cursor, struct error *error)
 {
     struct frame_record frames[2] = {{gmon->object}, {gmon->object}};
     frames[1].address = cursor_unsigned(cursor, gmon->address_bytes);
     frames[0].address = cursor_unsigned(cursor, gmon->address_bytes);
     stream_writer_calls(gmon->writer, frames, cursor_u32(cursor));
+    return cursor->failed || follows_call(gmon, frames[0].address) || refuse_program(gmon, error);
 }
 
 static bool add_records(struct gmon *gmon, struct cursor file, struct error *error)
@@ -103,13 +136,11 @@ static bool add_records(struct gmon *gmon, struct cursor file, struct error *err
     while (cursor_left(&cursor)) {
         offset = (size_t)(cursor.next - file.next);
         uint8_t tag = cursor_u8(&cursor);
-        if (tag == GMON_TAG_CG_ARC)
-            add_arc(gmon, &cursor);
-        else if (tag == GMON_TAG_BB_COUNT)
+        if (tag == GMON_TAG_BB_COUNT)
             cursor_bytes(&cursor, (uint64_t)cursor_u32(&cursor) * 2 * gmon->address_bytes);
-        else if (tag != GMON_TAG_TIME_HIST)
+        else if (tag != GMON_TAG_TIME_HIST && tag != GMON_TAG_CG_ARC)
             cursor_fail(&cursor);
-        else if (!add_histogram(gmon, &cursor, error))
+        else if (!(tag == GMON_TAG_CG_ARC ? add_arc : add_histogram)(gmon, &cursor, error))
             return false;
     }
     return !cursor.failed ||
@@ -167,8 +198,8 @@ static bool import_with(struct import_input *input, const struct elf_file *progr
                                    program->status.st_size,
                                    modified->tv_sec * NS_PER_SECOND + modified->tv_nsec};
     gmon.object = stream_writer_object(gmon.writer, &object);
-    bool sound = input_check(input, error) && add_records(&gmon, file, error) &&
-                 offer_program(&object, target, error);
+    bool sound = input_check(input, error) && check_build_id(&gmon, file, error) &&
+                 add_records(&gmon, file, error) && offer_program(&object, target, error);
     add_notes(&gmon);
     return import_conclude(gmon.writer, sound, 0, target, error);
 }

@@ -64,6 +64,8 @@ static bool follow_on_cpu(pid_t tid, int cpu)
 
 static bool follow_thread(pid_t tid)
 {
+    /* So that no descriptor is opened and then lost for want of memory. */
+    array_reserve(&sampling.events, sampling.events.count + 1 + sampling.rings.count);
     int guard = perf_events_open_swap_guard(tid);
     if (guard >= 0)
         array_push(&sampling.events, guard);
@@ -73,7 +75,7 @@ static bool follow_thread(pid_t tid)
     return true;
 }
 
-static int follow_other_threads(void)
+static void follow_other_threads(void *result)
 {
     array_resize(&sampling.rings, (size_t)MAX(sysconf(_SC_NPROCESSORS_CONF), 1));
     struct pid_list tids = {0};
@@ -84,7 +86,7 @@ static int follow_other_threads(void)
         if (tids.items[i] != own_tid && !follow_thread(tids.items[i]))
             failure = errno;
     array_free(&tids);
-    return failure;
+    *(int *)result = failure;
 }
 
 /* Records are whole words, so they can be read across the ring's end a word at a time. */
@@ -123,7 +125,9 @@ static void close_events(void)
 static void *run(void *unused)
 {
     pthread_setname_np(pthread_self(), BACKGROUND_THREAD_MONITOR);
-    bool done = (sampling.failure = follow_other_threads()) != 0;
+    if (!memory_attempt(follow_other_threads, &sampling.failure))
+        sampling.failure = ENOMEM;
+    bool done = sampling.failure != 0;
     sem_post(&sampling.started);
     for (int64_t next_check_ns = 0; !done;) {
         done = wait_for_stop() || background_thread_outlives_program(&next_check_ns);

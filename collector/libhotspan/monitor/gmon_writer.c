@@ -73,9 +73,11 @@ bool gmon_write(FILE *file, const struct histogram *histogram, uint32_t samples_
     struct bins bins = make_bins(histogram);
     if (!bins.counts)
         return false;
-    const uint32_t version_and_spare[4] = {GMON_VERSION};
+    const uint32_t version = GMON_VERSION;
     fputs(GMON_MAGIC, file);
-    fwrite(version_and_spare, sizeof version_and_spare, 1, file);
+    fwrite(&version, sizeof version, 1, file);
+    /* In the header's spare bytes, which gprof ignores. */
+    fwrite(histogram->build_id, sizeof histogram->build_id, 1, file);
     while (write_record(file, histogram, bins, samples_per_second) && !ferror(file))
         continue;
     free(bins.counts);

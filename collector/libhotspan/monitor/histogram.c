@@ -3,6 +3,20 @@
 #include <link.h>
 #include <sys/param.h>
 
+#include "base/cursor.h"
+
+static void find_build_id(struct cursor notes, struct histogram *text)
+{
+    while (cursor_left(&notes)) {
+        uint32_t name_bytes = cursor_u32(&notes), value_bytes = cursor_u32(&notes);
+        uint32_t type = cursor_u32(&notes);
+        const void *name = cursor_bytes(&notes, roundup(name_bytes, 4));
+        const void *value = cursor_bytes(&notes, roundup(value_bytes, 4));
+        if (!notes.failed && type == NT_GNU_BUILD_ID && name_bytes == 4 && !memcmp(name, "GNU", 4))
+            memcpy(text->build_id, value, MIN(value_bytes, sizeof text->build_id));
+    }
+}
+
 /* The first object is the program. */
 static int find_text(struct dl_phdr_info *object, size_t size, void *context)
 {
@@ -11,6 +25,10 @@ static int find_text(struct dl_phdr_info *object, size_t size, void *context)
     *text = (struct histogram){.low = UINTPTR_MAX, .load_bias = object->dlpi_addr};
     for (int i = 0; i < object->dlpi_phnum; i++) {
         const ElfW(Phdr) *segment = &object->dlpi_phdr[i];
+        if (segment->p_type == PT_NOTE)
+            find_build_id(
+                cursor_over((const void *)(object->dlpi_addr + segment->p_vaddr), segment->p_memsz),
+                text);
         if (segment->p_type != PT_LOAD || !(segment->p_flags & PF_X))
             continue;
         text->low = MIN(text->low, object->dlpi_addr + segment->p_vaddr);
@@ -29,6 +47,7 @@ bool histogram_set_range(struct histogram *histogram, uintptr_t low, uintptr_t h
     histogram->low = low - low % 2;
     histogram->high = high + high % 2;
     histogram->load_bias = text.load_bias;
+    memcpy(histogram->build_id, text.build_id, sizeof text.build_id);
     return low < high;
 }
 

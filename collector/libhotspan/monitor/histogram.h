@@ -6,8 +6,9 @@
 #include <stdint.h>
 
 struct histogram {
-    uintptr_t low, high; /* both even */
-    uintptr_t load_bias; /* what the program's addresses were moved by */
+    uintptr_t low, high;  /* both even */
+    uintptr_t load_bias;  /* what the program's addresses were moved by */
+    uint8_t build_id[12]; /* how the program's begins, or zeros */
     volatile void *counters;
     size_t count;
     uint32_t highest_count; /* counters saturate here; it also tells their width */

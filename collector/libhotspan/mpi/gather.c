@@ -1,6 +1,5 @@
 /* hotspan-mpi: makes pstat's printing collective over MPI_COMM_WORLD. Rank 0 prints. */
 #include <mpi.h>
-#include <stdio.h>
 #include <stdlib.h>
 
 #include "libhotspan/pstat/gather.h"
@@ -21,8 +20,11 @@ static void receive_from(MPI_Comm ranks, int rank, pstat_receiver *receive, void
     MPI_Get_count(&status, MPI_BYTE, &length);
     void *bytes = malloc((size_t)length + 1);
     if (!bytes) {
-        fputs("pstat_print: out of memory\n", stderr);
-        abort();
+        /* The sender waits until its message is taken, if only in part. */
+        MPI_Comm_set_errhandler(ranks, MPI_ERRORS_RETURN);
+        MPI_Recv(NULL, 0, MPI_BYTE, rank, 0, ranks, MPI_STATUS_IGNORE);
+        receive(context, rank, PSTAT_LOST, PSTAT_LOST_BYTES);
+        return;
     }
     MPI_Recv(bytes, length, MPI_BYTE, rank, 0, ranks, MPI_STATUS_IGNORE);
     receive(context, rank, bytes, (size_t)length);

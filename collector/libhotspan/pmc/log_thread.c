@@ -23,10 +23,12 @@ struct log_thread {
     int fd;
     _Atomic int wake_fd;
     _Atomic enum log_request request;
+    enum log_request serving;
     sem_t served; /* posted once the thread has started, and for each flush */
     struct recorder *_Atomic recorder;
     _Atomic int failure;
     bool failure_given;
+    bool begun;
     _Atomic bool outlived; /* the log has ended, and only exit handlers can still call */
     int64_t next_check_ns;
     bool holding; /* blocks go to `held`, since the caller is still waiting */
@@ -104,7 +106,10 @@ static void begin(struct log_thread *log)
         log->held.count = 0;
         log->recorder = record_self(log, false);
     }
+    if (!log->recorder)
+        return;
     log->holding = false;
+    log->begun = true;
     sem_post(&log->served);
     log->failure = write_fully(log->fd, log->held.items, log->held.count);
     buffer_free(&log->held);
@@ -115,6 +120,13 @@ static void drop_recorder(struct log_thread *log)
     recorder_destroy(atomic_exchange(&log->recorder, NULL));
 }
 
+/* Apart from a write, only the compressor can fail, and only for want of memory. */
+static void note_outcome(struct log_thread *log, bool done)
+{
+    if (!done && !log->failure)
+        log->failure = ENOMEM;
+}
+
 static enum log_request await_request(struct log_thread *log)
 {
     struct pollfd wake = {.fd = log->wake_fd, .events = POLLIN};
@@ -122,7 +134,7 @@ static enum log_request await_request(struct log_thread *log)
     if (log->failure)
         drop_recorder(log);
     if (log->recorder)
-        recorder_step(log->recorder, &wake, 1, SAMPLER_NEVER, &error);
+        note_outcome(log, recorder_step(log->recorder, &wake, 1, SAMPLER_NEVER, &error));
     else
         poll(&wake, 1, BACKGROUND_THREAD_CHECK_MS);
     eventfd_t count;
@@ -136,23 +148,45 @@ static enum log_request await_request(struct log_thread *log)
     return log->outlived ? REQUEST_STOP : atomic_exchange(&log->request, REQUEST_NONE);
 }
 
+static void serve(void *context)
+{
+    struct log_thread *log = context;
+    if (!log->begun)
+        begin(log);
+    if (!log->begun)
+        return;
+    struct error error;
+    while ((log->serving = await_request(log)) != REQUEST_STOP) {
+        if (log->serving != REQUEST_FLUSH)
+            continue;
+        if (log->recorder)
+            note_outcome(log, recorder_flush(log->recorder, &error));
+        sem_post(&log->served);
+        log->serving = REQUEST_NONE;
+    }
+    if (log->recorder)
+        note_outcome(log, recorder_finish(log->recorder, ENDING_COMPLETE, &error));
+    drop_recorder(log);
+}
+
+/* Once memory has run out, the log behaves as after a failed write. */
 static void *run(void *context)
 {
     struct log_thread *log = context;
     pthread_setname_np(pthread_self(), BACKGROUND_THREAD_PMC);
-    begin(log);
-    struct error error;
-    for (enum log_request request; (request = await_request(log)) != REQUEST_STOP;) {
-        if (request != REQUEST_FLUSH)
-            continue;
-        if (log->recorder)
-            recorder_flush(log->recorder, &error);
-        sem_post(&log->served);
+    while (!memory_attempt(serve, log)) {
+        log->failure = ENOMEM;
+        struct recorder *recorder = atomic_exchange(&log->recorder, NULL);
+        if (recorder)
+            recorder_abandon(recorder, false);
+        if (!log->begun || log->serving == REQUEST_STOP)
+            break;
+        if (log->serving == REQUEST_FLUSH)
+            sem_post(&log->served);
+        log->serving = REQUEST_NONE;
     }
-    if (log->recorder)
-        recorder_finish(log->recorder, ENDING_COMPLETE, &error);
-    drop_recorder(log);
-    /* For a flush that finds us gone. */
+    buffer_free(&log->held);
+    /* For a start that failed, or a flush that finds us gone. */
     sem_post(&log->served);
     return NULL;
 }
@@ -186,6 +220,11 @@ int log_thread_start(int fd, struct log_thread **made)
         return EAGAIN;
     }
     await_service(log);
+    if (!log->begun) {
+        pthread_join(log->thread, NULL);
+        destroy(log);
+        return ENOMEM;
+    }
     *made = log;
     return 0;
 }
@@ -230,7 +269,7 @@ void log_thread_stop_at_exit(struct log_thread *log)
 void log_thread_abandon(struct log_thread *log)
 {
     if (log->recorder)
-        recorder_abandon(log->recorder);
+        recorder_abandon(log->recorder, true);
     close(log->fd);
     close(log->wake_fd);
 }

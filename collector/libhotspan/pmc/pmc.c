@@ -9,7 +9,7 @@
 #include "libhotspan/process_ring.h"
 #include "libhotspan/timers.h"
 
-/* The recorder cannot recover from a failed allocation, so it starts only with this much to spare.
+/* A failed allocation ends the log, so it starts only with this much to spare.
  */
 enum { HEADROOM_BYTES = 32 << 20 };
 

@@ -5,6 +5,10 @@
 #include <stdbool.h>
 #include <stddef.h>
 
+/* Stands for a contribution that was lost for want of memory. No other is this short. */
+#define PSTAT_LOST "?"
+enum { PSTAT_LOST_BYTES = 1 };
+
 /* Takes the bytes that one process contributed. */
 typedef void pstat_receiver(void *context, int rank, const void *bytes, size_t length);
 

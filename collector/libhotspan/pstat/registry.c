@@ -283,11 +283,23 @@ static void describe_slot(const struct slot *slot, const struct pstat_selection 
     }
 }
 
-void registry_describe(const struct pstat_selection *selection, struct buffer *out)
+struct description {
+    const struct pstat_selection *selection;
+    struct buffer *out;
+};
+
+static void describe_slots(void *context)
 {
-    lock_tables();
+    const struct description *description = context;
     for (int i = 0; i < tables.slot_count; i++)
         if (tables.slots[i].handle)
-            describe_slot(&tables.slots[i], selection, out);
+            describe_slot(&tables.slots[i], description->selection, description->out);
+}
+
+bool registry_describe(const struct pstat_selection *selection, struct buffer *out)
+{
+    lock_tables();
+    bool whole = memory_attempt(describe_slots, &(struct description){selection, out});
     unlock_tables();
+    return whole;
 }

@@ -8,5 +8,6 @@ enum { REGISTRY_MAX_TIMERS = 1 << 20, REGISTRY_MAX_REGISTERS = 1 << 16 };
 
 bool registry_allocate(const char *name, const struct pstat_selection *selection, int *handle);
 
-/* Adds the selected figures of every timer to `out`, in the form of summary.h. */
-void registry_describe(const struct pstat_selection *selection, struct buffer *out);
+/* Adds the selected figures of every timer to `out`, in the form of summary.h. False if memory
+ * ran out. */
+bool registry_describe(const struct pstat_selection *selection, struct buffer *out);

@@ -79,11 +79,14 @@ void timer_rings_destroy(struct timer_rings *rings)
     free(rings);
 }
 
-void timer_rings_abandon(struct timer_rings *rings)
+void timer_rings_abandon(struct timer_rings *rings, bool in_child)
 {
     ring_inbox_close_descriptors(&rings->inbox);
     array_each (source, &rings->sources)
-        close(source->reader.fd);
+        if (in_child)
+            close(source->reader.fd);
+        else
+            ring_reader_close(&source->reader);
 }
 
 const char *timer_rings_environment(const struct timer_rings *rings)

@@ -47,6 +47,5 @@ void timer_rings_drain(struct timer_rings *rings, struct stream_writer *writer, 
 /* Whether some process has a ring, and so may call hotspan_resume at any moment. */
 bool timer_rings_in_use(const struct timer_rings *rings);
 
-/* For a forked child of a process that records itself: closes the inherited descriptors, and
- * leaves the parent's recording alone. Async-signal-safe; the object must not be used again. */
-void timer_rings_abandon(struct timer_rings *rings);
+/* See recorder_abandon. */
+void timer_rings_abandon(struct timer_rings *rings, bool in_child);

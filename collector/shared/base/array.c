@@ -4,9 +4,10 @@
 
 void *array_grow(void *items, size_t *capacity, size_t wanted, size_t item_bytes)
 {
-    size_t roomy = *capacity + *capacity / 2 + 8;
-    *capacity = MAX(wanted, roomy);
-    return memory_resize(items, *capacity, item_bytes);
+    size_t roomy = MAX(wanted, *capacity + *capacity / 2 + 8);
+    items = memory_resize(items, roomy, item_bytes);
+    *capacity = roomy;
+    return items;
 }
 
 void *array_set_count(void *items, size_t *count, size_t *capacity, size_t wanted,

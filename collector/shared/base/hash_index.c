@@ -29,8 +29,9 @@ static void place(struct hash_index *index, struct hash_slot slot)
 static void grow(struct hash_index *index)
 {
     struct hash_index old = *index;
-    index->mask = old.slots ? old.mask * 2 + 1 : 15;
-    index->slots = memory_zeroed((size_t)index->mask + 1, sizeof *index->slots);
+    uint32_t mask = old.slots ? old.mask * 2 + 1 : 15;
+    index->slots = memory_zeroed((size_t)mask + 1, sizeof *index->slots);
+    index->mask = mask;
     for (size_t i = 0; old.slots && i <= old.mask; i++)
         if (old.slots[i].id_plus_one)
             place(index, old.slots[i]);

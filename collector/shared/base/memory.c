@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <malloc.h>
+#include <setjmp.h>
 #include <stdarg.h>
 #include <stdint.h>
 #include <stdio.h>
@@ -12,10 +13,28 @@
 
 enum { HUGE_BYTES = 4 << 20 };
 
+/* Any other model would allocate on first use in a library that was loaded with dlopen. */
+static _Thread_local jmp_buf *attempt __attribute__((tls_model("initial-exec")));
+
+bool memory_attempt(void (*work)(void *context), void *context)
+{
+    jmp_buf here, *outer = attempt;
+    if (setjmp(here)) {
+        attempt = outer;
+        return false;
+    }
+    attempt = &here;
+    work(context);
+    attempt = outer;
+    return true;
+}
+
 static void *granted(void *memory)
 {
     if (memory)
         return memory;
+    if (attempt)
+        longjmp(*attempt, 1);
     dprintf(STDERR_FILENO, "%s: out of memory; raise `ulimit -v` or work on less data\n",
             program_invocation_short_name);
     _exit(ERROR_FAILED);

@@ -11,6 +11,8 @@
 #include "base/clock.h"
 #include "base/file.h"
 
+#define OWN_DESCRIPTORS "/proc/thread-self/fd"
+
 enum { MAX_LINKS = 40 };
 
 static bool names_descriptor(const char *path)
@@ -39,7 +41,8 @@ static bool follow_links(char *path)
     return true;
 }
 
-/* A file with no name leaves nothing behind if we are killed, but NFS cannot make one. */
+/* A file with no name leaves nothing behind if we are killed, but NFS cannot make one, and naming
+ * it takes /proc. */
 static int create_temporary(struct output_file *file, mode_t mode)
 {
     char name[64];
@@ -47,7 +50,9 @@ static int create_temporary(struct output_file *file, mode_t mode)
     memcpy(file->temporary, file->path, sizeof file->path);
     if (!set_base_name(file->temporary, "."))
         return -1;
-    int fd = open(file->temporary, O_TMPFILE | O_WRONLY | O_CLOEXEC, mode);
+    int fd = access(OWN_DESCRIPTORS, F_OK) == 0
+                 ? open(file->temporary, O_TMPFILE | O_WRONLY | O_CLOEXEC, mode)
+                 : -1;
     file->unnamed = fd >= 0;
     if (!set_base_name(file->temporary, name)) {
         if (fd >= 0)
@@ -99,8 +104,8 @@ void output_file_discard(struct output_file *file)
 
 static bool give_name(struct output_file *file)
 {
-    char self[32];
-    snprintf(self, sizeof self, "/proc/self/fd/%d", fileno(file->stream));
+    char self[48];
+    snprintf(self, sizeof self, OWN_DESCRIPTORS "/%d", fileno(file->stream));
     file->unnamed = linkat(AT_FDCWD, self, AT_FDCWD, file->temporary, AT_SYMLINK_FOLLOW) != 0;
     return !file->unnamed;
 }

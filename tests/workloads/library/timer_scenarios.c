@@ -1,6 +1,7 @@
 /* timer_scenarios SCENARIO: uses <hotspan.h> in ways whose results are known. */
 #define _GNU_SOURCE 1
 #include <hotspan.h>
+#include <setjmp.h>
 #include <signal.h>
 #include <stdatomic.h>
 #include <sys/resource.h>
@@ -236,20 +237,41 @@ static void flood(void)
         hotspan_probe_record(probe, random());
 }
 
+static jmp_buf escape;
+
+__attribute__((noinline)) static void jump_out(void)
+{
+    HOTSPAN_SCOPE("left by longjmp");
+    volatile char deep[4096] = "";
+    longjmp(escape, 1 + deep[0]);
+}
+
+__attribute__((noinline)) static void exit_inside(void)
+{
+    HOTSPAN_SCOPE("inner");
+    usleep(20000);
+    exit(0);
+}
+
+static void exiting(void)
+{
+    HOTSPAN_SCOPE("outer");
+    hotspan_timer_start(hotspan_timer_create("started"));
+    hotspan_timer_start(hotspan_timer_create("stopped"));
+    hotspan_timer_stop(hotspan_timer_create("stopped"));
+    if (!setjmp(escape))
+        jump_out();
+    exit_inside();
+}
+
 int main(int argc, char **argv)
 {
-    const struct scenario scenarios[] = {SCENARIO(flood),
-                                         SCENARIO(known),
-                                         SCENARIO(bracketed),
-                                         SCENARIO(threads),
-                                         SCENARIO(children),
-                                         SCENARIO(executed),
-                                         SCENARIO(crash),
-                                         SCENARIO(signals),
-                                         SCENARIO(pausing),
-                                         SCENARIO(too_many),
-                                         SCENARIO(serve),
-                                         SCENARIO(named_threads),
-                                         {0}};
+    const struct scenario scenarios[] = {SCENARIO(flood),         SCENARIO(exiting),
+                                         SCENARIO(known),         SCENARIO(bracketed),
+                                         SCENARIO(threads),       SCENARIO(children),
+                                         SCENARIO(executed),      SCENARIO(crash),
+                                         SCENARIO(signals),       SCENARIO(pausing),
+                                         SCENARIO(too_many),      SCENARIO(serve),
+                                         SCENARIO(named_threads), {0}};
     return run_scenario(scenarios, argc > 1 ? argv[1] : NULL);
 }
