@@ -145,6 +145,10 @@ bool session_refresh(struct session *session, struct error *error)
 {
     uint64_t age = profile_age(session->profile);
     bool refreshed = profile_refresh(session->profile, session->progress, error);
+    if (refreshed && profile_forget_discarded(session->profile)) {
+        refreshed = profile_refresh(session->profile, session->progress, error);
+        return session_apply_what_remains(session, &session->filter, error) && refreshed;
+    }
     return follow_profile(session, age, error) && refreshed;
 }
 

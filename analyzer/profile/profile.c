@@ -140,6 +140,54 @@ bool profile_refresh(struct profile *profile, struct progress *progress, struct 
     return done;
 }
 
+static bool holds_much_that_is_discarded(const struct profile *profile)
+{
+    uint64_t found_bytes = 0, discarded_bytes = 0;
+    array_each (stream, &profile->loader->streams) {
+        struct stream_account account = stream_loader_account(*stream);
+        found_bytes += account.found_bytes;
+        discarded_bytes += account.discarded_bytes;
+    }
+    return discarded_bytes > (profile->recording ? found_bytes / 3 : 0);
+}
+
+#define MOVE(to, from, field) \
+    ((to)->field = (from)->field, memset(&(from)->field, 0, sizeof(typeof((from)->field))))
+
+/* Stacks and threads pile up as samples do, so starting again is the one way to drop them all. */
+bool profile_forget_discarded(struct profile *profile)
+{
+    if (!holds_much_that_is_discarded(profile))
+        return false;
+    struct profile *old = memory_copy(profile, sizeof *profile);
+    *profile = (struct profile){
+        .path = old->path,
+        .labels = old->labels,
+        .generation = old->generation + CHANGES_REMEMBERED + 1,
+        .symbol_generation = old->symbol_generation + 1,
+        .reloads = old->reloads + 1,
+        .repeats = memory_zeroed(1, sizeof *profile->repeats),
+        .loader = memory_zeroed(1, sizeof *profile->loader),
+    };
+    MOVE(profile, old, experiment);
+    MOVE(profile, old, symbolizer);
+    MOVE(profile, old, objects);
+    MOVE(profile, old, files);
+    MOVE(profile, old, functions);
+    MOVE(profile->loader, old->loader, options);
+    MOVE(profile->loader, old->loader, label_reader);
+    MOVE(profile->loader, old->loader, catalog);
+    MOVE(profile->loader, old->loader, function_index);
+    MOVE(profile->loader, old->loader, file_names);
+    tables_begin(profile);
+    array_each (timer, &old->timers)
+        array_push(&profile->timers, (struct profile_timer){timer->record});
+    for (enum metric metric = METRIC_BUILTIN_COUNT; metric < old->metrics.count; metric++)
+        tables_metric(profile, &old->metrics.items[metric].record);
+    profile_close(old);
+    return true;
+}
+
 static struct profile_change change_since(const struct profile *profile, uint64_t generation)
 {
     if (profile->generation - generation > CHANGES_REMEMBERED)

@@ -181,7 +181,8 @@ struct profile {
 
     uint64_t generation;        /* changes when a refresh brings anything but labels */
     uint64_t symbol_generation; /* changes when known locations get other frames */
-    struct repeats *repeats;    /* see repeats_of */
+    uint64_t reloads; /* counts profile_forget_discarded, which also moves on both the above */
+    struct repeats *repeats; /* see repeats_of */
     struct profile_loader *loader;
 };
 
@@ -210,6 +211,10 @@ mode_t profile_withheld_mode(const struct profile *profile);
  * An interruption through `progress` fails with `system_code` EINTR; the profile stays usable.
  */
 bool profile_refresh(struct profile *profile, struct progress *progress, struct error *error);
+/* Once --keep has dropped a third of what was read, or any of it and the recording is over, this
+ * empties the profile and returns true. The next refresh then reads what is left. Strings, labels
+ * and the ids of objects, files, functions, timers and metrics stay valid; selections do not. */
+bool profile_forget_discarded(struct profile *profile);
 /* The labels alone, as after an edit while the display is frozen. */
 bool profile_refresh_labels(struct profile *profile, struct error *error);
 /* The earliest time at which samples or spans differ from what they were at `generation`:

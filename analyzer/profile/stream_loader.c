@@ -48,6 +48,8 @@ struct stream_account stream_loader_account(const struct stream_loader *loader)
     struct stream_account account = loader->account;
     account.stackless_samples = loader->segment.stackless_samples;
     account.nameless_events = loader->segment.nameless_events;
+    account.found_bytes = loader->found_bytes;
+    account.discarded_bytes = stream_reader_discarded_bytes(loader->reader);
     return account;
 }
 

@@ -18,6 +18,7 @@ struct stream_account {
     bool cut_short;   /* ... and says so */
     uint64_t samples; /* read or skipped */
     uint64_t counters[COUNTER_COUNT];
+    uint64_t found_bytes, discarded_bytes; /* the second were found, and then dropped by --keep */
     uint64_t damaged_places;
     uint64_t missing_samples;
     uint64_t stackless_samples;

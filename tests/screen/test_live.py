@@ -1,10 +1,11 @@
 """Following an experiment while it grows."""
 
 import re
+from pathlib import Path
 
 import pytest
 
-from support.sandbox import wait_for
+from support.sandbox import BUILD, wait_for
 from support.synthetic import LiveExperiment
 
 
@@ -100,3 +101,22 @@ def test_a_collector_that_dies_leaves_the_screen_marked_incomplete(view, live):
     screen.wait("● live")
     live.kill()
     screen.wait("incomplete", "first", without=["● live"])
+
+
+def test_the_screen_drops_what_keep_has_dropped_and_its_memory_stays_level(box, view):
+    live = LiveExperiment(box, "stream traits=rolling,states segment=1s period=10us")
+    screen = view(None, "live.er")
+    peak_kib = []
+    for second in range(18):
+        # 90,000 samples, from a thread and a function of their own.
+        live.add(f"thread {200 + second}\nat {second}s\nrun 900ms main;work_{second:02}\nexit")
+        screen.wait(f"work_{second:02}")
+        for part in sorted(box.path.glob("live.er/streams/*/*.blocks"))[1:-2]:
+            part.unlink()
+        status = Path(f"/proc/{screen.program_pid()}/status").read_text()
+        peak_kib.append(int(re.search(r"VmHWM:\s*(\d+)", status)[1]))
+    live.finish()
+    screen.wait("work_00", "work_16", "work_17", "270,000 samples",
+                without=["work_15", "work_01", "damaged"])
+    if "-fsanitize=" not in (BUILD / "compile_commands.json").read_text():
+        assert peak_kib[-1] - peak_kib[9] < 8000, str(peak_kib)  # all would add 16,000

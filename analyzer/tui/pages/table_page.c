@@ -20,6 +20,7 @@ struct table_page {
     struct kept_request kept;
     const struct table_maker *maker;
     struct row origin;
+    uint64_t origin_reloads; /* the profile's, when the page was first built */
     struct list list;
     size_t part; /* from 1, if the list is that secondary table of `whole` */
     struct table whole;
@@ -146,6 +147,12 @@ static void set_situation(struct page *page, uint64_t bits, bool set)
 
 static bool build(struct table_page *page, struct page_context *context, struct error *error)
 {
+    const struct profile *profile = context->session->profile;
+    if (!page->list.table.columns.count)
+        page->origin_reloads = profile->reloads;
+    /* A stack's id does not outlast a reload, but the rows that were made from it do. */
+    if (page->origin.stack != NO_ID && page->origin_reloads != profile->reloads)
+        return true;
     struct table table = {0};
     bool built = page->maker || build_view(page, context, &table, error);
     if (page->maker) {

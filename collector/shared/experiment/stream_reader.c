@@ -12,6 +12,11 @@
 
 enum { SEARCH_BYTES = 4096 };
 
+struct passed_part {
+    uint32_t number;
+    uint64_t bytes;
+};
+
 struct stream_reader {
     const struct experiment *experiment; /* NULL for a single file */
     char *folder;
@@ -23,6 +28,8 @@ struct stream_reader {
     int64_t expected_offset;
     int64_t resume_offset; /* where to look from, should no block begin at the expected place */
     uint64_t earlier_bytes;
+    ARRAY(struct passed_part) passed; /* those that were still there at the last look */
+    uint64_t discarded_bytes;
 };
 
 void stream_reader_list(const struct experiment *experiment, struct folder_names *names)
@@ -55,6 +62,7 @@ void stream_reader_destroy(struct stream_reader *reader)
         return;
     if (reader->fd >= 0)
         close(reader->fd);
+    array_free(&reader->passed);
     free(reader->folder);
     free(reader);
 }
@@ -163,6 +171,8 @@ static bool find_in_named_part(struct stream_reader *reader, const char *name,
         part > UINT32_MAX)
         return true;
     if (part > reader->part) {
+        array_push(&reader->passed,
+                   (struct passed_part){reader->part, (uint64_t)reader->expected_offset});
         reader->earlier_bytes += (uint64_t)reader->expected_offset;
         reader->expected_offset = reader->resume_offset = 0;
         reader->part = (uint32_t)part;
@@ -170,6 +180,21 @@ static bool find_in_named_part(struct stream_reader *reader, const char *name,
     if (open_part(reader, reader->part))
         return find_in_part(reader, places, error);
     return errno == ENOENT || error_system(error, errno, "cannot read %s/%s", reader->folder, name);
+}
+
+/* Both lists are in order of number. */
+static void count_discarded(struct stream_reader *reader, const struct folder_names *names)
+{
+    size_t kept = 0, at = 0;
+    array_each (part, &reader->passed) {
+        while (at < names->count && strtoul(names->items[at], NULL, 10) < part->number)
+            at++;
+        if (at < names->count && strtoul(names->items[at], NULL, 10) == part->number)
+            reader->passed.items[kept++] = *part;
+        else
+            reader->discarded_bytes += part->bytes;
+    }
+    reader->passed.count = kept;
 }
 
 bool stream_reader_find(struct stream_reader *reader, struct block_places *places,
@@ -187,6 +212,8 @@ bool stream_reader_find(struct stream_reader *reader, struct block_places *place
     close(fd);
     array_each (name, &names)
         found = found && find_in_named_part(reader, *name, places, error);
+    if (found)
+        count_discarded(reader, &names);
     folder_names_free(&names);
     return found;
 }
@@ -194,6 +221,11 @@ bool stream_reader_find(struct stream_reader *reader, struct block_places *place
 uint64_t stream_reader_bytes(const struct stream_reader *reader)
 {
     return reader->earlier_bytes + (uint64_t)reader->expected_offset;
+}
+
+uint64_t stream_reader_discarded_bytes(const struct stream_reader *reader)
+{
+    return reader->discarded_bytes;
 }
 
 enum block_loading stream_reader_load(struct stream_reader *reader, const struct block_place *place,

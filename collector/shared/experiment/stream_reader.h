@@ -32,6 +32,8 @@ bool stream_reader_find(struct stream_reader *reader, struct block_places *place
                         struct error *error);
 /* How far the search has come, in bytes over all parts. */
 uint64_t stream_reader_bytes(const struct stream_reader *reader);
+/* How many of those bytes were in parts that have since been removed, as --keep does. */
+uint64_t stream_reader_discarded_bytes(const struct stream_reader *reader);
 
 /* A block's records, and the bytes that they point into. A zeroed one is ready. */
 struct loaded_block {
