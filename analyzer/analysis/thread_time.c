@@ -4,7 +4,7 @@
 
 struct thread_time thread_time_of(const struct selection *selection)
 {
-    const struct profile_samples *samples = &selection->profile->samples;
+    const struct profile_samples *samples = selection_samples(selection);
     size_t thread_count = selection->profile->threads.count;
     /* Each count stands two places up, so that filling the lists leaves their starts behind. */
     size_t *first = memory_zeroed(thread_count + 2, sizeof *first);
@@ -35,7 +35,7 @@ static const uint32_t *first_from(struct sample_range range, const int64_t *time
 struct sample_range thread_time_samples(const struct thread_time *time, uint32_t thread,
                                         int64_t start_ns, int64_t stop_ns)
 {
-    const int64_t *times = time->selection->profile->samples.time_ns;
+    const int64_t *times = selection_samples(time->selection)->time_ns;
     struct sample_range range = {time->samples + time->first[thread],
                                  time->samples + time->first[thread + 1]};
     range.next = first_from(range, times, start_ns);

@@ -174,6 +174,15 @@ static bool open_base(struct session *session, const char *path, struct error *e
     return true;
 }
 
+bool session_open_base(struct session *session, struct view_request *request, struct error *error)
+{
+    if (!request->base_experiment)
+        return true;
+    bool opened = open_base(session, request->base_experiment, error);
+    request->base_profile = opened ? session->base_profile : NULL;
+    return opened;
+}
+
 bool session_build_view(struct session *session, const struct view *view,
                         const struct view_request *request, struct table *table,
                         struct error *error)
@@ -181,10 +190,7 @@ bool session_build_view(struct session *session, const struct view *view,
     struct view_request whole = *request;
     whole.path_maps = &session->path_maps;
     whole.progress = session->progress;
-    if (view->options & VIEW_BASE && request->base_experiment) {
-        if (!open_base(session, request->base_experiment, error))
-            return false;
-        whole.base_profile = session->base_profile;
-    }
+    if (view->options & VIEW_BASE && !session_open_base(session, &whole, error))
+        return false;
     return view_build(view, session->selection, &whole, table, error);
 }

@@ -20,6 +20,8 @@ struct front_end {
     void (*show_text)(void *context, const char *text);
     void (*notice)(void *context, enum notice_kind kind, const char *message);
     void *context;
+    /* Sets the metric, and the base if there is one, to those of what is shown. May be NULL. */
+    void (*describe_shown)(void *context, struct view_request *request);
 };
 
 struct session_plan {
@@ -65,6 +67,9 @@ bool session_refresh(struct session *session, struct error *error);
 /* The labels alone, for a frozen display. */
 bool session_refresh_labels(struct session *session, struct error *error);
 
+/* Sets the request's `base_profile`, if it names a base experiment. The session holds one at a
+ * time. */
+bool session_open_base(struct session *session, struct view_request *request, struct error *error);
 /* view_build on the session's selection, with its path maps, progress and base experiment. */
 bool session_build_view(struct session *session, const struct view *view,
                         const struct view_request *request, struct table *table,

@@ -118,6 +118,7 @@ static bool take_value(struct view_choice *choice, int option, const char *value
         return filter_state_check_expression(value, error);
     case METRIC:
         choice->metric = value;
+        request->names_metric = true;
         break;
     case SORT:
         request->sort = value;

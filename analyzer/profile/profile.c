@@ -226,13 +226,18 @@ bool profile_has_metric(const struct profile *profile, enum metric metric)
                                    : metric < profile->metrics.count;
 }
 
+enum metric profile_default_metric(const struct profile *profile)
+{
+    bool has_others = profile_has_metric(profile, METRIC_BUILTIN_COUNT);
+    return has_others && !profile_has_metric(profile, METRIC_CPU) ? METRIC_BUILTIN_COUNT
+                                                                  : METRIC_CPU;
+}
+
 bool profile_find_metric(const struct profile *profile, const char *name, enum metric *metric,
                          struct error *error)
 {
     if (!name) {
-        bool has_others = profile_has_metric(profile, METRIC_BUILTIN_COUNT);
-        *metric = has_others && !profile_has_metric(profile, METRIC_CPU) ? METRIC_BUILTIN_COUNT
-                                                                         : METRIC_CPU;
+        *metric = profile_default_metric(profile);
         return true;
     }
     for (*metric = METRIC_CPU; *metric < profile->metrics.count; ++*metric)

@@ -229,6 +229,8 @@ int64_t profile_events_changed_from_ns(const struct profile *profile, uint64_t g
 /* Whether it was recorded: every profile has the built-in metrics in its table, but not their data.
  */
 bool profile_has_metric(const struct profile *profile, enum metric metric);
+/* CPU time, or the first metric of a profile that has none. */
+enum metric profile_default_metric(const struct profile *profile);
 /* By name, or with NULL the default. An unknown name fails with the list of those that there are.
  */
 bool profile_find_metric(const struct profile *profile, const char *name, enum metric *metric,

@@ -1,5 +1,6 @@
 #include "tui/dispatch.h"
 
+#include "analysis/metric_text.h"
 #include "tui/frame.h"
 #include "tui/navigation.h"
 #include "tui/pages/menus.h"
@@ -28,18 +29,22 @@ static void toggle_mark(struct screen *screen)
     free(name);
 }
 
-static void toggle_metric(struct screen *screen)
+static void next_metric(struct screen *screen)
 {
-    if (screen->context.metric == METRIC_CPU &&
-        !(screen->context.session->profile->traits & STREAM_STATES)) {
-        context_say(&screen->context, ROLE_WARNING,
+    struct page_context *context = &screen->context;
+    const struct profile *profile = context->session->profile;
+    enum metric next = context->metric;
+    do
+        next = (enum metric)((next + 1) % profile->metrics.count);
+    while (next != context->metric && !profile_has_metric(profile, next));
+    if (next == context->metric) {
+        context_say(context, ROLE_WARNING,
                     "This experiment holds no waiting time; record without --no-waits.");
         return;
     }
-    screen->context.metric = screen->context.metric == METRIC_CPU ? METRIC_WALL : METRIC_CPU;
-    context_say(&screen->context, ROLE_PLAIN, "Functions, tree and flame graph now count %s.",
-                screen->context.metric == METRIC_CPU ? "CPU time"
-                                                     : "wall time: running and waiting");
+    context->metric = next;
+    context_say(context, ROLE_PLAIN, "Functions, tree and flame graph now count %s%s.",
+                metric_title(profile, next), next == METRIC_WALL ? ": running and waiting" : "");
     screen_invalidate(screen);
 }
 
@@ -105,7 +110,7 @@ static void act_on_screen(struct screen *screen, const struct key_binding *bindi
         screen_invalidate(screen);
         break;
     case ACTION_METRIC:
-        toggle_metric(screen);
+        next_metric(screen);
         break;
     case ACTION_OUTPUT:
         screen_push(screen, text_page_of_output());

@@ -129,6 +129,15 @@ static void turn(struct event_loop *loop)
     }
 }
 
+static void describe_shown(void *context, struct view_request *request)
+{
+    struct screen *screen = context;
+    const struct page *page = screen_page(screen);
+    if (page->request && page->view->options & VIEW_BASE)
+        *request = *page->request;
+    request->metric = screen->context.metric;
+}
+
 static struct session *open_session(const struct session_plan *plan, struct error *error)
 {
     struct busy busy = busy_begin();
@@ -148,14 +157,15 @@ bool event_loop_run(const struct session_plan *plan, struct collector *collector
         return false;
     const struct experiment *experiment = session->profile->experiment;
     struct event_loop loop = {
-        .screen = {.context.session = session, .collector = collector},
+        .screen = {.context = {session, profile_default_metric(session->profile)},
+                   .collector = collector},
         .follower = follower_begin(session->profile),
         .busy = busy_begin(),
     };
     loop.screen.has_output =
         experiment && faccessat(experiment->folder_fd, EXPERIMENT_OUTPUT, R_OK, 0) == 0;
     session->front_end =
-        (struct front_end){show_view, show_screen, show_text, notice, &loop.screen};
+        (struct front_end){show_view, show_screen, show_text, notice, &loop.screen, describe_shown};
     session->progress = &loop.busy.progress;
     prompt_begin(session);
     navigation_go(&loop.screen, TAB_FUNCTIONS);

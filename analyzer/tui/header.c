@@ -45,7 +45,8 @@ static struct header_part state_part(const struct screen *screen, bool brief)
 
 static char *samples_text(const struct selection *selection, bool brief)
 {
-    uint64_t kept = selection->cpu.count, all = selection->profile->total_samples;
+    uint64_t kept = selection->cpu.count,
+             all = selection->profile->metrics.items[selection->metric].total_samples;
     if (!*selection->filter)
         return memory_format("%s samples", quantity_count((int64_t)all).text);
     double percent = all ? 100.0 * (double)kept / (double)all : 0;
@@ -89,7 +90,9 @@ void header_draw(const struct screen *screen, struct pen pen)
         [PART_NAME] = {experiment_name(profile->path), ROLE_STRONG},
         [PART_COMMAND] = {memory_string(profile->command ? profile->command : ""), ROLE_FAINT},
         [PART_STATE] = state_part(screen, room < 60),
-        [PART_SAMPLES] = {samples_text(selection, brief), ROLE_PLAIN},
+        [PART_SAMPLES] = {samples_text(selection_of_metric(selection, screen->context.metric),
+                                       brief),
+                          ROLE_PLAIN},
         [PART_FILTER] = {memory_format("%s%s", filtered ? "filter: " : "", selection->filter),
                          ROLE_KEY},
     };

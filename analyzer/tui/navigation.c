@@ -128,8 +128,9 @@ void navigation_select_time(struct screen *screen, struct interval range)
 
 static void adopt_metric(struct screen *screen, const struct view_request *request)
 {
-    if (request->metric == METRIC_WALL && screen->context.metric != METRIC_WALL) {
-        screen->context.metric = METRIC_WALL;
+    if ((request->names_metric || request->metric == METRIC_WALL) &&
+        screen->context.metric != request->metric) {
+        screen->context.metric = request->metric;
         screen_invalidate(screen);
     }
 }

@@ -197,7 +197,10 @@ void screen_catch_up(struct screen *screen)
     screen->caveats_view = page->view;
     caveats_free(&screen->caveats);
     screen->caveats = (struct caveats){0};
-    caveats_collect(&screen->caveats, context_selection(context), page->view);
+    enum metric metric =
+        !page->view || page->view->options & VIEW_METRIC ? context->metric : METRIC_CPU;
+    caveats_collect(&screen->caveats, selection_of_metric(context_selection(context), metric),
+                    page->view);
 }
 
 void screen_invalidate(struct screen *screen)

@@ -4,9 +4,6 @@
 
 #include "base/id_map.h"
 
-/* Below one part in this many, estimates move a figure less than sampling does. */
-enum { NOTABLE_PART = 20 };
-
 static size_t find_key(const struct table *table, const char *key)
 {
     size_t at = 0;
@@ -28,9 +25,9 @@ static void mark_rows(struct table *table, const struct table *estimates)
             continue;
         array_each (row, &table->rows) {
             uint32_t place = id_map_get(&places, row->id);
-            if (place != NO_ID && row->cells[column].integer &&
-                estimates->rows.items[place].cells[column].integer >
-                    row->cells[column].integer / NOTABLE_PART)
+            if (place != NO_ID &&
+                metric_table_is_estimate(estimates->rows.items[place].cells[column].integer,
+                                         row->cells[column].integer))
                 row->flags |= ROW_ESTIMATED;
         }
     }
@@ -83,12 +80,15 @@ static void set_column_unit(struct table *table, struct column *column, bool of_
         column->flags |= column->flags & COLUMN_FOR_MACHINES ? COLUMN_ABSENT : COLUMN_FOR_PEOPLE;
 }
 
-void metric_table_set_unit(struct table *table, const struct profile_metric *metric)
+void metric_table_set_unit(struct table *table, const struct profile *profile, enum metric metric)
 {
+    if (metric < METRIC_BUILTIN_COUNT)
+        return;
+    const struct profile_metric *known = &profile->metrics.items[metric];
     array_each (column, &table->columns)
-        set_column_unit(table, column, true, metric);
+        set_column_unit(table, column, true, known);
     array_each (fact, &table->facts)
-        set_column_unit(table, &fact->column, false, metric);
+        set_column_unit(table, &fact->column, false, known);
     array_each (part, &table->parts)
-        metric_table_set_unit(*part, metric);
+        metric_table_set_unit(*part, profile, metric);
 }

@@ -183,8 +183,8 @@ bool view_build(const struct view *view, const struct selection *selection,
                  view->build(selection, request, table, error);
     if (built && view->options & VIEW_METRIC)
         metric_table_mark_estimates(table, view, selection, request);
-    if (built && metric >= METRIC_BUILTIN_COUNT)
-        metric_table_set_unit(table, &selection->profile->metrics.items[metric]);
+    if (built)
+        metric_table_set_unit(table, selection->profile, metric);
     if (!built || (request->sort && !sort_by(table, request->sort, error))) {
         table_free(table);
         return false;

@@ -22,6 +22,7 @@ struct view_request {
     enum comparison_per per;
     enum view_by by;
     enum metric metric;
+    bool names_metric; /* it was asked for, and is not just the default */
     bool inverted;
     double least_share;                /* the tree leaves out rows below this share, from 0 to 1 */
     const char *sort;                  /* view_build applies these two */

@@ -66,7 +66,7 @@ static struct view_request choose_request(const struct profile *profile, const s
 {
     struct view_request request = {.base = "time in ..0.01"};
     request.format = choose(&choices, 3);
-    request.metric = choose(&choices, 2);
+    request.metric = choose(&choices, (unsigned)selection->profile->metrics.count);
     request.by = choose(&choices, 4);
     request.per = choose(&choices, 4);
     request.inverted = choose(&choices, 2);
@@ -106,8 +106,15 @@ static void export_one(const struct selection *selection, unsigned choices)
         return;
     struct capture capture;
     capture_begin(&capture);
-    enum metric metric = traits & STREAM_STATES ? choose(&choices, 2) : METRIC_CPU;
-    format->write(&(struct export_job){selection, metric, capture.out});
+    enum metric metric = choose(&choices, (unsigned)selection->profile->metrics.count);
+    if (!profile_has_metric(selection->profile, metric))
+        metric = profile_default_metric(selection->profile);
+    struct comparison_request request = {.base = "tid > 100", .metric = metric};
+    struct comparison *comparison = format->compares && choose(&choices, 2)
+                                        ? comparison_create(selection, request, &(struct error){0})
+                                        : NULL;
+    format->write(&(struct export_job){selection, metric, capture.out, comparison});
+    comparison_destroy(comparison);
     if (format->binary) {
         fclose(capture.out);
         free(capture.text);

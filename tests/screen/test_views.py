@@ -207,6 +207,25 @@ def test_a_diff_against_another_experiment(box, view):
     screen.wait(re.compile(r"\+500 ms .* merge_runs"))
     screen.press("F")
     screen.wait("▏+worker", "▏main")
+    screen.command("export folded diff.txt")
+    screen.wait("wrote diff.txt with the comparison")
+    assert re.search(r";merge_runs 200 700$", (box.path / "diff.txt").read_text(), re.M)
+
+
+def test_w_goes_through_the_metrics_and_every_page_counts_the_chosen_one(box, view):
+    screen = view("stream traits=states\nrun 9ms main;work\nrun 9ms ~main;guessed\n"
+                  "metric heap 3145728 main;grow unit=bytes\nrun 1ms main")
+    screen.press("2")
+    screen.wait(re.compile(r"~47.4% .* guessed"), re.compile(r" 47.4% .* work"))
+    screen.press("w", "w")
+    screen.wait("Call tree by heap", re.compile(r"3.00 MiB .* grow"), without=["work"])
+    screen.press("3")
+    screen.wait("Flame graph by heap", "100.0%  3.00 MiB")
+    screen.command("export folded heap.txt")
+    screen.wait("wrote heap.txt")
+    assert (box.path / "heap.txt").read_text() == "main;grow 3145728\n"
+    screen.command("functions --metric cpu")
+    screen.wait("Functions by CPU time", "work")
 
 
 @pytest.mark.parametrize("description, keys, reason", [

@@ -15,11 +15,11 @@
 #endif
 
 static const struct export_format formats[] = {
-    {"folded", {".folded"}, .write = export_folded},
+    {"folded", {".folded"}, .compares = true, .write = export_folded},
     {"pprof", {".pprof", ".pb.gz"}, .binary = true, .write = PPROF_WRITER},
     {"speedscope", {".speedscope.json"}, .write = export_speedscope},
     {"trace", {".trace.json"}, .needs_times = true, .write = export_trace},
-    {"svg", {".svg"}, .write = export_svg},
+    {"svg", {".svg"}, .compares = true, .write = export_svg},
 };
 
 static bool implies(const char *path, const struct export_format *format)
@@ -63,21 +63,40 @@ static bool is_possible(const struct export_format *format, const struct profile
                      profile->path);
 }
 
-bool export_write(const struct export_format *format, const struct selection *selection,
-                  enum metric metric, const char *path, struct error *error)
+static bool write_job(const struct export_format *format, struct export_job job, const char *path,
+                      struct error *error)
 {
-    if (!is_possible(format, selection->profile, metric, error))
-        return false;
     if (!path && format->binary && isatty(STDOUT_FILENO))
         return error_set(error, "%s is a binary format; name a file with -o", format->name);
     struct output_file file = {stdout};
     mode_t usual_mask = umask(0777);
-    umask(usual_mask | profile_withheld_mode(selection->profile));
+    umask(usual_mask | profile_withheld_mode(job.selection->profile) |
+          (job.comparison ? profile_withheld_mode(job.comparison->base->profile) : 0));
     bool opened = !path || output_file_open(&file, path);
     umask(usual_mask);
     if (!opened)
         return error_system(error, errno, "cannot create %s", path);
-    format->write(&(struct export_job){selection, metric, file.stream});
+    job.out = file.stream;
+    format->write(&job);
     return !path || output_file_commit(&file) ||
            error_system(error, errno, "cannot write %s", path);
+}
+
+bool export_write(const struct export_format *format, const struct selection *selection,
+                  const struct view_request *request, const char *path, struct error *error)
+{
+    bool compares = request->base || request->base_profile;
+    if (compares && !format->compares)
+        return error_malformed(error, "the %s format cannot hold a comparison; use svg or folded",
+                               format->name);
+    if (!is_possible(format, selection->profile, request->metric, error))
+        return false;
+    struct comparison *comparison =
+        compares ? comparison_create(selection, view_request_comparison(request), error) : NULL;
+    bool written =
+        (comparison || !compares) &&
+        write_job(format, (struct export_job){selection, request->metric, NULL, comparison}, path,
+                  error);
+    comparison_destroy(comparison);
+    return written;
 }

@@ -12,6 +12,7 @@ struct export_job {
     const struct selection *selection;
     enum metric metric;
     FILE *out;
+    const struct comparison *comparison; /* or NULL */
 };
 
 struct export_format {
@@ -19,6 +20,7 @@ struct export_format {
     const char *endings[3]; /* of file names that imply it */
     bool binary;
     bool needs_times;
+    bool compares; /* it can hold the two sides of a comparison */
     /* Failures to write are left in the stream's error flag. NULL if this build lacks it. */
     void (*write)(const struct export_job *job);
 };
@@ -26,9 +28,9 @@ struct export_format {
 /* By name or, with `name` NULL, by the ending of `path`. */
 const struct export_format *export_find(const char *name, const char *path, struct error *error);
 /* Writes to `path`, or with NULL to standard output. A file is left as it was unless the new one
- * is whole. */
+ * is whole. It heeds the request's metric and its base. */
 bool export_write(const struct export_format *format, const struct selection *selection,
-                  enum metric metric, const char *path, struct error *error);
+                  const struct view_request *request, const char *path, struct error *error);
 
 void export_folded(const struct export_job *job);
 void export_pprof(const struct export_job *job);

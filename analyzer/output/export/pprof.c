@@ -21,6 +21,9 @@ struct pprof {
     struct string_pool strings;
     struct id_map function_ids; /* by function and file: pprof's have one file each */
     bool *written_locations, *written_objects;
+    /* The values of a sample are its count, if there is CPU time, and then these metrics. */
+    bool has_counts;
+    ARRAY(enum metric) metrics;
 };
 
 static void zip(struct pprof *pprof, int flush)
@@ -142,7 +145,7 @@ static Pprof__Tag tag(struct pprof *pprof, const char *key, const char *text)
     return message;
 }
 
-static void put_sample(struct pprof *pprof, const struct tagged_weights *all,
+static void put_sample(struct pprof *pprof, enum metric metric, const struct tagged_weights *all,
                        const struct tagged_weight *weight)
 {
     const struct profile *profile = pprof->profile;
@@ -162,33 +165,70 @@ static void put_sample(struct pprof *pprof, const struct tagged_weights *all,
     Pprof__Sample message = PPROF__SAMPLE__INIT;
     message.n_locations = locations.count;
     message.locations = locations.items;
-    message.n_values = pprof->job->metric == METRIC_WALL ? 3 : 2;
-    message.values = (int64_t[]){(int64_t)weight->cpu.count, weight->cpu.value,
-                                 weight->cpu.value + weight->wait_ns};
+    message.values = memory_zeroed(pprof->metrics.count + 1, sizeof *message.values);
+    bool of_time = metric < METRIC_BUILTIN_COUNT;
+    if (pprof->has_counts)
+        message.values[message.n_values++] = of_time ? (int64_t)weight->sampled.count : 0;
+    array_each (column, &pprof->metrics)
+        message.values[message.n_values++] =
+            *column == metric                  ? weight->sampled.value + weight->wait_ns
+            : *column == METRIC_CPU && of_time ? weight->sampled.value
+                                               : 0;
     message.tags = memory_zeroed(tags.count, sizeof *message.tags);
     array_each (one, &tags)
         message.tags[message.n_tags++] = one;
     PUT_ONE(pprof, samples, (Pprof__Sample *[]){&message});
     free(message.tags);
+    free(message.values);
     array_free(&tags);
     array_free(&locations);
 }
 
+static Pprof__Quantity quantity_of(struct pprof *pprof, struct metric_record metric)
+{
+    Pprof__Quantity quantity = PPROF__QUANTITY__INIT;
+    quantity.name = string_id(pprof, metric.name);
+    quantity.unit = string_id(pprof, metric.unit);
+    return quantity;
+}
+
+static void put_quantity(struct pprof *pprof, struct metric_record metric)
+{
+    Pprof__Quantity quantity = quantity_of(pprof, metric);
+    PUT_ONE(pprof, quantities, (Pprof__Quantity *[]){&quantity});
+}
+
+/* Every metric goes in, and the chosen one is the default. Wall time must be asked for. */
+static void put_quantities(struct pprof *pprof)
+{
+    const struct profile *profile = pprof->profile;
+    enum metric chosen = pprof->job->metric;
+    pprof->has_counts = profile_has_metric(profile, METRIC_CPU);
+    if (pprof->has_counts)
+        put_quantity(pprof, (struct metric_record){"samples", "count"});
+    for (enum metric metric = METRIC_CPU; metric < profile->metrics.count; metric++) {
+        if (metric == chosen || (metric != METRIC_WALL && profile_has_metric(profile, metric))) {
+            array_push(&pprof->metrics, metric);
+            put_quantity(pprof, profile->metrics.items[metric].record);
+        }
+    }
+}
+
+static void put_samples(struct pprof *pprof, enum metric metric)
+{
+    struct tagged_weights weights = tagged_weights_of(pprof->job->selection, metric);
+    array_each (weight, &weights)
+        put_sample(pprof, metric, &weights, weight);
+    tagged_weights_free(&weights);
+}
+
 static void put_description(struct pprof *pprof)
 {
-    static const char *const names[][2] = {
-        {"samples", "count"}, {"cpu", "nanoseconds"}, {"wall", "nanoseconds"}};
-    string_id(pprof, "");
-    Pprof__Quantity quantities[COUNT_OF(names)];
+    const struct profile_metric *metrics = pprof->profile->metrics.items;
+    Pprof__Quantity period_quantity = quantity_of(pprof, metrics[METRIC_CPU].record);
     Pprof__Profile part = PPROF__PROFILE__INIT;
-    part.n_quantities = pprof->job->metric == METRIC_WALL ? 3 : 2;
-    part.quantities = (Pprof__Quantity *[]){&quantities[0], &quantities[1], &quantities[2]};
-    for (size_t i = 0; i < COUNT_OF(names); i++) {
-        pprof__quantity__init(&quantities[i]);
-        quantities[i].name = string_id(pprof, names[i][0]);
-        quantities[i].unit = string_id(pprof, names[i][1]);
-    }
-    part.period_quantity = &quantities[1];
+    part.default_quantity = string_id(pprof, metrics[pprof->job->metric].record.name);
+    part.period_quantity = pprof->has_counts ? &period_quantity : NULL;
     part.period = pprof->profile->period_ns;
     part.start_ns = pprof->profile->zero_wall_ns;
     part.duration_ns = pprof->profile->duration_ns;
@@ -215,13 +255,15 @@ void export_pprof(const struct export_job *job)
                  ZLIB_MEMORY_LEVEL, Z_DEFAULT_STRATEGY);
     pprof.written_locations = memory_zeroed(profile->locations.count + 1, sizeof(bool));
     pprof.written_objects = memory_zeroed(profile->objects.count, sizeof(bool));
+    string_id(&pprof, "");
+    put_quantities(&pprof);
     put_description(&pprof);
-    struct tagged_weights weights = tagged_weights_of(job->selection, job->metric);
-    array_each (weight, &weights)
-        put_sample(&pprof, &weights, weight);
+    array_each (metric, &pprof.metrics)
+        if (*metric != METRIC_CPU || job->metric != METRIC_WALL)
+            put_samples(&pprof, *metric);
     zip(&pprof, Z_FINISH);
 
-    tagged_weights_free(&weights);
+    array_free(&pprof.metrics);
     deflateEnd(&pprof.zipper);
     buffer_free(&pprof.packed);
     string_pool_free(&pprof.strings);

@@ -9,14 +9,15 @@
 /* Neighbours with the same stack are one entry. */
 struct speedscope_entry {
     uint32_t stack;
-    int64_t ns;
+    int64_t value;
 };
 
 struct thread_profile {
     const struct profile *profile;
+    enum metric metric;
     const uint32_t *next, *end; /* its samples that are yet to be entered */
     ARRAY(struct speedscope_entry) entries;
-    int64_t total_ns;
+    int64_t total;
 };
 
 /* Frames are the profile's functions, then the one for unplaced waits, then the labels. */
@@ -40,17 +41,17 @@ static void write_frames(const struct profile *profile, FILE *out)
     fputs("}", out);
 }
 
-static void enter(struct thread_profile *thread, uint32_t stack, int64_t ns)
+static void enter(struct thread_profile *thread, uint32_t stack, int64_t value)
 {
     if (!thread->entries.count || array_last(&thread->entries)->stack != stack)
         array_push(&thread->entries, (struct speedscope_entry){stack});
-    array_last(&thread->entries)->ns += ns;
-    thread->total_ns += ns;
+    array_last(&thread->entries)->value += value;
+    thread->total += value;
 }
 
 static void enter_samples_before(struct thread_profile *thread, int64_t time_ns)
 {
-    const struct profile_samples *samples = &thread->profile->samples;
+    const struct profile_samples *samples = profile_samples_of(thread->profile, thread->metric);
     for (; thread->next < thread->end && samples->time_ns[*thread->next] < time_ns; thread->next++)
         enter(thread, samples->stack[*thread->next],
               thread->profile->weights.items[samples->weight[*thread->next]].value);
@@ -67,9 +68,9 @@ static void enter_wait(void *context, const struct span_piece *piece)
 static void write_entries(const struct thread_profile *thread, FILE *out)
 {
     struct function_list path = {0};
-    fprintf(out,
-            ",\"unit\":\"nanoseconds\",\"startValue\":0,\"endValue\":%" PRId64 ",\"samples\":[",
-            thread->total_ns);
+    const struct profile_metric *metric = &thread->profile->metrics.items[thread->metric];
+    fprintf(out, ",\"unit\":\"%s\",\"startValue\":0,\"endValue\":%" PRId64 ",\"samples\":[",
+            metric->units == UNITS_COUNT ? "none" : metric->record.unit, thread->total);
     array_each (entry, &thread->entries) {
         fputs(entry == thread->entries.items ? "[" : ",\n[", out);
         if (entry->stack == STACK_EMPTY) {
@@ -83,28 +84,29 @@ static void write_entries(const struct thread_profile *thread, FILE *out)
     }
     fputs("],\"weights\":[", out);
     array_each (entry, &thread->entries)
-        fprintf(out, entry == thread->entries.items ? "%" PRId64 : ",%" PRId64, entry->ns);
+        fprintf(out, entry == thread->entries.items ? "%" PRId64 : ",%" PRId64, entry->value);
     fputs("]}", out);
     array_free(&path);
 }
 
-/* Returns the place, among those written, of the thread with most CPU time. */
+/* Returns the place, among those written, of the thread whose samples weigh most. */
 static size_t write_threads(const struct export_job *job, size_t *written)
 {
     const struct profile *profile = job->selection->profile;
-    struct thread_time grouped = thread_time_of(job->selection);
+    const struct selection *kept = selection_of_metric(job->selection, job->metric);
+    struct thread_time grouped = thread_time_of(kept);
     size_t busiest = 0;
-    int64_t busiest_ns = 0;
+    int64_t heaviest = 0;
     for (uint32_t id = 0; id < profile->threads.count; id++) {
-        struct thread_profile thread = {profile, grouped.samples + grouped.first[id],
+        struct thread_profile thread = {profile, job->metric, grouped.samples + grouped.first[id],
                                         grouped.samples + grouped.first[id + 1]};
         if (job->metric == METRIC_WALL)
             selection_each_span(job->selection, id, 0, INT64_MAX, enter_wait, &thread);
         enter_samples_before(&thread, INT64_MAX);
         if (!thread.entries.count)
             continue;
-        if (job->selection->threads.items[id].value > busiest_ns) {
-            busiest_ns = job->selection->threads.items[id].value;
+        if (kept->threads.items[id].value > heaviest) {
+            heaviest = kept->threads.items[id].value;
             busiest = *written;
         }
         char *name = memory_format("%s (%d)", profile->threads.items[id].name,

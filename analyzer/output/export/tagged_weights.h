@@ -12,16 +12,17 @@ struct label_tags {
 
 struct tagged_weight {
     uint32_t stack, thread, labels;
-    struct weight cpu;
+    struct weight sampled;
     int64_t wait_ns;
 };
 
 struct tagged_weights {
     ARRAY_OF(struct tagged_weight);
     ARRAY(struct label_tags) label_sets;
+    struct id_map larger_sets; /* by set and label */
     struct hash_index index;
 };
 
-/* Waits are included under METRIC_WALL, and carry no labels. */
+/* Waits are included under METRIC_WALL, and are cut where a label begins or ends. */
 struct tagged_weights tagged_weights_of(const struct selection *selection, enum metric metric);
 void tagged_weights_free(struct tagged_weights *weights);

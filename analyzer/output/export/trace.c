@@ -161,19 +161,23 @@ static void end_with_stack(struct trace *trace, uint32_t stack)
     fprintf(trace->out, stack == STACK_EMPTY ? "}" : ",\"sf\":\"%u\"}", frame_of(trace, stack));
 }
 
-static void write_samples(struct trace *trace)
+static void write_samples(struct trace *trace, const struct selection *kept)
 {
     const struct profile *profile = trace->profile;
-    const struct profile_samples *samples = &profile->samples;
+    const struct profile_samples *samples = selection_samples(kept);
     for (size_t i = 0; i < samples->count && !ferror(trace->out); i++) {
-        if (!selection_keeps(trace->selection, i) ||
-            !profile->weights.items[samples->weight[i]].count)
+        if (!selection_keeps(kept, i) || !profile->weights.items[samples->weight[i]].count)
             continue;
         const char *name =
             function_name(profile, profile_stack_leaf(profile, samples->stack[i])->function);
         begin_event(trace, 'i', "sample", name, show_thread(trace, samples->thread[i]),
                     samples->time_ns[i]);
         fputs(",\"s\":\"t\"", trace->out);
+        if (kept->metric != METRIC_CPU) {
+            json_text_write(trace->out, ",\"args\":{",
+                            profile->metrics.items[kept->metric].record.name);
+            fprintf(trace->out, ":%" PRId64 "}", profile->weights.items[samples->weight[i]].value);
+        }
         end_with_stack(trace, samples->stack[i]);
     }
 }
@@ -221,7 +225,7 @@ void export_trace(const struct export_job *job)
     fputs("{\"displayTimeUnit\":\"ms\",\"traceEvents\":[\n", job->out);
     write_labels(&trace);
     write_timers(&trace);
-    write_samples(&trace);
+    write_samples(&trace, selection_of_metric(job->selection, job->metric));
     for (uint32_t id = 0; job->metric == METRIC_WALL && id < profile->threads.count; id++)
         selection_each_span(job->selection, id, 0, INT64_MAX, write_wait, &trace);
     write_thread_names(&trace);

@@ -3,6 +3,9 @@
 #include <stdarg.h>
 #include <stdio.h>
 
+#include "analysis/metric_text.h"
+#include <stdio.h>
+
 #include "commands/command.h"
 
 void context_free(struct page_context *context)
@@ -29,11 +32,13 @@ const struct selection *context_selection(const struct page_context *context)
     return context->recent ? context->recent : context->session->selection;
 }
 
-const char *context_scope(const struct page_context *context)
+struct scope_text context_scope(const struct page_context *context)
 {
-    if (context->metric == METRIC_WALL)
-        return context->recent ? "wall time, last 5 s" : "wall time";
-    return context->recent ? "CPU time, last 5 s" : "CPU time";
+    struct scope_text scope;
+    snprintf(scope.text, sizeof scope.text, "%.80s%s",
+             metric_title(context->session->profile, context->metric),
+             context->recent ? ", last 5 s" : "");
+    return scope;
 }
 
 bool context_has_range(const struct page_context *context)

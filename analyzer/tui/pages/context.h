@@ -26,8 +26,13 @@ const struct selection *context_selection(const struct page_context *context);
 /* What the session keeps that also passes `term`, for the caller to destroy. */
 struct selection *context_select_within(const struct page_context *context, const char *term,
                                         struct error *error);
-/* `CPU time` or `wall time`, and the stretch if it is not the whole run. */
-const char *context_scope(const struct page_context *context);
+
+struct scope_text {
+    char text[96];
+};
+
+/* The metric, such as `CPU time`, and the stretch if it is not the whole run. */
+struct scope_text context_scope(const struct page_context *context);
 /* Whether a stretch of time is selected. */
 bool context_has_range(const struct page_context *context);
 /* Draws `+` or `-` if the filter includes or excludes that label or timer. */

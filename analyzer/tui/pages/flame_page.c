@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "base/quantity.h"
+#include "analysis/metric_text.h"
 #include "tui/pages/flame_boxes.h"
 #include "tui/pages/kept_request.h"
 #include "views/text_fit.h"
@@ -24,15 +24,9 @@ static bool build_diff(struct flame_page *page, struct page_context *context)
     struct session *session = context->session;
     struct view_request request = page->kept.request;
     request.metric = context->metric;
-    if (request.base_experiment) {
-        /* The session holds one base at a time, and opens it for the view. */
-        struct table table = {0};
-        frame_tree_free(&page->tree);
-        if (!session_build_view(session, page->page.view, &request, &table, &page->failure))
-            return false;
-        table_free(&table);
-        request.base_profile = session->base_profile;
-    }
+    frame_tree_free(&page->tree);
+    if (!session_open_base(session, &request, &page->failure))
+        return false;
     return frame_tree_of_diff(&page->tree, session->selection, &request, &page->failure);
 }
 
@@ -57,12 +51,14 @@ static void rebuild(struct page *base, struct page_context *context)
                             : frame_tree_of_calls(&page->tree, context_selection(context),
                                                   context->metric, page->inverted, &page->failure);
     if (base->view)
-        page_set_title(base, "Diff %s %s: red + is slower, blue - is faster",
+        page_set_title(base, "Diff %s %s: red + is %s, blue - is %s",
                        built && page->tree.comparison->per != PER_TOTAL ? "per" : "in",
-                       built ? comparison_per_name(page->tree.comparison) : "total");
+                       built ? comparison_per_name(page->tree.comparison) : "total",
+                       context->metric < METRIC_BUILTIN_COUNT ? "slower" : "more",
+                       context->metric < METRIC_BUILTIN_COUNT ? "faster" : "less");
     else
         page_set_title(base, "%s by %s", page->inverted ? "Inverted flame graph" : "Flame graph",
-                       context_scope(context));
+                       context_scope(context).text);
     page->look.cursor = built ? frame_tree_follow(&page->tree, &cursor) : FRAME_TREE_ROOT;
     page->look.zoom = built ? frame_tree_follow(&page->tree, &zoom) : FRAME_TREE_ROOT;
     page->boxes.count = 0;
@@ -78,7 +74,16 @@ static double percent_of_all(const struct flame_page *page, int64_t ns)
     return 100 * cell_share(ns, frame_tree_node(&page->tree, FRAME_TREE_ROOT).total_ns).real;
 }
 
-static void draw_change(struct pen *pen, const struct diff_node *node)
+static struct quantity_text value_text(const struct flame_page *page, int64_t value)
+{
+    const struct comparison *comparison = page->tree.comparison;
+    const struct stack_weights *weights =
+        comparison ? &comparison->sides[SIDE_NEW].weights : &page->tree.weights;
+    return metric_value_text(weights->profile, weights->metric, value);
+}
+
+static void draw_change(const struct flame_page *page, struct pen *pen,
+                        const struct diff_node *node)
 {
     const struct change *change = &node->total;
     bool less = change->delta_ns < 0;
@@ -86,11 +91,11 @@ static void draw_change(struct pen *pen, const struct diff_node *node)
                !node->total_significant ? ROLE_FAINT
                : less                   ? ROLE_FASTER
                                         : ROLE_HOT,
-               "%s%s %s%s%s", less ? "-" : "+", quantity_duration(llabs(change->delta_ns)).text,
-               theme_glyph(GLYPH_PLUS_MINUS), quantity_duration(change->error_ns).text,
+               "%s%s %s%s%s", less ? "-" : "+", value_text(page, llabs(change->delta_ns)).text,
+               theme_glyph(GLYPH_PLUS_MINUS), value_text(page, change->error_ns).text,
                node->total_significant ? "" : " noise");
-    pen_format(pen, ROLE_PLAIN, "  %s to %s  ", quantity_duration(change->base_ns).text,
-               quantity_duration(change->ns).text);
+    pen_format(pen, ROLE_PLAIN, "  %s to %s  ", value_text(page, change->base_ns).text,
+               value_text(page, change->ns).text);
 }
 
 static void draw_details(const struct flame_page *page, struct pen pen)
@@ -99,10 +104,10 @@ static void draw_details(const struct flame_page *page, struct pen pen)
     if (page->look.sought)
         pen_format(&pen, ROLE_KEY, "%.1f%% matches  ", percent_of_all(page, page->matched_ns));
     if (node.change) {
-        draw_change(&pen, node.change);
+        draw_change(page, &pen, node.change);
     } else {
         pen_format(&pen, ROLE_STRONG, "%.1f%%", percent_of_all(page, node.total_ns));
-        pen_format(&pen, ROLE_PLAIN, "  %s  ", quantity_duration(node.total_ns).text);
+        pen_format(&pen, ROLE_PLAIN, "  %s  ", value_text(page, node.total_ns).text);
         if (pen_room(&pen) > 40)
             pen_format(&pen, ROLE_PLAIN, "self %.1f%%  ", percent_of_all(page, node.self_ns));
     }
@@ -322,5 +327,6 @@ struct page *flame_page_of_diff(const struct view *diff, const struct view_reque
     page->view = diff;
     page->situation |= IN_DIFF;
     ((struct flame_page *)page)->kept = kept_request_from(request);
+    page->request = &((struct flame_page *)page)->kept.request;
     return page;
 }

@@ -28,7 +28,7 @@ bool frame_tree_of_calls(struct frame_tree *tree, const struct selection *select
     tree->calls = call_tree_create(&tree->weights, inverted);
     if (!frame_tree_is_empty(tree))
         return true;
-    char *reason = view_explain_empty(selection);
+    char *reason = view_explain_empty(selection_of_metric(selection, metric));
     error_set(error, "%s", reason);
     free(reason);
     return false;

@@ -40,8 +40,9 @@ struct page {
     const struct page_kind *kind;
     uint64_t situation;
     char *title;
-    const struct view *view; /* whose caveats apply, or NULL */
-    bool counts_waiting;     /* whatever the screen's metric, and so do the pages opened from it */
+    const struct view *view;            /* whose caveats apply, or NULL */
+    const struct view_request *request; /* that view's, or NULL */
+    bool counts_waiting; /* whatever the screen's metric, and so do the pages opened from it */
     bool has_no_tab;
     enum page_state state;
 };

@@ -57,7 +57,7 @@ static void set_title(struct table_page *page, const struct page_context *contex
                       request->label);
     }
     if (view->options & VIEW_METRIC && !(view->options & (VIEW_FUNCTION | VIEW_BASE)))
-        buffer_format(&title, " by %s", context_scope(context));
+        buffer_format(&title, " by %s", context_scope(context).text);
     else if (context->recent && follows_recent(view))
         buffer_format(&title, ", last %d s", CONTEXT_RECENT_SECONDS);
     title.items[0] = (char)toupper((unsigned char)title.items[0]);
@@ -78,9 +78,9 @@ static bool build_view(struct table_page *page, struct page_context *context, st
             return false;
         request->function_id_plus_one = function + 1;
     }
-    bool by_wall = context->metric == METRIC_WALL ||
-                   (page->page.counts_waiting && session->profile->traits & STREAM_STATES);
-    request->metric = view->options & VIEW_METRIC && by_wall ? METRIC_WALL : METRIC_CPU;
+    bool adds_waiting = context->metric == METRIC_CPU && page->page.counts_waiting &&
+                        profile_has_metric(session->profile, METRIC_WALL);
+    request->metric = adds_waiting ? METRIC_WALL : context->metric;
     request->path_maps = &session->path_maps;
     request->progress = session->progress;
     set_title(page, context);
@@ -341,6 +341,7 @@ struct page *table_page_create(const struct view *view, const struct view_reques
     page->page.view = view;
     page->page.counts_waiting = behaves(page, VIEW_COUNTS_WAITING);
     page->kept = kept_request_from(request);
+    page->page.request = &page->kept.request;
     page->origin = subject_none();
     page->page.situation = (behaves(page, VIEW_LISTS_CODE) ? IN_CODE : 0) |
                            (behaves(page, VIEW_LISTS_INSTRUCTIONS) ? IN_ASM : 0) |

@@ -3,6 +3,7 @@
 #include <assert.h>
 #include <string.h>
 
+#include "analysis/metric_text.h"
 #include "base/quantity.h"
 #include "tui/pages/timeline.h"
 #include "views/catalog.h"
@@ -55,19 +56,23 @@ static void build_hottest(struct timeline *timeline, struct page_context *contex
     const struct selection *selection = context->session->selection;
     struct selection *narrowed = *term ? context_select_within(context, term, &error) : NULL;
     /* What makes one instance of a timer long is as often waiting as work. */
-    bool by_wall =
-        context->metric == METRIC_WALL || (timeline_current(timeline)->kind == TRACK_TIMER &&
-                                           timeline_subject(timeline, context).instance != NO_ID &&
-                                           selection->profile->traits & STREAM_STATES);
-    struct view_request request = {.metric = by_wall ? METRIC_WALL : METRIC_CPU,
+    bool adds_waiting = context->metric == METRIC_CPU &&
+                        timeline_current(timeline)->kind == TRACK_TIMER &&
+                        timeline_subject(timeline, context).instance != NO_ID &&
+                        profile_has_metric(selection->profile, METRIC_WALL);
+    struct view_request request = {.metric = adds_waiting ? METRIC_WALL : context->metric,
                                    .limit = HOTTEST_LISTED};
     if ((*term && !narrowed) ||
         !view_build(&functions_view, narrowed ? narrowed : selection, &request, &table, &error))
         table.if_empty = table_keep_text(&table, error.message);
-    else if (narrowed && !table.rows.count)
+    else if (narrowed && !table.rows.count && request.metric < METRIC_BUILTIN_COUNT)
         table.if_empty = *selection->filter ? "Nothing that the filter keeps ran here."
                                             : "Nothing ran here; w counts waiting too.";
-    table.title = table_format(&table, "%s in %s", by_wall ? "Wall time" : "CPU time", title);
+    table.title = table_format(&table, "%s in %s",
+                               request.metric == METRIC_WALL
+                                   ? "Wall time"
+                                   : metric_title(selection->profile, request.metric),
+                               title);
     table_free(&timeline->hottest.table);
     list_replace(&timeline->hottest, &table);
     if (narrowed)

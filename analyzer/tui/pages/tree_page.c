@@ -5,6 +5,7 @@
 #include "base/id_map.h"
 #include "tui/pages/frame_tree.h"
 #include "tui/widgets/list.h"
+#include "views/metric_table.h"
 
 enum { TOTAL, SELF, BAR, TIME, NAME, OBJECT };
 
@@ -20,6 +21,7 @@ static const struct column columns[] = {
 struct tree_page {
     struct page page;
     struct frame_tree tree;
+    struct frame_tree estimates; /* the part of it that was inferred; often empty */
     bool inverted;
     bool placed;        /* it has been opened to where the eye should start */
     struct id_map open; /* by node id */
@@ -45,6 +47,20 @@ static void add_row(struct table *table, const struct frame_node *node, int64_t 
     row->cells[OBJECT] = cell_text(node->object);
 }
 
+static bool rests_on_estimates(struct tree_page *page, uint32_t index)
+{
+    if (frame_tree_is_empty(&page->estimates))
+        return false;
+    struct frame_path path = {0};
+    frame_tree_path(&page->tree, index, &path);
+    struct frame_node whole = frame_tree_node(&page->tree, index);
+    struct frame_node part =
+        frame_tree_node(&page->estimates, frame_tree_follow(&page->estimates, &path));
+    array_free(&path);
+    return part.id == whole.id && (metric_table_is_estimate(part.self_ns, whole.self_ns) ||
+                                   metric_table_is_estimate(part.total_ns, whole.total_ns));
+}
+
 static void list_open_nodes(struct tree_page *page)
 {
     struct table table = {.fixed_order = true};
@@ -58,6 +74,7 @@ static void list_open_nodes(struct tree_page *page)
         struct frame_node node = frame_tree_node(&page->tree, index);
         if (index != FRAME_TREE_ROOT) {
             add_row(&table, &node, whole_ns);
+            array_last(&table.rows)->flags |= rests_on_estimates(page, index) ? ROW_ESTIMATED : 0;
             array_push(&page->nodes, index);
             if (!is_open(page, node.id))
                 continue;
@@ -67,6 +84,7 @@ static void list_open_nodes(struct tree_page *page)
             array_push(&pending, child);
     }
     array_free(&pending);
+    metric_table_set_unit(&table, page->tree.profile, page->tree.weights.metric);
     list_replace(&page->list, &table);
 }
 
@@ -105,7 +123,7 @@ static void rebuild(struct page *base, struct page_context *context)
     struct tree_page *page = (struct tree_page *)base;
     struct error error = {0};
     page_set_title(base, "%s by %s", page->inverted ? "Inverted call tree" : "Call tree",
-                   context_scope(context));
+                   context_scope(context).text);
     if (!frame_tree_of_calls(&page->tree, context_selection(context), context->metric,
                              page->inverted, &error)) {
         struct table table = {0};
@@ -114,6 +132,10 @@ static void rebuild(struct page *base, struct page_context *context)
         list_replace(&page->list, &table);
         return;
     }
+    struct selection masked = *context_selection(context);
+    masked.only_estimates = true;
+    if (masked.profile->has_estimates)
+        frame_tree_of_calls(&page->estimates, &masked, context->metric, page->inverted, &error);
     list_open_nodes(page);
     if (!page->placed)
         open_to_first_fork(page);
@@ -208,6 +230,7 @@ static void release(struct page *base)
     struct tree_page *page = (struct tree_page *)base;
     list_free(&page->list);
     frame_tree_free(&page->tree);
+    frame_tree_free(&page->estimates);
     id_map_free(&page->open);
     array_free(&page->nodes);
 }

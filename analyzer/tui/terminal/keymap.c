@@ -107,7 +107,7 @@ const struct key_binding keymap[] = {
     {0, {'p'}, ACTION_NEXT_PART, HAS_PARTS, 0, "Open the view's next table, to scroll and choose in it", "next table", 2},
     {0, {'T'}, ACTION_WHOLE_TEXT, IS_CUT, 0, "Read notes that did not fit, as text", "read all", 1},
     {0, {'!'}, ACTION_COMMAND, WITH_SESSION, 0, "Show the experiment's details and warnings", "info", 5, "info"},
-    {0, {'w'}, ACTION_METRIC, WITH_SESSION, 0, "Count CPU time, or wall time with its waiting", "wall/cpu", 5},
+    {0, {'w'}, ACTION_METRIC, WITH_SESSION, 0, "Count CPU time, wall time, or the next metric", "wall/cpu", 5},
 
     {"Moving",
      {INPUT_UP, 'k'}, ACTION_UP, 0, 0, "Up"},
