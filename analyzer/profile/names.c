@@ -49,7 +49,11 @@ static void name_locations(struct profile *profile, const struct lookup_batch *b
         location->first_frame = (uint32_t)profile->frames.count;
         location->frame_count = MAX(lookup->frame_count, 1);
         if (!lookup->frame_count)
-            add_frame(profile, lookup->object, &(struct symbol_frame){.function = location->name},
+            add_frame(profile, lookup->object,
+                      &(struct symbol_frame){.function = location->name,
+                                             .file = location->file,
+                                             .line = location->line,
+                                             .defined_in = location->file},
                       false);
         for (size_t i = 0; i < lookup->frame_count; i++)
             add_frame(profile, lookup->object, &batch->frames.items[next++],

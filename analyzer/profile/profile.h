@@ -46,6 +46,8 @@ struct profile_location {
     uint32_t object;
     uint32_t first_frame;
     uint32_t frame_count; /* at least 1, once symbols are resolved */
+    uint32_t line;        /* as recorded with the name, or 0 */
+    const char *file;     /* likewise, or NULL */
 };
 
 /* Stacks form a tree: a stack is its innermost location on top of a parent with a smaller id.

@@ -60,7 +60,9 @@ static void add_tables(struct segment *segment, struct profile *profile,
         array_push(&ids[TABLE_LOCATIONS],
                    object == NO_ID
                        ? NO_ID
-                       : tables_location(profile, object, location->address, location->name));
+                       : tables_location(profile, (struct frame_record){
+                                                      object, location->address, location->name,
+                                                      location->file, location->line}));
     }
     segment_stacks_add(segment, profile, records);
     segment->metrics.count = 0;

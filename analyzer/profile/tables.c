@@ -12,7 +12,8 @@ void tables_begin(struct profile *profile)
     tables_object(profile, &(struct object_record){.kind = OBJECT_NAMED});
     array_push(&profile->stacks, (struct profile_stack){STACK_EMPTY, NO_ID});
     for (unsigned root = ROOT_TRUNCATED; root < ROOT_COUNT; root++) {
-        uint32_t location = tables_location(profile, OBJECT_ID_NONE, root, root_names[root]);
+        uint32_t location =
+            tables_location(profile, (struct frame_record){OBJECT_ID_NONE, root, root_names[root]});
         array_push(&profile->stacks, (struct profile_stack){STACK_EMPTY, location});
     }
     array_resize(&profile->loader->stack_depths, ROOT_COUNT);
@@ -72,20 +73,22 @@ uint32_t tables_object(struct profile *profile, const struct object_record *reco
     return id;
 }
 
-uint32_t tables_location(struct profile *profile, uint32_t object, uint64_t address,
-                         const char *name)
+uint32_t tables_location(struct profile *profile, struct frame_record frame)
 {
     struct hash_index *index = &profile->loader->location_index;
-    name = keep(profile, name);
-    uint32_t hash = hash_pair(address, (uintptr_t)name + object);
+    const char *name = keep(profile, frame.name), *file = keep(profile, frame.file);
+    uint32_t hash = hash_pair(frame.address + (uintptr_t)file,
+                              (uintptr_t)name + id_map_key(frame.line, frame.object));
     uint32_t id;
     for (struct hash_probe probe = hash_probe_for(hash); hash_index_next(index, &probe, &id);) {
         const struct profile_location *known = &profile->locations.items[id];
-        if (known->address == address && known->object == object && known->name == name)
+        if (known->address == frame.address && known->object == frame.object &&
+            known->name == name && known->file == file && known->line == frame.line)
             return id;
     }
     id = (uint32_t)profile->locations.count;
-    array_push(&profile->locations, (struct profile_location){address, name, object});
+    array_push(&profile->locations, (struct profile_location){frame.address, name, frame.object,
+                                                              .line = frame.line, .file = file});
     hash_index_add(index, hash, id);
     return id;
 }

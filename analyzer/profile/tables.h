@@ -9,8 +9,7 @@ void tables_begin(struct profile *profile);
 void tables_free(struct profile *profile);
 
 uint32_t tables_object(struct profile *profile, const struct object_record *record);
-uint32_t tables_location(struct profile *profile, uint32_t object, uint64_t address,
-                         const char *name);
+uint32_t tables_location(struct profile *profile, struct frame_record frame);
 uint32_t tables_stack(struct profile *profile, uint32_t parent, uint32_t location);
 /* The twin that holds a stack's estimates: see MARK_ESTIMATED. */
 uint32_t tables_estimated_stack(struct profile *profile, uint32_t stack);

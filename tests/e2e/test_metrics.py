@@ -119,3 +119,14 @@ def test_rows_that_rest_on_estimates_are_marked(box, options, marked):
     table = box.run("hotspan", "report", name, "--format", "csv", *options).stdout
     assert {row["name"] for row in csv.DictReader(io.StringIO(table))
             if row["estimated"] == "true"} == marked
+
+
+def test_a_named_frame_keeps_its_file_and_line_also_in_a_snapshot(box):
+    source = box.write("job.py", "def parse():\n    split()\n    convert()\n")
+    name = synthesize(box, f"stream segment=4ms\nrun 7ms main;parse@{source}:3\n"
+                           f"run 2ms main;parse@{source}:2")
+    box.run("hotspan", "snapshot", name, "-o", "copy.er")
+    assert picked(box.report("copy.er", "--view", "lines")["rows"], "file", "line",
+                  "self_samples") == [(str(source), 3, 7), (str(source), 2, 2)]
+    rows = box.report("copy.er", "--view", "source", "--function", "parse")["rows"]
+    assert ("    convert()", 7 * MS) in picked(rows, "text", "self_value")

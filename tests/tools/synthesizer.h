@@ -57,6 +57,7 @@
  *
  *     parse                  a named frame in an object named after the command
  *     libc.so.6!memcpy       ... in that object; `[kernel]!schedule` is in the kernel
+ *     parse@app.py:12        ... with a file and a line
  *     libc.so.6!0x4f10       an address there with no name
  *     ./app!0x1139           with a slash, a real ELF file: an address in it,
  *     ./app!main+4           or a symbol and an optional offset

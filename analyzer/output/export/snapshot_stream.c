@@ -116,7 +116,8 @@ static struct frame_record frame_of(struct copier *copier, uint32_t id)
         *object = 1 + stream_writer_object(
                           copier->writer, &copier->profile->objects.items[location->object].record);
     copier->source->used_objects[location->object] = true;
-    return (struct frame_record){*object - 1, location->address, location->name};
+    return (struct frame_record){*object - 1, location->address, location->name, location->file,
+                                 location->line};
 }
 
 static struct stack_record stack_of(struct copier *copier, uint32_t id)

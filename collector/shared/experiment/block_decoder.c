@@ -102,6 +102,14 @@ static void decode_locations(struct decoder *decoder)
         const char *name = code & 1 ? take_text(&decoder->sections[SECTION_LOCATION_NAMES]) : NULL;
         array_push(&records->locations, (struct block_location){address, name, code >> 1});
     }
+    for (struct cursor *cursor = &decoder->sections[SECTION_LOCATION_SOURCES];
+         cursor_left(cursor);) {
+        uint32_t place = take_id(cursor, records->locations.count);
+        if (cursor->failed)
+            return;
+        records->locations.items[place].file = take_text(cursor);
+        records->locations.items[place].line = take_id(cursor, UINT32_MAX);
+    }
 }
 
 static void decode_branch(struct decoder *decoder, uint32_t stack, uint32_t *next_location)

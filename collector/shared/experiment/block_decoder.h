@@ -11,6 +11,8 @@ struct block_location {
     uint64_t address;
     const char *name; /* or NULL */
     uint32_t object;
+    uint32_t line;
+    const char *file; /* or NULL */
 };
 
 struct block_stack {

@@ -12,7 +12,8 @@ enum { SEGMENT_FULL_IDS = 300000 };
 struct location {
     uint64_t address;
     uint32_t object;
-    uint32_t name; /* in `names`, or NO_ID */
+    uint32_t name, file; /* in `names`, or NO_ID */
+    uint32_t line;
 };
 
 struct node {
@@ -135,12 +136,14 @@ uint32_t block_encoder_timer(struct block_encoder *encoder, const struct timer_r
 
 static bool same_location(const struct location *a, const struct location *b)
 {
-    return a->address == b->address && a->object == b->object && a->name == b->name;
+    return a->address == b->address && a->object == b->object && a->name == b->name &&
+           a->file == b->file && a->line == b->line;
 }
 
 static uint32_t hash_location(const struct location *location, uint32_t parent)
 {
-    return hash_pair(location->address + ((uint64_t)parent << 40),
+    return hash_pair(location->address + ((uint64_t)parent << 40) +
+                         ((uint64_t)(location->file + location->line) << 20),
                      ((uint64_t)location->name << 32 | location->object) + parent);
 }
 
@@ -162,6 +165,11 @@ static uint32_t intern_location(struct block_encoder *encoder, const struct loca
     encoder->last_address = location->address;
     if (location->name != NO_ID)
         put_text(encoder, SECTION_LOCATION_NAMES, encoder->names.strings.items[location->name]);
+    if (location->file != NO_ID) {
+        put(encoder, SECTION_LOCATION_SOURCES, id - encoder->first_ids[TABLE_LOCATIONS]);
+        put_text(encoder, SECTION_LOCATION_SOURCES, encoder->names.strings.items[location->file]);
+        put(encoder, SECTION_LOCATION_SOURCES, location->line);
+    }
     return id;
 }
 
@@ -236,9 +244,11 @@ static size_t set_path(struct block_encoder *encoder, const struct stack_record 
     encoder->path_root = stack->root;
     for (size_t i = 0; i < stack->depth; i++) {
         const struct frame_record *frame = &stack->frames[stack->depth - 1 - i];
-        struct location location = {frame->address, object_ids[frame->object],
-                                    frame->name ? string_pool_add(&encoder->names, frame->name)
-                                                : NO_ID};
+        struct location location = {
+            frame->address, object_ids[frame->object],
+            frame->name ? string_pool_add(&encoder->names, frame->name) : NO_ID,
+            frame->file ? string_pool_add(&encoder->names, frame->file) : NO_ID,
+            frame->file ? frame->line : 0};
         if (i < shared && !same_location(&encoder->path.items[i].location, &location))
             shared = i;
         encoder->path.items[i].location = location;

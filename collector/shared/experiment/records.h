@@ -64,6 +64,8 @@ struct frame_record {
     uint32_t object;  /* from stream_writer_object */
     uint64_t address; /* the one to look up: for a caller, the return address minus one */
     const char *name; /* for named objects, or NULL */
+    const char *file; /* the source of a named frame, or NULL */
+    uint32_t line;    /* in that file, or 0 */
 };
 
 /* What a stack's outermost frame hangs under. */

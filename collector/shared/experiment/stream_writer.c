@@ -208,6 +208,7 @@ static uint32_t intern_stack(struct stream_writer *writer, const struct stack_re
     for (uint32_t i = 0; i < stack.depth; i++) {
         const struct frame_record *frame = &stack.frames[i];
         name_bytes += frame->name ? strnlen(frame->name, RECORD_MAX_TEXT) : 0;
+        name_bytes += frame->file ? strnlen(frame->file, RECORD_MAX_TEXT) : 0;
         if (i == RECORD_MAX_DEPTH || name_bytes > STACK_MAX_NAME_BYTES) {
             stack.depth = i;
             stack.root = ROOT_TRUNCATED;
@@ -355,6 +356,8 @@ void stream_writer_wait_stack(struct stream_writer *writer, int64_t time_ns, str
         *frame = stack->frames[i];
         if (frame->name)
             frame->name = catalog_text(&writer->catalog, frame->name);
+        if (frame->file)
+            frame->file = catalog_text(&writer->catalog, frame->file);
     }
 }
 

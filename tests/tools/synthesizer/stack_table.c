@@ -101,6 +101,12 @@ static bool parse_frame(struct stack_table *table, char *text, struct frame_reco
     if (strncmp(text, "0x", 2) == 0) {
         frame->address = strtoull(text, NULL, 16);
     } else {
+        char *at = strrchr(text, '@'), *colon = at ? strrchr(at, ':') : NULL;
+        if (colon) {
+            *at = *colon = '\0';
+            frame->file = string_pool_keep(&table->names, at + 1);
+            frame->line = (uint32_t)strtoul(colon + 1, NULL, 10);
+        }
         frame->name = string_pool_keep(&table->names, text);
         frame->address = (uint64_t)hash_text(text) << 4;
     }
