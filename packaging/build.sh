@@ -33,6 +33,7 @@ printf '%s\n\n  * %s\n\n -- %s  %s\n' "hotspan ($version) unstable; urgency=medi
     echo
     echo "The hotspan program links GNU readline, so that binary comes under the GNU GPL, version 3"
     echo "or later: see /usr/share/common-licenses/GPL-3."
+    echo "er_label includes Jansson, PCRE2, zlib and zstd: see the copyright files of their packages."
 } >debian/copyright
 DEB_BUILD_OPTIONS="nocheck noautodbgsym" dpkg-buildpackage --build=binary --no-sign >&2
 mv "$work"/*.deb "$out"

@@ -25,7 +25,7 @@ subdir('unit/tui')
 fs = import('fs')
 foreach source : unit_tests
   test(fs.stem(source), executable(fs.stem(source), source,
-    dependencies: [cmocka, tools_dep, tui_dep, recorder_dep, collect_dep, label_dep]), timeout: 300)
+    dependencies: [cmocka, tools_dep, tui_dep, recorder_dep, collect_dep]), timeout: 300)
 endforeach
 
 # The benchmark builds it against the installed library; this is for the compiler's checks.

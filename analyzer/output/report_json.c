@@ -19,6 +19,8 @@ static json_t *interval_value(const struct label_interval *interval)
         json_object_set_new(object, "pid", json_integer(interval->pid));
     if (interval->tid)
         json_object_set_new(object, "tid", json_integer(interval->tid));
+    if (interval->text)
+        json_object_set_new(object, "text", json_text(interval->text));
     return object;
 }
 

@@ -1,19 +1,15 @@
 /* er_label: defines and edits an experiment's labels from any shell. */
 #include <errno.h>
-#include <fcntl.h>
 #include <signal.h>
-#include <string.h>
 #include <unistd.h>
 
-#include "base/file.h"
-#include "base/quantity.h"
 #include "base/text.h"
-#include "er_label/import/log_import.h"
 #include "er_label/listing.h"
 #include "er_label/request.h"
 #include "er_label/timed_command.h"
 #include "experiment/labels/label_hold.h"
 #include "experiment/labels/label_reader.h"
+#include "logs/log_import.h"
 
 #define PROGRAM "er_label"
 
@@ -61,59 +57,28 @@ static char *joined_comments(const struct label_command *command)
     return buffer_take(&joined);
 }
 
-static bool read_log(const char *path, struct buffer *bytes, struct error *error)
-{
-    /* A pipe is welcome here, as in --import <(zcat log.gz). */
-    int fd = strcmp(path, "-") == 0 ? dup(STDIN_FILENO) : open(path, O_RDONLY | O_NOCTTY);
-    bool done = fd >= 0 && file_read_all(fd, LOG_MAX_BYTES, bytes);
-    if (!done && errno == EFBIG)
-        error_set(error, "it is larger than %s; import it in parts",
-                  quantity_size(LOG_MAX_BYTES).text);
-    else if (!done)
-        error_system(error, errno, "it cannot be read");
-    if (fd >= 0)
-        close(fd);
-    return done;
-}
-
-static bool parse_log(const struct request *request, const struct experiment *experiment,
-                      struct log_import *log, struct error *error)
-{
-    struct experiment_status status = experiment_status(experiment);
-    struct progress_line line = progress_line_begin();
-    char *comment = joined_comments(&request->command);
-    struct log_options options = {
-        .name = request->command.name,
-        .comment = comment,
-        .decimal = request->decimal,
-        .clock.zero_wall_ns = experiment->zero.wall_ns,
-        .clock.now_ns = experiment_now_ns(experiment),
-        .clock.end_ns = status.ended ? status.duration_ns : experiment_now_ns(experiment),
-        .progress = &line.progress,
-    };
-    struct buffer bytes = {0};
-    bool done = read_log(request->operand, &bytes, error) &&
-                log_import_parse(log, bytes.items, bytes.count, &options, error);
-    progress_line_end(&line);
-    buffer_free(&bytes);
-    free(comment);
-    return done ||
-           error_context(error, "cannot import %s",
-                         strcmp(request->operand, "-") == 0 ? "standard input" : request->operand);
-}
-
 static bool import(const struct request *request, const struct experiment *experiment,
                    struct label_editor *editor, struct error *error)
 {
+    struct log_settings asked = request->log;
+    char *comment = joined_comments(&request->command);
+    asked.name = request->command.name;
+    asked.comment = comment;
     struct log_import log = {0};
-    bool done = parse_log(request, experiment, &log, error) &&
-                label_editor_add(editor, log.additions.items, log.additions.count, error);
-    if (done)
+    struct progress_line line = progress_line_begin();
+    bool done =
+        log_import_file(&log, request->operand, &asked, experiment, editor, &line.progress, error);
+    progress_line_end(&line);
+    if (done) {
+        struct buffer summary = {0};
+        text_add_printable(&summary, buffer_text(&log.summary));
+        puts(buffer_text(&summary));
+        fflush(stdout);
+        buffer_free(&summary);
         print_warnings(&log.warnings);
-    if (done && isatty(STDERR_FILENO))
-        text_notice(PROGRAM, "imported %s row%s", quantity_count((int64_t)log.row_count).text,
-                    log.row_count == 1 ? "" : "s");
+    }
     log_import_free(&log);
+    free(comment);
     return done;
 }
 

@@ -10,7 +10,6 @@ enum option_id {
     OPTION_DELETE,
     OPTION_RENAME,
     OPTION_IMPORT,
-    OPTION_DECIMAL,
 };
 
 #define BIT(id) (1U << (id))
@@ -27,10 +26,8 @@ static const struct option_entry options[] = {
     {OPTION_DELETE, 0, "delete", NULL, "Delete the label"},
     {OPTION_RENAME, 0, "rename", "NEW", "Rename the label"},
     {OPTION_IMPORT, 0, "import", "FILE",
-     "Add intervals from CSV or TSV (- is standard input) whose header names label (or give -n), "
-     "two of start, stop and duration, and optionally comment, pid and tid"},
-    {OPTION_DECIMAL, 0, "decimal", "point|comma",
-     "The decimal mark of an imported file that leaves it in doubt"},
+     "Add the intervals of a log (- is standard input): a load tester's, a server's, a trace, or "
+     "a table whose header names two of start, stop and duration"},
     {0},
 };
 
@@ -38,15 +35,16 @@ const struct usage er_label_usage = {
     .program = "er_label",
     .synopsis = "-o EXP -n NAME [-t start|stop[=TIME]]... [-C COMMENT]... [-k KEY]\n"
                 "-o EXP -n NAME [-C COMMENT]... -- COMMAND...\n"
-                "-o EXP [-n NAME] --import FILE\n"
+                "-o EXP [-n NAME] --import FILE [--field ROLE=NAME[:UNIT]]... [--shift TIME]\n"
                 "-o EXP -n NAME --delete | --rename NEW\n"
                 "[-o EXP] [-n NAME] --list",
     .summary = "Give names to stretches of an experiment, while it is recorded or afterwards, "
                "so that the analyzer can include or exclude them.",
     .options = options,
+    .more_options = log_settings_options,
     .examples = "er_label -o test.1.er -n warmup -t start=0 -t stop=@\n"
                 "er_label -o test.1.er -n load -C '50 clients' -- sleep 2\n"
-                "er_label -o test.1.er -n request --import requests.csv\n"
+                "er_label -o test.1.er -n request --import access.log\n"
                 "hotspan report test.1.er --include load",
 };
 
@@ -57,7 +55,7 @@ static const struct {
 } actions[] = {
     [ACTION_MARK] = {"-t or -C", BIT(OPTION_MARKER) | BIT(OPTION_COMMENT) | BIT(OPTION_KEY)},
     [ACTION_RUN] = {"a COMMAND", BIT(OPTION_COMMENT)},
-    [ACTION_IMPORT] = {"--import", BIT(OPTION_IMPORT) | BIT(OPTION_COMMENT) | BIT(OPTION_DECIMAL)},
+    [ACTION_IMPORT] = {"--import", BIT(OPTION_IMPORT) | BIT(OPTION_COMMENT)},
     [ACTION_LIST] = {"--list", BIT(OPTION_LIST)},
     [ACTION_DELETE] = {"--delete", BIT(OPTION_DELETE)},
     [ACTION_RENAME] = {"--rename", BIT(OPTION_RENAME)},
@@ -96,11 +94,6 @@ static bool take_option(struct request *request, const struct option_parser *par
         request->action = ACTION_IMPORT;
         request->operand = parser->value;
         break;
-    case OPTION_DECIMAL: {
-        int choice = options_choice(parser, error);
-        request->decimal = choice ? DECIMAL_COMMA : DECIMAL_POINT;
-        return choice >= 0;
-    }
     }
     return true;
 }
@@ -111,11 +104,14 @@ static bool check_options_fit(const struct request *request, unsigned given, str
     for (const struct option_entry *entry = options; entry->id; entry++) {
         if (!(given & ~allowed & BIT(entry->id)))
             continue;
-        if (entry->id == OPTION_DECIMAL)
-            error_malformed(error, "this option needs --import");
-        else
-            error_malformed(error, "this option cannot go with %s; use two commands",
-                            actions[request->action].name);
+        error_malformed(error, "this option cannot go with %s; use two commands",
+                        actions[request->action].name);
+        return options_blame(&(struct option_parser){.entry = entry}, error);
+    }
+    for (const struct option_entry *entry = log_settings_options; entry->id; entry++) {
+        if (request->action == ACTION_IMPORT || !(given & BIT(entry->id)))
+            continue;
+        error_malformed(error, "this option needs --import");
         return options_blame(&(struct option_parser){.entry = entry}, error);
     }
     return true;
@@ -142,12 +138,14 @@ bool request_parse(struct request *request, char **arguments, struct error *erro
     unsigned given = 0;
     int id;
     while ((id = options_next(&parser, error)) > 0) {
-        if (given & BIT(id) && id != OPTION_MARKER && id != OPTION_COMMENT) {
+        if (given & BIT(id) && id != OPTION_MARKER && id != OPTION_COMMENT &&
+            id != LOG_OPTION_FIELD) {
             error_malformed(error, "this option may be given only once");
             return options_blame(&parser, error);
         }
         given |= BIT(id);
-        if (!take_option(request, &parser, error))
+        if (id >= LOG_OPTION_FIELD ? !log_settings_take_option(&request->log, &parser, error)
+                                   : !take_option(request, &parser, error))
             return false;
     }
     if (id == OPTIONS_HELP || id == OPTIONS_VERSION) {

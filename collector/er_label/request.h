@@ -2,8 +2,8 @@
 #pragma once
 
 #include "base/options.h"
-#include "er_label/import/log_number.h"
 #include "experiment/labels/label_command.h"
+#include "logs/log_settings.h"
 
 enum label_action {
     ACTION_MARK,
@@ -21,9 +21,9 @@ struct request {
     enum label_action action;
     const char *experiment_path;
     struct label_command command;
-    const char *operand; /* the file to import, or the new name */
-    enum decimal_mark decimal;
-    char **words; /* the command to run */
+    const char *operand;     /* the file to import, or the new name */
+    struct log_settings log; /* without the name and the comment */
+    char **words;            /* the command to run */
 };
 
 extern const struct usage er_label_usage;

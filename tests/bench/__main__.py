@@ -14,7 +14,8 @@ from support import sandbox
 
 GROUPS = {group.__name__: group for group in [
     recording.overhead, recording.collector, recording.losses, recording.timers,
-    recording.labelling, analysis.reports, analysis.long_report, analysis.symbols, analysis.scale,
+    recording.labelling, recording.log_import,
+    analysis.reports, analysis.long_report, analysis.symbols, analysis.scale,
     analysis.following,
 ]}
 

@@ -164,3 +164,25 @@ def labelling(box, size, rounds):
                    for edge, digit in [("start", 0), ("stop", 5)]]
         spawn_ms(box, *label, "-k", f"key{command}", *markers)
     compare("... on a journal of 100,000 markers")
+
+
+def log_import(box, size, rounds):
+    box.run("synthesize", "-o", "web.er", input="finish 1:00:00")
+    count = scaled(1_000_000, size)
+    with open(box.path / "access.log", "w") as log:
+        for i in range(count):
+            stop = 1767225601 + i / 1000
+            date = time.strftime("%d/%b/%Y:%H:%M:%S +0000", time.gmtime(stop))
+            log.write(f'10.0.{i % 200}.{i % 250} - - [{date}] '
+                      f'"GET /api/items/{i % 50}?page={i % 977} HTTP/1.1" 200 {i % 9000} "-" '
+                      f'"Mozilla/5.0 (X11; Linux x86_64) Firefox/128.0" 0.{i % 97:03} {stop:.3f}\n')
+
+    def ours():
+        (box.path / "web.er" / "labels").unlink(missing_ok=True)
+        run = measure(box, "er_label", "-o", "web.er", "-n", "request", "--import", "access.log")
+        assert run.output.startswith(f"imported {count:,} intervals")
+        return run.seconds
+    times = in_turn(rounds, ours=ours, awk=lambda: measure(
+        box, "awk", "{ sum += $10 } END { print sum }", "access.log").seconds)
+    show("Importing an access log of a million lines", "s", times["ours"], "awk, summing a column",
+         times["awk"], 3)

@@ -357,7 +357,7 @@ def test_only_the_c_library_is_loaded(box):
 
 def test_the_manual_has_every_option_and_its_examples_work(box):
     manual = (SOURCE / "man" / "er_label.1").read_text()
-    options = re.findall(r"^ +-(\w|-\w+)", box.run("er_label", "--help").stdout, re.MULTILINE)
+    options = re.findall(r"^ +-(\w|-[\w-]+)", box.run("er_label", "--help").stdout, re.MULTILINE)
     assert len(options) > 10
     assert [option for option in options if f".It Fl {option}" not in manual] == []
     live = Labelled(box, LiveExperiment(box, name="test.1.er").name)

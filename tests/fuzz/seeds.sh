@@ -69,6 +69,14 @@ each log \
     '0Title\r\n\r\nlabel;Start (utc);stop;comment;pid;tid\r\nreq;2026-01-01T00:00:01,5Z;01.01.2026 00:00:03;"a ""b"" \xe9";1;2\r\n' \
     '1begin\tend\telapsed (s)\n1767225601000\t1767225602000\t1e0\n# note\n' \
     '1start|duration\n01/Jan/2026:01:00:05 +0100|1m30s\n1/1/2026 12:00:09 AM|PT1.5S\n' \
+    '1{"time":"2026-01-01T00:00:02Z","level":"info","took_ms":1.5,"sql":"select \x27a\x27, \x24x\x24b\x24x\x24 in (1, -2)"}\n' \
+    '1{"data":[{"spans":[{"startTime":1767225601000000,"duration":5,"operationName":"http://u:p@h/a?b"}]}]}' \
+    '1::1 - - [01/Jan/2026:00:00:05 +0000] "GET /a?b HTTP/1.1" 200 1 "-" "c" 40000 <7>\n' \
+    '1::1 - - [01/Jan/2026:00:00:05 +0000] "GET / HTTP/1.1" 200 1 rt=0.250 1767225605.125\n' \
+    '12026-01-01 00:00:03.250 UTC [7] LOG:  duration: 1.5 ms  bind s: select 1 -- a\n\t/* b */\n' \
+    '1# ninja log v5\n1\t9\t1767225601000000000\ta.o\tff\n0\t5\t1767225609000000000\tb.o\tee\n' \
+    '10 1 2211 0 1767225602 811498\n' '11767225601000000000,200,5,0,2,,,a,0,GET,/\n' \
+    'Aresponse-time,offset\n0.5,2.25\n' '\x811.5;20\n' '\xc100:01.5 GET /a 20ms\n' \
     '1start stop\n@-5 @\n1:02.5 01:10:00\n' \
     '1\xff\xfes\0t\0a\0r\0t\0,\0e\0n\0d\0\n\x001\0,\x002\0'
 

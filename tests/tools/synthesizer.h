@@ -37,9 +37,9 @@
  * timer NAME START STOP [unnested]
  * delta NAME VALUE [units=count|bytes|words|seconds|nanoseconds|real]
  * probe NAME VALUE [units=...]
- * label NAME START STOP [pid=N] [tid=N] [comment=TEXT] [text=TEXT] [resolution_ns=N]
+ * label NAME START STOP [pid=N] [tid=N] [comment=TEXT] [text=TEXT] [resolution=NS]
  * open NAME                Starts an interval of a label, by the thread's clock.
- * close NAME [pid=N] [tid=N] [comment=TEXT]
+ * close NAME [pid=N] [tid=N] [comment=TEXT] [text=TEXT] [resolution=NS]
  * calls N CALLER;CALLEE    An arc, as in gmon.out.
  * note TEXT
  * lost samples|states|events|processes N

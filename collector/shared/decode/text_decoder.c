@@ -53,13 +53,19 @@ static size_t convert(struct text_decoder *decoder, const char *bytes, size_t le
 /* Whether it has bytes above ASCII, none of which form a UTF-8 character. */
 static bool is_single_byte(const char *line, size_t length)
 {
-    unsigned char bits = 0;
-    for (size_t i = 0; i < length; i++)
+    uint64_t bits = 0, word;
+    size_t i = 0;
+    for (; i + sizeof word <= length; i += sizeof word) {
+        memcpy(&word, line + i, sizeof word);
+        bits |= word;
+    }
+    for (; i < length; i++)
         bits |= (unsigned char)line[i];
-    for (uint32_t code_point; bits >= 0x80 && *line; line++)
+    bool above_ascii = bits & UINT64_C(0x8080808080808080);
+    for (uint32_t code_point; above_ascii && *line; line++)
         if (text_decode(line, &code_point) > 1)
             return false;
-    return bits >= 0x80;
+    return above_ascii;
 }
 
 static void end_line(struct text_decoder *decoder, struct buffer *text)

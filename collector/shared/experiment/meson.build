@@ -4,6 +4,7 @@ experiment_sources = files(
   'block_encoder.c',
   'catalog.c',
   'clock_anchor.c',
+  'coverage.c',
   'experiment.c',
   'experiment_create.c',
   'experiment_files.c',

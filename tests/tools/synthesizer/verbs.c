@@ -241,7 +241,7 @@ static bool queue_label(const struct step *step, struct label_addition label)
     if (!line_integer(step->line, "pid", 1, INT32_MAX, &pid, step->error) ||
         !line_integer(step->line, "tid", 1, INT32_MAX, &tid, step->error))
         return false;
-    if (!line_integer(step->line, "resolution_ns", 0, INT64_MAX, &label.resolution_ns, step->error))
+    if (!line_integer(step->line, "resolution", 0, INT64_MAX, &label.resolution_ns, step->error))
         return false;
     label.text = keep_text(step, line_setting(step->line, "text", NULL));
     label.pid = (int32_t)pid;

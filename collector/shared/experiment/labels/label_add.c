@@ -1,11 +1,12 @@
 /* The edits that only add: markers, comments and whole intervals. They need the index of open
- * starts and not the journal, so their cost does not grow with it. */
+ * starts and not the journal, so their cost does not grow with it. Only an import reads it. */
 #include <stdio.h>
 #include <string.h>
 
 #include "base/quantity.h"
 #include "base/text.h"
 #include "experiment/labels/label_edit.h"
+#include "experiment/labels/label_repeats.h"
 
 static bool rebuild_index(struct label_edit *edit)
 {
@@ -90,8 +91,19 @@ static bool store_command(struct label_edit *edit, const struct label_command *c
     array_each (comment, &command->comments)
         if (**comment)
             label_edit_add(edit, STEP_COMMENT, .text = *comment);
-    array_each (marker, &command->markers)
+    /* What follows a start that was already open has been spared by --keep. */
+    int64_t new_start_ns = NOT_OPEN;
+    array_each (marker, &command->markers) {
+        int64_t before_ns = open_ns;
         open_ns = add_marker(edit, command, marker, open_ns);
+        if (open_ns == before_ns)
+            continue;
+        if (new_start_ns != NOT_OPEN)
+            label_edit_check_kept(edit, new_start_ns, label_edit_resolve(edit, marker->time));
+        new_start_ns = open_ns;
+    }
+    if (new_start_ns != NOT_OPEN)
+        label_edit_check_kept(edit, new_start_ns, LABEL_OPEN);
     if (!label_edit_store(edit))
         return false;
     open_index_put(&edit->index, command->name, key, open_ns);
@@ -132,6 +144,11 @@ struct batch {
     struct hash_index comments; /* the additions whose comments are in the record */
     struct string_pool texts;   /* those in the record, by number less one */
     int64_t resolution_ns;      /* the last in the record */
+    /* For an import: the labels as they stand, and by addition whether it is among them. */
+    const struct label_model *model;
+    bool *repeated;
+    struct id_map stored_comments; /* by slot and text */
+    struct import_counts counts;
     size_t cut_count;
     size_t dropped_count;
 };
@@ -141,6 +158,11 @@ static bool is_new_comment(struct batch *batch, uint32_t index)
     const struct label_addition *addition = &batch->additions[index];
     uint32_t hash = hash_pair(label_name_hash(addition->name), hash_text(addition->comment));
     uint32_t other;
+    if (batch->model &&
+        id_map_get(&batch->stored_comments,
+                   id_map_key(label_model_find_label(batch->model, addition->name),
+                              string_pool_find(&batch->model->texts, addition->comment))) != NO_ID)
+        return false;
     for (struct hash_probe probe = hash_probe_for(hash);
          hash_index_next(&batch->comments, &probe, &other);)
         if (strcmp(batch->additions[other].comment, addition->comment) == 0 &&
@@ -164,7 +186,8 @@ static int64_t number_text(struct label_edit *edit, struct batch *batch, const c
 static bool add_whole(struct label_edit *edit, struct batch *batch, uint32_t index)
 {
     const struct label_addition *addition = &batch->additions[index];
-    if (!index || !label_name_equals(addition[-1].name, addition->name)) {
+    if (!index || (addition[-1].name != addition->name &&
+                   !label_name_equals(addition[-1].name, addition->name))) {
         if (!label_name_check(addition->name, edit->error))
             return false;
         label_edit_add(edit, STEP_LABEL, .text = addition->name);
@@ -173,6 +196,10 @@ static bool add_whole(struct label_edit *edit, struct batch *batch, uint32_t ind
         label_edit_add(edit, STEP_COMMENT, .text = addition->comment);
     if (addition->comment_only)
         return true;
+    if (batch->repeated && batch->repeated[index]) {
+        batch->counts.known++;
+        return true;
+    }
     struct journal_step step = {STEP_INTERVAL, .pid = MAX(addition->pid, 0),
                                 .tid = MAX(addition->tid, 0)};
     if (!label_edit_resolve_interval(edit, addition->start, addition->stop, &step))
@@ -185,6 +212,8 @@ static bool add_whole(struct label_edit *edit, struct batch *batch, uint32_t ind
     }
     batch->cut_count += step.start_ns < 0;
     step.start_ns = MAX(step.start_ns, 0);
+    label_edit_check_kept(edit, step.start_ns, step.stop_ns);
+    batch->counts.added++;
     step.text_number = number_text(edit, batch, addition->text);
     if (addition->resolution_ns != batch->resolution_ns)
         label_edit_add(edit, STEP_RESOLUTION, .resolution_ns = addition->resolution_ns);
@@ -218,13 +247,44 @@ static bool store_batch(struct label_edit *edit, struct batch *batch, size_t cou
     return true;
 }
 
+static void free_batch(struct batch *batch)
+{
+    hash_index_free(&batch->comments);
+    string_pool_free(&batch->texts);
+    id_map_free(&batch->stored_comments);
+    free(batch->repeated);
+}
+
 bool label_editor_add(struct label_editor *editor, const struct label_addition *additions,
                       size_t count, struct error *error)
 {
     struct label_edit edit;
     struct batch batch = {additions};
     bool stored = label_edit_begin(&edit, editor, error) && store_batch(&edit, &batch, count);
-    hash_index_free(&batch.comments);
-    string_pool_free(&batch.texts);
+    free_batch(&batch);
+    return label_edit_end(&edit, stored);
+}
+
+static bool find_stored(struct label_edit *edit, struct batch *batch, size_t count)
+{
+    const struct label_model *model = batch->model = label_edit_model(edit);
+    if (!model)
+        return false;
+    array_each (item, &model->items)
+        if (item->is_comment && label_model_shows(model, item))
+            id_map_put(&batch->stored_comments, id_map_key(item->slot, item->text), 0);
+    batch->repeated = memory_zeroed(count, sizeof *batch->repeated);
+    return label_repeats_find(model, batch->additions, count, batch->repeated, edit->error);
+}
+
+bool label_editor_import(struct label_editor *editor, const struct label_addition *additions,
+                         size_t count, struct import_counts *counts, struct error *error)
+{
+    struct label_edit edit;
+    struct batch batch = {additions};
+    bool stored = label_edit_begin(&edit, editor, error) && find_stored(&edit, &batch, count) &&
+                  store_batch(&edit, &batch, count);
+    *counts = batch.counts;
+    free_batch(&batch);
     return label_edit_end(&edit, stored);
 }

@@ -119,6 +119,7 @@ static bool store_ends(struct label_edit *edit, uint64_t id, struct label_time s
     if (step.start_ns < 0)
         label_edit_warn(edit, "the start is before the experiment began and is cut at time zero");
     step.start_ns = MAX(step.start_ns, 0);
+    label_edit_check_kept(edit, step.start_ns, step.stop_ns);
     journal_record_add(&edit->record, step);
     return label_edit_store(edit);
 }

@@ -5,6 +5,7 @@
 #include <stdio.h>
 
 #include "base/quantity.h"
+#include "base/search.h"
 
 struct label_editor *label_editor_create(const struct experiment *experiment, bool undoable)
 {
@@ -86,6 +87,19 @@ bool label_edit_resolve_interval(struct label_edit *edit, struct label_time star
                            quantity_time(step->start_ns).text, quantity_time(step->stop_ns).text);
 }
 
+void label_edit_check_kept(struct label_edit *edit, int64_t start_ns, int64_t stop_ns)
+{
+    if (start_ns >= edit->now_ns)
+        return;
+    if (!edit->dropped_known)
+        coverage_find_dropped(edit->editor->experiment, &edit->dropped);
+    edit->dropped_known = true;
+    const struct dropped_stretch *dropped = edit->dropped.items;
+    size_t next = search_first(i, edit->dropped.count, dropped[i].stop_ns > start_ns);
+    if (next < edit->dropped.count && dropped[next].start_ns < stop_ns && !edit->dropped_count++)
+        edit->first_dropped = dropped[next];
+}
+
 /* Reads the record back to learn what it changed. It is stored even if this fails. */
 static void watch_record(struct label_edit *edit)
 {
@@ -125,6 +139,15 @@ bool label_edit_end(struct label_edit *edit, bool stored)
     open_index_close(&edit->index);
     journal_file_close(&edit->journal);
     buffer_free(&edit->record);
+    array_free(&edit->dropped);
+    if (edit->dropped_count)
+        label_edit_warn(edit,
+                        "%s interval%s into time that --keep has already dropped, such as "
+                        "%s to %s, and nothing is left to select there",
+                        quantity_count((int64_t)edit->dropped_count).text,
+                        edit->dropped_count == 1 ? " reaches" : "s reach",
+                        quantity_time(edit->first_dropped.start_ns).text,
+                        quantity_time(edit->first_dropped.stop_ns).text);
     if (!stored)
         forget_last_edit(edit->editor);
     else if (edit->latest_ns > 0)

@@ -2,6 +2,7 @@
  * For the files that implement label_editor.h. */
 #pragma once
 
+#include "experiment/coverage.h"
 #include "experiment/labels/journal_follower.h"
 #include "experiment/labels/journal_record.h"
 #include "experiment/labels/label_editor.h"
@@ -27,7 +28,11 @@ struct label_edit {
     struct open_index index;
     struct buffer record;
     int64_t now_ns;
-    int64_t latest_ns; /* of the times that the record holds */
+    int64_t latest_ns;                /* of the times that the record holds */
+    struct dropped_stretches dropped; /* read when first needed */
+    bool dropped_known;
+    size_t dropped_count; /* of the record's intervals that reach into one */
+    struct dropped_stretch first_dropped;
 };
 
 /* Whether or not it succeeds, label_edit_end must follow. */
@@ -44,6 +49,8 @@ int64_t label_edit_resolve(struct label_edit *edit, struct label_time time);
 /* Resolves both ends into `step`. Fails if they are reversed. */
 bool label_edit_resolve_interval(struct label_edit *edit, struct label_time start,
                                  struct label_time stop, struct journal_step *step);
+/* Counts the interval towards a warning if --keep has dropped some of its time. */
+void label_edit_check_kept(struct label_edit *edit, int64_t start_ns, int64_t stop_ns);
 void label_edit_warn(struct label_edit *edit, const char *format, ...) PRINTF_LIKE(2, 3);
 
 /* Adds a step to the record: `label_edit_add(edit, STEP_LABEL, .text = name)`. */

@@ -35,6 +35,16 @@ struct label_addition {
 bool label_editor_add(struct label_editor *editor, const struct label_addition *additions,
                       size_t count, struct error *error);
 
+struct import_counts {
+    size_t added;
+    size_t known; /* were stored by an earlier import of the same log */
+};
+
+/* The same for the rows of a log, whose times count from zero. Intervals and comments that are
+ * stored already are not added again, for which the whole journal is read. */
+bool label_editor_import(struct label_editor *editor, const struct label_addition *additions,
+                         size_t count, struct import_counts *counts, struct error *error);
+
 bool label_editor_delete(struct label_editor *editor, const char *name, struct error *error);
 /* Fails if another label has the new name. */
 bool label_editor_rename(struct label_editor *editor, const char *name, const char *new_name,

@@ -10,6 +10,7 @@ struct replay {
     struct label_model *model;
     struct label_changes *changes; /* or NULL */
     uint32_t slot;                 /* the label in hand, or NO_ID */
+    uint32_t record;               /* its offset, which the limit on the journal keeps small */
     uint64_t step_offset;
     ARRAY(const char *) texts; /* by number, less one; in the model's pool */
     int64_t resolution_ns;
@@ -180,6 +181,7 @@ static void add_item(const struct replay *replay, const struct journal_step *ste
         .interval = {step->start_ns, step->kind == STEP_START ? LABEL_OPEN : step->stop_ns,
                      (int32_t)step->pid, (int32_t)step->tid, replay->step_offset},
         .text = text,
+        .record = replay->record,
         .is_comment = step->kind == STEP_COMMENT,
     };
     if (step->kind == STEP_INTERVAL)
@@ -242,6 +244,7 @@ static void apply_remove_or_adjust(const struct replay *replay, const struct jou
         uint64_t pairing = id_map_key(item->slot, item->text);
         if (id_map_get(&model->open_starts, pairing) == index)
             id_map_remove(&model->open_starts, pairing);
+        item->adjusted = true;
         move_item(replay, index, step->start_ns, step->stop_ns);
         offer_open(model, index);
     }
@@ -285,6 +288,7 @@ static void apply_line(struct label_model *model, char *line, size_t length)
         .model = model,
         .changes = model->offset == model->watched_offset ? model->changes : NULL,
         .slot = NO_ID,
+        .record = (uint32_t)model->offset,
     };
     for (struct journal_step step; journal_record_next(&parser, &step);) {
         replay.step_offset = (uint64_t)(model->offset + (parser.step - line));

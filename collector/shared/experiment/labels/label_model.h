@@ -14,7 +14,9 @@ struct label_item {
     uint32_t slot;
     uint32_t generation; /* it is visible while this equals its slot's; 0 once removed */
     uint32_t text;       /* the key or the comment, in the model's pool */
+    uint32_t record;     /* the same for items that one record made */
     bool is_comment;
+    bool adjusted;
 };
 
 /* A label, living or deleted. */

@@ -13,6 +13,7 @@ experiment_sources += files(
   'label_name.c',
   'label_publish.c',
   'label_reader.c',
+  'label_repeats.c',
   'label_set.c',
   'label_undo.c',
   'open_index.c',

@@ -33,5 +33,9 @@ void log_number_observe(struct number_style *style, const char *text);
 /* Reads the number that `*text` begins with and steps over it. */
 bool log_number_read(const struct number_style *style, const char **text, struct log_number *number,
                      struct error *error);
+/* A shortcut for what machines write: succeeds if all of `text` is digits, perhaps with a point
+ * that is sure to be decimal. */
+bool log_number_read_plain(const struct number_style *style, const char *text,
+                           struct log_number *number);
 /* The number times `scale`, rounded down; -1 above QUANTITY_MAX_NS. */
 int64_t log_number_scale(const struct log_number *number, int64_t scale);

@@ -1,9 +1,10 @@
-#include "er_label/import/calendar_time.h"
+#include "logs/calendar_time.h"
 
 #include <ctype.h>
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
+#include <sys/param.h>
 
 #include "base/clock.h"
 #include "base/memory.h"
@@ -25,6 +26,7 @@ struct calendar_fields {
     bool iso;
     int hour, minute, second;
     int64_t part_ns;
+    int64_t step_ns;
     bool zoned;
     int zone_seconds; /* east of Greenwich */
 };
@@ -113,8 +115,10 @@ static void take_fraction(const char **text, struct calendar_fields *fields)
 {
     if (!take_any(text, ".,"))
         return;
-    for (int64_t worth = NS_PER_SECOND / 10; isdigit((unsigned char)**text); worth /= 10)
-        fields->part_ns += (*(*text)++ - '0') * worth;
+    while (isdigit((unsigned char)**text)) {
+        fields->step_ns /= 10;
+        fields->part_ns += (*(*text)++ - '0') * fields->step_ns;
+    }
 }
 
 static bool take_half_day(const char **text, struct calendar_fields *fields)
@@ -177,6 +181,31 @@ static int64_t seconds_of(const struct calendar_fields *fields, int month, int d
     return midnight + of_day;
 }
 
+static struct tm local_time(int64_t seconds)
+{
+    time_t instant = seconds;
+    struct tm local = {.tm_zone = ""};
+    localtime_r(&instant, &local);
+    return local;
+}
+
+/* An abbreviation such as CST stands for several zones, so only the local zone's own are known. */
+static bool take_zone_name(const char **text, struct calendar_fields *fields)
+{
+    size_t length = **text == ' ' ? strspn(*text + 1, "ABCDEFGHIJKLMNOPQRSTUVWXYZ") : 0;
+    if (length < 3 || length > 5)
+        return true;
+    int64_t seconds = MAX(seconds_of(fields, fields->month, fields->day),
+                          seconds_of(fields, fields->day, fields->month) * fields->order_unknown);
+    for (int64_t days = -1; days <= 1 && !fields->zoned; days += 2) {
+        struct tm local = local_time(seconds + days * SECONDS_PER_DAY);
+        fields->zoned = strncmp(local.tm_zone, *text + 1, length) == 0 && !local.tm_zone[length];
+        fields->zone_seconds = (int)local.tm_gmtoff;
+    }
+    *text += 1 + length;
+    return fields->zoned;
+}
+
 static bool settle_date(const char *text, const struct calendar_fields *fields,
                         int64_t near_seconds, int64_t *seconds, struct error *error)
 {
@@ -194,21 +223,13 @@ static bool settle_date(const char *text, const struct calendar_fields *fields,
                      text);
 }
 
-static int64_t local_offset_seconds(int64_t seconds)
-{
-    time_t instant = seconds;
-    struct tm local = {0};
-    localtime_r(&instant, &local);
-    return local.tm_gmtoff;
-}
-
 /* mktime would guess silently in the hour that is skipped or repeated when the clocks change. */
 static bool from_local(const char *text, int64_t *seconds, struct error *error)
 {
-    int64_t before = local_offset_seconds(*seconds - SECONDS_PER_DAY);
-    int64_t after = local_offset_seconds(*seconds + SECONDS_PER_DAY);
-    bool fits_before = before == after || local_offset_seconds(*seconds - before) == before;
-    bool fits_after = before != after && local_offset_seconds(*seconds - after) == after;
+    int64_t before = local_time(*seconds - SECONDS_PER_DAY).tm_gmtoff;
+    int64_t after = local_time(*seconds + SECONDS_PER_DAY).tm_gmtoff;
+    bool fits_before = before == after || local_time(*seconds - before).tm_gmtoff == before;
+    bool fits_after = before != after && local_time(*seconds - after).tm_gmtoff == after;
     *seconds -= fits_before ? before : after;
     return fits_before != fits_after ||
            error_set(error,
@@ -229,10 +250,16 @@ bool calendar_time_is_likely(const char *text)
 bool calendar_time_parse(const char *text, int64_t near_ns, bool utc, struct calendar_time *time,
                          struct error *error)
 {
-    struct calendar_fields fields = {0};
+    struct calendar_fields fields = {.step_ns = NS_PER_SECOND};
     const char *next = text + (*text == '[');
-    if (!take_date(&next, &fields) || !take_time_of_day(&next, &fields) ||
-        !take_zone(&next, &fields) || strcmp(next, *text == '[' ? "]" : "") != 0)
+    bool parsed =
+        take_date(&next, &fields) && take_time_of_day(&next, &fields) && take_zone(&next, &fields);
+    if (parsed && !fields.zoned && !take_zone_name(&next, &fields))
+        return error_set(error,
+                         QUOTED " names a zone other than the local one; set TZ to the zone that "
+                                "it was written in, as in TZ=Europe/Paris",
+                         text);
+    if (!parsed || strcmp(next, *text == '[' ? "]" : "") != 0)
         return error_malformed(error,
                                QUOTED
                                " is not a date with a time to the second; write it as "
@@ -244,5 +271,6 @@ bool calendar_time_parse(const char *text, int64_t near_ns, bool utc, struct cal
         (time->local && !from_local(text, &seconds, error)))
         return false;
     time->wall_ns = (seconds - fields.zone_seconds) * NS_PER_SECOND + fields.part_ns;
+    time->step_ns = fields.step_ns;
     return true;
 }

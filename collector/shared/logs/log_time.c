@@ -1,13 +1,13 @@
-#include "er_label/import/log_time.h"
+#include "logs/log_time.h"
 
-#include <ctype.h>
 #include <string.h>
 #include <strings.h>
+#include <sys/param.h>
 
 #include "base/clock.h"
 #include "base/quantity.h"
-#include "er_label/import/calendar_time.h"
 #include "experiment/labels/label_command.h"
+#include "logs/calendar_time.h"
 
 #define QUOTED "\"%.80s\""
 #define NS_PER_DAY (86400 * NS_PER_SECOND)
@@ -20,17 +20,26 @@ enum {
 };
 
 static const struct {
+    const char *symbol;
     const char *names;
     int64_t ns;
 } units[] = {
-    {"s sec secs second seconds", NS_PER_SECOND},
-    {"ms msec msecs millis millisecond milliseconds", NS_PER_MS},
-    {"us \u00b5s \u03bcs usec usecs micros microsecond microseconds", NS_PER_US},
-    {"ns nsec nsecs nanos nanosecond nanoseconds", 1},
-    {"m min mins minute minutes", 60 * NS_PER_SECOND},
-    {"h hr hrs hour hours", 3600 * NS_PER_SECOND},
-    {"d days", NS_PER_DAY},
+    {"s", "s sec secs second seconds", NS_PER_SECOND},
+    {"ms", "ms msec msecs millis millisecond milliseconds", NS_PER_MS},
+    {"us", "us \u00b5s \u03bcs usec usecs micros microsecond microseconds", NS_PER_US},
+    {"ns", "ns nsec nsecs nanos nanosecond nanoseconds", 1},
+    {"m", "m min mins minute minutes", 60 * NS_PER_SECOND},
+    {"h", "h hr hrs hour hours", 3600 * NS_PER_SECOND},
+    {"d", "d days", NS_PER_DAY},
 };
+
+const char *log_time_unit_name(int64_t unit_ns)
+{
+    size_t i = 0;
+    while (i + 1 < COUNT_OF(units) && units[i].ns != unit_ns)
+        i++;
+    return units[i].symbol;
+}
 
 int64_t log_time_unit(const char *name, size_t length)
 {
@@ -47,7 +56,8 @@ int64_t log_time_unit(const char *name, size_t length)
 
 static bool begins_number(const char *text)
 {
-    return isdigit((unsigned char)text[*text == '.' || *text == ',']);
+    char first = text[*text == '.' || *text == ','];
+    return first >= '0' && first <= '9';
 }
 
 static bool refuse(const char *text, const char *forms, struct error *error)
@@ -123,7 +133,9 @@ static bool parse_amount(const struct number_style *style, const char *text, int
     *ns = -1;
     if (!begins_number(text))
         return true;
-    if (!log_number_read(style, &next, bare, error))
+    if (log_number_read_plain(style, text, bare))
+        next = "";
+    else if (!log_number_read(style, &next, bare, error))
         return false;
     if (*next) {
         *bare = (struct log_number){0};
@@ -194,6 +206,13 @@ static bool is_spreadsheet_date(const struct log_clock *clock, int64_t ns)
     return ns > clock->end_ns && llabs(ns / NS_PER_SECOND - first_day) <= 1;
 }
 
+static int64_t step_of(const struct log_number *number, int64_t unit_ns)
+{
+    for (int decimals = number->count - number->whole_count; decimals > 0 && unit_ns; decimals--)
+        unit_ns /= 10;
+    return MIN(unit_ns, NS_PER_SECOND);
+}
+
 static bool parse_numeric(const struct time_format *format, const char *text, struct log_time *time,
                           struct error *error)
 {
@@ -205,6 +224,8 @@ static bool parse_numeric(const struct time_format *format, const char *text, st
                       "a time; write an offset from time zero (150.25, 2:30), a Unix time, "
                       "or a date as in 2026-12-25T06:10:00Z",
                       error);
+    if (number.count || number.whole_count || !time->ns)
+        time->step_ns = step_of(&number, format->unit_ns ? format->unit_ns : unit_by_size(&number));
     if (time->ns >= LEAST_EPOCH_NS)
         return from_epoch(format->clock, text, &number, time, error);
     if (number.count && !format->unit_ns && is_spreadsheet_date(format->clock, time->ns))
@@ -224,6 +245,7 @@ bool log_time_parse(const struct time_format *format, const char *text, struct l
         if (!calendar_time_parse(text, format->clock->zero_wall_ns, format->utc, &date, error))
             return false;
         time->local = date.local;
+        time->step_ns = date.step_ns;
         return from_wall(format->clock, text, date.wall_ns, time, error);
     }
     if (*text != '@' && !(begins_number(text) && strchr(text, ':')))

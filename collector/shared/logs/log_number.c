@@ -1,4 +1,4 @@
-#include "er_label/import/log_number.h"
+#include "logs/log_number.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -122,6 +122,31 @@ static bool find_decimal_mark(const struct number_style *style, const char *text
     return true;
 }
 
+static void add_digit(struct log_number *number, char digit, bool decimal)
+{
+    bool leading_zero = digit == '0' && !number->count;
+    number->whole_count += leading_zero ? -decimal : !decimal;
+    if (!leading_zero && number->count < NUMBER_MAX_DIGITS)
+        number->digits[number->count++] = (char)(digit - '0');
+}
+
+bool log_number_read_plain(const struct number_style *style, const char *text,
+                           struct log_number *number)
+{
+    *number = (struct log_number){0};
+    const char *next = text;
+    bool decimal = false;
+    for (; next - text < NUMBER_MAX_DIGITS; next++) {
+        if (*next >= '0' && *next <= '9')
+            add_digit(number, *next, decimal);
+        else if (*next == '.' && !decimal && next > text)
+            decimal = true;
+        else
+            break;
+    }
+    return !*next && next > text && (!decimal || settle(style, DECIMAL_POINT) == DECIMAL_POINT);
+}
+
 bool log_number_read(const struct number_style *style, const char **text, struct log_number *number,
                      struct error *error)
 {
@@ -132,15 +157,9 @@ bool log_number_read(const struct number_style *style, const char **text, struct
     if (!find_decimal_mark(style, *text, &shape, &mark, error))
         return false;
     *number = (struct log_number){.scientific = exponent_length(shape.end)};
-    for (const char *next = *text; next < shape.end; next++) {
-        if (*next < '0' || *next > '9')
-            continue;
-        bool decimal = mark && next > mark;
-        bool leading_zero = *next == '0' && !number->count;
-        number->whole_count += leading_zero ? -decimal : !decimal;
-        if (!leading_zero && number->count < NUMBER_MAX_DIGITS)
-            number->digits[number->count++] = (char)(*next - '0');
-    }
+    for (const char *next = *text; next < shape.end; next++)
+        if (*next >= '0' && *next <= '9')
+            add_digit(number, *next, mark && next > mark);
     if (number->scientific && number->count)
         number->whole_count += (int)strtol(shape.end + 1, NULL, 10);
     *text = shape.end + exponent_length(shape.end);
@@ -154,14 +173,15 @@ static int digit_at(const struct log_number *number, int place)
 
 int64_t log_number_scale(const struct log_number *number, int64_t scale)
 {
-    int64_t whole = 0;
+    int64_t whole = 0, part = 0;
     for (int place = 0; place < number->whole_count; place++) {
-        if (whole > (QUANTITY_MAX_NS / scale - digit_at(number, place)) / 10)
+        if (whole > QUANTITY_MAX_NS / 10)
             return -1;
         whole = whole * 10 + digit_at(number, place);
     }
-    int64_t part = 0;
     for (int place = number->count - 1; place >= number->whole_count; place--)
         part = (part + digit_at(number, place) * scale) / 10;
-    return whole * scale + part <= QUANTITY_MAX_NS ? whole * scale + part : -1;
+    return __builtin_mul_overflow(whole, scale, &whole) || whole > QUANTITY_MAX_NS - part
+               ? -1
+               : whole + part;
 }

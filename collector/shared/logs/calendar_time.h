@@ -8,6 +8,7 @@
 
 struct calendar_time {
     int64_t wall_ns; /* since 1970 */
+    int64_t step_ns; /* what its last digit counts */
     bool local;      /* it named no zone, and was read in that of TZ */
 };
 
