@@ -32,6 +32,9 @@ struct stack_weights stack_weights_of(const struct selection *selection, enum me
 void stack_weights_free(struct stack_weights *weights)
 {
     free(weights->owned);
+    if (weights->owned_profile)
+        array_free(&weights->owned_profile->stacks);
+    free(weights->owned_profile);
     *weights = (struct stack_weights){0};
 }
 

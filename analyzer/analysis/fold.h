@@ -12,6 +12,8 @@ struct stack_weights {
     struct weight sum;
     enum metric metric;
     struct weight *owned; /* `items`, if they are to be freed with this */
+    struct profile
+        *owned_profile; /* `profile`, if it is a copy that has only its stacks to itself */
 };
 
 /* Under METRIC_WALL, `value` includes waiting, and `count` is of CPU samples. */

@@ -40,6 +40,9 @@ struct profile_loader {
     struct string_pool metric_names; /* of those that are not built in */
     struct id_map estimated_stacks;  /* by the stack whose twin each is */
 
+    /* processes.c */
+    struct id_map latest_processes; /* by stream and pid */
+
     /* names.c */
     size_t named_locations;
 

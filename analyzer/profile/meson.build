@@ -1,6 +1,7 @@
 profile_sources = files(
   'lookups.c',
   'names.c',
+  'processes.c',
   'profile.c',
   'read_ahead.c',
   'repeats.c',

@@ -7,6 +7,7 @@
 #include "base/suggestion.h"
 #include "experiment/labels/label_reader.h"
 #include "profile/names.h"
+#include "profile/processes.h"
 #include "profile/repeats.h"
 #include "profile/stream_loader.h"
 #include "profile/summary.h"
@@ -130,6 +131,10 @@ bool profile_refresh(struct profile *profile, struct progress *progress, struct 
     if (!done && error->system_code != EINTR)
         error_context(error, "%s", profile->path);
     time_order_settle(profile);
+    if (changed)
+        processes_settle(profile);
+    if (changed && profile->has_programs)
+        tables_add_programs(profile);
 
     uint64_t symbol_generation = profile->symbol_generation;
     if (!loader->options.without_symbols && !names_resolve(profile, progress) && done)

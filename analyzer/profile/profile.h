@@ -115,10 +115,30 @@ struct profile_span {
 struct profile_thread {
     struct thread_id id;
     uint32_t stream;
+    uint32_t process;
     int32_t rank;
     const char *name;          /* its latest */
     int64_t first_ns, last_ns; /* its earliest and latest data */
     ARRAY(struct profile_span) spans;
+};
+
+/* The figures of a process at one moment; see struct process_record. */
+struct profile_reading {
+    int64_t time_ns;
+    int64_t figures[PROCESS_FIGURE_COUNT];
+    uint32_t flags;
+};
+
+/* One for each life of a pid. Older experiments and imports know it only by its threads. */
+struct profile_process {
+    int32_t pid, parent_pid; /* the second is 0 if unknown */
+    uint32_t stream;
+    uint32_t thread;     /* its main one, or else its first; NO_ID if it has none */
+    uint32_t program;    /* the location that stands for its program; see `has_programs` */
+    const char *name;    /* of its program */
+    const char *command; /* its latest command line or title, or NULL */
+    int64_t start_ns;    /* if it has readings */
+    ARRAY(struct profile_reading) readings; /* in time order */
 };
 
 struct profile_stretch {
@@ -165,6 +185,7 @@ struct profile {
     struct profile_samples samples;       /* of CPU time */
     ARRAY(struct profile_metric) metrics; /* by enum metric */
     ARRAY(struct profile_thread) threads;
+    ARRAY(struct profile_process) processes;
     ARRAY(struct profile_timer) timers;
     ARRAY(struct profile_calls) calls;
     ARRAY(const char *) notes; /* the collectors' own, and what was found damaged */
@@ -178,6 +199,7 @@ struct profile {
     uint64_t total_samples; /* of CPU time */
     bool has_estimates;     /* some stack has MARK_ESTIMATED */
     uint64_t counters[COUNTER_COUNT];
+    bool has_programs; /* its processes ran several, and each has a location named for it */
     bool recording;
     bool complete; /* false while recording, or if cut short or damaged */
 
@@ -263,6 +285,16 @@ static inline int64_t profile_span_end_ns(const struct profile *profile,
 {
     return span + 1 < thread->spans.count ? thread->spans.items[span + 1].start_ns
                                           : profile->streams.items[thread->stream].end_ns;
+}
+
+/* By how much a figure rose from one reading to the next, as far as is known. */
+static inline int64_t profile_reading_growth(const struct profile_reading *before,
+                                             const struct profile_reading *reading,
+                                             enum process_figure figure)
+{
+    return reading->flags & PROCESS_AFTER_GAP
+               ? 0
+               : MAX(reading->figures[figure] - MAX(before->figures[figure], 0), 0);
 }
 
 /* The innermost location of a stack other than STACK_EMPTY. */

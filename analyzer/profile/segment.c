@@ -1,6 +1,7 @@
 #include "profile/segment.h"
 
 #include "base/quantity.h"
+#include "profile/processes.h"
 #include "profile/segment_stacks.h"
 #include "profile/tables.h"
 #include "profile/time_order.h"
@@ -211,11 +212,23 @@ static void add_calls(const struct segment *segment, struct profile *profile,
     }
 }
 
+static void add_processes(const struct segment *segment, struct profile *profile,
+                          const struct block_records *records)
+{
+    array_each (given, &records->processes) {
+        struct process_record record = *given;
+        record.time_ns = segment_time_ns(segment, given->time_ns);
+        record.start_ns = segment_time_ns(segment, given->start_ns);
+        processes_add_record(profile, segment->stream, &record);
+    }
+}
+
 bool segment_add(struct segment *segment, struct profile *profile,
                  const struct block_records *records, uint64_t unknown_limit)
 {
     if (!skip_unknown_ids(segment, records->first_ids, unknown_limit))
         return false;
+    add_processes(segment, profile, records);
     add_tables(segment, profile, records);
     add_samples(segment, profile, records);
     add_metric_samples(segment, profile, records);

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/file.h"
+#include "profile/processes.h"
 
 void tables_begin(struct profile *profile)
 {
@@ -43,6 +44,7 @@ void tables_free(struct profile *profile)
     array_free(&profile->weights);
     array_free(&profile->metrics);
     array_free(&profile->threads);
+    processes_free(profile);
     array_free(&profile->timers);
     array_free(&loader->stack_depths);
     hash_index_free(&loader->location_index);
@@ -164,20 +166,24 @@ uint32_t tables_weight(struct profile *profile, struct weight weight)
 uint32_t tables_thread(struct profile *profile, uint32_t stream, struct thread_id thread)
 {
     struct hash_index *index = &profile->loader->thread_index;
-    uint32_t hash = hash_pair(id_map_key((uint32_t)thread.pid, (uint32_t)thread.tid), stream);
+    uint32_t process = processes_latest(profile, stream, thread.pid);
+    uint32_t hash = hash_pair((uint32_t)thread.tid, process);
     uint32_t id;
     for (struct hash_probe probe = hash_probe_for(hash); hash_index_next(index, &probe, &id);) {
         const struct profile_thread *known = &profile->threads.items[id];
-        if (known->id.tid == thread.tid && known->id.pid == thread.pid && known->stream == stream)
+        if (known->id.tid == thread.tid && known->process == process)
             return id;
     }
     id = (uint32_t)profile->threads.count;
     array_push(&profile->threads,
                (struct profile_thread){.id = thread,
                                        .stream = stream,
+                                       .process = process,
                                        .rank = profile->streams.items[stream].header.rank,
                                        .name = "",
                                        .first_ns = INT64_MAX});
+    if (thread.tid == thread.pid || profile->processes.items[process].thread == NO_ID)
+        profile->processes.items[process].thread = id;
     hash_index_add(index, hash, id);
     return id;
 }
@@ -185,6 +191,14 @@ uint32_t tables_thread(struct profile *profile, uint32_t stream, struct thread_i
 void tables_name_thread(struct profile *profile, uint32_t id, const char *name)
 {
     profile->threads.items[id].name = keep(profile, name);
+}
+
+void tables_add_programs(struct profile *profile)
+{
+    array_each (process, &profile->processes)
+        process->program = tables_location(
+            profile, (struct frame_record){OBJECT_ID_NONE, ROOT_COUNT,
+                                           *process->name ? process->name : "unnamed process"});
 }
 
 uint32_t tables_timer(struct profile *profile, const struct timer_record *record)

@@ -17,6 +17,8 @@ enum metric tables_metric(struct profile *profile, const struct metric_record *r
 uint32_t tables_weight(struct profile *profile, struct weight weight);
 uint32_t tables_thread(struct profile *profile, uint32_t stream, struct thread_id id);
 void tables_name_thread(struct profile *profile, uint32_t thread, const char *name);
+/* Sets each process's `program`. */
+void tables_add_programs(struct profile *profile);
 uint32_t tables_timer(struct profile *profile, const struct timer_record *record);
 uint32_t tables_function(struct profile *profile, struct profile_function function);
 uint32_t tables_file(struct profile *profile, const char *path);

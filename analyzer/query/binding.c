@@ -130,8 +130,12 @@ static void bind_stacks(const struct profile *profile, const struct filter_node 
     }
 }
 
-static bool thread_matches(const struct filter_node *node, const struct profile_thread *thread)
+static bool thread_matches(const struct profile *profile, const struct filter_node *node,
+                           const struct profile_thread *thread)
 {
+    const struct profile_process *process = &profile->processes.items[thread->process];
+    if (node->kind == NODE_COMMAND)
+        return pattern_matches(node->pattern, process->command ? process->command : process->name);
     if (node->kind == NODE_THREAD)
         return pattern_matches(node->pattern, thread->name);
     return node_accepts(node, node->kind == NODE_PID   ? thread->id.pid
@@ -144,9 +148,9 @@ static void bind_threads(const struct profile *profile, const struct filter_node
 {
     size_t known = term->truths.count;
     array_resize(&term->truths, profile->threads.count);
-    /* Only a name can change. */
-    for (size_t id = node->kind == NODE_THREAD ? 0 : known; id < profile->threads.count; id++) {
-        bool matches = thread_matches(node, &profile->threads.items[id]);
+    /* Only a name or a command can change. */
+    for (size_t id = node->pattern ? 0 : known; id < profile->threads.count; id++) {
+        bool matches = thread_matches(profile, node, &profile->threads.items[id]);
         if (id < known && matches != term->truths.items[id])
             *changed_ns = MIN(*changed_ns, profile->threads.items[id].first_ns);
         term->truths.items[id] = matches;

@@ -80,6 +80,9 @@ static enum verdict judge(const struct binding *binding, uint32_t id, struct mom
     const struct filter_node *node = &binding->filter->nodes.items[id];
     if (moment->stack == NO_ID && (node_is_about_stacks(node->kind) || node->kind == NODE_CPU))
         return VERDICT_UNKNOWN;
+    if (moment->time_ns == EVALUATE_ANY_TIME &&
+        (node->kind == NODE_NAME || node->kind == NODE_TIME))
+        return VERDICT_UNKNOWN;
     if (node->kind >= NODE_NAME)
         return term_holds(node, &binding->terms[id], moment) ? VERDICT_YES : VERDICT_NO;
     if (node->kind == NODE_NOT)

@@ -4,6 +4,8 @@
 #include "query/binding.h"
 
 enum { EVALUATE_CHUNK = 4096 };
+/* As the time of a moment, it makes the terms about time unknown. */
+#define EVALUATE_ANY_TIME INT64_MIN
 
 /* Sets bit i of `bits` to whether sample `first + i` passes, for `count` up to EVALUATE_CHUNK.
  * Bits past `count` in the last word are left undefined. */

@@ -13,8 +13,8 @@
 
 enum { SHOWN_BEFORE = 50, SHOWN_AFTER = 25 };
 
-const char *const filter_keywords[] = {"time", "stack", "leaf", "object", "file", "thread",
-                                       "pid",  "tid",   "cpu",  "rank",   NULL};
+const char *const filter_keywords[] = {"time",    "stack", "leaf", "object", "file", "thread",
+                                       "command", "pid",   "tid",  "cpu",    "rank", NULL};
 
 struct parser {
     struct filter *filter;
@@ -141,10 +141,11 @@ static bool explain_operator(struct parser *parser, const char *name, const char
     struct suggestion suggestion = {.typed = name};
     for (size_t i = 0; filter_keywords[i]; i++)
         suggestion_offer(&suggestion, filter_keywords[i]);
-    error_malformed(parser->error,
-                    "\"%.80s\" cannot be compared or matched; stack, leaf, object, file and thread "
-                    "take ~, and pid, tid, cpu and rank take numbers",
-                    name);
+    error_malformed(
+        parser->error,
+        "\"%.80s\" cannot be compared or matched; stack, leaf, object, file, thread and command "
+        "take ~, and pid, tid, cpu and rank take numbers",
+        name);
     suggestion_append(&suggestion, parser->error);
     return point_at(parser, start);
 }
@@ -261,13 +262,16 @@ static uint32_t parse_term(struct parser *parser)
     if (++parser->terms > FILTER_MAX_TERMS)
         return no_node(parser, "more than 2000 terms; gather the intervals under one label");
     enum node_kind kind = kind_of_word(parser->at, length);
+    /* Servers often call a timer that. */
+    if (kind == NODE_COMMAND && parser->at[length + strspn(parser->at + length, SPACES)] != '~')
+        kind = NODE_NAME;
     parser->at += kind == NODE_NAME ? 0 : length;
     uint32_t id = add_node(parser, kind, NO_ID);
     struct filter_node *node = &parser->filter->nodes.items[id];
-    bool parsed = kind == NODE_NAME     ? parse_name(parser, node)
-                  : kind == NODE_TIME   ? parse_time(parser, node)
-                  : kind <= NODE_THREAD ? parse_match(parser, node)
-                                        : parse_comparison(parser, node);
+    bool parsed = kind == NODE_NAME      ? parse_name(parser, node)
+                  : kind == NODE_TIME    ? parse_time(parser, node)
+                  : kind <= NODE_COMMAND ? parse_match(parser, node)
+                                         : parse_comparison(parser, node);
     return parsed ? id : NO_ID;
 }
 

@@ -19,6 +19,7 @@ enum node_kind {
     NODE_OBJECT,
     NODE_FILE,
     NODE_THREAD,
+    NODE_COMMAND,
     NODE_PID,
     NODE_TID,
     NODE_CPU,

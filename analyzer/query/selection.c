@@ -150,6 +150,18 @@ bool selection_keeps_event(const struct selection *selection, uint32_t thread, i
                                                       start_ns, &until_ns) != VERDICT_NO;
 }
 
+bool *selection_processes(const struct selection *selection)
+{
+    const struct profile *profile = selection->profile;
+    bool *kept = memory_zeroed(profile->processes.count, sizeof *kept);
+    for (size_t id = 0; id < profile->processes.count; id++)
+        kept[id] = !*selection->filter;
+    for (uint32_t id = 0; id < profile->threads.count; id++)
+        kept[profile->threads.items[id].process] |=
+            selection_keeps_event(selection, id, EVALUATE_ANY_TIME);
+    return kept;
+}
+
 void selection_times(const struct selection *selection, struct interval_set *times)
 {
     struct interval_set experiment = {0};

@@ -70,6 +70,9 @@ const int64_t *selection_wait_ns(const struct selection *selection);
  * Terms about stacks or CPUs leave events alone. */
 bool selection_keeps_event(const struct selection *selection, uint32_t thread, int64_t start_ns);
 
+/* By process id, whether any of its threads could pass at some time, for the caller to free. */
+bool *selection_processes(const struct selection *selection);
+
 /* Fills `times` with the stretches, within the experiment, in which anything could be kept. */
 void selection_times(const struct selection *selection, struct interval_set *times);
 /* The number of intervals of the labels and timers that the filter selects (not those that it

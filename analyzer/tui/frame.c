@@ -119,13 +119,17 @@ static void draw_message(struct screen *screen, struct rect area)
 static bool draw_long_name(const struct screen *screen, struct pen pen)
 {
     struct row subject = screen_subject(screen);
-    if (subject.function == NO_ID)
-        return false;
-    const char *name = function_name(screen->context.session->profile, subject.function);
-    if (pen_measure(name) <= pen_room(&pen) * 2 / 5)
+    const struct profile *profile = screen->context.session->profile;
+    bool is_process = subject.flags & ROW_WHOLE_PROCESS && subject.thread != NO_ID;
+    const char *name =
+        is_process
+            ? profile->processes.items[profile->threads.items[subject.thread].process].command
+        : subject.function != NO_ID ? function_name(profile, subject.function)
+                                    : NULL;
+    if (!name || pen_measure(name) <= pen_room(&pen) * 2 / 5)
         return false;
     struct buffer text = {0};
-    text_fit_function(&text, name, (size_t)pen_room(&pen));
+    (is_process ? text_fit_command : text_fit_function)(&text, name, (size_t)pen_room(&pen));
     pen_text(&pen, ROLE_FAINT, buffer_text(&text));
     buffer_free(&text);
     return true;

@@ -45,6 +45,7 @@ tui_sources = files(
   'widgets/line_editor.c',
   'widgets/list.c',
   'widgets/list_draw.c',
+  'widgets/resource_charts.c',
   'widgets/scroll.c',
   'widgets/track.c',
 )

@@ -16,7 +16,10 @@ static char *subject_term(const struct screen *screen, const struct row *subject
         const struct profile_thread *thread = &profile->threads.items[subject->thread];
         if (thread->rank != RECORD_NO_RANK)
             buffer_format(&term, "rank == %d && ", thread->rank);
-        buffer_format(&term, "tid == %d", thread->id.tid);
+        if (subject->flags & ROW_WHOLE_PROCESS)
+            buffer_format(&term, "pid == %d", thread->id.pid);
+        else
+            buffer_format(&term, "tid == %d", thread->id.tid);
     } else if (subject->object != NO_ID) {
         buffer_add_text(&term, "object ~ ");
         filter_add_exact_pattern(&term, profile->objects.items[subject->object].name);

@@ -11,6 +11,7 @@ const struct view *const view_catalog[] = {
     &asm_view,
     &objects_view,
     &threads_view,
+    &processes_view,
     &labels_view,
     &timers_view,
     &budget_view,

@@ -11,6 +11,7 @@ extern const struct view source_view;
 extern const struct view asm_view;
 extern const struct view objects_view;
 extern const struct view threads_view;
+extern const struct view processes_view;
 extern const struct view labels_view;
 extern const struct view timers_view;
 extern const struct view budget_view;

@@ -186,6 +186,8 @@ void cell_format(struct buffer *out, const struct column *column, const struct c
     add_unfitted(&text, column, cell);
     if (column->kind == COLUMN_FUNCTION)
         text_fit_function(out, buffer_text(&text), width);
+    else if (column->kind == COLUMN_COMMAND)
+        text_fit_command(out, buffer_text(&text), width);
     else if (column->kind == COLUMN_FILE || column->kind == COLUMN_PATH)
         text_fit_end(out, buffer_text(&text), width);
     else
@@ -227,8 +229,9 @@ void cell_format_in_row(struct buffer *out, const struct table *table, const str
         size_t indent = add_indent(out, table, row->depth, width);
         width -= width == TEXT_ANY_WIDTH ? 0 : indent;
     }
-    if (row->flags & ROW_ESTIMATED &&
-        (kind->kind == COLUMN_SHARE || kind->kind == COLUMN_DURATION) &&
+    if (row->flags & ROW_ESTIMATED && !(kind->flags & COLUMN_EXACT) &&
+        (kind->kind == COLUMN_SHARE || kind->kind == COLUMN_DURATION ||
+         kind->kind == COLUMN_VALUE) &&
         cell_as_real(&row->cells[column]) > 0 && width) {
         buffer_add_byte(out, '~');
         width -= width != TEXT_ANY_WIDTH;

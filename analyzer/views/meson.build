@@ -10,6 +10,7 @@ views_sources = files(
   'metric_table.c',
   'objects_view.c',
   'path_maps.c',
+  'processes_view.c',
   'spread.c',
   'table.c',
   'table_layout.c',

@@ -25,6 +25,7 @@ enum column_kind {
     COLUMN_TEXT,      /* cut at its end to fit */
     COLUMN_FUNCTION,  /* text, shortened as a function's name */
     COLUMN_FILE,      /* text, cut at its start */
+    COLUMN_COMMAND,   /* text, shortened as a command line */
     COLUMN_CODE,      /* text, with tabs expanded */
     COLUMN_COUNT,     /* 26,380 */
     COLUMN_NUMBER,    /* 26380: a pid, a line */
@@ -50,6 +51,7 @@ enum column_flag {
     COLUMN_OPTIONAL = 1 << 4,     /* left out where room is short, the last of them first */
     COLUMN_BLANK_ZERO = 1 << 5,   /* people see nothing for 0 */
     COLUMN_ASCENDING = 1 << 6,    /* a number that sorts lowest first */
+    COLUMN_EXACT = 1 << 7,        /* not marked in a row that is an estimate */
 };
 
 struct column {
@@ -89,11 +91,12 @@ struct cell {
 
 enum row_flag {
     ROW_INLINED = 1 << 0,
-    ROW_FAINT = 1 << 1,        /* within the noise, or only there for context */
-    ROW_FOCUS = 1 << 2,        /* where the eye should start: the hottest line */
-    ROW_HAS_CHILDREN = 1 << 3, /* in a tree, whether they are listed or not */
-    ROW_FOR_PEOPLE = 1 << 4,   /* a heading or an interleaved line: not in JSON or CSV */
-    ROW_ESTIMATED = 1 << 5,    /* its figures read ~12%, and JSON and CSV say `estimated` */
+    ROW_FAINT = 1 << 1,         /* within the noise, or only there for context */
+    ROW_FOCUS = 1 << 2,         /* where the eye should start: the hottest line */
+    ROW_HAS_CHILDREN = 1 << 3,  /* in a tree, whether they are listed or not */
+    ROW_FOR_PEOPLE = 1 << 4,    /* a heading or an interleaved line: not in JSON or CSV */
+    ROW_ESTIMATED = 1 << 5,     /* its figures read ~12%, and JSON and CSV say `estimated` */
+    ROW_WHOLE_PROCESS = 1 << 6, /* about the process of its thread */
 };
 
 struct row {

@@ -102,6 +102,35 @@ size_t text_fit_end(struct buffer *out, const char *text, size_t width)
     return fit(out, text, width, true);
 }
 
+/* The space before the first word that is no option and follows none, or NULL. */
+static const char *first_operand(const char *arguments)
+{
+    bool after_option = false;
+    for (const char *space = arguments; space && *space; space = strchr(space + 1, ' ')) {
+        if (space[1] != '-' && !after_option)
+            return space;
+        after_option = space[1] == '-';
+    }
+    return NULL;
+}
+
+size_t text_fit_command(struct buffer *out, const char *command, size_t width)
+{
+    char *showable = make_showable(command);
+    const char *arguments = showable + strcspn(showable, " ");
+    const char *slash = memrchr(showable, '/', (size_t)(arguments - showable));
+    const char *start = slash && text_fit_width(showable) > width ? slash + 1 : showable;
+    const char *operand = first_operand(arguments);
+    char *shorter =
+        text_fit_width(start) > width && operand && operand != arguments
+            ? memory_format("%.*s %s%s", (int)(arguments - start), start, ellipsis(), operand)
+            : memory_string(start);
+    size_t taken = text_fit_start(out, shorter, width);
+    free(shorter);
+    free(showable);
+    return taken;
+}
+
 /* Leaves out as few scopes as it can, and then the end of the name. */
 static size_t fit_scopes(struct buffer *out, const char *name, size_t width)
 {

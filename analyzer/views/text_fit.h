@@ -18,6 +18,9 @@ size_t text_fit_start(struct buffer *out, const char *text, size_t width);
 size_t text_fit_end(struct buffer *out, const char *text, size_t width);
 /* Gives up template arguments, parameters and then outer scopes, before the name itself. */
 size_t text_fit_function(struct buffer *out, const char *name, size_t width);
+/* Leaves out the program's folder, and then the options before the first operand, which is what
+ * tells like commands apart. */
+size_t text_fit_command(struct buffer *out, const char *command, size_t width);
 
 /* Adds lines of at most `width` columns, broken at spaces; each ends in a newline, and those after
  * the first begin with `indent` spaces. */

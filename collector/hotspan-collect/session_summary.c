@@ -1,7 +1,7 @@
 /* The lines that a recording ends with. */
 #include "base/quantity.h"
-#include "hotspan-collect/command_text.h"
 #include "hotspan-collect/session.h"
+#include "proc/command_line.h"
 
 /* With fewer, percentages are off by several points. */
 enum { FEW_SAMPLES = 100 };
@@ -62,7 +62,7 @@ static void add_advice(const struct recording_session *session, const struct str
     if (session->destination.experiment) {
         const char *name = destination_name(&session->destination);
         buffer_add_text(&next, *name == '-' ? "hotspan view --" : "hotspan view");
-        command_text_add_word(&next, name);
+        command_line_add_word(&next, name);
     } else {
         buffer_add_text(&next, "hotspan import FILE -o EXP");
     }

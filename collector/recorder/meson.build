@@ -1,4 +1,5 @@
 recorder_sources = files(
+  'process_stats.c',
   'recorder.c',
 )
 subdir('timers')

@@ -1,6 +1,7 @@
 #include "recorder/recorder.h"
 
 #include "base/clock.h"
+#include "recorder/process_stats.h"
 #include "recorder/timers/timer_rings.h"
 #include "target/target.h"
 
@@ -13,6 +14,9 @@ struct recorder {
     struct stream_writer *writer;
     struct target *target;
     struct timer_rings *timers;
+    struct process_stats *processes;
+    int64_t last_exit_ns; /* of a thread */
+    bool attaching;
     struct sampler_listener listener;
     struct poll_set polled;
     int64_t drained_ns;
@@ -25,17 +29,27 @@ static void on_thread_began(void *context, struct thread_id thread, int64_t time
 {
     struct recorder *recorder = context;
     timer_rings_task_started(recorder->timers, thread, time_ns);
+    if (thread.tid == thread.pid)
+        process_stats_began(recorder->processes, thread.pid, recorder->attaching, time_ns);
+}
+
+static void on_process_forked(void *context, pid_t pid, pid_t parent)
+{
+    process_stats_set_parent(((struct recorder *)context)->processes, pid, parent);
 }
 
 static void on_thread_ended(void *context, struct thread_id thread, int64_t time_ns)
 {
     struct recorder *recorder = context;
     timer_rings_task_exited(recorder->timers, thread, time_ns);
+    recorder->last_exit_ns = time_ns;
 }
 
 static void on_process_ended(void *context, pid_t pid)
 {
-    const struct sampler_listener *listener = &((struct recorder *)context)->listener;
+    struct recorder *recorder = context;
+    const struct sampler_listener *listener = &recorder->listener;
+    process_stats_ended(recorder->processes, pid, recorder->last_exit_ns);
     if (listener->process_ended)
         listener->process_ended(listener->context, pid);
 }
@@ -88,7 +102,7 @@ static bool start_sampler(struct recorder *recorder, struct error *error)
         .writer = recorder->writer,
         .target = recorder->target,
         .listener = {on_thread_began, on_thread_ended, on_process_ended, on_process_reaped,
-                     on_notice, recorder},
+                     on_notice, recorder, .process_forked = on_process_forked},
     };
     return !recorder->sampler ||
            recorder->sampler->methods->start(recorder->sampler, &output, error);
@@ -106,6 +120,7 @@ struct recorder *recorder_create(const struct recorder_plan *plan, struct error 
     recorder->paused = plan->paused;
     recorder->writer = stream_writer_create(&header, plan->sink, plan->segment_ns);
     recorder->target = target_create(recorder->writer);
+    recorder->processes = process_stats_create(recorder->writer);
     recorder->timers = timer_rings_create(&(struct timer_rings_options){
         .follow_children = plan->children, .on_request = on_request, .context = recorder});
     if (plan->paused)
@@ -114,8 +129,11 @@ struct recorder *recorder_create(const struct recorder_plan *plan, struct error 
         timer_rings_add_target(recorder->timers, plan->pids[at]);
 
     recorder->drained_ns = recorder->flushed_ns = header.zero.monotonic_ns;
-    if (start_sampler(recorder, error) &&
-        stream_writer_flush(recorder->writer, recorder->flushed_ns, error))
+    recorder->attaching = header.traits & STREAM_ATTACHED;
+    bool started = start_sampler(recorder, error);
+    recorder->attaching = false;
+    process_stats_read(recorder->processes, true);
+    if (started && stream_writer_flush(recorder->writer, recorder->flushed_ns, error))
         return recorder;
     recorder_destroy(recorder);
     return NULL;
@@ -128,6 +146,7 @@ void recorder_destroy(struct recorder *recorder)
     if (recorder->sampler)
         recorder->sampler->methods->destroy(recorder->sampler);
     timer_rings_destroy(recorder->timers);
+    process_stats_destroy(recorder->processes);
     target_destroy(recorder->target);
     stream_writer_destroy(recorder->writer);
     array_free(&recorder->polled);
@@ -147,8 +166,10 @@ static void drain(struct recorder *recorder)
     recorder->drained_ns = clock_monotonic_ns();
     timer_rings_drain(recorder->timers, recorder->writer, false);
     watch_for_requests(recorder);
+    process_stats_read_zombies(recorder->processes);
     if (recorder->sampler)
         recorder->sampler->methods->drain(recorder->sampler, recorder->drained_ns);
+    process_stats_read(recorder->processes, false);
 }
 
 static bool flush(struct recorder *recorder, struct error *error)
@@ -187,6 +208,7 @@ bool recorder_step(struct recorder *recorder, struct pollfd *others, size_t coun
     polled->count = 0;
     for (size_t at = 0; at < count; at++)
         array_push(polled, (struct pollfd){.fd = others[at].fd, .events = others[at].events});
+    deadline_ns = MIN(deadline_ns, process_stats_due_ns(recorder->processes));
     sleep_until_needed(recorder,
                        MIN(MIN(deadline_ns, flush_ns), recorder->drained_ns + TIMER_INTERVAL_NS));
     for (size_t at = 0; at < count; at++)
@@ -207,6 +229,7 @@ bool recorder_finish(struct recorder *recorder, enum ending ending, struct error
     drain(recorder);
     if (recorder->sampler)
         recorder->sampler->methods->finish(recorder->sampler);
+    process_stats_read(recorder->processes, true);
     struct sampler *finished = recorder->sampler;
     recorder->sampler = NULL; /* it must hear of no more pauses */
     timer_rings_drain(recorder->timers, recorder->writer, true);

@@ -42,6 +42,8 @@ struct sampler_listener {
     /* A sentence on what limits the recording, for the user's terminal and the stream's notes. */
     void (*notice)(void *context, const char *text);
     void *context;
+    /* After thread_began, from a sampler that is told which process made a new one. */
+    void (*process_forked)(void *context, pid_t pid, pid_t parent);
 };
 
 /* All of it outlives the sampler. */

@@ -19,6 +19,9 @@
  *                          offset=TIME (its zero, after the experiment's)
  * thread [PID/]TID [NAME]  Makes it the current thread, and names or renames it. PID defaults to
  *                          the current one. Before any such line the thread is 100/100.
+ * process [ended|estimated] [parent=PID] [command=TEXT] [rss=N] [peak=N] [read=N] [written=N]
+ *                          A record of the thread's process, which begins at its first. What is
+ *                          left out stays as it was. Either word ends the process.
  * at TIME|now              Sets the thread's clock, leaving its state as it is.
  * run TIME STACK [cpu=N]   Runs, with a sample at each whole period of the thread's CPU time, the
  *                          first at 0. States are stored only with the trait `states`.

@@ -1,14 +1,17 @@
 #include "output/export/snapshot_stream.h"
 
+#include <string.h>
+
+#include "base/quantity.h"
 #include "experiment/sections.h"
 
 /* Records of one instant are written in this order. */
-enum record_kind { RECORD_STATE, RECORD_SAMPLE, RECORD_EVENT, RECORD_EXIT };
+enum record_kind { RECORD_PROCESS, RECORD_STATE, RECORD_SAMPLE, RECORD_EVENT, RECORD_EXIT };
 
 struct record {
     int64_t time_ns;
     size_t index;   /* of the sample or event; for a state, its stack */
-    uint32_t owner; /* the thread, or an event's timer */
+    uint32_t owner; /* the thread, an event's timer, or the process */
     uint8_t kind;
     uint8_t state;
     uint16_t metric; /* of a sample */
@@ -73,6 +76,43 @@ static void list_metric_samples(struct copier *copier, uint32_t stream, enum met
             list(copier, samples->thread[i],
                  (struct record){samples->time_ns[i], i, samples->thread[i], RECORD_SAMPLE,
                                  .metric = (uint16_t)metric});
+}
+
+/* The readings on either side of every kept stretch. A record's `state` marks one after a gap. */
+static void list_readings(struct copier *copier, uint32_t id, const struct interval_set *times)
+{
+    const struct profile_process *process = &copier->profile->processes.items[id];
+    bool after_gap = false;
+    array_each (reading, &process->readings) {
+        size_t index = (size_t)(reading - process->readings.items);
+        int64_t until_ns = reading != array_last(&process->readings) ? reading[1].time_ns
+                           : reading->flags & PROCESS_ENDED          ? reading->time_ns
+                                                                     : QUANTITY_MAX_NS;
+        bool kept = !*copier->source->selection->filter ||
+                    interval_set_overlap_ns(times, reading[index ? -1 : 0].time_ns, until_ns + 1);
+        if (kept)
+            array_push(&copier->records,
+                       (struct record){reading->time_ns, index, id, RECORD_PROCESS, after_gap});
+        after_gap = !kept;
+    }
+}
+
+/* Under terms about stacks, a process is kept only if something of its threads is. */
+static void list_processes(struct copier *copier, uint32_t stream)
+{
+    const struct profile *profile = copier->profile;
+    const struct selection *selection = copier->source->selection;
+    bool *kept = selection->by_stack_or_cpu ? memory_zeroed(profile->processes.count, sizeof *kept)
+                                            : selection_processes(selection);
+    for (uint32_t thread = 0; thread < profile->threads.count; thread++)
+        kept[profile->threads.items[thread].process] |= copier->last_ns[thread] >= 0;
+    struct interval_set times = {0};
+    selection_times(selection, &times);
+    for (uint32_t id = 0; id < profile->processes.count; id++)
+        if (kept[id] && profile->processes.items[id].stream == stream)
+            list_readings(copier, id, &times);
+    interval_set_free(&times);
+    free(kept);
 }
 
 static void list_records(struct copier *copier, uint32_t stream)
@@ -188,6 +228,22 @@ static void write_event(struct copier *copier, const struct record *record)
                                                event->value});
 }
 
+static void write_process(struct copier *copier, const struct record *record)
+{
+    const struct profile_process *process = &copier->profile->processes.items[record->owner];
+    const struct profile_reading *reading = &process->readings.items[record->index];
+    struct process_record copy = {
+        .time_ns = copier->source->zero_ns + reading->time_ns,
+        .pid = process->pid,
+        .flags = reading->flags | (record->state ? PROCESS_AFTER_GAP : 0),
+        .parent = process->parent_pid,
+        .start_ns = copier->source->zero_ns + process->start_ns,
+        .command = process->command,
+    };
+    memcpy(copy.figures, reading->figures, sizeof copy.figures);
+    stream_writer_process(copier->writer, &copy);
+}
+
 static void write_exit(struct copier *copier, const struct record *record)
 {
     stream_writer_thread_exit(copier->writer, copier->source->zero_ns + record->time_ns,
@@ -198,7 +254,8 @@ void snapshot_stream_write(const struct snapshot_source *source, uint32_t stream
                            struct stream_writer *writer)
 {
     static void (*const writers[])(struct copier *,
-                                   const struct record *) = {[RECORD_STATE] = write_state,
+                                   const struct record *) = {[RECORD_PROCESS] = write_process,
+                                                             [RECORD_STATE] = write_state,
                                                              [RECORD_SAMPLE] = write_sample,
                                                              [RECORD_EVENT] = write_event,
                                                              [RECORD_EXIT] = write_exit};
@@ -218,6 +275,7 @@ void snapshot_stream_write(const struct snapshot_source *source, uint32_t stream
                             calls.count);
     }
     list_records(&copier, stream);
+    list_processes(&copier, stream);
     array_sort(&copier.records, compare_records);
     array_each (record, &copier.records)
         writers[record->kind](&copier, record);

@@ -6,6 +6,7 @@
 #include "analysis/call_tree.h"
 #include "analysis/diff_tree.h"
 #include "analysis/metric_text.h"
+#include "analysis/program_roots.h"
 #include "base/text.h"
 #include "output/export/export.h"
 
@@ -181,7 +182,7 @@ static void add_heading(struct flame *flame, char *summary)
 static void draw_selection(struct flame *flame)
 {
     const struct export_job *job = flame->job;
-    struct stack_weights weights = stack_weights_of(job->selection, job->metric);
+    struct stack_weights weights = program_roots_weights(job->selection, job->metric);
     struct call_tree *tree = call_tree_create(&weights, false);
     flame->whole = (double)MAX(weights.sum.value, 1);
     add_heading(flame, memory_format(

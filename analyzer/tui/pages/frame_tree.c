@@ -1,5 +1,6 @@
 #include "tui/pages/frame_tree.h"
 
+#include "analysis/program_roots.h"
 #include "tui/terminal/pen.h"
 
 void frame_tree_free(struct frame_tree *tree)
@@ -24,7 +25,7 @@ bool frame_tree_of_calls(struct frame_tree *tree, const struct selection *select
                          "lines views work without them.",
                          selection->profile->path);
     tree->profile = selection->profile;
-    tree->weights = stack_weights_of(selection, metric);
+    tree->weights = program_roots_weights(selection, metric);
     tree->calls = call_tree_create(&tree->weights, inverted);
     if (!frame_tree_is_empty(tree))
         return true;
@@ -85,7 +86,8 @@ struct frame_node frame_tree_node(const struct frame_tree *tree, uint32_t index)
         call.id,
         call.parent,
         call.depth,
-        .function = root ? NO_ID : call.function,
+        .function =
+            root || program_roots_is_program(tree->profile, call.function) ? NO_ID : call.function,
         .name = root ? "all" : function_name(tree->profile, call.function),
         .object = root ? "" : function_object_name(tree->profile, call.function),
         .self_ns = call.self.value,

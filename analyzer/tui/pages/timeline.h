@@ -5,12 +5,22 @@
 #include "tui/pages/page.h"
 #include "tui/widgets/activity.h"
 #include "tui/widgets/list.h"
+#include "tui/widgets/resource_charts.h"
 
-enum track_kind { TRACK_CPU, TRACK_FUNCTION, TRACK_LABEL, TRACK_TIMER, TRACK_THREAD };
+enum track_kind {
+    TRACK_CPU,
+    TRACK_FUNCTION,
+    TRACK_LABEL,
+    TRACK_TIMER,
+    TRACK_RESOURCE,
+    TRACK_THREAD,
+    TRACK_IDLE
+};
 
 struct track {
     enum track_kind kind;
-    uint32_t id; /* in the profile's functions, timers or threads; a label's place among them */
+    /* In the profile's functions, timers or threads; a label's place; an enum resource_chart. */
+    uint32_t id;
     const char *name;
 };
 
@@ -21,7 +31,9 @@ struct timeline {
     ARRAY(uint32_t)
     thread_order; /* busiest first, as of `order_generation`; then those that came since */
     uint64_t order_generation;
-    uint32_t function; /* that has a track, or NO_ID */
+    ARRAY(uint32_t) idle_threads; /* that share TRACK_IDLE */
+    bool lists_idle;              /* each has a track of its own after all */
+    uint32_t function;            /* that has a track, or NO_ID */
     struct scroll scroll;
 
     struct interval window; /* empty for the whole run */
@@ -33,16 +45,20 @@ struct timeline {
 
     struct list hottest;
     char *hottest_term; /* what they were built for, or NULL if they are out of date */
+    enum metric hottest_metric;
 
     /* From when it was last drawn. */
     struct time_axis axis;
     struct rect tracks_area, hottest_area;
     int gutter, chart_rows;
     struct activity activity;
+    struct resource_charts resources;
 };
 
 /* timeline_tracks.c */
 void timeline_list_tracks(struct timeline *timeline, const struct page_context *context);
+/* Gives each idle thread a track of its own. */
+void timeline_list_idle(struct timeline *timeline, const struct page_context *context);
 const struct track *timeline_current(const struct timeline *timeline);
 /* False unless the track is a label's or a timer's. */
 bool timeline_instances(const struct track *track, const struct profile *profile,

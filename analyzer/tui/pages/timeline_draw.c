@@ -1,5 +1,7 @@
 #include <stdio.h>
 
+#include "base/clock.h"
+#include "base/quantity.h"
 #include "tui/pages/timeline.h"
 #include "tui/widgets/track.h"
 #include "views/text_fit.h"
@@ -57,7 +59,11 @@ static void update_activity(struct timeline *timeline, const struct page_context
     }
     activity_update(&timeline->activity, context->session->selection,
                     &(struct activity_request){timeline->axis, context->filter_generation,
-                                               timeline->function, threads.items, threads.count});
+                                               timeline->function, threads.items, threads.count,
+                                               timeline->idle_threads.items,
+                                               timeline->idle_threads.count});
+    resource_charts_update(&timeline->resources, context->session->selection, timeline->axis,
+                           context->filter_generation);
     array_free(&threads);
 }
 
@@ -70,9 +76,26 @@ static struct style track_style(const struct track *track)
     return theme_style(track->kind == TRACK_FUNCTION ? ROLE_HOT : ROLE_PLAIN);
 }
 
-static void draw_name(const struct track *track, const struct page_context *context, struct pen pen)
+/* What the full height of a track of memory or I/O stands for. */
+static void format_peak(const struct timeline *timeline, enum resource_chart chart, char *text,
+                        size_t size)
 {
-    char number[32] = "";
+    double bytes = (double)resource_charts_peak(&timeline->resources, chart);
+    if (chart != CHART_RESIDENT)
+        bytes *= (double)NS_PER_SECOND / (double)timeline->axis.column_ns;
+    snprintf(text, size, " %s%s", quantity_size((int64_t)MIN(bytes, (double)QUANTITY_MAX_NS)).text,
+             chart == CHART_RESIDENT ? "" : "/s");
+}
+
+static void draw_name(const struct timeline *timeline, const struct track *track,
+                      const struct page_context *context, struct pen pen)
+{
+    char number[48] = "";
+    if (track->kind == TRACK_RESOURCE && pen_room(&pen) >= 16)
+        format_peak(timeline, track->id, number, sizeof number);
+    if (track->kind == TRACK_IDLE)
+        snprintf(number, sizeof number, pen_room(&pen) >= 16 ? " %zu threads" : " %zu",
+                 timeline->idle_threads.count);
     if (track->kind == TRACK_THREAD && pen_room(&pen) >= 14) {
         const struct profile_thread *thread = &context->session->profile->threads.items[track->id];
         if (thread->rank != RECORD_NO_RANK)
@@ -121,7 +144,7 @@ static void draw_tracks(const struct timeline *timeline, const struct page_conte
         if (row >= timeline->chart_rows - 1) {
             if (index == timeline->scroll.cursor)
                 pen_highlight(&name, ROLE_CURSOR);
-            draw_name(track, context, name);
+            draw_name(timeline, track, context, name);
         }
         struct instances instances;
         if (track->kind == TRACK_CPU)
@@ -130,6 +153,12 @@ static void draw_tracks(const struct timeline *timeline, const struct page_conte
         else if (track->kind == TRACK_FUNCTION)
             track_draw_chart(pen, frame, activity_row(activity, ACTIVITY_FUNCTION),
                              activity_peak_ns(activity, ACTIVITY_FUNCTION), ROLE_HOT, 0, 1);
+        else if (track->kind == TRACK_RESOURCE)
+            track_draw_figures(pen, frame, resource_charts_row(&timeline->resources, track->id),
+                               resource_charts_peak(&timeline->resources, track->id),
+                               track->id == CHART_RESIDENT ? ROLE_WARM : ROLE_FASTER);
+        else if (track->kind == TRACK_IDLE)
+            track_draw_thread(pen, frame, activity_row(activity, ACTIVITY_GROUP));
         else if (track->kind == TRACK_THREAD)
             track_draw_thread(pen, frame, activity_row(activity, thread_row++));
         else if (timeline_instances(track, context->session->profile, &instances))

@@ -25,65 +25,83 @@ static void step_instance(struct timeline *timeline, struct page_context *contex
                     direction < 0 ? "earlier" : "later");
 }
 
-static const struct activity_cell *current_cells(const struct timeline *timeline)
+static size_t activity_row_of(const struct timeline *timeline, const struct track *track)
 {
-    const struct track *track = timeline_current(timeline);
-    const struct activity *activity = &timeline->activity;
-    for (size_t i = 0; track->kind == TRACK_THREAD && i < activity->threads.count; i++)
-        if (activity->threads.items[i] == track->id)
-            return activity_row(activity, ACTIVITY_FIRST_THREAD + i);
-    return activity_row(activity, track->kind == TRACK_FUNCTION ? ACTIVITY_FUNCTION : ACTIVITY_ALL);
+    for (size_t i = 0; track->kind == TRACK_THREAD && i < timeline->activity.threads.count; i++)
+        if (timeline->activity.threads.items[i] == track->id)
+            return ACTIVITY_FIRST_THREAD + i;
+    return track->kind == TRACK_FUNCTION ? ACTIVITY_FUNCTION
+           : track->kind == TRACK_IDLE   ? ACTIVITY_GROUP
+                                         : ACTIVITY_ALL;
 }
 
-static int compare_times(const void *first, const void *second)
+/* By column, what makes a burst on the cursor's track, for the caller to free. For memory that is
+ * its growth. */
+static int64_t *current_heights(const struct timeline *timeline, int count)
+{
+    const struct track *track = timeline_current(timeline);
+    if (track->kind == TRACK_RESOURCE)
+        return memory_copy(resource_charts_row(&timeline->resources, track->id == CHART_RESIDENT
+                                                                         ? CHART_GROWTH
+                                                                         : track->id),
+                           (size_t)count * sizeof(int64_t));
+    const struct activity_cell *cells =
+        activity_row(&timeline->activity, activity_row_of(timeline, track));
+    int64_t *heights = memory_zeroed((size_t)count, sizeof *heights);
+    for (int i = 0; i < count; i++)
+        heights[i] = MAX(cells[i].cpu_ns, 0);
+    return heights;
+}
+
+static int compare_heights(const void *first, const void *second)
 {
     return COMPARE(*(const int64_t *)first, *(const int64_t *)second);
 }
 
 /* A burst rises half-way from the usual level to the peak, and takes in the slopes on its sides. */
 struct burst_levels {
-    int64_t slope_ns, burst_ns;
+    int64_t slope, burst;
 };
 
-static struct burst_levels burst_levels(const struct activity_cell *cells, int count)
+static struct burst_levels burst_levels(const int64_t *heights, int count)
 {
-    int64_t *sorted = memory_zeroed((size_t)count, sizeof *sorted);
-    for (int i = 0; i < count; i++)
-        sorted[i] = MAX(cells[i].cpu_ns, 0);
-    qsort(sorted, (size_t)count, sizeof *sorted, compare_times);
-    int64_t usual_ns = sorted[count / 4], rise_ns = sorted[count - 1] - usual_ns;
+    int64_t *sorted = memory_copy(heights, (size_t)count * sizeof *sorted);
+    qsort(sorted, (size_t)count, sizeof *sorted, compare_heights);
+    int64_t usual = sorted[count / 4], rise = sorted[count - 1] - usual;
     free(sorted);
-    if (rise_ns <= usual_ns / 4)
+    if (rise <= usual / 4)
         return (struct burst_levels){INT64_MAX, INT64_MAX};
-    return (struct burst_levels){usual_ns + rise_ns / 5, usual_ns + rise_ns / 2};
+    return (struct burst_levels){usual + rise / 5, usual + rise / 2};
 }
 
 static void step_burst(struct timeline *timeline, struct page_context *context, int direction)
 {
     struct time_axis axis = timeline->activity.request.axis;
-    const struct activity_cell *cells = current_cells(timeline);
     struct interval range = context->session->range;
     int count = time_axis_column(axis, context->session->profile->duration_ns - 1) + 1;
     count = MAX(MIN(count, axis.columns), 1);
-    struct burst_levels levels = burst_levels(cells, count);
+    int64_t *heights = current_heights(timeline, count);
+    struct burst_levels levels = burst_levels(heights, count);
     int column = time_axis_column(axis, timeline->caret_ns);
     if (timeline->caret_ns >= range.start_ns && timeline->caret_ns < range.stop_ns)
         column =
             time_axis_column(axis, direction < 0 ? range.start_ns : range.stop_ns - 1) + direction;
     for (int step = 0; step < count; step++, column += direction) {
         int first = (column + 2 * count) % count, last = first;
-        if (cells[first].cpu_ns <= levels.burst_ns)
+        if (heights[first] <= levels.burst)
             continue;
-        while (first > 0 && cells[first - 1].cpu_ns > levels.slope_ns)
+        while (first > 0 && heights[first - 1] > levels.slope)
             first--;
-        while (last < count - 1 && cells[last + 1].cpu_ns > levels.slope_ns)
+        while (last < count - 1 && heights[last + 1] > levels.slope)
             last++;
         timeline->selecting = true;
         timeline->anchor_ns = time_axis_time(axis, last);
         timeline_put_caret(timeline, context, time_axis_time(axis, first));
         timeline->selecting = false;
+        free(heights);
         return;
     }
+    free(heights);
     context_say(context, ROLE_WARNING, "No burst stands out here; Space selects by hand.");
 }
 
@@ -129,7 +147,9 @@ bool timeline_act_on_intervals(struct timeline *timeline, struct page_context *c
     int direction = action == ACTION_PREVIOUS_ITEM ? -1 : 1;
     if (!steps && !edits && action != ACTION_OPEN)
         return false;
-    if (!named)
+    if (action == ACTION_OPEN && timeline_current(timeline)->kind == TRACK_IDLE)
+        timeline_list_idle(timeline, context);
+    else if (!named)
         step_burst(timeline, context, direction);
     else if (!instances_count(&instances))
         context_say(context, ROLE_WARNING, "It has no intervals.");

@@ -42,26 +42,46 @@ static char *hottest_term(const struct timeline *timeline, const struct page_con
     return memory_string("");
 }
 
+static bool is_on_memory(const struct timeline *timeline)
+{
+    return timeline_current(timeline)->kind == TRACK_RESOURCE &&
+           timeline_current(timeline)->id == CHART_RESIDENT;
+}
+
+/* In place of CPU time, what best explains the cursor's track: page faults for a rise in memory,
+ * and for one instance of a timer its waiting too. */
+static enum metric hottest_metric(const struct timeline *timeline,
+                                  const struct page_context *context)
+{
+    const struct profile *profile = context->session->profile;
+    struct error lacking;
+    enum metric faults;
+    if (context->metric != METRIC_CPU)
+        return context->metric;
+    if (is_on_memory(timeline) && profile_find_metric(profile, "page-faults", &faults, &lacking))
+        return faults;
+    bool on_instance = timeline_current(timeline)->kind == TRACK_TIMER &&
+                       timeline_subject(timeline, context).instance != NO_ID;
+    return on_instance && profile_has_metric(profile, METRIC_WALL) ? METRIC_WALL : METRIC_CPU;
+}
+
 static void build_hottest(struct timeline *timeline, struct page_context *context)
 {
     const char *title;
     char *term = hottest_term(timeline, context, &title);
-    bool current = timeline->hottest_term && !strcmp(term, timeline->hottest_term);
+    enum metric metric = hottest_metric(timeline, context);
+    bool current = timeline->hottest_term && metric == timeline->hottest_metric &&
+                   !strcmp(term, timeline->hottest_term);
     free(timeline->hottest_term);
     timeline->hottest_term = term;
+    timeline->hottest_metric = metric;
     if (current)
         return;
     struct error error = {0};
     struct table table = {0};
     const struct selection *selection = context->session->selection;
     struct selection *narrowed = *term ? context_select_within(context, term, &error) : NULL;
-    /* What makes one instance of a timer long is as often waiting as work. */
-    bool adds_waiting = context->metric == METRIC_CPU &&
-                        timeline_current(timeline)->kind == TRACK_TIMER &&
-                        timeline_subject(timeline, context).instance != NO_ID &&
-                        profile_has_metric(selection->profile, METRIC_WALL);
-    struct view_request request = {.metric = adds_waiting ? METRIC_WALL : context->metric,
-                                   .limit = HOTTEST_LISTED};
+    struct view_request request = {.metric = metric, .limit = HOTTEST_LISTED};
     if ((*term && !narrowed) ||
         !view_build(&functions_view, narrowed ? narrowed : selection, &request, &table, &error))
         table.if_empty = table_keep_text(&table, error.message);
@@ -114,6 +134,11 @@ static void draw(struct page *page, struct page_context *context, struct rect ar
     build_hottest(timeline, context);
     timeline_draw(timeline, context, area);
     set_title(timeline, context);
+    if (is_on_memory(timeline) && timeline->hottest_metric == METRIC_CPU &&
+        context_has_range(context) && !context->message.count)
+        context_say(context, ROLE_PLAIN,
+                    "To see which code took the memory, record with -e page-faults.");
+    page->situation = IN_TIMELINE | (timeline_current(timeline)->kind == TRACK_IDLE ? ON_IDLE : 0);
 }
 
 static bool is_drawn(const struct timeline *timeline)
@@ -176,7 +201,12 @@ static bool search(struct page *page, struct page_context *context, const char *
                    int direction)
 {
     struct timeline *timeline = (struct timeline *)page;
-    (void)context;
+    array_each (id, &timeline->idle_threads) {
+        if (pen_find(context->session->profile->threads.items[*id].name, sought)) {
+            timeline_list_idle(timeline, context);
+            break;
+        }
+    }
     for (size_t step = 0; step < timeline->tracks.count; step++) {
         size_t track = scroll_search_row(&timeline->scroll, direction, step);
         if (pen_find(timeline->tracks.items[track].name, sought)) {
@@ -200,7 +230,9 @@ static void release(struct page *page)
     array_free(&timeline->thread_order);
     string_pool_free(&timeline->label_names);
     list_free(&timeline->hottest);
+    array_free(&timeline->idle_threads);
     activity_free(&timeline->activity);
+    resource_charts_free(&timeline->resources);
     free(timeline->hottest_term);
 }
 
@@ -245,6 +277,12 @@ void timeline_page_show(struct page *page, struct page_context *context, struct 
     if (subject->function != NO_ID) {
         timeline->function = subject->function;
         timeline_list_tracks(timeline, context);
+    }
+    array_each (id, &timeline->idle_threads) {
+        if (*id == subject->thread && !subject->label && subject->timer == NO_ID) {
+            timeline_list_idle(timeline, context);
+            break;
+        }
     }
     array_each (track, &timeline->tracks)
         if (is_about(track, subject))

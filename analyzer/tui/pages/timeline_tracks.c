@@ -33,8 +33,39 @@ const struct track *timeline_current(const struct timeline *timeline)
     return &timeline->tracks.items[timeline->scroll.cursor];
 }
 
+/* Whether it used a CPU for under a hundredth of its life, as far as the filter keeps it. */
+static bool is_idle(const struct selection *selection, uint32_t id)
+{
+    const struct profile_thread *thread = &selection->profile->threads.items[id];
+    bool lives = thread->spans.count && array_last(&thread->spans)->state != THREAD_ABSENT;
+    int64_t life_ns =
+        (lives ? selection->profile->duration_ns : thread->last_ns) - thread->first_ns;
+    return selection->threads.items[id].value <= life_ns / 100;
+}
+
+static void add_thread_tracks(struct timeline *timeline, const struct selection *selection)
+{
+    enum { LEAST_SHARING = 3 };
+    timeline->idle_threads.count = 0;
+    array_each (id, &timeline->thread_order)
+        if (!timeline->lists_idle && is_idle(selection, *id))
+            array_push(&timeline->idle_threads, *id);
+    if (timeline->idle_threads.count < LEAST_SHARING)
+        timeline->idle_threads.count = 0;
+    array_each (id, &timeline->thread_order) {
+        const char *name = selection->profile->threads.items[*id].name;
+        if (!timeline->idle_threads.count || !is_idle(selection, *id))
+            array_push(&timeline->tracks, (struct track){TRACK_THREAD, *id, name ? name : ""});
+    }
+    if (timeline->idle_threads.count)
+        array_push(&timeline->tracks,
+                   (struct track){TRACK_IDLE, 0, *selection->filter ? "other" : "idle"});
+}
+
 static void add_tracks(struct timeline *timeline, const struct profile *profile)
 {
+    static const char *const resource_names[] = {
+        [CHART_RESIDENT] = "rss", [CHART_READ] = "read", [CHART_WRITTEN] = "write"};
     timeline->tracks.count = 0;
     array_push(&timeline->tracks, (struct track){TRACK_CPU, 0, "cpu"});
     if (timeline->function != NO_ID)
@@ -49,10 +80,10 @@ static void add_tracks(struct timeline *timeline, const struct profile *profile)
         if (timer->kind == TIMER_TIMER)
             array_push(&timeline->tracks, (struct track){TRACK_TIMER, id, timer->name});
     }
-    array_each (id, &timeline->thread_order) {
-        const char *name = profile->threads.items[*id].name;
-        array_push(&timeline->tracks, (struct track){TRACK_THREAD, *id, name ? name : ""});
-    }
+    for (enum resource_chart chart = 0; chart < COUNT_OF(resource_names); chart++)
+        if (resource_charts_have(profile, chart))
+            array_push(&timeline->tracks,
+                       (struct track){TRACK_RESOURCE, chart, resource_names[chart]});
 }
 
 void timeline_list_tracks(struct timeline *timeline, const struct page_context *context)
@@ -60,12 +91,19 @@ void timeline_list_tracks(struct timeline *timeline, const struct page_context *
     struct track former = timeline->tracks.count ? *timeline_current(timeline) : (struct track){0};
     order_threads(timeline, context);
     add_tracks(timeline, context->session->profile);
+    add_thread_tracks(timeline, context->session->selection);
     timeline->scroll.count = timeline->tracks.count;
     timeline->scroll.cursor = MIN(timeline->scroll.cursor, timeline->tracks.count - 1);
     array_each (track, &timeline->tracks)
         if (track->kind == former.kind &&
             (track->kind == TRACK_LABEL ? track->name == former.name : track->id == former.id))
             timeline->scroll.cursor = (size_t)(track - timeline->tracks.items);
+}
+
+void timeline_list_idle(struct timeline *timeline, const struct page_context *context)
+{
+    timeline->lists_idle = true;
+    timeline_list_tracks(timeline, context);
 }
 
 bool timeline_instances(const struct track *track, const struct profile *profile,

@@ -17,6 +17,7 @@ const struct key_binding keymap[] = {
     {0, {'.'}, ACTION_NEXT_ITEM, IN_TIMELINE, 0, "Select the track's next interval, or burst of work", "next burst", 1},
     {0, {','}, ACTION_PREVIOUS_ITEM, IN_TIMELINE, 0, "Select its previous one"},
     {0, {INPUT_ENTER}, ACTION_NARROW, IN_TIMELINE | WITH_RANGE, 0, "Narrow every view to the selection", "functions", 2},
+    {0, {INPUT_ENTER}, ACTION_OPEN, IN_TIMELINE | ON_IDLE, 0, "Give each idle thread a track", "each thread", 0},
     {0, {INPUT_ENTER}, ACTION_OPEN, IN_TIMELINE, 0},
     {0, {'m'}, ACTION_LABEL_RANGE, WITH_RANGE, ON_INSTANCE, "Make the selection a label", "label", 0},
     {0, {'m'}, ACTION_LABEL_RANGE, WITH_RANGE, 0},

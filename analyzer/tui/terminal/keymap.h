@@ -45,6 +45,7 @@
 #define WHILE_RECENT SITUATION(32)
 #define WITH_SESSION SITUATION(33)
 #define IN_PART SITUATION(34) /* a secondary table, on a page of its own */
+#define ON_IDLE SITUATION(35) /* the track that idle threads share */
 
 enum action {
     ACTION_COMMAND, /* runs the binding's text */

@@ -46,6 +46,7 @@ int time_axis_column(struct time_axis axis, int64_t time_ns)
 void activity_free(struct activity *activity)
 {
     array_free(&activity->threads);
+    array_free(&activity->group);
     array_free(&activity->cells);
 }
 
@@ -152,12 +153,15 @@ static void add_samples(struct activity *activity, const struct selection *selec
     for (size_t i = 0; i < activity->threads.count; i++)
         rows[activity->threads.items[i]] = ACTIVITY_FIRST_THREAD + (uint32_t)i;
 
+    array_each (thread, &activity->group)
+        rows[*thread] = ACTIVITY_GROUP;
+
     const struct activity_tally tally = {activity, selection, holding, rows};
     bool close_up = is_close_up(activity, profile);
     size_t sample = profile_sample_at(profile, time_axis_time(axis, first));
     for (int column = first; column < axis.columns; column++) {
         size_t end = profile_sample_at(profile, time_axis_time(axis, column + 1));
-        if (!close_up && !holding && !activity->threads.count) {
+        if (!close_up && !holding && !activity->threads.count && !activity->group.count) {
             row_cells(activity, ACTIVITY_ALL)[column] = sum_of(selection, sample, end);
             sample = end;
         }
@@ -196,6 +200,11 @@ static void add_spans(struct activity *activity, const struct profile *profile, 
     }
 }
 
+static bool same_ids(const uint32_t *first, const uint32_t *second, size_t count)
+{
+    return !count || memcmp(first, second, count * sizeof *first) == 0;
+}
+
 static bool asks_the_same(const struct activity *activity, const struct activity_request *request)
 {
     const struct activity_request *former = &activity->request;
@@ -204,8 +213,9 @@ static bool asks_the_same(const struct activity *activity, const struct activity
            former->axis.origin_ns == request->axis.origin_ns &&
            former->axis.column_ns == request->axis.column_ns &&
            activity->threads.count == request->thread_count &&
-           (!request->thread_count || !memcmp(activity->threads.items, request->threads,
-                                              request->thread_count * sizeof *request->threads));
+           same_ids(activity->threads.items, request->threads, request->thread_count) &&
+           activity->group.count == request->group_count &&
+           same_ids(activity->group.items, request->group, request->group_count);
 }
 
 /* The first column that no longer holds. */
@@ -236,7 +246,7 @@ void activity_update(struct activity *activity, const struct selection *selectio
     size_t rows = ACTIVITY_FIRST_THREAD + request->thread_count;
     size_t columns = (size_t)request->axis.columns;
     activity->request = *request;
-    activity->request.threads = NULL;
+    activity->request.threads = activity->request.group = NULL;
     activity->generation = selection->profile->generation;
     activity->duration_ns = selection->profile->duration_ns;
     if ((size_t)first == columns)
@@ -244,6 +254,9 @@ void activity_update(struct activity *activity, const struct selection *selectio
     array_resize(&activity->threads, request->thread_count);
     for (size_t i = 0; i < request->thread_count; i++)
         activity->threads.items[i] = request->threads[i];
+    array_resize(&activity->group, request->group_count);
+    for (size_t i = 0; i < request->group_count; i++)
+        activity->group.items[i] = request->group[i];
     array_resize(&activity->cells, rows * columns);
     for (size_t row = 0; row < rows; row++)
         memset(row_cells(activity, row) + first, 0,

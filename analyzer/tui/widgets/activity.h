@@ -26,7 +26,7 @@ struct activity_cell {
     int64_t state_ns[THREAD_BLOCKED + 1]; /* in a thread's row, whatever the filter says */
 };
 
-enum { ACTIVITY_ALL, ACTIVITY_FUNCTION, ACTIVITY_FIRST_THREAD };
+enum { ACTIVITY_ALL, ACTIVITY_FUNCTION, ACTIVITY_GROUP, ACTIVITY_FIRST_THREAD };
 
 struct activity_request {
     struct time_axis axis;
@@ -35,11 +35,13 @@ struct activity_request {
     uint32_t function; /* for ACTIVITY_FUNCTION, the time with it on the stack; or NO_ID */
     const uint32_t *threads;
     size_t thread_count;
+    const uint32_t *group; /* more threads, whose CPU time shares the row ACTIVITY_GROUP */
+    size_t group_count;
 };
 
 struct activity {
     struct activity_request request;
-    ARRAY(uint32_t) threads;
+    ARRAY(uint32_t) threads, group;
     ARRAY(struct activity_cell) cells;
     uint64_t generation;
     int64_t duration_ns;

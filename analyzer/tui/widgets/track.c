@@ -67,6 +67,14 @@ void track_draw_chart(struct pen pen, const struct track_frame *frame,
     }
 }
 
+void track_draw_figures(struct pen pen, const struct track_frame *frame, const int64_t *figures,
+                        int64_t peak, enum role role)
+{
+    for (int column = 0; column < frame->axis.columns; column++)
+        draw_column(&pen, frame, column, theme_style(is_dropped(frame, column) ? ROLE_FAINT : role),
+                    theme_column_glyph(height_of(figures[column], peak, 1)));
+}
+
 static const char *thread_glyph(const struct activity_cell *cell, int64_t column_ns,
                                 enum role *role)
 {

@@ -18,6 +18,9 @@ struct track_frame {
 void track_draw_chart(struct pen pen, const struct track_frame *frame,
                       const struct activity_cell *cells, int64_t peak_ns, enum role role, int row,
                       int rows);
+/* A chart one row high of any figures, on which `peak` is full. */
+void track_draw_figures(struct pen pen, const struct track_frame *frame, const int64_t *figures,
+                        int64_t peak, enum role role);
 /* The height is the thread's CPU time, and the colour its state. */
 void track_draw_thread(struct pen pen, const struct track_frame *frame,
                        const struct activity_cell *cells);

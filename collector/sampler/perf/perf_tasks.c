@@ -152,8 +152,11 @@ static void on_fork(struct perf_tasks *tasks, const struct perf_record *record)
     bool new_process = !live_threads(tasks, id.pid);
     id_map_remove(&tasks->left_out, (uint32_t)id.tid);
     struct ledger_thread *thread = begin_thread(tasks, id, parent->lineage, record->time_ns);
-    if (new_process)
+    if (new_process) {
         target_fork(tasks->output.target, parent->id.pid, id.pid);
+        tasks->output.listener.process_forked(tasks->output.listener.context, id.pid,
+                                              parent->id.pid);
+    }
     ledger_name(&tasks->ledger, thread, parent->name);
     ledger_switch(&tasks->ledger, thread, THREAD_PREEMPTED, 0, record->time_ns);
 }

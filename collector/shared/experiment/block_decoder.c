@@ -277,6 +277,25 @@ static void decode_events(struct decoder *decoder)
     }
 }
 
+static void decode_processes(struct decoder *decoder)
+{
+    decoder->records->processes.count = 0;
+    int64_t time_ns = 0;
+    for (struct cursor *cursor = &decoder->sections[SECTION_PROCESSES]; cursor_left(cursor);) {
+        struct process_record process = {.pid = (int32_t)cursor_zigzag(cursor)};
+        process.flags = (uint32_t)cursor_varint(cursor);
+        process.time_ns = time_ns = take_time(decoder, cursor, time_ns, 0);
+        for (size_t i = 0; i < PROCESS_FIGURE_COUNT; i++)
+            process.figures[i] = (int64_t)take_below(cursor, QUANTITY_MAX_NS + 1) - 1;
+        if (process.flags & PROCESS_DESCRIBED) {
+            process.parent = (int32_t)cursor_zigzag(cursor);
+            process.start_ns = time_ns - (int64_t)take_below(cursor, (uint64_t)time_ns + 1);
+            process.command = take_text(cursor);
+        }
+        array_push(&decoder->records->processes, process);
+    }
+}
+
 static void decode_remarks(struct decoder *decoder)
 {
     struct block_records *records = decoder->records;
@@ -321,6 +340,7 @@ bool block_decode(const struct block_header *header, const void *payload, size_t
     decode_metrics(&decoder);
     decode_states(&decoder);
     decode_events(&decoder);
+    decode_processes(&decoder);
     decode_remarks(&decoder);
     bool intact = !cursor.failed && records->first_ids[TABLE_STACKS] >= ROOT_COUNT &&
                   decode_samples(&decoder);
@@ -343,6 +363,7 @@ void block_records_free(struct block_records *records)
     array_free(&records->states);
     array_free(&records->waits);
     array_free(&records->events);
+    array_free(&records->processes);
     array_free(&records->calls);
     array_free(&records->notes);
     array_free(&records->branch_tips);

@@ -79,6 +79,7 @@ struct block_records {
     ARRAY(struct block_state) states;
     ARRAY(struct block_sample) waits;
     ARRAY(struct event_record) events;
+    ARRAY(struct process_record) processes;
     ARRAY(struct block_calls) calls;
     ARRAY(const char *) notes;
     uint64_t counters[COUNTER_COUNT];

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/id_map.h"
+#include "base/quantity.h"
 #include "base/string_pool.h"
 #include "experiment/sections.h"
 
@@ -60,6 +61,7 @@ struct block_encoder {
     ARRAY(uint32_t) branch_tips;
     size_t next_tip;
     int64_t last_state_ns, last_wait_ns, last_event_ns, last_metric_sample_ns;
+    int64_t last_process_ns;
     uint64_t last_address;
 };
 
@@ -411,6 +413,21 @@ void block_encoder_thread_name(struct block_encoder *encoder, struct thread_id t
     put_text(encoder, SECTION_THREAD_NAMES, name);
 }
 
+void block_encoder_process(struct block_encoder *encoder, const struct process_record *process)
+{
+    put_signed(encoder, SECTION_PROCESSES, process->pid);
+    put(encoder, SECTION_PROCESSES, process->flags);
+    put_time(encoder, SECTION_PROCESSES, process->time_ns, &encoder->last_process_ns);
+    for (size_t i = 0; i < PROCESS_FIGURE_COUNT; i++)
+        put(encoder, SECTION_PROCESSES,
+            (uint64_t)MIN(process->figures[i], QUANTITY_MAX_NS - 1) + 1);
+    if (!(process->flags & PROCESS_DESCRIBED))
+        return;
+    put_signed(encoder, SECTION_PROCESSES, process->parent);
+    put(encoder, SECTION_PROCESSES, (uint64_t)(process->time_ns - process->start_ns));
+    put_text(encoder, SECTION_PROCESSES, process->command);
+}
+
 void block_encoder_event(struct block_encoder *encoder, const struct event_record *event)
 {
     int64_t length_ns = event->stop_ns - event->start_ns;
@@ -467,6 +484,7 @@ static void begin_block(struct block_encoder *encoder)
     encoder->branch_tips.count = encoder->next_tip = 0;
     encoder->last_state_ns = encoder->last_wait_ns = encoder->last_event_ns = 0;
     encoder->last_metric_sample_ns = 0;
+    encoder->last_process_ns = 0;
     encoder->last_address = 0;
 }
 

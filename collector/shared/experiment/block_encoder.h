@@ -28,6 +28,7 @@ void block_encoder_wait(struct block_encoder *encoder, int64_t time_ns, struct t
                         uint32_t stack, bool estimated);
 void block_encoder_thread_name(struct block_encoder *encoder, struct thread_id thread,
                                const char *name);
+void block_encoder_process(struct block_encoder *encoder, const struct process_record *process);
 void block_encoder_event(struct block_encoder *encoder, const struct event_record *event);
 /* `stack` is the callee on top of the caller. */
 void block_encoder_calls(struct block_encoder *encoder, uint32_t stack, uint64_t count);

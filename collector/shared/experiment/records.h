@@ -124,6 +124,33 @@ enum thread_state {
     THREAD_BLOCKED = 3,
 };
 
+/* What is read of a process, in bytes. All but the first only grow while it runs one program. */
+enum process_figure {
+    PROCESS_RESIDENT = 0,
+    PROCESS_PEAK_RESIDENT = 1,
+    PROCESS_READ = 2,
+    PROCESS_WRITTEN = 3,
+    PROCESS_FIGURE_COUNT,
+};
+
+enum process_flag {
+    PROCESS_ENDED = 1 << 0,
+    PROCESS_ESTIMATED = 1 << 1, /* with that: the figures were read a little before the end */
+    PROCESS_AFTER_GAP = 1 << 2, /* what changed since the record before did not happen just now */
+    PROCESS_DESCRIBED = 1 << 3, /* the record has a parent, a start and a command */
+};
+
+/* A process at one moment. Its figures change evenly from one record to the next. */
+struct process_record {
+    int64_t time_ns;
+    int32_t pid;
+    uint32_t flags;
+    int64_t figures[PROCESS_FIGURE_COUNT]; /* -1 where unknown */
+    int32_t parent;                        /* 0 if unknown */
+    int64_t start_ns;                      /* tells it from others that had its pid */
+    const char *command;                   /* its command line or title; "" if unknown */
+};
+
 enum timer_kind { TIMER_TIMER = 0, TIMER_DELTA = 1, TIMER_PROBE = 2 };
 
 enum timer_units {

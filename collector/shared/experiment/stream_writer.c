@@ -50,6 +50,9 @@ struct stream_writer {
     ARRAY(struct metric_record) metrics;
     ARRAY(struct thread) threads;
     struct id_map thread_places;
+    ARRAY(struct process_record) processes; /* the latest of each, which owns its command */
+    struct id_map process_places;
+    struct id_map ended_pids; /* in the block that is queued */
 
     int64_t segment_start_ns, segment_first_ns;
     struct segment_ids object_ids, timer_ids;
@@ -103,6 +106,11 @@ void stream_writer_destroy(struct stream_writer *writer)
         thread_free(thread);
     array_free(&writer->threads);
     id_map_free(&writer->thread_places);
+    array_each (process, &writer->processes)
+        free((char *)process->command);
+    array_free(&writer->processes);
+    id_map_free(&writer->process_places);
+    id_map_free(&writer->ended_pids);
     array_free(&writer->object_ids);
     array_free(&writer->timer_ids);
     block_encoder_destroy(writer->encoder);
@@ -156,6 +164,7 @@ static bool pack_block(struct stream_writer *writer, uint16_t flags)
         array_each (metric, &writer->metrics)
             block_encoder_metric(writer->encoder, metric);
     block_encoder_counters(writer->encoder, writer->totals.counters);
+    id_map_clear(&writer->ended_pids);
     size_t split = block_encoder_take(writer->encoder, &writer->payload);
     return !writer->failure.kind && !writer->written_totals.out_of_room &&
            block_pack(&writer->codec, *block, &writer->payload, split, &writer->packed,
@@ -238,6 +247,14 @@ static void carry_over_thread(struct stream_writer *writer, const struct thread 
     write_block_if_full(writer);
 }
 
+static void carry_over_process(struct stream_writer *writer, struct process_record process)
+{
+    process.time_ns = writer->segment_start_ns;
+    process.flags = PROCESS_DESCRIBED | PROCESS_AFTER_GAP;
+    block_encoder_process(writer->encoder, &process);
+    write_block_if_full(writer);
+}
+
 static void next_segment(struct stream_writer *writer)
 {
     write_block(writer, 0);
@@ -254,6 +271,8 @@ static void next_segment(struct stream_writer *writer)
         *id = NO_ID;
     array_each (note, &writer->notes.strings)
         block_encoder_note(writer->encoder, *note);
+    array_each (process, &writer->processes)
+        carry_over_process(writer, *process);
     array_each (thread, &writer->threads)
         carry_over_thread(writer, thread);
 }
@@ -385,6 +404,44 @@ void stream_writer_thread_exit(struct stream_writer *writer, int64_t time_ns, st
     id_map_put(&writer->thread_places, thread_key(thread->id),
                (uint32_t)(thread - writer->threads.items));
     id_map_remove(&writer->thread_places, thread_key(id));
+}
+
+static void forget_process(struct stream_writer *writer, uint32_t place)
+{
+    struct process_record *process = &writer->processes.items[place];
+    int32_t pid = process->pid;
+    free((char *)process->command);
+    *process = writer->processes.items[--writer->processes.count];
+    id_map_put(&writer->process_places, (uint32_t)process->pid, place);
+    id_map_remove(&writer->process_places, (uint32_t)pid);
+}
+
+void stream_writer_process(struct stream_writer *writer, const struct process_record *given)
+{
+    /* Within a block, a pid stands for one process. */
+    if (id_map_get(&writer->ended_pids, (uint32_t)given->pid) != NO_ID)
+        write_block(writer, 0);
+    struct process_record process = *given;
+    process.time_ns = begin_record(writer, given->time_ns);
+    process.start_ns = MIN(from_zero(writer, given->start_ns), process.time_ns);
+    process.command = memory_string(given->command ? given->command : "");
+    process.flags |= PROCESS_DESCRIBED;
+    uint32_t place = id_map_get(&writer->process_places, (uint32_t)process.pid);
+    if (place != NO_ID) {
+        const struct process_record *known = &writer->processes.items[place];
+        if (known->start_ns == process.start_ns && known->parent == process.parent &&
+            strcmp(known->command, process.command) == 0)
+            process.flags &= ~(uint32_t)PROCESS_DESCRIBED;
+        forget_process(writer, place);
+    }
+    block_encoder_process(writer->encoder, &process);
+    if (process.flags & PROCESS_ENDED) {
+        id_map_put(&writer->ended_pids, (uint32_t)process.pid, 0);
+        free((char *)process.command);
+        return;
+    }
+    id_map_put(&writer->process_places, (uint32_t)process.pid, (uint32_t)writer->processes.count);
+    array_push(&writer->processes, process);
 }
 
 void stream_writer_event(struct stream_writer *writer, const struct event_record *given)

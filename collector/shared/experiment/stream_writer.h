@@ -61,6 +61,9 @@ void stream_writer_thread_name(struct stream_writer *writer, struct thread_id th
 /* Lets the writer forget a thread; its state becomes THREAD_ABSENT. */
 void stream_writer_thread_exit(struct stream_writer *writer, int64_t time_ns,
                                struct thread_id thread);
+/* The record must be whole; PROCESS_DESCRIBED is the writer's to set. Each process's come in time
+ * order, and one with PROCESS_ENDED lets the writer forget it. */
+void stream_writer_process(struct stream_writer *writer, const struct process_record *process);
 void stream_writer_event(struct stream_writer *writer, const struct event_record *event);
 /* `count` calls from frames[1] to frames[0], as in gmon.out. */
 void stream_writer_calls(struct stream_writer *writer, const struct frame_record frames[2],

@@ -1,4 +1,5 @@
 proc_sources = files(
+  'command_line.c',
   'proc.c',
   'process_tree.c',
 )

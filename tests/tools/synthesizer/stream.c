@@ -138,6 +138,11 @@ static void write_record(struct synthetic_stream *stream, struct queued_record *
         record->event.stop_ns += stream->zero_ns;
         stream_writer_event(stream->writer, &record->event);
         break;
+    case QUEUED_PROCESS:
+        record->process.time_ns = time_ns;
+        record->process.start_ns += stream->zero_ns;
+        stream_writer_process(stream->writer, &record->process);
+        break;
     case QUEUED_EXIT:
         stream_writer_thread_exit(stream->writer, time_ns, record->thread);
         break;

@@ -18,12 +18,13 @@ struct synthetic_thread {
     int64_t cpu_ns;
     enum thread_state state;
     int64_t state_end_ns;
+    struct process_record process; /* the latest that it described */
     ARRAY(struct running_timer) timers;
     ARRAY(struct label_addition) open_labels;
 };
 
 struct queued_record {
-    enum { QUEUED_SAMPLE, QUEUED_STATE, QUEUED_EVENT, QUEUED_EXIT } kind;
+    enum { QUEUED_SAMPLE, QUEUED_STATE, QUEUED_EVENT, QUEUED_EXIT, QUEUED_PROCESS } kind;
     int64_t time_ns;
     size_t order;
     struct thread_id thread;
@@ -32,6 +33,7 @@ struct queued_record {
         struct sample_record sample;
         enum thread_state state;
         struct event_record event;
+        struct process_record process;
     };
 };
 

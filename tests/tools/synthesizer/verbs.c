@@ -235,6 +235,32 @@ static const char *keep_text(const struct step *step, const char *text)
     return text ? string_pool_keep(&step->stream->stacks.names, text) : NULL;
 }
 
+static bool apply_process(const struct step *step)
+{
+    static const char *const figures[] = {"rss", "peak", "read", "written"};
+    static const char *const endings[] = {"ended", "estimated", NULL};
+    struct synthetic_thread *thread = thread_of(step);
+    struct process_record *process = &thread->process;
+    if (!process->pid || process->flags)
+        *process = (struct process_record){
+            .pid = thread->id.pid, .figures = {-1, -1, -1, -1}, .start_ns = thread->now_ns};
+    int64_t parent = process->parent;
+    for (size_t i = 0; i < COUNT_OF(figures); i++)
+        if (!line_integer(step->line, figures[i], -1, INT64_MAX, &process->figures[i], step->error))
+            return false;
+    int ending = step->word_count ? line_choice(step->words[0], endings, step->error) : 0;
+    if (ending < 0 || !line_integer(step->line, "parent", 0, INT32_MAX, &parent, step->error))
+        return false;
+    process->parent = (int32_t)parent;
+    process->command = keep_text(step, line_setting(step->line, "command", process->command));
+    process->figures[PROCESS_PEAK_RESIDENT] =
+        MAX(process->figures[PROCESS_PEAK_RESIDENT], process->figures[PROCESS_RESIDENT]);
+    process->flags = (step->word_count ? PROCESS_ENDED : 0) | (ending ? PROCESS_ESTIMATED : 0);
+    synthetic_stream_queue(
+        step->stream, (struct queued_record){QUEUED_PROCESS, thread->now_ns, .process = *process});
+    return true;
+}
+
 static bool queue_label(const struct step *step, struct label_addition label)
 {
     int64_t pid = 0, tid = 0;
@@ -352,6 +378,7 @@ static const struct verb {
     {"open", 1, 1, apply_open},
     {"close", 1, 1, apply_close},
     {"thread", 1, 2, apply_thread},
+    {"process", 0, 1, apply_process},
     {"at", 1, 1, apply_at},
     {"exit", 0, 0, apply_exit},
     {"calls", 2, 2, apply_calls},
