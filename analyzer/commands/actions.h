@@ -19,7 +19,7 @@ typedef bool action(struct session *session, const struct command_call *call, st
 /* command_help.c */
 action action_help;
 /* label_actions.c */
-action action_label, action_unlabel, action_relabel, action_comment, action_adjust;
+action action_label, action_import, action_unlabel, action_relabel, action_comment, action_adjust;
 extern const struct option_entry action_label_options[];
 
 /* filter_actions.c */

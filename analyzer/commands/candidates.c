@@ -7,6 +7,7 @@
 #include "commands/actions.h"
 #include "commands/view_options.h"
 #include "commands/words.h"
+#include "logs/log_settings.h"
 
 void candidates_free(struct candidates *candidates)
 {
@@ -148,9 +149,10 @@ static void offer_metrics(struct candidates *candidates, const struct profile *p
 static bool offer_options(struct candidates *candidates, const struct profile *profile,
                           const struct command *command, const char *previous)
 {
-    const struct option_entry *entry = command->view                  ? view_options + 1
-                                       : command->run == action_label ? action_label_options
-                                                                      : NULL;
+    const struct option_entry *entry = command->view                   ? view_options + 1
+                                       : command->run == action_label  ? action_label_options
+                                       : command->run == action_import ? log_settings_options
+                                                                       : NULL;
     for (; entry && entry->id; entry++) {
         if (candidates_word_is_option(previous, entry) && entry->value) {
             candidates_offer_choices(candidates, entry->value);

@@ -19,6 +19,9 @@ static const struct command commands[] = {
      "Add an interval or markers; a bare NAME labels the timeline's selection, or starts or stops "
      "the label now",
      "label warmup 0 12.5", OPERAND_LABEL, action_label},
+    {"import", "NAME FILE [--field ROLE=NAME[:UNIT]]... [--pattern REGEX] [--shift TIME]",
+     "Add the requests of a log to a label, as er_label --import does", "import request access.log",
+     OPERAND_FILE, action_import},
     {"unlabel", "NAME[3]\nNAME", "Delete one interval, or a whole label", "unlabel warmup",
      OPERAND_LABEL, action_unlabel},
     {"relabel", "OLD NEW", "Rename a label", "relabel spike gc_pause", OPERAND_LABEL,

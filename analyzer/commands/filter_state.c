@@ -63,7 +63,8 @@ bool filter_state_add_names(struct filter_state *state, enum filter_role role, c
 static const char *selector_of(const char *text)
 {
     const char *end = text + strlen(text);
-    const char *open = strrchr(text, '[');
+    const char *pattern = strstr(text, "[~");
+    const char *open = pattern ? pattern : strrchr(text, '[');
     return open && open > text && end[-1] == ']' ? open : end;
 }
 

@@ -1,10 +1,12 @@
-/* label, unlabel, relabel, comment and adjust. */
+/* label, import, unlabel, relabel, comment and adjust. */
+#include <readline/tilde.h>
 #include <string.h>
 
 #include "base/quantity.h"
 #include "commands/actions.h"
 #include "commands/session_edit.h"
 #include "commands/words.h"
+#include "logs/log_import.h"
 
 enum { MARKER = 1, COMMENT, KEY };
 
@@ -120,6 +122,47 @@ bool action_label(struct session *session, const struct command_call *call, stru
     bool stored =
         parse_labelling(&labelling, call, error) && store_labelling(session, &labelling, error);
     label_command_free(&labelling.command);
+    return stored && session_finish_edit(session, NULL, error);
+}
+
+static bool parse_import(struct log_settings *settings, const char **path,
+                         const struct command_call *call, struct error *error)
+{
+    static const struct usage usage = {.program = "import", .options = log_settings_options};
+    struct option_parser parser = {.usage = &usage, .next = call->operands};
+    for (int option; (option = options_next(&parser, error)) != OPTIONS_END;) {
+        if (option == OPTIONS_OPERAND && !*path)
+            *(settings->name ? path : &settings->name) = parser.value;
+        else if (option < 0)
+            return option != OPTIONS_FAILED && command_misused(call, error);
+        else if (!log_settings_take_option(settings, &parser, error))
+            return false;
+    }
+    /* Standard input is the prompt's own. */
+    if (!*path || strcmp(*path, "-") == 0)
+        return command_misused(call, error);
+    return label_name_check(settings->name, error);
+}
+
+bool action_import(struct session *session, const struct command_call *call, struct error *error)
+{
+    struct log_settings settings = {0};
+    const char *typed_path = NULL;
+    struct label_editor *editor = NULL;
+    if (!parse_import(&settings, &typed_path, call, error) ||
+        !(editor = session_editor(session, error)))
+        return false;
+    char *path = tilde_expand_word(typed_path);
+    struct log_import log = {0};
+    bool stored = log_import_file(&log, path, &settings, session->profile->experiment, editor,
+                                  session->progress, error);
+    if (stored) {
+        session_notice(session, NOTICE_DONE, "%s", buffer_text(&log.summary));
+        array_each (warning, &log.warnings)
+            session_notice(session, NOTICE_WARNING, "%s", *warning);
+    }
+    log_import_free(&log);
+    free(path);
     return stored && session_finish_edit(session, NULL, error);
 }
 

@@ -21,7 +21,7 @@ commands_sources = files(
   'view_options.c',
   'words.c',
 )
-commands_uses = [output_dep, dependency('readline')]
+commands_uses = [output_dep, logs_dep, dependency('readline')]
 commands_lib = static_library('commands', commands_sources,
   include_directories: analyzer_includes, dependencies: commands_uses)
 commands_dep = declare_dependency(link_with: commands_lib,

@@ -32,7 +32,8 @@ const struct option_entry view_options[] = {
     {FUNCTION, 0, "function", "FUNCTION", "The function to show callers, source or asm of"},
     {LABEL, 0, "label", "NAME", "The label or timer to explain or list"},
     {METRIC, 0, "metric", "cpu|wall[|NAME]", "CPU time, running plus waiting, or another metric"},
-    {BY, 0, "by", "rank|pid|thread", "Add each function's lowest, mean and highest time"},
+    {BY, 0, "by", "rank|pid|thread|text",
+     "Add each function's lowest, mean and highest time; or list a label by text"},
     {INVERTED, 0, "inverted", NULL, "Begin the tree at the innermost functions"},
     {MIN_PERCENT, 0, "min-percent", "P", "Leave out lighter branches; in text 0.5, otherwise 0"},
     {SLOW, 0, "slow", "SELECTOR", "The intervals to explain; by default 'slowest 5%'"},
@@ -42,12 +43,12 @@ const struct option_entry view_options[] = {
     {0},
 };
 
-/* What a view must declare to heed each; 0 for those that suit every view. */
+/* What a view must declare to heed each, or one of; 0 for those that suit every view. */
 static const unsigned view_option_of[END - FIRST] = {
     [FUNCTION - FIRST] = VIEW_FUNCTION,
     [LABEL - FIRST] = VIEW_LABEL,
     [METRIC - FIRST] = VIEW_METRIC,
-    [BY - FIRST] = VIEW_BY,
+    [BY - FIRST] = VIEW_BY | VIEW_BY_TEXT,
     [INVERTED - FIRST] = VIEW_INVERTED,
     [MIN_PERCENT - FIRST] = VIEW_LEAST_SHARE,
     [SLOW - FIRST] = VIEW_SLOW,
@@ -110,9 +111,12 @@ static bool take_value(struct view_choice *choice, int option, const char *value
         return parse_limit(value, &request->limit, error);
     case MIN_PERCENT:
         return parse_percent(value, &request->least_share, error);
-    case SLOW:
-        request->slow = value;
-        return selector_parse(value, &(struct selector){0}, error);
+    case SLOW: {
+        struct selector selector;
+        bool parsed = selector_parse(request->slow = value, &selector, error);
+        selector_free(&selector);
+        return parsed;
+    }
     case BASE:
         request->base = value;
         return filter_state_check_expression(value, error);
@@ -148,11 +152,19 @@ bool view_options_take(struct view_choice *choice, const struct option_parser *p
     return take_value(choice, option, parser->value, error) || options_blame(parser, error);
 }
 
+static bool heeds_by(const struct view_choice *choice)
+{
+    enum view_by by = choice->request.by;
+    return by && choice->view->options & (by == BY_TEXT ? VIEW_BY_TEXT : VIEW_BY);
+}
+
 bool view_options_finish(struct view_choice *choice, struct error *error)
 {
     struct view_request *request = &choice->request;
     if (!choice->view)
         choice->view = view_catalog[0];
+    if (!heeds_by(choice))
+        request->by = BY_NOTHING;
     if (choice->view->options & VIEW_FUNCTION && !request->function)
         return error_malformed(error, "the %s view is of one function: name it with --function",
                                choice->view->name);
@@ -164,13 +176,14 @@ bool view_options_finish(struct view_choice *choice, struct error *error)
 bool view_options_applies(const struct option_entry *entry, const struct view *view)
 {
     unsigned needed = view_option_of[entry->id - FIRST];
-    return (view->options & needed) == needed;
+    return !needed || view->options & needed;
 }
 
 const struct option_entry *view_options_unheeded(const struct view_choice *choice)
 {
     for (const struct option_entry *entry = view_options; entry->id; entry++)
-        if (was_given(choice, entry->id) && !view_options_applies(entry, choice->view))
+        if (was_given(choice, entry->id) &&
+            !(entry->id == BY ? heeds_by(choice) : view_options_applies(entry, choice->view)))
             return entry;
     return NULL;
 }

@@ -95,8 +95,7 @@ static uint32_t add_node(struct parser *parser, enum node_kind kind, uint32_t fi
     return (uint32_t)parser->filter->nodes.count - 1;
 }
 
-/* A word, or text in quotes. In a pattern, a backslash is the expression's own unless a quote
- * follows. */
+/* A word, or text in quotes. */
 static bool take_text(struct parser *parser, bool is_pattern, struct buffer *text)
 {
     const char *at = skip_spaces(parser);
@@ -108,22 +107,28 @@ static bool take_text(struct parser *parser, bool is_pattern, struct buffer *tex
                fail(parser, is_pattern ? "a regular expression in quotes must follow ~"
                                        : "a timer's name must follow " TIMER_PREFIX);
     }
-    for (at++; *at != quote; at++) {
-        if (!*at)
-            return fail(parser, "this quote is never closed");
-        if (*at == '\\' && at[1] == '\\' && is_pattern)
-            buffer_add_byte(text, (unsigned char)*at++);
-        else if (*at == '\\' && (at[1] == quote || at[1] == '\\'))
-            at++;
-        buffer_add_byte(text, (unsigned char)*at);
-    }
-    parser->at = at + 1;
+    const char *end = pattern_unquote(at, is_pattern, text);
+    if (!end)
+        return fail(parser, "this quote is never closed");
+    parser->at = end;
     return true;
+}
+
+static bool count_pattern(struct parser *parser)
+{
+    return ++parser->patterns <= FILTER_MAX_PATTERNS ||
+           fail(parser, "more than 100 regular expressions; join them with | inside one");
 }
 
 static bool parse_selector(struct parser *parser, struct filter_node *node)
 {
-    const char *end = strchr(parser->at, ']');
+    /* A pattern may hold brackets of its own. */
+    const char *end = parser->at + strcspn(parser->at, "]\"'");
+    struct buffer pattern = {0};
+    if (*end == '"' || *end == '\'')
+        end = pattern_unquote(end, true, &pattern);
+    buffer_free(&pattern);
+    end = end ? strchr(end, ']') : NULL;
     if (!end) {
         parser->at--;
         return fail(parser, "this [ is never closed");
@@ -133,7 +138,7 @@ static bool parse_selector(struct parser *parser, struct filter_node *node)
         selector_parse(text, &node->selector, parser->error) || point_at(parser, parser->at);
     free(text);
     parser->at = end + 1;
-    return parsed;
+    return parsed && (!node->selector.pattern || count_pattern(parser));
 }
 
 static bool explain_operator(struct parser *parser, const char *name, const char *start)
@@ -205,8 +210,8 @@ static bool parse_match(struct parser *parser, struct filter_node *node)
     if (!accept(parser, "~"))
         return fail(parser, "~ and a regular expression must follow here; a label named like a "
                             "keyword goes in quotes");
-    if (++parser->patterns > FILTER_MAX_PATTERNS)
-        return fail(parser, "more than 100 regular expressions; join them with | inside one");
+    if (!count_pattern(parser))
+        return false;
     const char *start = skip_spaces(parser);
     struct buffer text = {0};
     bool taken = take_text(parser, true, &text);
@@ -344,6 +349,7 @@ void filter_destroy(struct filter *filter)
     array_each (node, &filter->nodes) {
         free(node->text);
         pattern_destroy(node->pattern);
+        selector_free(&node->selector);
     }
     array_free(&filter->nodes);
     free(filter->text);

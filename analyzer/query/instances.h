@@ -1,6 +1,8 @@
 /* A label's intervals or a timer's events, seen alike: what `req[slowest 5%]` picks from. */
 #pragma once
 
+#include <regex.h>
+
 #include "profile/profile.h"
 
 #define TIMER_PREFIX "timer:"
@@ -55,16 +57,25 @@ bool instance_covers_thread(const struct instance *instance, const struct profil
 
 /* What stands between the brackets. A zeroed selector picks everything. */
 struct selector {
-    enum { SELECT_ALL, SELECT_NUMBERS, SELECT_DURATIONS, SELECT_SLOWEST, SELECT_FASTEST } kind;
+    enum {
+        SELECT_ALL,
+        SELECT_NUMBERS,
+        SELECT_DURATIONS,
+        SELECT_SLOWEST,
+        SELECT_FASTEST,
+        SELECT_TEXTS
+    } kind;
     /* Numbers (from 1) or durations: both ends included. */
     int64_t lowest, highest;
     /* Slowest and fastest: a count, or else billionths of a percent. */
     int64_t amount;
     bool percent;
+    regex_t *pattern; /* of texts; owned */
 };
 
-/* `3`, `2..5`, `>20ms`, `slowest 5%`, `fastest 10` */
+/* `3`, `2..5`, `>20ms`, `slowest 5%`, `fastest 10`, `~ "^GET"` */
 bool selector_parse(const char *text, struct selector *selector, struct error *error);
+void selector_free(struct selector *selector);
 
 struct index_list {
     ARRAY_OF(size_t);

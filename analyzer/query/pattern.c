@@ -121,3 +121,17 @@ bool pattern_matches(const regex_t *pattern, const char *text)
 {
     return regexec(pattern, text, 0, NULL, 0) == 0;
 }
+
+const char *pattern_unquote(const char *at, bool is_pattern, struct buffer *text)
+{
+    for (char quote = *at++; *at != quote; at++) {
+        if (!*at)
+            return NULL;
+        if (*at == '\\' && at[1] == '\\' && is_pattern)
+            buffer_add_byte(text, (unsigned char)*at++);
+        else if (*at == '\\' && (at[1] == quote || at[1] == '\\'))
+            at++;
+        buffer_add_byte(text, (unsigned char)*at);
+    }
+    return at + 1;
+}

@@ -182,3 +182,16 @@ size_t selection_interval_count(const struct selection *selection)
     interval_set_free(&times);
     return count;
 }
+
+bool selection_keeps_instance(const struct selection *selection, const struct instance *instance)
+{
+    if (instance->thread != NO_ID)
+        return selection_keeps_event(selection, instance->thread, instance->start_ns);
+    if (!*selection->filter)
+        return true;
+    for (uint32_t thread = 0; thread < selection->profile->threads.count; thread++)
+        if (instance_covers_thread(instance, selection->profile, thread) &&
+            selection_keeps_event(selection, thread, instance->start_ns))
+            return true;
+    return false;
+}

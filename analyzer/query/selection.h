@@ -69,6 +69,8 @@ const int64_t *selection_wait_ns(const struct selection *selection);
 /* Whether an event that starts at that time on that thread passes.
  * Terms about stacks or CPUs leave events alone. */
 bool selection_keeps_event(const struct selection *selection, uint32_t thread, int64_t start_ns);
+/* The same for an interval, on any thread that it covers. */
+bool selection_keeps_instance(const struct selection *selection, const struct instance *instance);
 
 /* By process id, whether any of its threads could pass at some time, for the caller to free. */
 bool *selection_processes(const struct selection *selection);

@@ -3,8 +3,10 @@
 #include <string.h>
 
 #include "base/clock.h"
+#include "base/id_map.h"
 #include "base/quantity.h"
 #include "query/instances.h"
+#include "query/pattern.h"
 
 #define WHOLE_IN_BILLIONTHS (100 * NS_PER_SECOND)
 
@@ -64,6 +66,21 @@ static bool parse_numbers(char *text, struct selector *selector, struct error *e
            error_malformed(error, "the range of intervals is reversed; put the lower number first");
 }
 
+/* The quotes may be left out, since a shell or the prompt will often have taken them. */
+static bool parse_pattern(const char *text, struct selector *selector, struct error *error)
+{
+    *selector = (struct selector){SELECT_TEXTS};
+    struct buffer unquoted = {0};
+    bool quoted = *text == '"' || *text == '\'';
+    const char *end = quoted ? pattern_unquote(text, true, &unquoted) : "";
+    if (!*text || !end || *end)
+        error_malformed(error, "one regular expression must follow ~, as in [~ \"^GET /cart\"]");
+    else
+        selector->pattern = pattern_compile(quoted ? buffer_text(&unquoted) : text, error);
+    buffer_free(&unquoted);
+    return selector->pattern;
+}
+
 static bool parse(char *text, struct selector *selector, struct error *error)
 {
     static const size_t word_length = sizeof "slowest" - 1;
@@ -72,21 +89,31 @@ static bool parse(char *text, struct selector *selector, struct error *error)
         *selector = (struct selector){slowest ? SELECT_SLOWEST : SELECT_FASTEST};
         return parse_amount(trim(text + word_length), selector, error);
     }
+    if (*text == '~')
+        return parse_pattern(trim(text + 1), selector, error);
     if (*text == '<' || *text == '>')
         return parse_comparison(text, selector, error);
     if (isdigit((unsigned char)*text) || strncmp(text, "..", 2) == 0)
         return parse_numbers(text, selector, error);
-    return error_malformed(
-        error, "\"%.80s\" selects no intervals; write 3, 2..5, >20ms, slowest 5%% or fastest 10",
-        text);
+    return error_malformed(error,
+                           "\"%.80s\" selects no intervals; write 3, 2..5, >20ms, slowest 5%%, "
+                           "fastest 10 or ~ \"TEXT\"",
+                           text);
 }
 
 bool selector_parse(const char *text, struct selector *selector, struct error *error)
 {
+    *selector = (struct selector){0};
     char *copy = memory_string(text);
     bool parsed = parse(trim(copy), selector, error);
     free(copy);
     return parsed;
+}
+
+void selector_free(struct selector *selector)
+{
+    pattern_destroy(selector->pattern);
+    selector->pattern = NULL;
 }
 
 static int compare_durations(const void *a, const void *b)
@@ -125,6 +152,23 @@ static void pick_by_rank(const struct selector *selector, const struct instances
     array_free(&keys);
 }
 
+/* The expression runs once for each distinct text. A timer has none. */
+static void pick_by_text(const regex_t *pattern, const struct label *label,
+                         struct index_list *picked)
+{
+    struct id_map matches = {0};
+    for (size_t i = 0; label && i < label->intervals.count; i++) {
+        const char *text = label->intervals.items[i].text;
+        uint32_t match = id_map_get(&matches, (uintptr_t)text);
+        if (match == NO_ID)
+            id_map_put(&matches, (uintptr_t)text,
+                       match = pattern_matches(pattern, text ? text : ""));
+        if (match)
+            array_push(picked, i);
+    }
+    id_map_free(&matches);
+}
+
 void selector_pick_from(const struct selector *selector, const struct instances *instances,
                         size_t from, struct index_list *picked)
 {
@@ -143,6 +187,8 @@ void selector_pick(const struct selector *selector, const struct instances *inst
     picked->count = 0;
     if (selector->kind == SELECT_SLOWEST || selector->kind == SELECT_FASTEST)
         pick_by_rank(selector, instances, picked);
+    else if (selector->kind == SELECT_TEXTS)
+        pick_by_text(selector->pattern, instances->label, picked);
     else
         selector_pick_from(selector, instances, 0, picked);
 }

@@ -9,7 +9,9 @@ static char *subject_term(const struct screen *screen, const struct row *subject
 {
     const struct profile *profile = screen->context.session->profile;
     struct buffer term = {0};
-    if (subject->function != NO_ID) {
+    if (subject->term) {
+        buffer_add_text(&term, subject->term);
+    } else if (subject->function != NO_ID) {
         buffer_add_text(&term, "stack ~ ");
         filter_add_exact_pattern(&term, profile->functions.items[subject->function].name);
     } else if (subject->thread != NO_ID) {

@@ -218,13 +218,18 @@ struct row screen_subject(const struct screen *screen)
     return subject;
 }
 
-static uint64_t subject_situation(const struct row *subject)
+static uint64_t subject_situation(const struct profile *profile, const struct row *subject)
 {
+    const struct label *label =
+        subject->label ? label_set_find(profile->labels, subject->label) : NULL;
+    bool has_texts = label && label->intervals.count && array_last(&label->intervals)->text;
     bool named = subject->label || subject->timer != NO_ID;
     bool function = subject->function != NO_ID;
-    bool part = !function && !named && (subject->thread != NO_ID || subject->object != NO_ID);
+    bool part = !function && !named &&
+                (subject->thread != NO_ID || subject->object != NO_ID || subject->term);
     return (function ? ON_FUNCTION : 0) | (function && subject->line ? ON_LINE : 0) |
            (function && subject->stack != NO_ID ? ON_CAUSE : 0) | (part ? ON_PART : 0) |
+           (has_texts ? ON_TEXTS : 0) |
            (named ? ON_NAME | (subject->label ? ON_LABEL : ON_TIMER) : 0) |
            (named && subject->instance != NO_ID ? ON_INSTANCE : 0);
 }
@@ -233,8 +238,8 @@ uint64_t screen_situation(const struct screen *screen)
 {
     const struct session *session = screen->context.session;
     struct row subject = screen_subject(screen);
-    return WITH_SESSION | screen_page(screen)->situation | subject_situation(&subject) |
-           (screen_is_at_top(screen) ? AT_TOP : 0) |
+    return WITH_SESSION | screen_page(screen)->situation |
+           subject_situation(session->profile, &subject) | (screen_is_at_top(screen) ? AT_TOP : 0) |
            (context_has_range(&screen->context) ? WITH_RANGE : 0) |
            (*session->selection->filter ? WITH_FILTER : 0) |
            (screen->has_output ? WITH_OUTPUT : 0) | (screen->context.sought ? WITH_SEARCH : 0) |

@@ -103,6 +103,10 @@ bool subject_act(struct screen *screen, enum action action)
         else
             screen_push(screen, menus_instances_page(&subject));
         return true;
+    case ACTION_BY_TEXT:
+        navigation_open(screen, &labels_view,
+                        &(struct view_request){.label = subject.label, .by = BY_TEXT});
+        return true;
     case ACTION_SLOWEST:
         show_slowest(screen, subject);
         return true;

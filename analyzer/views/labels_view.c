@@ -3,7 +3,9 @@
 #include <string.h>
 
 #include "analysis/fold.h"
+#include "base/id_map.h"
 #include "base/quantity.h"
+#include "views/label_texts.h"
 #include "views/view.h"
 
 enum { NAME, COUNT, START, STOP, DURATION, SAMPLES, NS, SHARE, COMMENT, INTERVALS };
@@ -118,6 +120,23 @@ static void fill_times(struct row *row, const struct selection *selection, struc
     row->cells[SHARE] = cell_share(weight.value, selection->cpu.value);
 }
 
+/* The table outlives a change to the labels, so it needs its own copy of each distinct text. */
+static struct cell keep_intervals(struct table *table, const struct label *label)
+{
+    size_t count = label->intervals.count;
+    struct label_interval *kept =
+        (struct label_interval *)table_keep(table, label->intervals.items, count * sizeof *kept);
+    struct id_map firsts = {0};
+    for (size_t i = 0; i < count; i++) {
+        uint32_t first = kept[i].text ? id_map_get(&firsts, (uintptr_t)kept[i].text) : (uint32_t)i;
+        if (first == NO_ID)
+            id_map_put(&firsts, (uintptr_t)kept[i].text, (uint32_t)i);
+        kept[i].text = first == NO_ID ? table_keep_text(table, kept[i].text) : kept[first].text;
+    }
+    id_map_free(&firsts);
+    return cell_intervals(kept, count);
+}
+
 static const char *add_label(struct table *table, const struct scale *scale,
                              const struct label *label)
 {
@@ -146,8 +165,7 @@ static const char *add_label(struct table *table, const struct scale *scale,
     row->cells[NAME] = cell_text(row->label);
     row->cells[COUNT] = cell_count(count);
     row->cells[COMMENT] = cell_text(table_keep_text(table, label->comment));
-    row->cells[INTERVALS] = cell_intervals(
-        table_keep(table, label->intervals.items, count * sizeof *label->intervals.items), count);
+    row->cells[INTERVALS] = keep_intervals(table, label);
     fill_times(row, scale->selection, extent, interval_set_overlap_ns(&timed, 0, INT64_MAX),
                weight);
     interval_set_free(&covered);
@@ -165,7 +183,9 @@ static void add_interval(struct table *table, const struct scale *scale, const s
     row->depth = 1;
     row->flags = ROW_FOR_PEOPLE;
     row->cells[NAME] = cell_text(table_format(table, "[%zu]", index + 1));
-    if (is_confined(interval))
+    if (interval->text)
+        row->cells[COMMENT] = cell_text(table_keep_text(table, interval->text));
+    else if (is_confined(interval))
         row->cells[COMMENT] =
             cell_text(table_format(table, "%s %d", interval->tid ? "tid" : "pid",
                                    interval->tid ? interval->tid : interval->pid));
@@ -181,6 +201,10 @@ static bool build(const struct selection *selection, const struct view_request *
     const struct label *only = NULL;
     if (request->label && !(only = label_set_require(profile->labels, request->label, error)))
         return false;
+    if (request->by == BY_TEXT) {
+        label_texts_tabulate(selection, only, table);
+        return true;
+    }
     table_set_columns(table, columns, COUNT_OF(columns));
     table->fixed_order = true;
     table->if_empty =
@@ -211,6 +235,10 @@ static bool build(const struct selection *selection, const struct view_request *
 }
 
 const struct view labels_view = {
-    "labels",         "Each label with its intervals, time and samples", VIEW_LABEL, 0, build,
+    "labels",
+    "Each label with its intervals, time and samples",
+    VIEW_LABEL | VIEW_BY_TEXT,
+    0,
+    build,
     VIEW_LISTS_NAMES,
 };

@@ -5,6 +5,7 @@ views_sources = files(
   'cell_format.c',
   'functions_view.c',
   'info_view.c',
+  'label_texts.c',
   'labels_view.c',
   'lines_view.c',
   'metric_table.c',

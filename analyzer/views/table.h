@@ -110,6 +110,7 @@ struct row {
     uint32_t instance; /* of `label` or `timer`, from 0 */
     uint32_t line;     /* or 0 */
     const char *label; /* or NULL */
+    const char *term;  /* a filter for what the row stands for, where the ids cannot say; or NULL */
 };
 
 /* A key beside `rows` in JSON; with a title, people see it too, as a line above the rows. */

@@ -6,7 +6,7 @@
 #include "views/path_maps.h"
 #include "views/table.h"
 
-enum view_by { BY_NOTHING, BY_RANK, BY_PID, BY_THREAD };
+enum view_by { BY_NOTHING, BY_RANK, BY_PID, BY_THREAD, BY_TEXT };
 enum view_format { FORMAT_TEXT, FORMAT_CSV, FORMAT_JSON };
 
 /* A zeroed request asks for the defaults. Everything in it is borrowed. */
@@ -43,6 +43,7 @@ enum view_option {
     VIEW_METRIC = 1 << 6,
     VIEW_INVERTED = 1 << 7,
     VIEW_LEAST_SHARE = 1 << 8,
+    VIEW_BY_TEXT = 1 << 9, /* BY_TEXT, which VIEW_BY does not cover */
 };
 
 /* What it needs of the data. view_build refuses, with the reason, where that is missing. */

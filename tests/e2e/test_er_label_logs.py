@@ -223,6 +223,7 @@ def test_what_cannot_be_known_is_refused_until_an_option_settles_it(run, content
     ("Type,Name,Request Count,Average Response Time\nGET,/,5,20\n", [], "Locust's statistics"),
     (lines(k6_point("vus", 1)), [], "holds no http_req_duration"),
     ('{\n "data": [\n  {"spans": [\n   {"startTime": 1,,\n', [], "line 4: it is not valid JSON"),
+    ('{"data": [{"spans": [1,]}]}', [], "line 1 is not valid JSON"),
     (lines({"start": 1, "stop": 2}, {"start": "soon", "stop": 2}), [], 'line 2: start: "soon"'),
     (FORMATS["a PostgreSQL log"][0], [], "names a zone other than the local one; set TZ"),
     ("start,stop\n1,2\n", ["--field", "text=uri"], 'no field "uri"; the fields are start, stop'),
@@ -230,7 +231,7 @@ def test_what_cannot_be_known_is_refused_until_an_option_settles_it(run, content
     ("1 2\n", ["--pattern", "(?<start>"], "--pattern, at character 10: missing closing"),
     ("1 2\n", ["--pattern", "(?<start>x)(?<stop>y)"], "--pattern matches none of its lines"),
     ("1 2\n", ["--pattern", r"(?<start>\d)"], "name two of start, stop and duration"),
-], ids=range(11))
+], ids=range(12))
 def test_a_log_that_gives_no_intervals_is_an_error(run, content, options, cause):
     result = load(run, content, *options, status=None, env={"TZ": "UTC"})
     assert result.returncode in (1, 2) and cause in result.stderr
@@ -245,6 +246,17 @@ def test_a_field_overrides_one_role_and_the_format_gives_the_rest(run):
 def test_half_a_last_line_of_a_running_tool_is_skipped(run):
     assert "1 line did not match" in load(run, FORMATS["JMeter CSV"][0] + "17672256").stdout
     assert stored(run) == [(10.5, 10.75, SPAN)]
+
+
+def test_a_damaged_line_of_json_is_named(run):
+    log = '{"start": 1, "stop": 2,}\n{"start": 3, "stop": 4}\n'
+    assert "line 1 is not valid JSON" in load(run, log).stderr
+    assert run.intervals() == {"req": [(3, 4)]}
+
+
+def test_jmeters_milliseconds_are_whole_also_after_a_spreadsheet(run):
+    load(run, "timeStamp;elapsed;label;success\n1767225610000;1.250;a;true\n")
+    assert run.intervals() == {"req": [(10, 11.25)]}
 
 
 def test_a_log_is_cut_to_the_recording(run):

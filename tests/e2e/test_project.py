@@ -33,7 +33,7 @@ MAY_INCLUDE = {
     "analyzer/analysis": "base profile query",
     "analyzer/views": "base experiment symbols profile query analysis",
     "analyzer/output": "base experiment query analysis views",
-    "analyzer/commands": "base experiment profile query analysis views output",
+    "analyzer/commands": "base experiment logs profile query analysis views output",
     "analyzer/tui": "base experiment cli profile query analysis views output commands",
     "analyzer/app": "base experiment symbols commands tui doctor",
 }

@@ -165,7 +165,7 @@ def test_one_stall_is_a_cause_and_counts_once_for_all_its_threads(box):
     assert "waiting for a lock in query (in 2 of them)" in report["headline"]
 
 
-@pytest.mark.parametrize("setting", ["", "resolution_ns=1000000000"], ids=["inferred", "stored"])
+@pytest.mark.parametrize("setting", ["", "resolution=1000000000"], ids=["inferred", "stored"])
 def test_times_in_whole_seconds_are_too_coarse(box, setting):
     lines = ["stream traits=states"]
     for i in range(400):

@@ -214,3 +214,17 @@ def test_the_label_key_asks_for_a_selection(view):
     screen.wait("strtod")
     screen.press("m")
     screen.wait("Select a stretch to label first")
+
+
+def test_a_log_is_imported_listed_by_text_and_narrowed_to_one(box, view):
+    box.write("requests.csv", "start,stop,url\n3,4,/cart?id=1\n4,4.5,/cart?id=2\n7,7.25,/a[1]\n")
+    screen = view(width=120)
+    screen.press("6")
+    screen.command("import request requests.csv")
+    screen.wait("imported 3 intervals")
+    screen.press("G")
+    screen.wait("by text")
+    screen.press("b")
+    screen.wait("request by text", re.compile(r"2 +1\.50 s .* /cart"))
+    screen.press("j", "Enter")
+    screen.wait('filter: request[~ "^/a\\[1]$"]')

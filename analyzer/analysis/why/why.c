@@ -1,6 +1,7 @@
 /* Sorts the intervals into the two groups, runs the steps of steps.h, and puts the answer into a
  * sentence that can be pasted into a bug report. */
 #include <assert.h>
+#include <string.h>
 
 #include "analysis/covered_time.h"
 #include "analysis/saturating.h"
@@ -12,7 +13,7 @@
 
 enum { FEWEST_INTERVALS = 20, FEWEST_TYPICAL = 5, FEWEST_SAMPLES = 10 };
 enum { DEEPEST_OVERLAP = 8, FEWEST_THINNED = 200 };
-enum { MOST_NAMES_OFFERED = 8, MOST_CAUSES = 3 };
+enum { MOST_NAMES_OFFERED = 8, MOST_CAUSES = 3, LONGEST_TEXT_BYTES = 100 };
 /* Logs round their times, so neighbours that only touch can seem to overlap a little. */
 static const double least_overlap_share = 0.01;
 
@@ -27,25 +28,12 @@ struct candidate_intervals {
     ARRAY_OF(struct candidate);
 };
 
-static bool passes(const struct selection *selection, const struct instance *instance)
-{
-    if (instance->thread != NO_ID)
-        return selection_keeps_event(selection, instance->thread, instance->start_ns);
-    if (!*selection->filter)
-        return true;
-    for (uint32_t thread = 0; thread < selection->profile->threads.count; thread++)
-        if (instance_covers_thread(instance, selection->profile, thread) &&
-            selection_keeps_event(selection, thread, instance->start_ns))
-            return true;
-    return false;
-}
-
 static void gather(const struct selection *selection, const struct instances *subject,
                    struct candidate_intervals *candidates)
 {
     for (size_t i = 0, count = instances_count(subject); i < count; i++) {
         struct instance instance = instances_get(subject, i);
-        if (instance.duration_ns >= 0 && passes(selection, &instance))
+        if (instance.duration_ns >= 0 && selection_keeps_instance(selection, &instance))
             array_push(candidates, (struct candidate){i, instance.duration_ns});
     }
 }
@@ -136,6 +124,36 @@ static void divide(struct candidate_intervals *candidates, struct why_groups *gr
     groups->spread_ns =
         why->typical_count ? longest_ns[GROUP_TYPICAL] - shortest_ns[GROUP_TYPICAL] : 0;
     groups->slow_are_slowest = lowest_slow_rank + why->slow_count == count;
+}
+
+static int compare_texts(const void *first, const void *second)
+{
+    const struct why_text *a = first, *b = second;
+    return a->slow_count != b->slow_count         ? COMPARE(b->slow_count, a->slow_count)
+           : a->typical_count != b->typical_count ? COMPARE(b->typical_count, a->typical_count)
+                                                  : strcmp(a->text, b->text);
+}
+
+static void count_texts(const struct candidate_intervals *candidates, struct why *why)
+{
+    struct id_map places = {0};
+    array_each (candidate, candidates) {
+        const struct label *label = why->subject.label;
+        const char *text = label ? label->intervals.items[candidate->instance].text : NULL;
+        if (!text || !(candidate->slow || candidate->typical))
+            continue;
+        uint32_t place = id_map_get(&places, (uintptr_t)text);
+        if (place == NO_ID) {
+            id_map_put(&places, (uintptr_t)text, place = (uint32_t)why->texts.count);
+            array_push(&why->texts, (struct why_text){text});
+        }
+        struct why_text *counts = &why->texts.items[place];
+        counts->slow_count += candidate->slow;
+        counts->typical_count += candidate->typical;
+        counts->slow_ns += candidate->slow ? (double)candidate->duration_ns : 0;
+    }
+    id_map_free(&places);
+    array_sort(&why->texts, compare_texts);
 }
 
 /* Of the intervals so far that cover the same threads, the one that ends last. */
@@ -265,6 +283,7 @@ static struct why_groups pick_groups(const struct selection *selection, const st
         rank(&candidates, why);
         mark_slow(&candidates, slow, &why->subject);
         divide(&candidates, &groups, why);
+        count_texts(&candidates, why);
         why->overlapping_count = count_overlapping(&candidates, why);
         for (enum group group = 0; group < GROUP_COUNT; group++)
             thin_group(&candidates, group, why, &groups.members[group]);
@@ -452,6 +471,47 @@ static char *write_sentence(const struct why *why, bool slow_are_slowest)
     return buffer_take(&out);
 }
 
+/* A text marks the slow intervals if it has a quarter of their time, and is at least twice as
+ * common among them as among the typical ones, by three standard errors or more. */
+static bool marks_the_slow(const struct why *why, const struct why_text *text)
+{
+    double slow = (double)why->slow_count, typical = (double)why->typical_count;
+    double slow_share = (double)text->slow_count / slow;
+    double typical_share = (double)text->typical_count / typical;
+    double share = (double)(text->slow_count + text->typical_count) / (slow + typical);
+    double variance = share * (1 - share) * (1 / slow + 1 / typical);
+    return text->slow_count > 1 && 4 * text->slow_ns >= slow * (double)why->slow_ns &&
+           slow_share >= 2 * typical_share &&
+           (slow_share - typical_share) * (slow_share - typical_share) >= 9 * variance;
+}
+
+/* Texts need only durations, so they are named even where nothing else can be. */
+static void add_marking_texts(struct why *why)
+{
+    struct buffer out = {0};
+    size_t count = 0, typical_count = 0;
+    buffer_add_text(&out, why->sentence);
+    array_each (text, &why->texts) {
+        if (why->gap_ns <= 0 || !why->typical_count || !marks_the_slow(why, text))
+            continue;
+        size_t length = strlen(text->text), shown = MIN(length, LONGEST_TEXT_BYTES);
+        while (shown && (text->text[shown] & 0xc0) == 0x80)
+            shown--;
+        text->marks_slow = true;
+        typical_count += text->typical_count;
+        buffer_format(&out, "%s %s %s\"%.*s%s\"", count ? " and" : " Of the slow ones,",
+                      quantity_count((int64_t)text->slow_count).text, count ? "" : "are ",
+                      (int)shown, text->text, shown < length ? "..." : "");
+        count++;
+    }
+    if (count)
+        buffer_format(&out, ", against %s of the %s typical.",
+                      typical_count ? quantity_count((int64_t)typical_count).text : "none",
+                      quantity_count((int64_t)why->typical_count).text);
+    free(why->sentence);
+    why->sentence = buffer_take(&out);
+}
+
 /* With no name given, the only label or timer that has several intervals is meant. */
 static bool find_only_subject(const struct profile *profile, struct instances *subject,
                               struct error *error)
@@ -568,8 +628,10 @@ bool why_analyze(const struct selection *selection, const struct why_request *re
     if (!selector_parse(request->slow ? request->slow : "slowest 5%", &slow, error))
         return error_context(error, "--slow");
     if (!(request->label ? instances_find(profile, request->label, &why->subject, error)
-                         : find_only_subject(profile, &why->subject, error)))
+                         : find_only_subject(profile, &why->subject, error))) {
+        selector_free(&slow);
         return false;
+    }
 
     if (why->subject.label)
         why->resolution_ns = find_resolution(why->subject.label);
@@ -578,7 +640,10 @@ bool why_analyze(const struct selection *selection, const struct why_request *re
     struct why_groups groups = pick_groups(selection, &slow, why);
     why->sentence = explain_unusable_intervals(why, request->slow);
     bool finished = why->sentence || compare_groups(selection, &groups, request->progress, why);
+    if (why->sentence)
+        add_marking_texts(why);
     free_groups(&groups);
+    selector_free(&slow);
     return finished || error_set(error, "interrupted");
 }
 
@@ -586,6 +651,7 @@ void why_free(struct why *why)
 {
     clear_rows(why);
     array_free(&why->overlaps);
+    array_free(&why->texts);
     free(why->sentence);
     why->sentence = NULL;
 }

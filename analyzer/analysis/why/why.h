@@ -41,6 +41,14 @@ struct why_overlap {
     size_t slow_count, typical_count; /* of the intervals that it touches */
 };
 
+/* The intervals of both groups that have one text, such as a URL. */
+struct why_text {
+    const char *text;
+    size_t slow_count, typical_count;
+    double slow_ns;  /* in all */
+    bool marks_slow; /* the sentence names it */
+};
+
 struct why_bin {
     uint64_t count, slow_count, typical_count;
 };
@@ -66,6 +74,7 @@ struct why {
     struct why_bin bins[WHY_BINS];
     ARRAY(struct why_row) rows; /* largest first, and the background last */
     ARRAY(struct why_overlap) overlaps;
+    ARRAY(struct why_text) texts; /* the most common among the slow first */
 };
 
 struct why_request {

@@ -55,6 +55,7 @@ static void set_title(struct table_page *page, const struct page_context *contex
     } else if (request->label) {
         buffer_format(&title, behaves(page, VIEW_LISTS_CAUSES) ? " is %s slow?" : ": %s",
                       request->label);
+        buffer_add_text(&title, request->by == BY_TEXT ? " by text" : "");
     }
     if (view->options & VIEW_METRIC && !(view->options & (VIEW_FUNCTION | VIEW_BASE)))
         buffer_format(&title, " by %s", context_scope(context).text);

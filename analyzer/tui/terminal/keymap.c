@@ -52,6 +52,8 @@ const struct key_binding keymap[] = {
      {INPUT_ENTER}, ACTION_WHY, IN_WHY_MENU | ON_NAME, 0, NULL, "explain", 0},
     {0, {INPUT_ENTER}, ACTION_WHEN, ON_INSTANCE, 0, NULL, "timeline", 0},
     {0, {INPUT_ENTER}, ACTION_INTERVALS, ON_NAME, 0, "List its intervals", "intervals", 2},
+    {0, {'b'}, ACTION_BY_TEXT, ON_TEXTS, IN_TIMELINE, NULL, "by text", 1},
+    {0, {'b'}, ACTION_BY_TEXT, ON_LABEL, 0, "List the label by text: each URL or statement"},
     {0, {'W'}, ACTION_WORST, IN_WHY, 0, "In Why, show the interval with most of the cause", "worst", 1},
     {0, {'W'}, ACTION_SLOWEST, ON_TIMER, ON_INSTANCE, "Show its slowest instance", "slowest", 1},
     {0, {'W'}, ACTION_SLOWEST, ON_NAME, 0},

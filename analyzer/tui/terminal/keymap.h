@@ -31,6 +31,7 @@
 #define ON_CALL SITUATION(19)  /* a line of code that calls another function */
 #define ON_PART SITUATION(20)  /* a thread or a binary */
 #define ON_LABEL SITUATION(21)
+#define ON_TEXTS SITUATION(35) /* a label whose intervals have texts */
 #define ON_TIMER SITUATION(22)
 #define ON_NAME SITUATION(23)     /* either of those two */
 #define ON_INSTANCE SITUATION(24) /* one interval of either */
@@ -94,6 +95,7 @@ enum action {
     ACTION_INCLUDE,
     ACTION_EXCLUDE,
     ACTION_INTERVALS,
+    ACTION_BY_TEXT,
     ACTION_SLOWEST,
     ACTION_WORST,
     ACTION_WHY,

@@ -6,6 +6,7 @@
 #include "base/id_map.h"
 #include "base/quantity.h"
 #include "views/caveats.h"
+#include "views/label_texts.h"
 #include "views/latency/path_cell.h"
 #include "views/view.h"
 
@@ -33,7 +34,7 @@ static const struct column columns[] = {
     [PATH] = {"path", "path", COLUMN_PATH, COLUMN_FOR_MACHINES},
 };
 
-enum { FEWEST_ROWS_SHOWN = 3, MOST_ROWS_SHOWN = 10 };
+enum { FEWEST_ROWS_SHOWN = 3, MOST_ROWS_SHOWN = 10, MOST_TEXTS_SHOWN = 5 };
 
 static const char *const outcome_names[] = {
     [WHY_CAUSE] = "cause", [WHY_NOISE] = "noise",           [WHY_ORDINARY] = "ordinary",
@@ -158,6 +159,33 @@ static void add_overlaps(const struct why *why, struct table *table)
     }
 }
 
+enum { TEXT_SLOW_COUNT, TEXT_TYPICAL_COUNT, TEXT_ITSELF };
+static const struct column text_columns[] = {
+    [TEXT_SLOW_COUNT] = {"slow_count", "slow", COLUMN_COUNT},
+    [TEXT_TYPICAL_COUNT] = {"typical_count", "typical", COLUMN_COUNT},
+    [TEXT_ITSELF] = {"text", "text", COLUMN_TEXT},
+};
+
+static void add_texts(const struct why *why, struct table *table)
+{
+    struct table *part =
+        table_add_part(table, "texts", "Texts of the slow and the typical intervals");
+    table_set_columns(part, text_columns, COUNT_OF(text_columns));
+    for (size_t i = 0; i < why->texts.count; i++) {
+        const struct why_text *text = &why->texts.items[i];
+        struct row *row = label_texts_add_row(part, why->subject.label, text->text, TEXT_ITSELF);
+        row->flags = text->marks_slow ? 0 : ROW_FAINT;
+        row->cells[TEXT_SLOW_COUNT] = cell_count(text->slow_count);
+        row->cells[TEXT_TYPICAL_COUNT] = cell_count(text->typical_count);
+    }
+    if (why->texts.count <= MOST_TEXTS_SHOWN + 1)
+        return;
+    part->lesser_row_count = why->texts.count - MOST_TEXTS_SHOWN;
+    part->lesser_rows_summary =
+        table_format(part, "%s more; the labels view lists them with --by text.",
+                     quantity_count((int64_t)part->lesser_row_count).text);
+}
+
 static void add_facts(const struct why *why, struct table *table)
 {
     bool compared = why->slow_count && why->typical_count;
@@ -242,6 +270,7 @@ void why_tabulate(const struct why *why, struct table *table)
     for (size_t i = 0; i < why->rows.count; i++)
         add_row(why, &why->rows.items[i], table);
     sum_up_lesser_rows(why, table);
+    add_texts(why, table);
     add_overlaps(why, table);
 }
 

@@ -66,6 +66,8 @@ static enum log_reading parse_value(struct log_reader *base, size_t last_line,
             error_set(error, "it is not valid JSON: %s", problem.text);
             return READ_FAILED;
         }
+        if (*base->next == '{' && !base->damage.kind)
+            error_set(&base->damage, "line %zu is not valid JSON: %s", value->line, problem.text);
         base->skipped_count++;
         base->next = strchrnul(base->next, '\n');
     }

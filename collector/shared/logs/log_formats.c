@@ -118,7 +118,7 @@ const struct log_format log_formats[] = {
     {"a table", TABLE, {USUAL_FIELDS}, .by_headings = true, .native = true},
     {"JMeter CSV", TABLE,
      {"timeStamp", [ROLE_DURATION] = "elapsed:ms", [ROLE_TEXT] = "label|URL"},
-     .mark = "responseCode|threadName|success"},
+     .mark = "responseCode|threadName|success", .whole_numbers = true},
     {"k6 CSV", TABLE,
      {[ROLE_STOP] = "timestamp", [ROLE_DURATION] = "metric_value:ms", [ROLE_TEXT] = "name|url",
       [ROLE_METHOD] = "method", [ROLE_KIND] = "metric_name"},
@@ -130,7 +130,7 @@ const struct log_format log_formats[] = {
     {"hey CSV", TABLE, {"offset:s", [ROLE_DURATION] = "response-time:s"}, .zero = ZERO_BY_FILE},
     {"vegeta CSV", HEADERLESS_TABLE,
      {"1:ns", [ROLE_DURATION] = "3:ns", [ROLE_METHOD] = "10", [ROLE_TEXT] = "11"},
-     .signature = "\\s*\"?\\d{19}\"?([,;\\t])\"?\\d{1,3}\"?\\1(?:\"?\\d+\"?\\1){3}"},
+     .signature = "(?:.*+\\n){0,9}?[ \"]*\\d{19}[ \"]*([,;|\\t])(?:[ \"]*[\\d.]++[ \"]*\\1){4}"},
     {"a table", TABLE, {USUAL_FIELDS}, .by_headings = true},
     {"a table with no header", HEADERLESS_TABLE, .by_headings = true},
 

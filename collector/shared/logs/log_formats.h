@@ -41,6 +41,7 @@ struct log_format {
     bool by_headings;     /* the roles are in the fields' names */
     bool native;          /* our own table, which may have been written by hand */
     bool stamped_at_stop; /* ROLE_TIME is the stop */
+    bool whole_numbers;   /* so 1.250 is a thousand and more */
     bool sql;             /* every text is a statement */
     bool access_log;      /* lines are in order of stop, and a bare duration may be microseconds */
     const char *text_prefix; /* a word to put before each text, or NULL */

@@ -244,6 +244,8 @@ static bool read_intervals(struct log_importer *importer)
                         "-n names every row, so the label column is not used; --field text=%s "
                         "keeps it as each interval's text",
                         fields[ROLE_LABEL].name);
+    if (importer->reader->damage.kind)
+        log_import_warn(log, "%s; it is left out", importer->reader->damage.message);
     describe_fields(importer, &log->summary);
     if (settings->comment && *settings->comment)
         add_given_comment(log, settings->comment);
@@ -264,8 +266,10 @@ static bool parse_text(struct log_importer *importer, struct buffer *text)
         recognition.readers[syntax]->end = text->items + text->count;
     }
     bool recognised = recognise(&recognition, text->items);
+    const struct error *damage = &recognition.readers[SYNTAX_JSON]->damage;
     if (!recognised)
-        *importer->error = recognition.complaint;
+        *importer->error =
+            damage->kind && !recognition.best_score ? *damage : recognition.complaint;
     bool parsed = recognised && read_intervals(importer);
     for (enum log_syntax syntax = 0; syntax < SYNTAX_COUNT; syntax++) {
         struct log_reader *reader = recognition.readers[syntax];

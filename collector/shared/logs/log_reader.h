@@ -34,6 +34,7 @@ struct log_reader {
     size_t next_line;
     size_t line;               /* on which the current record begins */
     size_t skipped_count;      /* lines that held no record */
+    struct error damage;       /* about the first of those that was meant to, if its kind is set */
     ARRAY(const char *) names; /* of the fields, by place */
     struct string_pool name_pool;
     size_t width;   /* tables: the cells in the current row */

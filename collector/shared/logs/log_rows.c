@@ -389,6 +389,9 @@ static bool observe_numbers(struct row_reader *rows)
     size_t first_line = reader->next_line;
     rows->style.semicolons = reader->delimiter == ';';
     bool observed = each_row(rows, observe_row, "Checking numbers");
+    for (enum decimal_mark mark = DECIMAL_POINT; mark <= DECIMAL_COMMA; mark++)
+        if (rows->importer->format->whole_numbers && !rows->style.seen_as_decimal[mark])
+            rows->style.seen_grouping[mark] = true;
     reader->next = first;
     reader->next_line = first_line;
     return observed;
