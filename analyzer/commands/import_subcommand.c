@@ -9,8 +9,9 @@
 #include "base/quantity.h"
 #include "base/text.h"
 #include "commands/subcommand.h"
-#include "experiment/experiment_files.h"
+#include "experiment/binary_copy.h"
 #include "experiment/stream_store.h"
+#include "output/export/snapshot_tar.h"
 #include "profile/import/import.h"
 #include "profile/profile.h"
 
@@ -53,7 +54,12 @@ static bool publish(void *context, const struct clock_anchor *zero, struct error
 
 static bool archive(void *context, const struct object_record *object, int fd, struct error *error)
 {
-    return experiment_files_archive(((struct importing *)context)->experiment, object, fd, error);
+    const struct experiment *experiment = ((struct importing *)context)->experiment;
+    struct archive_key key = experiment_archive_key(object);
+    struct binary_copy *copy = binary_copy_create(
+        experiment, &(struct binary_copy_plan){key.text, object->path, fd, COPY_ALL_CODE});
+    return (copy && binary_copy_close(copy)) ||
+           error_system(error, errno, "cannot copy %s into %s", object->path, experiment->path);
 }
 
 static bool wants_nothing(void *context, const struct profile *profile, int64_t first_ns,
@@ -71,7 +77,8 @@ static void conclude(const char *path, struct stream_store *store, struct error 
         error);
     if (!profile)
         return;
-    stream_store_finish(store, profile->duration_ns);
+    if (store)
+        stream_store_finish(store, profile->duration_ns);
     if (profile_refresh(profile, NULL, error)) {
         array_each (note, &profile->notes)
             text_notice(usage.program, "%s", *note);
@@ -81,12 +88,26 @@ static void conclude(const char *path, struct stream_store *store, struct error 
     profile_close(profile);
 }
 
+static void import_tar(struct importing *importing, struct error *error)
+{
+    struct experiment *experiment = importing->experiment;
+    if (snapshot_tar_unpack(importing->source.fd, importing->source.name, experiment, error) &&
+        experiment_publish(experiment, &importing->plan, &experiment->zero, error))
+        conclude(experiment->path, NULL, error);
+    experiment_close(experiment);
+}
+
 static void import_into_experiment(struct importing *importing, struct error *error)
 {
     struct stat status;
     importing->live = fstat(importing->source.fd, &status) != 0 || !S_ISREG(status.st_mode);
     umask(umask(0777) | file_withheld_mode(importing->source.fd, ""));
     importing->experiment = experiment_create(&importing->plan, error);
+    experiment_remove_if_killed(importing->experiment);
+    if (importing->experiment && snapshot_tar_recognises(importing->source.fd)) {
+        import_tar(importing, error);
+        return;
+    }
     struct stream_store *store =
         importing->experiment ? stream_store_create(importing->experiment, "import", false, error)
                               : NULL;

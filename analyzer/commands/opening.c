@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "base/file.h"
+#include "output/export/snapshot_tar.h"
 #include "profile/import/import.h"
 
 /* A stream in memory, or -1. */
@@ -22,6 +23,19 @@ static int import_to_memory(const struct import_source *source, struct error *er
     return fd;
 }
 
+static struct profile *open_tar(int fd, const char *path, const struct profile_options *options,
+                                struct progress *progress, struct error *error)
+{
+    struct experiment *experiment = experiment_create_temporary(path, error);
+    experiment_remove_if_killed(experiment);
+    bool unpacked = experiment && snapshot_tar_unpack(fd, path, experiment, error);
+    close(fd);
+    if (unpacked)
+        return profile_open_experiment(experiment, options, progress, error);
+    experiment_close(experiment);
+    return NULL;
+}
+
 struct profile *opening_open(const char *path, const char *program,
                              const struct profile_options *options, struct progress *progress,
                              struct error *error)
@@ -33,6 +47,8 @@ struct profile *opening_open(const char *path, const char *program,
     }
     if (fd < 0)
         return profile_open(path, options, progress, error);
+    if (snapshot_tar_is_named(path) || snapshot_tar_recognises(fd))
+        return open_tar(fd, path, options, progress, error);
     if (!import_is_stream(fd)) {
         int source_fd = fd;
         fd = import_to_memory(&(struct import_source){source_fd, path, program, progress}, error);

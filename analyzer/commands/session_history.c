@@ -60,7 +60,7 @@ bool session_set_filter(struct session *session, const struct filter_state *filt
 struct label_editor *session_editor(struct session *session, struct error *error)
 {
     const struct profile *profile = session->profile;
-    if (!profile->experiment)
+    if (!profile_is_folder(profile))
         error_set(error,
                   "cannot label %s: a file is opened read-only; "
                   "make it an experiment with `hotspan import`",

@@ -7,42 +7,48 @@
 #include "commands/printing.h"
 #include "commands/subcommand.h"
 #include "output/export/snapshot.h"
+#include "output/export/snapshot_tar.h"
 
-enum { OUTPUT = 1, FORCE };
+enum { OUTPUT = 1, FORCE, ARCHIVE, REDACT };
 
 static const struct option_entry options[] = {
-    {OUTPUT, 'o', "output", "OUT", "The new experiment's folder"},
+    {OUTPUT, 'o', "output", "OUT",
+     "The new experiment's folder, or one file if it ends in .tar.zst"},
     {FORCE, 0, "force", NULL, "Replace an experiment of that name"},
+    {ARCHIVE, 0, "archive", SNAPSHOT_BINARIES_NAMES,
+     "Which binaries to take: those archived (auto), or also the system's and debug files (all, "
+     "the default for .tar.zst)"},
+    {REDACT, 0, "redact", NULL, "Leave out arguments, hosts, paths waited on, peers and texts"},
     {0},
 };
 
 static const struct usage usage = {
     .program = "hotspan snapshot",
     .synopsis = "[EXP] -o OUT [OPTIONS]",
-    .summary = "Copy an experiment, or what a filter keeps of it, with its labels and archived "
+    .summary = "Copy an experiment, or what a filter keeps of it, with its labels and "
                "binaries. The recording may go on meanwhile.",
     .options = options,
     .more_options = open_options,
-    .examples = "hotspan snapshot test.1.er -o spike.er --include spike",
+    .examples = "hotspan snapshot test.1.er -o spike.er --include spike\n"
+                "hotspan snapshot test.1.er -o incident.tar.zst --redact",
 };
 
-static void take_snapshot(struct session_plan *plan, const struct experiment_plan *output,
+static void take_snapshot(struct session_plan *plan, const struct snapshot_plan *snapshot,
                           struct error *error)
 {
     struct printing printing = {.program = usage.program};
-    plan->only_filtered_segments = plan->without_symbols = true;
-    if (!output->path) {
-        error_malformed(error, "name the copy with -o, as in -o part.er");
-    } else if (printing_open(&printing, plan, error)) {
+    plan->only_filtered_segments = true;
+    plan->without_symbols = snapshot->binaries != SNAPSHOT_ALL;
+    if (printing_open(&printing, plan, error)) {
         const struct selection *selection = printing.session->selection;
         umask(umask(0777) | profile_withheld_mode(selection->profile));
-        char *path = snapshot_write(selection, output, &printing.line.progress, error);
+        bool written = snapshot_write(selection, snapshot, &printing.line.progress, error);
         progress_line_end(&printing.line);
-        if (path)
+        if (written)
             text_notice(usage.program, "%s of %s samples in %s",
                         quantity_count((int64_t)selection->cpu.count).text,
-                        quantity_count((int64_t)selection->profile->total_samples).text, path);
-        free(path);
+                        quantity_count((int64_t)selection->profile->total_samples).text,
+                        snapshot->output.path);
     }
     session_close(printing.session);
 }
@@ -51,19 +57,28 @@ static int run(char **words, struct error *error)
 {
     struct option_parser parser = {.usage = &usage, .next = words};
     struct session_plan plan = {0};
-    struct experiment_plan output = {0};
-    int option;
+    struct snapshot_plan snapshot = {0};
+    int option, binaries = -1;
     while ((option = options_next(&parser, error)) != OPTIONS_END) {
         if (option == OUTPUT)
-            output.path = parser.value;
+            snapshot.output.path = parser.value;
         else if (option == FORCE)
-            output.force = true;
-        else if (subcommand_answers(&usage, option) ||
-                 !open_options_take(&plan, &parser, option, error))
+            snapshot.output.force = true;
+        else if (option == REDACT)
+            snapshot.redact = true;
+        else if (option == ARCHIVE ? (binaries = options_choice(&parser, error)) < 0
+                                   : subcommand_answers(&usage, option) ||
+                                         !open_options_take(&plan, &parser, option, error))
             break;
     }
-    if (option == OPTIONS_END)
-        take_snapshot(&plan, &output, error);
+    if (option == OPTIONS_END && !snapshot.output.path) {
+        error_malformed(error, "name the copy with -o, as in -o part.er or -o part.tar.zst");
+    } else if (option == OPTIONS_END) {
+        snapshot.binaries = binaries >= 0 ? (enum snapshot_binaries)binaries
+                            : snapshot_tar_is_named(snapshot.output.path) ? SNAPSHOT_ALL
+                                                                          : SNAPSHOT_ARCHIVED;
+        take_snapshot(&plan, &snapshot, error);
+    }
     session_plan_free(&plan);
     return 0;
 }

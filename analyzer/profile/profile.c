@@ -74,7 +74,14 @@ struct profile *profile_open(const char *path, const struct profile_options *opt
                              struct progress *progress, struct error *error)
 {
     struct experiment *experiment = experiment_open(path, error);
-    return experiment ? load(create(experiment->path, experiment, options), progress, error) : NULL;
+    return experiment ? profile_open_experiment(experiment, options, progress, error) : NULL;
+}
+
+struct profile *profile_open_experiment(struct experiment *experiment,
+                                        const struct profile_options *options,
+                                        struct progress *progress, struct error *error)
+{
+    return load(create(experiment->path, experiment, options), progress, error);
 }
 
 struct profile *profile_open_stream(int fd, const char *name, const struct profile_options *options,
@@ -87,8 +94,8 @@ struct profile *profile_open_stream(int fd, const char *name, const struct profi
 
 mode_t profile_withheld_mode(const struct profile *profile)
 {
-    return profile->experiment ? experiment_withheld_mode(profile->experiment)
-                               : file_withheld_mode(AT_FDCWD, profile->path);
+    return profile_is_folder(profile) ? experiment_withheld_mode(profile->experiment)
+                                      : file_withheld_mode(AT_FDCWD, profile->path);
 }
 
 bool profile_refresh_labels(struct profile *profile, struct error *error)

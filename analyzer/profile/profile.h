@@ -169,7 +169,7 @@ struct profile_calls {
 
 struct profile {
     const char *path;
-    struct experiment *experiment; /* NULL for a file opened directly, which cannot be labelled */
+    struct experiment *experiment; /* NULL for a stream or an import that is opened directly */
     struct symbolizer *symbolizer;
     const struct label_set *labels; /* never NULL */
 
@@ -223,10 +223,20 @@ struct profile_options {
  * `options` and `progress` may be NULL. */
 struct profile *profile_open(const char *path, const struct profile_options *options,
                              struct progress *progress, struct error *error);
+/* Likewise for one that is open, which the profile takes over. */
+struct profile *profile_open_experiment(struct experiment *experiment,
+                                        const struct profile_options *options,
+                                        struct progress *progress, struct error *error);
 /* Likewise for a stream in a seekable file, shown as `name`. The profile takes over `fd`. */
 struct profile *profile_open_stream(int fd, const char *name, const struct profile_options *options,
                                     struct progress *progress, struct error *error);
 void profile_close(struct profile *profile);
+
+/* Whether it is an experiment's own folder, and so can be labelled. */
+static inline bool profile_is_folder(const struct profile *profile)
+{
+    return profile->experiment && !profile->experiment->staging_name;
+}
 
 /* The permissions that a file made from the profile must not give; see file_withheld_mode. */
 mode_t profile_withheld_mode(const struct profile *profile);

@@ -213,6 +213,18 @@ size_t binary_read(struct binary *binary, uint64_t address, void *bytes, size_t 
     return length;
 }
 
+bool binary_next_file(const struct binary *binary, size_t *next, struct binary_file *file)
+{
+    while (*next < binary->search.found.count) {
+        const struct found_file *found = &binary->search.found.items[(*next)++];
+        *file = (struct binary_file){found->file->path, found->archive_name,
+                                     found->file == binary->files.code};
+        if (found->archive_name && found->file->folder_fd != binary->search.archive_fd)
+            return true;
+    }
+    return false;
+}
+
 struct binary_origin binary_origin(const struct binary *binary)
 {
     const struct elf_file *code = binary->files.code;

@@ -3,9 +3,11 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <libdeflate.h>
+#include <stdio.h>
 
 #include "base/clock.h"
 #include "base/file.h"
+#include "experiment/binary_excerpt.h"
 #include "experiment/experiment.h"
 #include "symbols/decompress.h"
 
@@ -22,8 +24,10 @@ void debug_folders_read(struct string_pool *folders)
 
 void debug_search_free(struct debug_search *search)
 {
-    array_each (file, &search->found)
-        elf_file_close(*file);
+    array_each (found, &search->found) {
+        elf_file_close(found->file);
+        free(found->archive_name);
+    }
     array_free(&search->found);
     free(search->stale_debug_path);
     search->stale_debug_path = NULL;
@@ -31,8 +35,8 @@ void debug_search_free(struct debug_search *search)
 
 bool debug_search_changed(const struct debug_search *search)
 {
-    array_each (file, &search->found)
-        if (elf_file_changed(*file))
+    array_each (found, &search->found)
+        if (elf_file_changed(found->file))
             return true;
     return false;
 }
@@ -42,13 +46,19 @@ struct hunt {
     struct debug_search *search;
     bool (*accept)(const struct elf_file *file, void *context);
     void *context;
+    const char *role; /* what follows the binary's key in the name of an archived copy */
     struct elf_file *file;
 };
+
+static char *archive_name(const struct hunt *hunt)
+{
+    return memory_format("%s%s", experiment_archive_key(hunt->search->object).text, hunt->role);
+}
 
 static void offer(struct hunt *hunt, struct elf_file *file)
 {
     if (file && hunt->accept(file, hunt->context)) {
-        array_push(&hunt->search->found, file);
+        array_push(&hunt->search->found, (struct found_file){file, archive_name(hunt)});
         hunt->file = file;
     } else if (file) {
         elf_file_close(file);
@@ -64,6 +74,18 @@ static void try_path(struct hunt *hunt, char *path)
     int cause = errno;
     free(path);
     errno = cause;
+}
+
+static void try_archive(struct hunt *hunt, bool excerpt)
+{
+    int archive_fd = hunt->search->archive_fd;
+    if (hunt->file || archive_fd < 0)
+        return;
+    char *name = archive_name(hunt);
+    char *path = memory_format(EXPERIMENT_BINARIES "/%s%s", name, excerpt ? EXCERPT_SUFFIX : "");
+    offer(hunt, (excerpt ? elf_file_open_excerpt : elf_file_open)(archive_fd, path));
+    free(path);
+    free(name);
 }
 
 static void try_build_id(struct hunt *hunt, const struct build_id *id, const char *ending)
@@ -121,13 +143,9 @@ static bool is_recorded_binary(const struct elf_file *file, void *context)
 struct elf_file *debug_search_binary(struct debug_search *search)
 {
     const struct object_record *object = search->object;
-    struct hunt hunt = {search, is_archived_binary, search};
+    struct hunt hunt = {search, is_archived_binary, search, ""};
     search->build_id = build_id_from_text(object->build_id);
-    if (search->archive_fd >= 0) {
-        char *path = memory_format(EXPERIMENT_BINARIES "/%s", experiment_archive_key(object).text);
-        offer(&hunt, elf_file_open(search->archive_fd, path));
-        free(path);
-    }
+    try_archive(&hunt, false);
     hunt.accept = is_recorded_binary;
     try_path(&hunt, memory_string(object->path));
     search->binary_errno = hunt.file ? 0 : errno;
@@ -138,6 +156,9 @@ struct elf_file *debug_search_binary(struct debug_search *search)
         try_in_folders(&hunt, object->path, "");
         try_fetched(&hunt);
     }
+    /* An excerpt comes last, since it must be unpacked and has only part of the code. */
+    hunt.accept = is_archived_binary;
+    try_archive(&hunt, true);
     if (hunt.file)
         search->build_id = hunt.file->build_id;
     return hunt.file;
@@ -156,10 +177,12 @@ static bool is_debug_file(const struct elf_file *file, void *context)
     struct debug_search *search = query->search;
     if (!elf_file_section(file, query->section))
         return false;
+    /* An archived one was checked before it was copied, and an excerpt has another checksum. */
     bool matches = search->build_id.text[0] && file->build_id.text[0]
                        ? strcmp(search->build_id.text, file->build_id.text) == 0
-                       : query->link && libdeflate_crc32(0, file->bytes, file->size_bytes) ==
-                                            query->link_checksum;
+                       : file->folder_fd == search->archive_fd ||
+                             (query->link && libdeflate_crc32(0, file->bytes, file->size_bytes) ==
+                                                 query->link_checksum);
     if (!matches && !search->stale_debug_path && query->link &&
         strcmp(file_base_name(file->path), query->link) == 0)
         search->stale_debug_path = memory_string(file->path);
@@ -178,6 +201,7 @@ static void read_debug_link(const struct elf_file *binary, struct debug_file_que
 static void try_debug_places(struct hunt *hunt, const char *link)
 {
     const char *path = hunt->search->object->path;
+    try_archive(hunt, false);
     try_build_id(hunt, &hunt->search->build_id, ".debug");
     if (link) {
         try_path(hunt, memory_format("%.*s%s", folder_length(path), path, link));
@@ -191,12 +215,13 @@ static void try_debug_places(struct hunt *hunt, const char *link)
     try_in_folders(hunt, file_base_name(path), ".debug");
     try_in_folders(hunt, file_base_name(path), "");
     try_fetched(hunt);
+    try_archive(hunt, true);
 }
 
 struct elf_file *debug_search_debug_file(struct debug_search *search, const struct elf_file *binary)
 {
     struct debug_file_query query = {.search = search, .section = ".debug_info"};
-    struct hunt hunt = {search, is_debug_file, &query};
+    struct hunt hunt = {search, is_debug_file, &query, ".debug"};
     if (binary)
         read_debug_link(binary, &query);
     try_debug_places(&hunt, query.link);
@@ -213,7 +238,7 @@ struct elf_file *debug_search_embedded(struct debug_search *search, const struct
     void *bytes = cursor_left(&packed) ? decompress_xz(packed, &size_bytes) : NULL;
     struct elf_file *file = bytes ? elf_file_adopt(bytes, size_bytes) : NULL;
     if (file)
-        array_push(&search->found, file);
+        array_push(&search->found, (struct found_file){file});
     return file;
 }
 
@@ -253,7 +278,8 @@ struct elf_file *debug_search_shared(struct debug_search *search, const struct e
     struct shared_link link = shared_link_of(debug_file);
     if (!link.path || !link.build_id.text[0])
         return NULL;
-    struct hunt hunt = {search, is_linked_shared_file, &link};
+    struct hunt hunt = {search, is_linked_shared_file, &link, ".shared"};
+    try_archive(&hunt, false);
     if (link.path[0] == '/') {
         try_path(&hunt, memory_string(link.path));
     } else {
@@ -269,6 +295,7 @@ struct elf_file *debug_search_shared(struct debug_search *search, const struct e
     const char *below_debug_folder = strstr(link.path, ".dwz/");
     try_in_folders(&hunt, below_debug_folder ? below_debug_folder : file_base_name(link.path), "");
     try_fetched(&hunt);
+    try_archive(&hunt, true);
     return hunt.file;
 }
 
@@ -276,7 +303,10 @@ struct elf_file *debug_search_split(struct debug_search *search, const char *pat
                                     bool (*accept)(const struct elf_file *file, void *context),
                                     void *context)
 {
-    struct hunt hunt = {search, accept, context};
+    char role[32];
+    snprintf(role, sizeof role, ".split-%08x", hash_text(path));
+    struct hunt hunt = {search, accept, context, role};
+    try_archive(&hunt, false);
     const char *recorded = search->object->path;
     try_path(&hunt, memory_string(path));
     /* A build folder that was moved keeps the end of the path. */
@@ -285,5 +315,6 @@ struct elf_file *debug_search_split(struct debug_search *search, const char *pat
         try_path(&hunt, memory_format("%.*s%s", folder_length(recorded), recorded, tail));
         try_in_folders(&hunt, tail, "");
     }
+    try_archive(&hunt, true);
     return hunt.file;
 }

@@ -9,13 +9,18 @@
 /* The debug folders: those of HOTSPAN_DEBUG_PATH, then the system's. */
 void debug_folders_read(struct string_pool *folders);
 
+struct found_file {
+    struct elf_file *file;
+    char *archive_name; /* what a copy of it is called under `binaries/`; NULL if it is no file */
+};
+
 struct debug_search {
     const struct object_record *object;
     const struct string_pool *folders;
     int archive_fd;                    /* or -1 */
     const struct string_pool *fetched; /* paths of downloads, which are checked like any other */
 
-    ARRAY(struct elf_file *) found;
+    ARRAY(struct found_file) found;
     struct build_id build_id; /* the record's, or else the binary's own */
     int binary_errno;         /* why the recorded path would not do; ESTALE for another build */
     char *stale_debug_path;   /* a debug file that is there, but for another build */

@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "base/file.h"
+#include "experiment/binary_excerpt.h"
 #include "symbols/decompress.h"
 
 enum {
@@ -146,7 +147,32 @@ static bool load_bytes(struct elf_file *file, int fd)
     return true;
 }
 
-struct elf_file *elf_file_open(int folder_fd, const char *path)
+static void release_bytes(struct elf_file *file)
+{
+    if (file->mapped)
+        munmap(file->bytes, file->size_bytes);
+    else
+        free(file->bytes);
+}
+
+static bool load_excerpt(struct elf_file *file, int fd)
+{
+    size_t size_bytes;
+    void *bytes =
+        load_bytes(file, fd)
+            ? binary_excerpt_unpack(cursor_over(file->bytes, file->size_bytes), &size_bytes)
+            : NULL;
+    if (!bytes)
+        return false;
+    release_bytes(file);
+    file->bytes = bytes;
+    file->size_bytes = size_bytes;
+    file->mapped = true;
+    return true;
+}
+
+static struct elf_file *open_with(bool (*load)(struct elf_file *file, int fd), int folder_fd,
+                                  const char *path)
 {
     int fd = file_open_regular(folder_fd, path);
     if (fd < 0)
@@ -154,7 +180,7 @@ struct elf_file *elf_file_open(int folder_fd, const char *path)
     struct elf_file *file = memory_zeroed(1, sizeof *file);
     file->path = memory_string(path);
     file->folder_fd = folder_fd;
-    bool loaded = load_bytes(file, fd);
+    bool loaded = load(file, fd);
     int cause = errno;
     close(fd);
     if (loaded)
@@ -162,6 +188,16 @@ struct elf_file *elf_file_open(int folder_fd, const char *path)
     elf_file_close(file);
     errno = cause;
     return NULL;
+}
+
+struct elf_file *elf_file_open(int folder_fd, const char *path)
+{
+    return open_with(load_bytes, folder_fd, path);
+}
+
+struct elf_file *elf_file_open_excerpt(int folder_fd, const char *path)
+{
+    return open_with(load_excerpt, folder_fd, path);
 }
 
 struct elf_file *elf_file_adopt(void *bytes, size_t size_bytes)
@@ -182,10 +218,7 @@ void elf_file_close(struct elf_file *file)
     array_free(&file->sections);
     array_free(&file->segments);
     elf_end(file->elf);
-    if (file->mapped)
-        munmap(file->bytes, file->size_bytes);
-    else
-        free(file->bytes);
+    release_bytes(file);
     free(file->path);
     free(file);
 }

@@ -39,6 +39,8 @@ struct elf_file {
 
 /* NULL with the cause in errno, which is ENOEXEC for anything but little-endian ELF. */
 struct elf_file *elf_file_open(int folder_fd, const char *path);
+/* Likewise for an excerpt of one (binary_excerpt.h). */
+struct elf_file *elf_file_open_excerpt(int folder_fd, const char *path);
 /* Takes over `bytes`, which came from malloc, even if it fails. */
 struct elf_file *elf_file_adopt(void *bytes, size_t size_bytes);
 void elf_file_close(struct elf_file *file);

@@ -78,3 +78,12 @@ struct binary_origin {
 };
 
 struct binary_origin binary_origin(const struct binary *binary);
+
+struct binary_file {
+    const char *path;
+    const char *archive_name; /* what a copy of it must be called under `binaries/` */
+    bool is_code;             /* it is the binary itself, and no debug file */
+};
+
+/* The next file outside the experiment that lookups have used so far. `*next` begins as 0. */
+bool binary_next_file(const struct binary *binary, size_t *next, struct binary_file *file);

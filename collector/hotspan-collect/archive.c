@@ -2,52 +2,67 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <inttypes.h>
 #include <pthread.h>
+#include <stdatomic.h>
 #include <string.h>
 #include <sys/stat.h>
-#include <sys/statvfs.h>
 #include <unistd.h>
 
 #include "base/clock.h"
-#include "base/file.h"
-#include "base/folder.h"
 #include "base/string_pool.h"
+#include "experiment/binary_copy.h"
+#include "experiment/block_decoder.h"
 
-/* A copy must not take the disk space that the samples need. */
-#define SPARE_DISK_BYTES (INT64_C(16) << 20)
+/* Code compresses better in batches. */
+#define FLUSH_INTERVAL_NS NS_PER_SECOND
 
-struct copy_job {
+struct archived_binary {
+    struct archive *archive;
     struct archive_key key;
     char *path;
-    int fd;
-    struct stat status;
+    int fd;                   /* until it is copied */
+    struct binary_copy *copy; /* from then on, unless that failed */
+    int64_t bytes;
+};
+
+/* A binary to copy, or else a block to read. */
+struct archive_job {
+    struct archived_binary *binary;
+    void *block;
 };
 
 struct archive {
     const struct experiment *experiment;
     const struct owner *owner;
-    enum archive_choice choice;
-    int64_t limit_bytes;
-    int64_t bytes;
+    const struct record_request *request;
+    bool shared;
+    _Atomic int64_t bytes, other_bytes;
+    atomic_int wanting_blocks; /* binaries that take functions, or may once they are copied */
     struct string_pool keys;
     pthread_t thread;
     bool has_thread; /* one that is yet to be joined */
 
+    /* The thread's own. */
+    ARRAY(struct archived_binary *) binaries;
+    ARRAY(struct binary_copy *) copies; /* by the object's id in the segment, or NULL */
+    uint32_t segment;
+    struct block_codec codec;
+    int64_t flushed_ns;
+
     pthread_mutex_t lock; /* over what follows */
-    ARRAY(struct copy_job) jobs;
+    ARRAY(struct archive_job) jobs;
     bool working;
     struct error failure;
 };
 
 struct archive *archive_create(const struct experiment *experiment, const struct owner *owner,
-                               enum archive_choice choice, int64_t limit_bytes)
+                               const struct record_request *request, bool shared)
 {
     struct archive *archive = memory_zeroed(1, sizeof *archive);
     archive->experiment = experiment;
     archive->owner = owner;
-    archive->choice = choice;
-    archive->limit_bytes = limit_bytes;
+    archive->request = request;
+    archive->shared = shared;
     pthread_mutex_init(&archive->lock, NULL);
     return archive;
 }
@@ -63,93 +78,131 @@ void archive_destroy(struct archive *archive)
 {
     if (!archive)
         return;
-    join(archive);
+    archive_finish(archive, &(struct error){0});
+    array_each (binary, &archive->binaries) {
+        free((*binary)->path);
+        free(*binary);
+    }
+    array_free(&archive->binaries);
+    array_free(&archive->copies);
+    block_codec_free(&archive->codec);
     pthread_mutex_destroy(&archive->lock);
     array_free(&archive->jobs);
     string_pool_free(&archive->keys);
     free(archive);
 }
 
-static void fail(struct archive *archive, const char *path, const char *reason)
+/* The cause is in errno. */
+static void fail(struct archive *archive, const char *path, const char *extent, const char *loss)
 {
+    const char *reason = errno == ETXTBSY ? "it changed meanwhile"
+                         : errno == EDQUOT && archive->request->max_bytes
+                             ? "it would take too much of --max-size"
+                             : strerror(errno);
     pthread_mutex_lock(&archive->lock);
     if (!archive->failure.kind)
         error_set(&archive->failure,
-                  "%s is not archived (%s), so its names last only while it "
-                  "stays in place",
-                  path, reason);
+                  "%s is %s archived (%s), so its %s last only while it stays in place", path,
+                  extent, reason, loss);
     pthread_mutex_unlock(&archive->lock);
 }
 
-static bool has_room(int folder_fd, int64_t bytes)
+/* The stream and the archive each declare their bytes before they look at the other's. */
+static bool claim(void *context, int64_t bytes)
 {
-    struct statvfs disk;
-    if (fstatvfs(folder_fd, &disk) != 0 || !disk.f_blocks ||
-        disk.f_bavail >= (uint64_t)(bytes + SPARE_DISK_BYTES) / MAX(disk.f_frsize, 1))
-        return true;
-    errno = ENOSPC;
-    return false;
-}
-
-static bool copy_bytes(const struct copy_job *job, int out_fd)
-{
-    if (!file_copy(job->fd, job->status.st_size, out_fd))
+    struct archived_binary *binary = context;
+    struct archive *archive = binary->archive;
+    int64_t limit_bytes = archive->request->max_bytes;
+    int64_t total_bytes = atomic_fetch_add(&archive->bytes, bytes) + bytes;
+    if (bytes > 0 && limit_bytes &&
+        (total_bytes > limit_bytes / 2 || total_bytes + archive->other_bytes > limit_bytes)) {
+        archive->bytes -= bytes;
         return false;
-    struct stat now;
-    if (fstat(job->fd, &now) == 0 && now.st_size == job->status.st_size &&
-        memcmp(&now.st_mtim, &job->status.st_mtim, sizeof now.st_mtim) == 0)
-        return true;
-    errno = ETXTBSY;
-    return false;
-}
-
-/* The copy appears whole or not at all, and is no more widely readable than the original. */
-static bool copy_into(int folder_fd, const struct copy_job *job)
-{
-    if (faccessat(folder_fd, job->key.text, F_OK, AT_SYMLINK_NOFOLLOW) == 0)
-        return true; /* another rank was first */
-    char *name = memory_format(".%d-%" PRIx64, getpid(), (uint64_t)clock_wall_ns());
-    mode_t mode = job->status.st_mode & S_IROTH ? 0666 : 0600;
-    int fd = has_room(folder_fd, job->status.st_size)
-                 ? openat(folder_fd, name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode)
-                 : -1;
-    bool copied = fd >= 0 && copy_bytes(job, fd);
-    int cause = errno;
-    if (fd >= 0 &&
-        (close(fd) != 0 || !copied || renameat(folder_fd, name, folder_fd, job->key.text) != 0)) {
-        cause = copied ? errno : cause;
-        copied = false;
-        unlinkat(folder_fd, name, 0);
     }
-    free(name);
-    errno = cause;
-    return copied;
+    binary->bytes += bytes;
+    return true;
 }
 
-static void do_job(struct archive *archive, const struct copy_job *job)
+static void copy_binary(struct archive *archive, struct archived_binary *binary)
 {
+    array_push(&archive->binaries, binary);
+    /* The first rank's copy must serve ranks that run other functions. */
+    struct binary_copy_plan plan = {binary->key.text,
+                                    binary->path,
+                                    binary->fd,
+                                    archive->shared ? COPY_ALL_CODE : COPY_SAMPLED_CODE,
+                                    claim,
+                                    binary};
     owner_enter(archive->owner);
-    mkdirat(archive->experiment->folder_fd, EXPERIMENT_BINARIES, 0777);
-    int folder_fd = folder_open(archive->experiment->folder_fd, EXPERIMENT_BINARIES);
-    if (folder_fd < 0 || !copy_into(folder_fd, job))
-        fail(archive, job->path, errno == ETXTBSY ? "it changed meanwhile" : strerror(errno));
-    if (folder_fd >= 0)
-        close(folder_fd);
+    binary->copy = binary_copy_create(archive->experiment, &plan);
+    if (!binary->copy)
+        fail(archive, binary->path, "not", "names");
     owner_leave(archive->owner);
-    close(job->fd);
-    free(job->path);
+    close(binary->fd);
+    if (!binary->copy || !binary_copy_takes_functions(binary->copy))
+        archive->wanting_blocks--;
+}
+
+static struct binary_copy *copy_of(const struct archive *archive,
+                                   const struct object_record *object)
+{
+    struct archive_key key = experiment_archive_key(object);
+    array_each (binary, &archive->binaries)
+        if (object->kind == OBJECT_ELF && strcmp((*binary)->key.text, key.text) == 0)
+            return (*binary)->copy;
+    return NULL;
+}
+
+/* A binary is offered before any block defines it, so the blocks that were passed over define only
+ * objects that take no functions. */
+static void add_sampled_functions(struct archive *archive, const struct block_records *records)
+{
+    array_resize(&archive->copies, records->first_ids[TABLE_OBJECTS]);
+    array_each (object, &records->objects)
+        array_push(&archive->copies, copy_of(archive, object));
+    array_each (location, &records->locations)
+        if (archive->copies.items[location->object])
+            binary_copy_add_function(archive->copies.items[location->object], location->address);
+    if (clock_monotonic_ns() - archive->flushed_ns < FLUSH_INTERVAL_NS)
+        return;
+    archive->flushed_ns = clock_monotonic_ns();
+    array_each (binary, &archive->binaries)
+        if ((*binary)->copy)
+            binary_copy_flush((*binary)->copy);
+}
+
+static void read_block(struct archive *archive, char *block)
+{
+    struct block_header header;
+    struct buffer payload = {0};
+    struct block_records records = {0};
+    if (block_header_decode(block, &header) &&
+        block_unpack(&archive->codec, &header, block + BLOCK_HEADER_BYTES, &payload) &&
+        block_decode(&header, payload.items, payload.count, &records)) {
+        if (header.segment != archive->segment)
+            archive->copies.count = 0;
+        archive->segment = header.segment;
+        add_sampled_functions(archive, &records);
+    }
+    block_records_free(&records);
+    buffer_free(&payload);
+    free(block);
 }
 
 static void *work(void *context)
 {
     struct archive *archive = context;
     pthread_mutex_lock(&archive->lock);
-    while (archive->jobs.count) {
-        struct copy_job job = archive->jobs.items[--archive->jobs.count];
+    for (size_t next = 0; next < archive->jobs.count; next++) {
+        struct archive_job job = archive->jobs.items[next];
         pthread_mutex_unlock(&archive->lock);
-        do_job(archive, &job);
+        if (job.binary)
+            copy_binary(archive, job.binary);
+        else
+            read_block(archive, job.block);
         pthread_mutex_lock(&archive->lock);
     }
+    archive->jobs.count = 0;
     archive->working = false;
     pthread_mutex_unlock(&archive->lock);
     return NULL;
@@ -171,10 +224,10 @@ static bool is_packaged(const char *path, const struct stat *status)
            here.st_dev == status->st_dev && here.st_ino == status->st_ino;
 }
 
-static void submit(struct archive *archive, const struct copy_job *job)
+static void submit(struct archive *archive, struct archive_job job)
 {
     pthread_mutex_lock(&archive->lock);
-    array_push(&archive->jobs, *job);
+    array_push(&archive->jobs, job);
     bool idle = !archive->working;
     archive->working = true;
     pthread_mutex_unlock(&archive->lock);
@@ -189,24 +242,33 @@ static void submit(struct archive *archive, const struct copy_job *job)
 void archive_offer(void *context, const struct object_record *object, int fd)
 {
     struct archive *archive = context;
-    struct copy_job job = {.key = experiment_archive_key(object)};
-    if (archive->choice == ARCHIVE_NONE || fstat(fd, &job.status) != 0 ||
-        string_pool_find(&archive->keys, job.key.text) != NO_ID ||
-        (archive->choice == ARCHIVE_AUTO && is_packaged(object->path, &job.status)))
+    enum archive_choice choice = archive->request->archive;
+    struct archived_binary binary = {archive, experiment_archive_key(object)};
+    struct stat status;
+    if (choice == ARCHIVE_NONE || fstat(fd, &status) != 0 ||
+        string_pool_find(&archive->keys, binary.key.text) != NO_ID ||
+        (choice == ARCHIVE_AUTO && is_packaged(object->path, &status)))
         return;
-    string_pool_add(&archive->keys, job.key.text);
-    if (archive->limit_bytes && job.status.st_size > archive->limit_bytes - archive->bytes) {
-        fail(archive, object->path, "it would take too much of --max-size");
-        return;
-    }
-    job.fd = fcntl(fd, F_DUPFD_CLOEXEC, 0);
-    if (job.fd < 0) {
-        fail(archive, object->path, strerror(errno));
+    string_pool_add(&archive->keys, binary.key.text);
+    binary.fd = fcntl(fd, F_DUPFD_CLOEXEC, 0);
+    if (binary.fd < 0) {
+        fail(archive, object->path, "not", "names");
         return;
     }
-    job.path = memory_string(object->path);
-    archive->bytes += job.status.st_size;
-    submit(archive, &job);
+    binary.path = memory_string(object->path);
+    archive->wanting_blocks++;
+    submit(archive, (struct archive_job){memory_copy(&binary, sizeof binary)});
+}
+
+void archive_follow(struct archive *archive, const void *block, size_t length)
+{
+    if (archive->wanting_blocks)
+        submit(archive, (struct archive_job){.block = memory_copy(block, length)});
+}
+
+void archive_leave_room(struct archive *archive, int64_t other_bytes)
+{
+    archive->other_bytes = other_bytes;
 }
 
 int64_t archive_bytes(const struct archive *archive)
@@ -217,6 +279,25 @@ int64_t archive_bytes(const struct archive *archive)
 bool archive_finish(struct archive *archive, struct error *error)
 {
     join(archive);
+    archive->copies.count = 0;
+    array_each (binary, &archive->binaries) {
+        if ((*binary)->copy && !binary_copy_close((*binary)->copy))
+            fail(archive, (*binary)->path, "only partly", "instructions");
+        (*binary)->copy = NULL;
+    }
     *error = archive->failure;
     return !error->kind;
+}
+
+struct archive_summary archive_summarize(const struct archive *archive)
+{
+    struct archive_summary summary = {0};
+    array_each (binary, &archive->binaries) {
+        summary.count += (*binary)->bytes > 0;
+        if ((*binary)->bytes > summary.largest_bytes) {
+            summary.largest_path = (*binary)->path;
+            summary.largest_bytes = (*binary)->bytes;
+        }
+    }
+    return summary;
 }

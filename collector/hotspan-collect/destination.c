@@ -126,8 +126,8 @@ bool destination_open(struct destination *destination, const struct record_reque
     if (!(job->present ? create_or_join(destination, error) : create(destination, error)) ||
         !open_store(destination, error))
         return false;
-    destination->archive = archive_create(destination->experiment, &destination->owner,
-                                          request->archive, request->max_bytes / 2);
+    destination->archive =
+        archive_create(destination->experiment, &destination->owner, request, job->present);
     return true;
 }
 
@@ -183,6 +183,7 @@ static bool write_block(void *context, const void *block, size_t length, struct 
     bool written =
         destination->store_sink.write(destination->store_sink.context, block, length, error);
     owner_leave(&destination->owner);
+    archive_follow(destination->archive, block, length);
     return written;
 }
 
@@ -201,6 +202,10 @@ static bool has_room(void *context, size_t length)
     const struct destination *destination = context;
     enum { METADATA_BYTES = 512 };
     int64_t limit_bytes = destination->request->max_bytes;
+    if (destination->archive)
+        archive_leave_room(destination->archive,
+                           (int64_t)(stream_store_bytes(destination->store) + length) +
+                               METADATA_BYTES);
     return !limit_bytes ||
            destination_bytes(destination) + (int64_t)length + METADATA_BYTES <= limit_bytes;
 }

@@ -1,10 +1,12 @@
 /* The lines that a recording ends with. */
+#include "base/file.h"
 #include "base/quantity.h"
 #include "hotspan-collect/session.h"
 #include "proc/command_line.h"
 
 /* With fewer, percentages are off by several points. */
 enum { FEW_SAMPLES = 100 };
+enum { NOTABLE_BYTES = 1 << 20 };
 
 static void add_count(struct buffer *text, const char *before, uint64_t count, const char *noun)
 {
@@ -35,6 +37,23 @@ static void add_figures(const struct recording_session *session, const struct st
     buffer_format(text, "; %s %s%s", quantity_size(destination_bytes(destination)).text,
                   destination->experiment ? "in " : "streamed",
                   destination->experiment ? destination_name(destination) : "");
+}
+
+/* Says what took the space, where that was not the samples. */
+static void add_archive(const struct destination *destination, struct buffer *text)
+{
+    int64_t bytes = archive_bytes(destination->archive);
+    if (bytes < NOTABLE_BYTES || bytes < destination_bytes(destination) / 2)
+        return;
+    struct archive_summary archived = archive_summarize(destination->archive);
+    buffer_format(text, "\n%s of that is ", quantity_size(bytes).text);
+    if (archived.count > 1)
+        buffer_format(text, "%zu archived binaries, the largest %s (%s)", archived.count,
+                      file_base_name(archived.largest_path),
+                      quantity_size(archived.largest_bytes).text);
+    else
+        buffer_format(text, "the archived %s", file_base_name(archived.largest_path));
+    buffer_add_text(text, "; --archive none copies no binaries");
 }
 
 static void add_advice(const struct recording_session *session, const struct stream_totals *totals,
@@ -75,6 +94,7 @@ void session_summarize(const struct recording_session *session)
     const struct stream_totals *totals = stream_writer_totals(recorder_writer(session->recorder));
     struct buffer text = {0};
     add_figures(session, totals, &text);
+    add_archive(&session->destination, &text);
     add_advice(session, totals, &text);
     session_notice(session, "%s", buffer_text(&text));
     buffer_free(&text);

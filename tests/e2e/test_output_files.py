@@ -4,10 +4,12 @@ import os
 import resource
 import signal
 import stat
+import subprocess
 
 import pytest
 
 from support.recording import described, info, record
+from support.sandbox import wait_for
 from support.synthetic import synthesize
 
 WIDE = "\n".join(f"run 1ms main;function_{number}" for number in range(2000))
@@ -102,3 +104,10 @@ def test_a_copy_is_as_private_as_its_source(box, source, closed, words):
     box.run("hotspan", *words, "-o", "closed", preexec_fn=lambda: os.umask(0o022))
     made = [box.path / "closed", *box.path.glob("closed/**/*")]
     assert [path for path in made if mode(path) & 0o077] == []
+
+
+def test_a_killed_import_leaves_nothing_behind(box):
+    importer = box.start("hotspan", "import", "-", "-o", "x.er", stdin=subprocess.PIPE)
+    wait_for(lambda: list(box.path.glob(".hotspan-*/streams/import")), "the import to begin")
+    importer.kill()
+    wait_for(lambda: not hidden(box), "its folder to go")

@@ -32,7 +32,7 @@ MAY_INCLUDE = {
     "analyzer/query": "base profile",
     "analyzer/analysis": "base profile query",
     "analyzer/views": "base experiment symbols profile query analysis",
-    "analyzer/output": "base experiment query analysis views",
+    "analyzer/output": "base experiment decode symbols query analysis views",
     "analyzer/commands": "base experiment logs profile query analysis views output",
     "analyzer/tui": "base experiment cli profile query analysis views output commands",
     "analyzer/app": "base experiment symbols commands tui doctor",

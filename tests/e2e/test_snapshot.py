@@ -1,5 +1,6 @@
 """hotspan snapshot: a copy shows what the original shows under the same filter."""
 
+import re
 import shutil
 
 import pytest
@@ -91,3 +92,37 @@ def test_the_copy_has_no_output_and_no_history_of_labels(box):
     assert b"/cart" in everything_in(box.path / "part.er")
     labels = [box.report(name, "--view", "labels")["rows"] for name in ("test.er", "part.er")]
     assert labels[0] == labels[1] and [row["name"] for row in labels[1]] == ["req", "kept"]
+
+
+def unpacked(box, name):
+    """Every file of an experiment, with the blocks of its streams uncompressed."""
+    contents = everything_in(box.path / name)
+    for part in box.path.glob(f"{name}/streams/*/*.blocks"):
+        rest = part.read_bytes()
+        while rest:
+            end = 64 + int.from_bytes(rest[8:12], "little")
+            contents += box.run("zstd", "-dc", input=rest[64:end], binary=True, status=None).stdout
+            rest = rest[end:]
+    return contents
+
+
+PRIVATE = """
+stream command="./server --token=secret1" host=secret2 traits=states
+thread 100 server
+process command="worker: secret4"
+run 9ms main
+process ended
+label req 0.001 0.005 text=/secret3
+"""
+
+
+def test_redact_leaves_out_what_is_private_and_keeps_the_figures(box):
+    synthesize(box, PRIVATE, "secret0.er")
+    box.run("hotspan", "snapshot", "secret0.er", "-o", "plain.er", "-f", "req")
+    secrets = set(re.findall(rb"secret\d", PRIVATE.encode())) | {b"secret0"}
+    assert set(re.findall(rb"secret\d", unpacked(box, "plain.er"))) == secrets
+    for source in "secret0.er", "plain.er":
+        box.run("hotspan", "snapshot", source, "-o", "part.er", "-f", "req", "--redact", "--force")
+        assert b"secret" not in unpacked(box, "part.er")
+        assert b"./server" in unpacked(box, "part.er")
+        assert box.report("part.er", "-f", "req")["rows"] == box.report("plain.er")["rows"]

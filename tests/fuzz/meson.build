@@ -5,6 +5,7 @@ harness_dep = declare_dependency(dependencies: harness_uses,
 
 foreach name : [
   'binary',
+  'excerpt',
   'filter',
   'import',
   'journal',

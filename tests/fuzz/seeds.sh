@@ -6,7 +6,7 @@ set -euo pipefail
 build=$1
 here=$(dirname "${BASH_SOURCE[0]}")
 rm -rf seeds
-mkdir -p seeds/{binary,filter,import,journal,line_table,log,ring,stream,text,unwind}
+mkdir -p seeds/{binary,excerpt,filter,import,journal,line_table,log,ring,stream,text,unwind}
 
 # each TARGET TEXT...: one seed for each text, in which backslash escapes count.
 each() {
@@ -30,6 +30,8 @@ program narrow -gdwarf-3 -m32
 program dwarf5 -gdwarf-5 -ffunction-sections
 program dwarf4 -gdwarf-4 -ffunction-sections -fno-asynchronous-unwind-tables
 program dwarf64 -gdwarf-5 -gdwarf64 -fcf-protection -fno-omit-frame-pointer
+cp seeds/binary/dwarf5 seeds/excerpt/
+printf '\200\040\0\010\004code' >seeds/excerpt/pieces
 objcopy --compress-debug-sections=zlib seeds/binary/dwarf5 seeds/binary/zlib
 objcopy --compress-debug-sections=zlib-gnu seeds/binary/dwarf4 seeds/binary/zlib-gnu
 objcopy --remove-section='.eh_frame*' seeds/unwind/dwarf5 seeds/unwind/no-tables

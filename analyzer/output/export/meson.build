@@ -3,10 +3,15 @@ output_sources += files(
   'folded.c',
   'snapshot.c',
   'snapshot_stream.c',
+  'snapshot_tar.c',
   'speedscope.c',
   'svg.c',
   'trace.c',
 )
+
+# Its headers alone: the library is loaded when it is first needed.
+output_uses += [decode_dep, libdl,
+  dependency('libarchive').partial_dependency(compile_args: true, includes: true)]
 
 protobuf = dependency('libprotobuf-c', required: get_option('pprof'))
 zlib = dependency('zlib', required: get_option('pprof'))

@@ -155,7 +155,7 @@ static struct frame_record frame_of(struct copier *copier, uint32_t id)
     if (!*object)
         *object = 1 + stream_writer_object(
                           copier->writer, &copier->profile->objects.items[location->object].record);
-    copier->source->used_objects[location->object] = true;
+    copier->source->used_locations[id] = true;
     return (struct frame_record){*object - 1, location->address, location->name, location->file,
                                  location->line};
 }
@@ -232,22 +232,32 @@ static void write_process(struct copier *copier, const struct record *record)
 {
     const struct profile_process *process = &copier->profile->processes.items[record->owner];
     const struct profile_reading *reading = &process->readings.items[record->index];
+    char *program = copier->source->redact && process->command
+                        ? snapshot_stream_program(process->command)
+                        : NULL;
     struct process_record copy = {
         .time_ns = copier->source->zero_ns + reading->time_ns,
         .pid = process->pid,
         .flags = reading->flags | (record->state ? PROCESS_AFTER_GAP : 0),
         .parent = process->parent_pid,
         .start_ns = copier->source->zero_ns + process->start_ns,
-        .command = process->command,
+        .command = program ? program : process->command,
     };
     memcpy(copy.figures, reading->figures, sizeof copy.figures);
     stream_writer_process(copier->writer, &copy);
+    free(program);
 }
 
 static void write_exit(struct copier *copier, const struct record *record)
 {
     stream_writer_thread_exit(copier->writer, copier->source->zero_ns + record->time_ns,
                               copier->profile->threads.items[record->owner].id);
+}
+
+char *snapshot_stream_program(const char *command)
+{
+    command += *command == '\'';
+    return memory_substring(command, strcspn(command, " \t\n'"));
 }
 
 void snapshot_stream_write(const struct snapshot_source *source, uint32_t stream,

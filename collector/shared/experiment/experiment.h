@@ -3,7 +3,7 @@
  *     experiment          version, time zero, job
  *     streams/NAME/       one for each collector (stream_store.h)
  *     labels, labels.*    the label journal
- *     binaries/KEY        archived binaries (experiment_archive_key)
+ *     binaries/KEY        archived binaries (experiment_archive_key, binary_copy.h)
  *     output              what a command launched by `hotspan top` printed
  *
  * Everything inside is reached from `folder_fd`, so a renamed folder stays usable. */
@@ -53,6 +53,11 @@ struct experiment_plan {
 /* Makes the folder under a hidden name, so that it can be filled before anyone sees it.
  * Fails with `system_code` EEXIST if the path is taken. */
 struct experiment *experiment_create(const struct experiment_plan *plan, struct error *error);
+/* One that is never published, in a private folder under TMPDIR. Messages call it `path`. */
+struct experiment *experiment_create_temporary(const char *path, struct error *error);
+/* Leaves a process behind that removes the folder if this one ends without publishing or closing
+ * it. `experiment` may be NULL. */
+void experiment_remove_if_killed(const struct experiment *experiment);
 /* Stores time zero and gives the folder its name in one step; `path` is final after this.
  * Fails with EEXIST if another took the path meanwhile. With `force`, an experiment of the same
  * job is never replaced, and neither is one that is being recorded. */

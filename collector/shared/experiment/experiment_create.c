@@ -7,6 +7,7 @@
 #include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #include "base/clock.h"
@@ -136,10 +137,10 @@ static bool open_parent(struct experiment *experiment, struct error *error)
     return experiment->parent_fd >= 0 || error_system(error, errno, "cannot create %s", path);
 }
 
-static bool make_staging(struct experiment *experiment, struct error *error)
+static bool make_staging(struct experiment *experiment, mode_t mode, struct error *error)
 {
     char *name = hidden_name();
-    if (mkdirat(experiment->parent_fd, name, 0777) != 0) {
+    if (mkdirat(experiment->parent_fd, name, mode) != 0) {
         error_system(error, errno, "cannot create %s", experiment->path);
         free(name);
         return error_append(error, "; choose a place that you can write to with -o");
@@ -149,6 +150,36 @@ static bool make_staging(struct experiment *experiment, struct error *error)
     return (experiment->folder_fd >= 0 &&
             mkdirat(experiment->folder_fd, LAYOUT_STREAMS, 0777) == 0) ||
            error_system(error, errno, "cannot create %s", experiment->path);
+}
+
+/* Waits until the pipe's only writer has ended, however it did, as after `hotspan report | head`.
+ */
+static _Noreturn void remove_after_exit(const struct experiment *experiment, int pipe_fd)
+{
+    setsid();
+    int parent_fd = fcntl(experiment->parent_fd, F_DUPFD, STDERR_FILENO);
+    dup2(pipe_fd, STDIN_FILENO);
+    dup2(parent_fd, STDOUT_FILENO);
+    closefrom(STDERR_FILENO);
+    while (read(STDIN_FILENO, &(char){0}, 1) < 0 && errno == EINTR)
+        continue;
+    folder_remove(STDOUT_FILENO, experiment->staging_name);
+    _exit(0);
+}
+
+void experiment_remove_if_killed(const struct experiment *experiment)
+{
+    int ends[2];
+    if (!experiment || pipe2(ends, O_CLOEXEC) != 0)
+        return;
+    pid_t child = fork();
+    if (child == 0 && fork() == 0)
+        remove_after_exit(experiment, ends[0]);
+    if (child == 0)
+        _exit(0);
+    if (child > 0)
+        waitpid(child, NULL, 0);
+    close(ends[0]);
 }
 
 struct experiment *experiment_create(const struct experiment_plan *plan, struct error *error)
@@ -161,8 +192,26 @@ struct experiment *experiment_create(const struct experiment_plan *plan, struct 
                  plan->job);
     if (open_parent(experiment, error) &&
         (!plan->path || check_place(experiment, plan->force, error)) &&
-        make_staging(experiment, error))
+        make_staging(experiment, 0777, error))
         return experiment;
+    experiment_close(experiment);
+    return NULL;
+}
+
+struct experiment *experiment_create_temporary(const char *path, struct error *error)
+{
+    const char *folder = getenv("TMPDIR");
+    folder = folder && *folder ? folder : P_tmpdir;
+    struct experiment *experiment = memory_zeroed(1, sizeof *experiment);
+    experiment->path = memory_string(path);
+    experiment->folder_fd = -1;
+    experiment->parent_fd = folder_open_trusted(folder);
+    int cause = errno;
+    if (experiment->parent_fd >= 0 && make_staging(experiment, 0700, error))
+        return experiment;
+    error_system(error, experiment->parent_fd < 0 ? cause : error->system_code,
+                 "cannot make a folder for %s in %s", path, folder);
+    error_append(error, "; name another place in TMPDIR");
     experiment_close(experiment);
     return NULL;
 }

@@ -1,4 +1,6 @@
 experiment_sources = files(
+  'binary_copy.c',
+  'binary_excerpt.c',
   'block.c',
   'block_decoder.c',
   'block_encoder.c',
@@ -7,7 +9,6 @@ experiment_sources = files(
   'coverage.c',
   'experiment.c',
   'experiment_create.c',
-  'experiment_files.c',
   'metadata.c',
   'stream_reader.c',
   'stream_store.c',
