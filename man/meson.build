@@ -5,6 +5,7 @@ install_man(
   'hotspan-export.1',
   'hotspan-filter.7',
   'hotspan-import.1',
+  'hotspan-languages.7',
   'hotspan-latency.7',
   'hotspan-record.1',
   'hotspan-report.1',

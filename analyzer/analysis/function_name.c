@@ -46,12 +46,16 @@ static enum match match_name(const char *name, const char *typed, struct buffer 
     return bare[scratch->count - length - 1] == ':' ? MATCH_LAST_SCOPES : MATCH_NONE;
 }
 
-/* `place` is a binary, a file-local function's source file, or an overload's parameters. */
+/* `place` is a binary, a file-local function's source file, or an overload's parameters. A script's
+ * function has `FILE:LINE`, of which the file is enough. */
 static bool lies_in(const struct profile *profile, uint32_t function, const char *place)
 {
     const char *scope = profile->functions.items[function].scope;
-    return !place || strcmp(function_object_name(profile, function), place) == 0 ||
-           (scope && strcmp(file_base_name(scope), place) == 0);
+    if (!place || strcmp(function_object_name(profile, function), place) == 0)
+        return true;
+    const char *file = scope ? file_base_name(scope) : "";
+    size_t length = strlen(place);
+    return scope && strncmp(file, place, length) == 0 && (!file[length] || file[length] == ':');
 }
 
 /* The name is the first `length` bytes of `typed`. */

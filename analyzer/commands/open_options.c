@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-enum { FILTER = 1000, INCLUDE, EXCLUDE, PROGRAM, PATHMAP };
+enum { FILTER = 1000, INCLUDE, EXCLUDE, PROGRAM, PATHMAP, NATIVE };
 
 const struct option_entry open_options[] = {
     {FILTER, 'f', "filter", "EXPR", "Keep only what EXPR selects; see hotspan-filter(7)"},
@@ -10,6 +10,7 @@ const struct option_entry open_options[] = {
     {EXCLUDE, 0, "exclude", "NAMES", "Drop what lies in these labels or timers"},
     {PROGRAM, 0, "program", "BINARY", "The program that wrote a mon.out or gmon.out"},
     {PATHMAP, 0, "pathmap", "FROM=TO", "Look under TO for source that was compiled under FROM"},
+    {NATIVE, 0, "native", NULL, "Show the interpreter's own frames around Python and Java frames"},
     {0},
 };
 
@@ -50,6 +51,9 @@ bool open_options_take(struct session_plan *plan, struct option_parser *parser, 
                options_blame(parser, error);
     case PROGRAM:
         plan->program = parser->value;
+        return true;
+    case NATIVE:
+        plan->native = true;
         return true;
     case PATHMAP:
         return add_path_map(&plan->path_maps, parser->value, error) || options_blame(parser, error);

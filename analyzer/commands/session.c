@@ -57,6 +57,7 @@ static struct profile *open_planned(const struct session_plan *plan, struct prog
     if (filter) {
         struct profile_options options = {
             .without_symbols = plan->without_symbols && !filter_needs_symbols(filter),
+            .native = plan->native,
             .fetch_in_background = plan->fetch_in_background,
         };
         if (plan->only_filtered_segments && *text)
@@ -77,6 +78,7 @@ struct session *session_open(const struct session_plan *plan, struct progress *p
 {
     struct session *session = memory_zeroed(1, sizeof *session);
     session->history = session_history_create();
+    session->native = plan->native;
     session->program = plan->program ? memory_string(plan->program) : NULL;
     array_each (map, &plan->path_maps)
         path_maps_set(&session->path_maps, map->from, map->to);
@@ -163,7 +165,7 @@ static bool open_base(struct session *session, const char *path, struct error *e
 {
     if (session->base_profile && strcmp(session->base_path, path) == 0)
         return profile_refresh(session->base_profile, session->progress, error);
-    struct profile_options options = {0};
+    struct profile_options options = {.native = session->native};
     struct profile *base = opening_open(path, session->program, &options, session->progress, error);
     if (!base)
         return error_context(error, "--base-experiment");

@@ -29,6 +29,7 @@ struct session_plan {
     const char *program; /* --program */
     struct filter_state filter;
     struct path_maps path_maps;
+    bool native;
     bool fetch_in_background;
     /* For one report: read only the segments that the filter needs, and skip symbols unless the
      * filter needs them. */
@@ -54,6 +55,7 @@ struct session {
     struct session_history *history;
     struct profile *base_profile;
     char *base_path, *program;
+    bool native;
 };
 
 /* `progress` may be NULL, and is not kept. */

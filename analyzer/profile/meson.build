@@ -4,6 +4,7 @@ profile_sources = files(
   'processes.c',
   'profile.c',
   'read_ahead.c',
+  'recorded_names.c',
   'repeats.c',
   'segment.c',
   'segment_stacks.c',

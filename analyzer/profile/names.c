@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "profile/lookups.h"
+#include "profile/recorded_names.h"
 #include "profile/tables.h"
 
 struct lookup_list {
@@ -43,22 +44,21 @@ static void add_frame(struct profile *profile, uint32_t object, const struct sym
 static void name_locations(struct profile *profile, const struct lookup_batch *batch)
 {
     size_t next = 0;
+    struct buffer scratch = {0};
     for (const struct lookup *lookup = batch->lookups; lookup < batch->lookups + batch->count;
          lookup++) {
         struct profile_location *location = &profile->locations.items[lookup->location];
         location->first_frame = (uint32_t)profile->frames.count;
         location->frame_count = MAX(lookup->frame_count, 1);
-        if (!lookup->frame_count)
-            add_frame(profile, lookup->object,
-                      &(struct symbol_frame){.function = location->name,
-                                             .file = location->file,
-                                             .line = location->line,
-                                             .defined_in = location->file},
-                      false);
+        if (!lookup->frame_count) {
+            struct symbol_frame recorded = recorded_name_of(location, &scratch);
+            add_frame(profile, lookup->object, &recorded, false);
+        }
         for (size_t i = 0; i < lookup->frame_count; i++)
             add_frame(profile, lookup->object, &batch->frames.items[next++],
                       i + 1 < lookup->frame_count);
     }
+    buffer_free(&scratch);
 }
 
 static struct binary *binary_of(struct profile *profile, uint32_t id, struct progress *progress)

@@ -211,7 +211,8 @@ struct profile {
 };
 
 struct profile_options {
-    bool without_symbols;     /* leave locations without frames, for work that needs no names */
+    bool without_symbols; /* leave locations without frames, for work that needs no names */
+    bool native;          /* keep the frames of an interpreter itself around those of its scripts */
     bool fetch_in_background; /* see symbolizer_options */
     /* May be NULL. Segments that overlap no stretch wanted are not read (`total_samples` still
      * counts them). It is called once the profile's labels are loaded. */

@@ -1,5 +1,7 @@
 #include "profile/segment.h"
 
+#include <string.h>
+
 #include "base/quantity.h"
 #include "profile/processes.h"
 #include "profile/segment_stacks.h"
@@ -48,6 +50,18 @@ static bool skip_unknown_ids(struct segment *segment, const uint32_t first_ids[T
     return true;
 }
 
+static uint32_t add_location(struct profile *profile, struct frame_record frame)
+{
+    if (frame.object == NO_ID)
+        return NO_ID;
+    if (frame.name && strcmp(frame.name, RUNTIME_FRAME_NAME) == 0) {
+        if (!profile->loader->options.native)
+            return LOCATION_LEFT_OUT;
+        frame.name = NULL;
+    }
+    return tables_location(profile, frame);
+}
+
 static void add_tables(struct segment *segment, struct profile *profile,
                        const struct block_records *records)
 {
@@ -56,15 +70,12 @@ static void add_tables(struct segment *segment, struct profile *profile,
         array_push(&ids[TABLE_OBJECTS], tables_object(profile, object));
     array_each (timer, &records->timers)
         array_push(&ids[TABLE_TIMERS], tables_timer(profile, timer));
-    array_each (location, &records->locations) {
-        uint32_t object = ids[TABLE_OBJECTS].items[location->object];
-        array_push(&ids[TABLE_LOCATIONS],
-                   object == NO_ID
-                       ? NO_ID
-                       : tables_location(profile, (struct frame_record){
-                                                      object, location->address, location->name,
-                                                      location->file, location->line}));
-    }
+    array_each (location, &records->locations)
+        array_push(
+            &ids[TABLE_LOCATIONS],
+            add_location(profile, (struct frame_record){ids[TABLE_OBJECTS].items[location->object],
+                                                        location->address, location->name,
+                                                        location->file, location->line}));
     segment_stacks_add(segment, profile, records);
     segment->metrics.count = 0;
     array_each (metric, &records->metrics)

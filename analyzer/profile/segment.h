@@ -4,6 +4,9 @@
 
 #include "profile/loader.h"
 
+/* In place of a location that stacks are to pass over. */
+#define LOCATION_LEFT_OUT (NO_ID - 1)
+
 struct id_list {
     ARRAY_OF(uint32_t);
 };

@@ -53,7 +53,7 @@ static void find_known(uint32_t *ids, const struct profile *profile,
         if (ids[stacks[ahead].parent] != NO_ID)
             tables_prefetch_stack(profile, ids[stacks[ahead].parent], locations[ahead]);
         uint32_t i = order[place];
-        if (ids[stacks[i].parent] != NO_ID && locations[i] != NO_ID)
+        if (ids[stacks[i].parent] != NO_ID && locations[i] < LOCATION_LEFT_OUT)
             ids[records->first_ids[TABLE_STACKS] + i] =
                 tables_find_stack(profile, ids[stacks[i].parent], locations[i]);
     }
@@ -73,6 +73,9 @@ void segment_stacks_add(struct segment *segment, struct profile *profile,
         if (added[i] != NO_ID || locations[i] == NO_ID)
             continue;
         uint32_t parent = ids->items[records->stacks.items[i].parent];
-        added[i] = tables_stack(profile, parent == NO_ID ? STACK_TRUNCATED : parent, locations[i]);
+        if (parent == NO_ID)
+            parent = STACK_TRUNCATED;
+        added[i] = locations[i] == LOCATION_LEFT_OUT ? parent
+                                                     : tables_stack(profile, parent, locations[i]);
     }
 }

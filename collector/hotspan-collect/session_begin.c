@@ -142,6 +142,8 @@ static bool create_recorder(struct recording_session *session, struct recorder_p
     session->sampler_reaps = plan->sampler && plan->sampler->reaps;
     session->recorder = recorder_create(plan, error);
     free(command);
+    if (session->recorder && !request->no_scripts)
+        target_read_scripts(recorder_target(session->recorder));
     if (session->recorder && session->destination.archive)
         target_visit_binaries(recorder_target(session->recorder), archive_offer,
                               session->destination.archive);

@@ -21,6 +21,8 @@ struct image {
     struct image_user user; /* to reopen it by; whoever reads the module sets this first */
     bool unreadable;        /* a read has failed since `image_set_start_afresh` */
     bool visited;
+    bool runtime_sought;
+    const struct runtime_type *runtime_type; /* if it is a language's runtime */
     uint32_t references;
     uint64_t last_use;
 };

@@ -120,6 +120,8 @@ static void parse_program_header(struct elf_parser *parser, unsigned index)
         file->segments[file->segment_count++] = segment;
     else if (type == PT_GNU_EH_FRAME)
         file->layout.eh_frame_hdr = (struct module_range){segment.address, segment.size};
+    else if (type == PT_DYNAMIC)
+        file->dynamic_address = segment.address;
     else if (type == PT_NOTE)
         parse_notes(parser, segment, alignment == 8 ? 8 : 4);
 }

@@ -27,6 +27,7 @@ struct loaded_elf {
     uint8_t build_id[ELF_MAX_BUILD_ID_BYTES];
     uint64_t build_id_offset;
     uint64_t build_id_address;
+    uint64_t dynamic_address;            /* of the dynamic section, or 0 */
     struct module_range dynamic_symbols; /* these two by file offset */
     struct module_range dynamic_names;
 };

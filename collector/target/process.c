@@ -9,6 +9,7 @@
 #include "base/search.h"
 #include "proc/proc.h"
 #include "target/maps_text.h"
+#include "target/runtimes/runtime.h"
 
 static size_t length_without_deleted(const char *path)
 {
@@ -81,6 +82,8 @@ void process_exec(struct process *process)
 {
     free_mappings(&process->mappings);
     jit_map_destroy(process->jit_map);
+    if (process->runtime)
+        process->runtime->type->destroy(process->runtime);
     *process = (struct process){process->pid, process->ancestor_pid};
 }
 

@@ -34,6 +34,8 @@ struct process {
     int32_t ancestor_pid;
     struct mappings mappings;
     struct jit_map *jit_map; /* NULL until generated code is sampled */
+    struct runtime *runtime; /* or NULL */
+    bool runtime_sought;
     unsigned nameless_samples;
     uint32_t passing_serial; /* for its generated code: see struct module */
     int64_t serial_expiry_ns;

@@ -9,6 +9,7 @@
 #include "proc/proc.h"
 #include "proc/process_tree.h"
 #include "target/catalogue.h"
+#include "target/runtimes/script_stacks.h"
 #include "target/syscall_text.h"
 
 enum { REREAD_COST_FACTOR = 20, MAX_KERNEL_DEPTH = 256 };
@@ -19,7 +20,8 @@ struct target {
     struct catalogue catalogue;
     struct unwinder *unwinder;
     ARRAY(struct process *) processes;
-    struct id_map positions; /* in `processes`, by pid */
+    struct id_map positions;      /* in `processes`, by pid */
+    struct script_stacks scripts; /* its writer is NULL while none are read */
     bool watches_mappings;
     uint64_t walk_count;
 
@@ -47,6 +49,7 @@ void target_destroy(struct target *target)
     array_free(&target->processes);
     id_map_free(&target->positions);
     catalogue_free(&target->catalogue);
+    script_stacks_free(&target->scripts);
     unwinder_destroy(target->unwinder);
     thread_memory_free(&target->live_memory);
     free(target);
@@ -56,6 +59,11 @@ void target_visit_binaries(struct target *target, target_binary_visitor *visit, 
 {
     target->catalogue.images->visit = visit;
     target->catalogue.images->visit_context = context;
+}
+
+void target_read_scripts(struct target *target)
+{
+    target->scripts.writer = target->catalogue.writer;
 }
 
 void target_watch_mappings(struct target *target)
@@ -174,12 +182,18 @@ static struct unwind_result walk(struct target *target, const struct registers *
 }
 
 static struct stack_record make_record(struct target *target, uint32_t kernel_depth,
-                                       struct unwind_result result)
+                                       struct unwind_result result, struct runtime_walk *walk)
 {
     catalogue_user_frames(&target->catalogue, target->walked, target->frames, result.depth,
                           target->records + kernel_depth);
-    return (struct stack_record){target->records, kernel_depth + result.depth,
-                                 result.end == UNWIND_ROOT ? ROOT_WHOLE : ROOT_TRUNCATED};
+    struct stack_record record = {target->records, kernel_depth + result.depth,
+                                  result.end == UNWIND_ROOT ? ROOT_WHOLE : ROOT_TRUNCATED};
+    if (!target->scripts.writer)
+        return record;
+    walk->frames = target->frames;
+    walk->depth = result.depth;
+    walk->whole = result.end == UNWIND_ROOT;
+    return script_stacks_join(&target->scripts, target->walked, walk, record);
 }
 
 static uint32_t add_kernel_frames(struct target *target, const struct target_capture *capture)
@@ -202,23 +216,27 @@ static bool read_memory(void *memory, uint64_t address, void *out, size_t length
     return thread_memory_read(memory, address, out, length);
 }
 
-struct stack_record target_unwind(struct target *target, int32_t pid,
+struct stack_record target_unwind(struct target *target, struct thread_id thread,
                                   const struct target_capture *capture)
 {
-    struct process stranger = {pid};
-    struct process *process = find_process(target, pid);
+    struct process stranger = {thread.pid};
+    struct process *process = find_process(target, thread.pid);
     target->walked = process ? process : &stranger;
-    target->walked_id = pid;
+    target->walked_id = thread.pid;
     uint32_t kernel_depth = add_kernel_frames(target, capture);
-    struct stack_copy stack = {capture->registers.values[REGISTER_SP], capture->stack,
-                               capture->stack_bytes, capture->memory ? read_memory : NULL,
-                               capture->memory};
+    struct thread_memory *memory = capture->memory ? capture->memory : &target->live_memory;
+    thread_memory_reset(&target->live_memory, 0);
+    target_capture_lend_stack(capture, memory);
+    struct stack_copy stack = {memory->stack_address, capture->stack, capture->stack_bytes,
+                               read_memory, memory};
     struct unwind_result result =
         walk(target, &capture->registers, &stack, RECORD_MAX_DEPTH - kernel_depth);
     /* In the middle of exec or exit a thread has no user stack, so the kernel's is all there is. */
     if (kernel_depth && !capture->stack_bytes && (!result.depth || !mapping_of(target, 0)))
         result = (struct unwind_result){0, UNWIND_ROOT};
-    struct stack_record record = make_record(target, kernel_depth, result);
+    struct stack_record record = make_record(
+        target, kernel_depth, result,
+        &(struct runtime_walk){thread, &capture->registers, kernel_depth > 0, .memory = memory});
     target->walked = NULL;
     return record;
 }
@@ -277,6 +295,7 @@ static struct stack_record unwind_in_place(struct target *target, struct thread_
     target->walked = process ? process : &stranger;
     target->walked_id = thread.tid;
     thread_memory_reset(&target->live_memory, thread.tid);
+    target->live_memory.stack_address = registers->values[REGISTER_SP];
     struct unwind_result result = walk_in_place(target, *registers, width_known);
     if (process && target->watches_mappings) {
         bool stale = forget_stale_mappings(target, result);
@@ -285,7 +304,9 @@ static struct stack_record unwind_in_place(struct target *target, struct thread_
         if (((stale || suspect) && reread_maps(process, stale || leaf_unmapped)) || stale)
             result = walk_in_place(target, *registers, width_known);
     }
-    struct stack_record record = make_record(target, 0, result);
+    struct stack_record record = make_record(
+        target, 0, result,
+        &(struct runtime_walk){thread, registers, !width_known, .memory = &target->live_memory});
     target->walked = NULL;
     return record;
 }

@@ -14,6 +14,9 @@
 struct target *target_create(struct stream_writer *writer);
 void target_destroy(struct target *target);
 
+/* From now on, stacks also hold the frames of the languages in target/runtimes. */
+void target_read_scripts(struct target *target);
+
 /* Called once for each ELF file, when a stack first passes through it. `fd` is open for reading on
  * the very file that is mapped, and is borrowed: dup it to keep it, and read it with pread. */
 typedef void target_binary_visitor(void *context, const struct object_record *object, int fd);
@@ -62,8 +65,16 @@ struct target_capture {
     size_t kernel_depth;
 };
 
+static inline void target_capture_lend_stack(const struct target_capture *capture,
+                                             struct thread_memory *memory)
+{
+    memory->stack_address = capture->registers.values[REGISTER_SP];
+    memory->stack = capture->stack;
+    memory->stack_bytes = capture->stack_bytes;
+}
+
 /* The frames belong to the target, and last until the next call that returns a stack. */
-struct stack_record target_unwind(struct target *target, int32_t pid,
+struct stack_record target_unwind(struct target *target, struct thread_id thread,
                                   const struct target_capture *capture);
 
 /* The same for a thread that stands still, whose stack is read in place. */

@@ -319,7 +319,8 @@ struct unwind_result unwinder_walk(struct unwinder *unwinder, struct unwind_spac
         walk.region = find_region(&walk, ip - walk.is_caller);
         if (!walk.region) {
             if (depth == 0)
-                frames[depth++] = (struct unwind_frame){ip, NULL};
+                frames[depth++] =
+                    (struct unwind_frame){ip, NULL, walk.registers.values[REGISTER_SP]};
             return (struct unwind_result){depth, UNWIND_UNMAPPED};
         }
         struct step step =
@@ -327,7 +328,8 @@ struct unwind_result unwinder_walk(struct unwinder *unwinder, struct unwind_spac
         bool planted = step.flags & STEP_PLANTED;
         if (step.flags & STEP_NO_CALL && !planted)
             return (struct unwind_result){depth, UNWIND_NOT_A_CALLER};
-        frames[depth++] = (struct unwind_frame){ip - (walk.is_caller && !planted), walk.region};
+        frames[depth++] = (struct unwind_frame){ip - (walk.is_caller && !planted), walk.region,
+                                                walk.registers.values[REGISTER_SP]};
         if (step.kind == STEP_ROOT || (step.flags & STEP_AFTER_CLONE && is_new_thread(&walk)))
             return (struct unwind_result){depth, UNWIND_ROOT};
         if (sp_is_doubtful && step.base != REGISTER_FP && step.kind != STEP_FRAME_POINTER)

@@ -23,6 +23,7 @@ struct unwind_space {
 struct unwind_frame {
     uint64_t address;                   /* for a caller, the return address minus one */
     const struct unwind_region *region; /* NULL only in the innermost frame */
+    uint64_t stack_pointer;
 };
 
 /* Why a walk ended. */

@@ -166,8 +166,7 @@ def test_node_names_its_compiled_functions_and_their_callers(box):
     found = chains(box, "run.er")
     pid = box.report("run.er", "--view", "threads")["rows"][0]["pid"]
     Path(f"/tmp/perf-{pid}.map").unlink()
-    outer, middle, leaf = (rf"\w+:[*^~]?{name} [^;]*" for name in ["outer", "middle", "leaf"])
-    assert_chains(found, {f"{leaf}$": f"_start;.*;{outer};{middle};{leaf}"}, at_least=100)
+    assert_chains(found, {";leaf$": "_start;.*;outer;middle;leaf"}, at_least=100)
 
 
 @pytest.mark.extended

@@ -11,6 +11,7 @@ foreach name : [
   'journal',
   'line_table',
   'log',
+  'python',
   'ring',
   'stream',
   'text',

@@ -3,6 +3,7 @@
  * that code and in itself. */
 #include "fuzz/harness.h"
 #include "target/loaded_elf.h"
+#include "target/runtimes/exports.h"
 #include "unwind/unwinder.h"
 
 enum { WALKS = 12, STACK_WORDS = 64, STACK_ADDRESS = 0x7ff00000, MOST_FRAMES = 6 };
@@ -77,6 +78,8 @@ static void walk_segment(struct program *program, const struct elf_segment *segm
     for (uint64_t i = 0; i < WALKS; i++)
         walk_from(unwinder, program,
                   (program->elf.layout.entry + i * (segment->size / WALKS + 1)) % segment->size);
+    struct exports exports = exports_open(&program->module, 0, program->elf.dynamic_address);
+    exports_find(&exports, "start");
     module_forget(&program->module);
 }
 

@@ -216,10 +216,15 @@ static bool build(const struct selection *selection, const struct view_request *
         heat_free(&listing.heat);
         return refuse(listing.profile, listing.function, error);
     }
+    const struct profile_function *function = &listing.profile->functions.items[listing.function];
     struct binary *binary = listing_binary(listing.profile, listing.function);
     if (binary) {
         find_definition(&listing, binary);
         listing.files.built_ns = binary_origin(binary).modified_ns;
+    } else if (function->file != NO_ID) {
+        listing.defined_in = listing.profile->files.items[function->file];
+        listing.defined_at = function->line;
+        listing.files.built_ns = listing.profile->zero_wall_ns;
     }
     listing_set_columns(table, columns, COUNT_OF(columns));
     add_files(&listing, true);

@@ -44,6 +44,8 @@ void page_plans_learn(struct page_plans *plans, int32_t tid, const struct thread
         array_push(&plans->plans, (struct page_plan){0});
     }
     struct page_plan *plan = &plans->plans.items[id_map_get(&plans->places, (uint32_t)tid)];
+    if (memory->recipe.follow)
+        plan->recipe = plans->latest_recipe = memory->recipe;
     size_t kept = 0;
     array_each (page, plan)
         if (++page->idle_samples < MAX_IDLE_SAMPLES)

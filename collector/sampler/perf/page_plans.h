@@ -12,12 +12,14 @@ struct planned_page {
 
 struct page_plan {
     ARRAY_OF(struct planned_page); /* by address */
+    struct memory_recipe recipe;
 };
 
 /* A zeroed one is empty and ready. */
 struct page_plans {
     ARRAY(struct page_plan) plans;
-    struct id_map places; /* by tid */
+    struct id_map places;               /* by tid */
+    struct memory_recipe latest_recipe; /* worth trying on a new thread, or on a forked child */
 };
 
 void page_plans_clear(struct page_plans *plans);

@@ -65,7 +65,7 @@ static struct stack_record unwind_sample(struct perf_sampler *perf,
     struct thread_id thread = source->record.thread;
     if (perf->readers)
         capture->memory = pinned_readers_take(perf->readers, source->place, &source->record);
-    struct stack_record stack = target_unwind(perf->tasks.output.target, thread.pid, capture);
+    struct stack_record stack = target_unwind(perf->tasks.output.target, thread, capture);
     if (perf->readers)
         pinned_readers_learn(perf->readers, thread.tid,
                              stack.root == ROOT_WHOLE || stack.depth == RECORD_MAX_DEPTH);

@@ -39,8 +39,7 @@ static void write_exact(struct perf_tasks *tasks, const struct perf_record *reco
     if (thread->state == THREAD_ABSENT || tasks->ledger.paused ||
         !perf_record_sample(record, &tasks->watches.config.features, &sample))
         return;
-    struct stack_record stack =
-        target_unwind(tasks->output.target, thread->id.pid, &sample.capture);
+    struct stack_record stack = target_unwind(tasks->output.target, thread->id, &sample.capture);
     stream_writer_wait_stack(tasks->output.writer, thread->since_ns, thread->id, &stack);
     thread->wants_stack = false;
 }

@@ -75,6 +75,7 @@ static bool copy_plan(struct reader *reader, int32_t tid)
     pthread_mutex_lock(&reader->all->plans_lock);
     const struct page_plan *plan = page_plans_find(&reader->all->plans, tid);
     reader->plan.count = 0;
+    reader->plan.recipe = plan ? plan->recipe : reader->all->plans.latest_recipe;
     for (size_t i = 0; plan && i < plan->count; i++)
         array_push(&reader->plan, plan->items[i]);
     pthread_mutex_unlock(&reader->all->plans_lock);
@@ -117,8 +118,7 @@ static bool read_thread(struct reader *reader, struct reading *reading)
     *reading = (struct reading){record.thread.tid, record.time_ns, clock_monotonic_ns(),
                                 .memory = reading->memory};
     bool looks_near = !copy_plan(reader, reading->tid) || sample.capture.stack_is_cut;
-    if (reading->began_ns - reading->sample_ns > 2 * MAX_DELAY_NS ||
-        (!looks_near && !reader->plan.count))
+    if (!looks_near && !reader->plan.count && !reader->plan.recipe.follow)
         return false;
     uint64_t sp = sample.capture.registers.values[REGISTER_SP];
     uint64_t near = memory_page_of(sp + sample.capture.stack_bytes);
@@ -127,6 +127,12 @@ static bool read_thread(struct reader *reader, struct reading *reading)
         near += thread_memory_fetch(&reading->memory, reading->tid, near, NEAR_PAGES) *
                 MEMORY_PAGE_BYTES;
     fetch_plan(&reader->plan, memory_page_of(sp), near, reading);
+    if (reader->plan.recipe.follow) {
+        target_capture_lend_stack(&sample.capture, &reading->memory);
+        reading->memory.live_tid = reading->tid;
+        reader->plan.recipe.follow(&reader->plan.recipe, &reading->memory);
+        reading->memory.live_tid = 0;
+    }
     bool unchanged = top_is_unchanged(&sample.capture, reading->tid);
     reading->ended_ns = clock_monotonic_ns();
     return unchanged;
@@ -301,10 +307,11 @@ void pinned_readers_learn(struct pinned_readers *readers, int32_t tid, bool whol
         memory->missed.count = 0;
     readers->credit -= readers->credit > 0;
     readers->rest_samples -= readers->rest_samples > 0;
-    if (used && whole) {
+    if ((used && whole) || (memory->recipe.follow && memory->pages.count)) {
         readers->helped = true;
         readers->credit = MIN(readers->credit + SAMPLES_PER_NEED, MAX_CREDIT);
-    } else if (memory->missed.count && !readers->on && !readers->rest_samples) {
+    } else if ((memory->missed.count || memory->recipe.follow) && !readers->on &&
+               !readers->rest_samples) {
         readers->credit = SAMPLES_PER_NEED;
     }
     if (!readers->credit)

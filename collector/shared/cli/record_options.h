@@ -15,6 +15,7 @@ enum record_option {
     RECORD_OPTION_TOGGLE_SIGNAL,
     RECORD_OPTION_NO_CHILDREN,
     RECORD_OPTION_NO_WAITS,
+    RECORD_OPTION_NO_SCRIPTS,
     RECORD_OPTION_SAMPLER,
     RECORD_OPTION_YES,
     RECORD_OPTION_ARCHIVE,
@@ -53,6 +54,7 @@ struct record_request {
     bool paused;
     bool no_children;
     bool no_waits;
+    bool no_scripts;
     bool yes;
     bool quiet;
     bool store_output;

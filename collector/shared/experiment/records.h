@@ -60,11 +60,14 @@ struct object_record {
     int64_t modified_ns;
 };
 
+/* The name of a frame in an ELF object that merely runs the script frames of its stack. */
+#define RUNTIME_FRAME_NAME "[runtime]"
+
 struct frame_record {
     uint32_t object;  /* from stream_writer_object */
     uint64_t address; /* the one to look up: for a caller, the return address minus one */
     const char *name; /* for named objects, or NULL */
-    const char *file; /* the source of a named frame, or NULL */
+    const char *file; /* or NULL; with it, `address` is the line where the function begins, or 0 */
     uint32_t line;    /* in that file, or 0 */
 };
 
