@@ -111,7 +111,7 @@ static void add_stack_limits(struct caveats *caveats, const struct selection *se
     if (is_noticeable(kernel_ns, cpu.value))
         add(caveats, memory_string("no kernel stacks"),
             memory_format(
-                "Kernel time (%.0f%%) has no stacks; `hotspan doctor` says how to get them.",
+                "Kernel time (%.0f%%) has no caller; `hotspan doctor` says how to sample it.",
                 percent(kernel_ns, cpu.value)));
     int64_t unsampled_ns = selection->stacks.items[STACK_UNSAMPLED].value;
     if (is_noticeable(unsampled_ns, cpu.value))

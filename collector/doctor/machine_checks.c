@@ -73,7 +73,7 @@ static void check_kernel(struct diagnosis *diagnosis, const struct perf_features
         diagnosis_add(diagnosis, "kernel", VERDICT_LIMITED,
                       geteuid() ? "sudo sysctl kernel.perf_event_paranoid=1"
                                 : "docker run --cap-add PERFMON ...",
-                      "time in the kernel is counted as [kernel], without functions, and brief "
+                      "time in the kernel is [kernel] under estimated callers, and brief "
                       "waits get their stacks by chance");
     else if (!kernel_names_are_shown())
         diagnosis_add(diagnosis, "kernel", VERDICT_LIMITED, "sudo sysctl kernel.kptr_restrict=0",

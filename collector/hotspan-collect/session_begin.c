@@ -189,6 +189,7 @@ bool session_begin(struct recording_session *session, const struct sampler_liste
         .launched = request->command,
         .children = !request->no_children,
         .waits = !request->no_waits,
+        .probes = !request->no_probes,
         .paused = request->paused || request->delay_ns,
     };
     struct sampler *sampler = open_sampler(session, &options, error);

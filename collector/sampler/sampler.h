@@ -27,6 +27,7 @@ struct sampler_options {
     bool launched;       /* the one pid is a held child */
     bool children;       /* follow child processes too */
     bool waits;          /* record thread states and the stacks of waits */
+    bool probes;         /* find the callers of kernel time that cannot be sampled */
     bool paused;         /* begin so */
 };
 

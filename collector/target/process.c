@@ -98,13 +98,16 @@ static size_t position_of(const struct mappings *mappings, uint64_t address)
     return search_first(i, mappings->count, end_of(&mappings->items[i]) > address);
 }
 
-struct mapping *process_find(const struct process *process, uint64_t address)
+struct mapping *process_find_next(const struct process *process, uint64_t address)
 {
     size_t position = position_of(&process->mappings, address);
-    if (position == process->mappings.count ||
-        process->mappings.items[position].region.start > address)
-        return NULL;
-    return &process->mappings.items[position];
+    return position < process->mappings.count ? &process->mappings.items[position] : NULL;
+}
+
+struct mapping *process_find(const struct process *process, uint64_t address)
+{
+    struct mapping *mapping = process_find_next(process, address);
+    return mapping && mapping->region.start <= address ? mapping : NULL;
 }
 
 static struct mapping part_of(const struct mapping *whole, uint64_t start, uint64_t end)

@@ -51,6 +51,8 @@ void process_map(struct process *process, const struct target_mapping *mapping);
 /* Keeps what is known of the mappings that have not changed. */
 bool process_read_maps(struct process *process);
 struct mapping *process_find(const struct process *process, uint64_t address);
+/* The first mapping that ends above the address, or NULL. */
+struct mapping *process_find_next(const struct process *process, uint64_t address);
 
 /* Makes a mapping MAPPING_UNSEEN again. */
 void mapping_forget(struct mapping *mapping);

@@ -138,19 +138,37 @@ void target_exit(struct target *target, int32_t pid)
     process_destroy(process);
 }
 
-static const struct unwind_region *find_region(void *context, uint64_t address)
+static const struct unwind_region *open_region(struct target *target, const struct process *process,
+                                               struct mapping *mapping)
 {
-    struct target *target = context;
-    struct process *process = target->walked;
-    struct mapping *mapping = process_find(process, address);
-    if (!mapping)
-        return NULL;
     if (mapping->kind == MAPPING_UNSEEN)
         catalogue_identify(&target->catalogue, process, mapping);
     if (mapping->image)
         mapping->image->user =
             (struct image_user){process->pid, process->ancestor_pid, &mapping->told};
     return &mapping->region;
+}
+
+static const struct unwind_region *find_region(void *context, uint64_t address)
+{
+    struct target *target = context;
+    struct mapping *mapping = process_find(target->walked, address);
+    return mapping ? open_region(target, target->walked, mapping) : NULL;
+}
+
+const struct unwind_region *target_next_code(struct target *target, int32_t pid, uint64_t address,
+                                             bool unseen_too)
+{
+    const struct process *process = find_process(target, pid);
+    for (struct mapping *mapping; process && (mapping = process_find_next(process, address));
+         address = mapping->region.start + mapping->region.length) {
+        if (mapping->kind == MAPPING_UNSEEN && !unseen_too)
+            continue;
+        const struct unwind_region *region = open_region(target, process, mapping);
+        if (region->module && region->module->serial)
+            return region;
+    }
+    return NULL;
 }
 
 static struct mapping *mapping_of(const struct target *target, uint32_t frame)

@@ -48,6 +48,11 @@ void target_exec(struct target *target, int32_t pid);
 /* When the process's last thread has ended. */
 void target_exit(struct target *target, int32_t pid);
 
+/* The code of the first binary that ends above `address`, or NULL. Unless `unseen_too`, only those
+ * count that a stack has passed through. Its module may be read until the next call. */
+const struct unwind_region *target_next_code(struct target *target, int32_t pid, uint64_t address,
+                                             bool unseen_too);
+
 /* Reading the kernel's symbols takes tens of milliseconds, which the first kernel frame would
  * otherwise spend. The target takes over what it adopts; destroying accepts NULL. */
 struct kernel_names *kernel_names_read(void);

@@ -13,7 +13,7 @@ from bench.measuring import show_heading
 from support import sandbox
 
 GROUPS = {group.__name__: group for group in [
-    recording.overhead, recording.collector, recording.losses, recording.timers,
+    recording.overhead, recording.probes, recording.collector, recording.losses, recording.timers,
     recording.labelling, recording.log_import,
     analysis.reports, analysis.long_report, analysis.symbols, analysis.scale,
     analysis.following,

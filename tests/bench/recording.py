@@ -96,6 +96,21 @@ def overhead(box, size, rounds):
         rounds, lambda words: redis_seconds(box, words, scaled(15000, size)), WITHOUT_WAITS))
 
 
+def probes(box, size, rounds):
+    """What finding the callers of kernel time adds to the cost of recording."""
+    mix = box.compile("kernel_mix.c")
+    for what, function, count, at_most in [("brief system calls", "brief_calls", 300, 1.02),
+                                           ("page faults", "faults", 300, 1.02),
+                                           ("no kernel time", "much_plain_work", 1200, 1.005)]:
+        def seconds(*options):
+            return float(launch(box, [*HOTSPAN, *options],
+                                [mix, "repeat", scaled(count, size), function]).output)
+        times = in_turn(scaled(5 * rounds, size), probed=seconds,
+                        plain=lambda: seconds("--no-probes"))
+        show(f"Target's time with kernel probes, {what}", "s", times["probed"], "--no-probes",
+             times["plain"], at_most)
+
+
 def collector(box, size, rounds):
     job = python_job(box, size)
     runs = in_turn(min(rounds, 3), hotspan=lambda: launch(box, HOTSPAN, job),

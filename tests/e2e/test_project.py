@@ -21,7 +21,7 @@ MAY_INCLUDE = {
     "collector/timer_ring": "base experiment",
     "collector/unwind": "base elf",
     "collector/target": "base experiment elf proc unwind",
-    "collector/sampler": "base experiment proc unwind target",
+    "collector/sampler": "base experiment elf proc unwind target",
     "collector/doctor": "base experiment proc target sampler",
     "collector/recorder": "base experiment proc timer_ring target sampler",
     "collector/hotspan-collect": "base experiment proc cli target sampler recorder",

@@ -30,7 +30,12 @@ struct ledger_thread *ledger_find(const struct ledger *ledger, int32_t tid)
 
 static void write_time(struct ledger *ledger, struct sample_record record)
 {
-    if (!ledger->paused && record.time_ns >= ledger->resumed_ns && record.cpu_ns > 0)
+    if (ledger->paused || record.time_ns < ledger->resumed_ns || record.cpu_ns <= 0)
+        return;
+    if (record.stack.root == ROOT_KERNEL && ledger->observer.context)
+        ledger->observer.kernel_tick(ledger->observer.context,
+                                     ledger_find(ledger, record.thread.tid), &record);
+    else
         stream_writer_sample(ledger->writer, &record);
 }
 
@@ -41,9 +46,17 @@ void ledger_unsampled(struct ledger *ledger, struct thread_id thread, int64_t ti
                                               .stack.root = ROOT_UNSAMPLED});
 }
 
+void ledger_exec(struct ledger *ledger, struct ledger_thread *thread)
+{
+    thread->samples = 0;
+    if (ledger->observer.context)
+        ledger->observer.forget(ledger->observer.context, thread);
+}
+
 /* What is left on the clocks is less than a period, and nothing tells where it went. */
 static void forget(struct ledger *ledger, struct ledger_thread *thread)
 {
+    ledger_exec(ledger, thread);
     array_each (clock, &thread->clocks)
         write_time(ledger,
                    (struct sample_record){thread->since_ns, thread->id, (uint16_t)clock->cpu, 0,
@@ -99,6 +112,7 @@ static void advance(struct ledger *ledger, struct ledger_thread *thread, struct 
         clock->due_ns = end_ns - ran_ns + (period_ns - clock->since_tick_ns);
     clock->since_tick_ns += ran_ns;
     clock->seen_ns += ran_ns;
+    thread->ran_ns += ran_ns;
     thread->lineage->seen_ns += ran_ns;
     while (clock->since_tick_ns >= period_ns + patience_ns) {
         bool certain = !ledger->kernel_sampled && clock->due_ns > ledger->doubt_until_ns;
@@ -212,11 +226,16 @@ void ledger_last_reading(struct ledger *ledger, struct ledger_thread *thread,
     apply_reading(ledger, thread, clock, &at_end, INTERRUPT_DELAY_NS);
 }
 
+void ledger_catch_up(struct ledger *ledger, struct ledger_thread *thread, int64_t time_ns)
+{
+    count_running(ledger, thread, time_ns, thread->lineage->period_ns * 3 / 4);
+}
+
 void ledger_settle(struct ledger *ledger, int64_t time_ns)
 {
     for (size_t at = ledger->threads.count; at-- > 0;) {
         struct ledger_thread *thread = ledger->threads.items[at];
-        count_running(ledger, thread, time_ns, thread->lineage->period_ns * 3 / 4);
+        ledger_catch_up(ledger, thread, time_ns);
         if (thread->ended && thread->since_ns <= time_ns)
             forget(ledger, thread);
     }

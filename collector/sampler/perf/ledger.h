@@ -36,7 +36,9 @@ struct ledger_thread {
     int64_t counted_ns;  /* running time is on the clock up to here */
     bool ended;          /* it stays a moment longer, for the records that follow its end */
     bool surveyed;       /* the last look at /proc found it */
-    bool sampled;        /* at least once */
+    uint64_t samples;
+    int64_t ran_ns;               /* on all its clocks */
+    struct probed_thread *probed; /* the observer's */
     ARRAY(struct tick_clock) clocks;
     /* For the stack of its present wait. */
     bool wants_stack;
@@ -45,8 +47,18 @@ struct ledger_thread {
     bool hidden;         /* /proc will not show us where it waits */
 };
 
+/* Takes over the writing of the ticks that fell in the kernel. */
+struct ledger_observer {
+    void (*kernel_tick)(void *context, struct ledger_thread *thread,
+                        const struct sample_record *tick);
+    /* The thread has ended, or runs another program. */
+    void (*forget)(void *context, struct ledger_thread *thread);
+    void *context; /* NULL if there is no observer */
+};
+
 struct ledger {
     struct stream_writer *writer;
+    struct ledger_observer observer;
     bool states;         /* switches are reported */
     bool kernel_sampled; /* so a silent tick was not the kernel's */
     bool paused;
@@ -66,6 +78,7 @@ struct ledger_thread *ledger_find(const struct ledger *ledger, int32_t tid);
 struct ledger_thread *ledger_add(struct ledger *ledger, struct thread_id id,
                                  struct lineage *lineage);
 void ledger_name(struct ledger *ledger, struct ledger_thread *thread, const char *name);
+void ledger_exec(struct ledger *ledger, struct ledger_thread *thread);
 void ledger_end(struct ledger *ledger, struct ledger_thread *thread, int64_t time_ns);
 
 /* `cpu` matters for THREAD_RUNNING. */
@@ -90,6 +103,9 @@ void ledger_unsampled(struct ledger *ledger, struct thread_id thread, int64_t ti
                       int64_t cpu_ns);
 
 void ledger_set_paused(struct ledger *ledger, bool paused, int64_t time_ns);
+/* Writes the thread's silent ticks before `time_ns`, up to which its records must have been read.
+ */
+void ledger_catch_up(struct ledger *ledger, struct ledger_thread *thread, int64_t time_ns);
 /* Writes the silent ticks before `time_ns`, and forgets the threads that had ended by then. */
 void ledger_settle(struct ledger *ledger, int64_t time_ns);
 /* Makes every thread THREAD_ABSENT, until the caller clears `blind` and gives their states. */

@@ -1,4 +1,7 @@
 sampler_sources += files(
+  'breakpoints.c',
+  'kernel_callers.c',
+  'kernel_probes.c',
   'ledger.c',
   'page_plans.c',
   'perf_attach.c',
@@ -13,4 +16,6 @@ sampler_sources += files(
   'pinned_readers.c',
   'ring_layout.c',
   'swap_guards.c',
+  'syscall_sites.c',
+  'x86_64_syscall_sites.c',
 )

@@ -1,6 +1,8 @@
 #include "sampler/perf/perf_events.h"
 
+#include <linux/hw_breakpoint.h>
 #include <linux/perf_event.h>
+#include <sys/param.h>
 #include <sys/syscall.h>
 #include <time.h>
 #include <unistd.h>
@@ -90,6 +92,31 @@ int perf_events_open_swap_guard(pid_t tid)
 {
     struct perf_event_attr attributes = idle_event();
     return open_event(&attributes, tid, -1);
+}
+
+int perf_events_open_trap(const struct perf_trap *trap, const struct perf_config *config, pid_t tid,
+                          int cpu, int leader_fd)
+{
+    static const uint64_t counts[] = {[TRAP_FAULT_BEGINS] = PERF_COUNT_SW_PAGE_FAULTS,
+                                      [TRAP_MINOR_FAULT_ENDS] = PERF_COUNT_SW_PAGE_FAULTS_MIN,
+                                      [TRAP_MAJOR_FAULT_ENDS] = PERF_COUNT_SW_PAGE_FAULTS_MAJ};
+    struct perf_event_attr attributes = describe(PERF_ROLE_SAMPLES, config);
+    attributes.config = counts[trap->kind];
+    attributes.sample_period = 1;
+    attributes.sample_stack_user = MIN(trap->stack_bytes, config->window_bytes);
+    attributes.disabled = leader_fd < 0;
+    attributes.exclude_kernel = 1;
+    attributes.inherit = trap->inherited;
+    attributes.inherit_thread = trap->inherited && config->features.threads_only;
+    attributes.inherit_stat = attributes.enable_on_exec = 0;
+    if (trap->kind == TRAP_BREAKPOINT) {
+        attributes.type = PERF_TYPE_BREAKPOINT;
+        attributes.bp_type = HW_BREAKPOINT_X;
+        attributes.bp_addr = trap->address;
+        attributes.bp_len = sizeof(long);
+    }
+    return (int)syscall(SYS_perf_event_open, &attributes, tid, cpu, leader_fd,
+                        PERF_FLAG_FD_CLOEXEC);
 }
 
 static bool granted(struct perf_features features)

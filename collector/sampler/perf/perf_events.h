@@ -40,6 +40,20 @@ int perf_events_open_ring_holder(unsigned cpu, size_t wake_bytes);
 /* An idle event that is not inherited; see swap_guards.h. */
 int perf_events_open_swap_guard(pid_t tid);
 
+enum trap_kind { TRAP_BREAKPOINT, TRAP_FAULT_BEGINS, TRAP_MINOR_FAULT_ENDS, TRAP_MAJOR_FAULT_ENDS };
+
+/* An event that gives a sample each time that a thread reaches some point. */
+struct perf_trap {
+    enum trap_kind kind;
+    uint64_t address;     /* of a breakpoint's instruction */
+    uint32_t stack_bytes; /* to copy, up to the configured window */
+    bool inherited;
+};
+
+/* It begins disabled, unless it joins the group of `leader_fd`. `cpu` may be -1 for any. */
+int perf_events_open_trap(const struct perf_trap *trap, const struct perf_config *config, pid_t tid,
+                          int cpu, int leader_fd);
+
 /* Sums over the event and all that inherited it. */
 struct perf_totals {
     int64_t count;

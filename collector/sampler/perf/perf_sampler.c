@@ -4,6 +4,7 @@
 
 #include "base/quantity.h"
 #include "proc/proc.h"
+#include "sampler/perf/kernel_probes.h"
 #include "sampler/perf/perf_merge.h"
 #include "sampler/perf/perf_waits.h"
 #include "sampler/perf/pinned_readers.h"
@@ -24,12 +25,15 @@ struct perf_sampler {
     struct perf_tasks tasks;
     struct perf_merge merge;
     struct perf_waits waits;
-    struct pinned_readers *readers;     /* NULL in a program that records itself */
+    struct pinned_readers *readers; /* NULL in a program that records itself */
+    struct breakpoints breakpoints;
+    struct kernel_probes *probes; /* NULL if kernel time is sampled, or is to have no callers */
     struct kernel_names *kernel_names;  /* until there is a target to give them to */
     ARRAY(struct pause_change) changes; /* still ahead of the ledger, in time order */
     size_t changes_made;
     int64_t drained_ns;
     int64_t glanced_ns; /* when a drain was last put off */
+    int64_t looked_ns;  /* at the waits */
     int64_t settled_ns;
     uint64_t lost[PERF_ROLE_COUNT]; /* as counted in the stream so far */
     bool paused;                    /* once all the changes are made */
@@ -81,9 +85,16 @@ static void on_sample(struct perf_sampler *perf, const struct merge_source *sour
     struct perf_sample sample;
     if (!thread || !perf_record_sample(record, &tasks->watches.config.features, &sample))
         return;
-    if (!thread->sampled)
+    if (breakpoints_user(&perf->breakpoints, record->event_id) == BREAKPOINT_USER_PROBES) {
+        struct stack_record stack = {0};
+        if (sample.capture.stack)
+            stack = unwind_sample(perf, source, &sample.capture);
+        kernel_probes_on_hit(perf->probes, thread, record, &sample.capture.registers, &stack);
+        return;
+    }
+    if (!thread->samples)
         swap_guards_separate(&tasks->watches.guards, thread->id.tid);
-    thread->sampled = true;
+    thread->samples++;
     struct clock_reading reading = {cpu, record->event_id, record->time_ns, sample.count_ns};
     if (!ledger_tick(&tasks->ledger, thread, &reading))
         return;
@@ -97,6 +108,8 @@ static void on_sample(struct perf_sampler *perf, const struct merge_source *sour
         .stack = unwind_sample(perf, source, &sample.capture),
     };
     stream_writer_sample(tasks->output.writer, &taken);
+    if (perf->probes)
+        kernel_probes_on_sample(perf->probes, thread, &sample.capture.registers, &taken);
 }
 
 static void on_last_reading(struct perf_sampler *perf, const struct perf_record *record,
@@ -120,6 +133,8 @@ static void on_switch(struct perf_sampler *perf, const struct merge_source *sour
         state =
             record->misc & PERF_RECORD_MISC_SWITCH_OUT_PREEMPT ? THREAD_PREEMPTED : THREAD_BLOCKED;
     ledger_switch(&perf->tasks.ledger, thread, state, source->ring->cpu, record->time_ns);
+    if (perf->probes)
+        kernel_probes_on_switch(perf->probes, thread, record->time_ns);
     if (state != THREAD_RUNNING)
         perf_waits_on_switch(&perf->waits, &perf->tasks, source->place, thread, record->time_ns);
 }
@@ -206,6 +221,11 @@ static void read_records(struct perf_sampler *perf, int64_t until_ns)
     perf->drained_ns = until_ns;
 }
 
+static int64_t probes_due_ns(const struct perf_sampler *perf)
+{
+    return perf->probes ? kernel_probes_due_ns(perf->probes) : SAMPLER_NEVER;
+}
+
 static void drain(struct sampler *sampler, int64_t until_ns)
 {
     struct perf_sampler *perf = perf_sampler_of(sampler);
@@ -218,11 +238,18 @@ static void drain(struct sampler *sampler, int64_t until_ns)
     switch_clocks(perf);
     if (perf->readers)
         pinned_readers_review(perf->readers);
-    if (ledger->states)
+    bool woken_to_probe = until_ns >= probes_due_ns(perf);
+    if (perf->probes)
+        kernel_probes_step(perf->probes, until_ns);
+    if (ledger->states && (!woken_to_probe || until_ns - perf->looked_ns >=
+                                                  perf_waits_interval_ns(&perf->tasks) * 3 / 4)) {
+        perf->looked_ns = until_ns;
         perf_waits_look(&perf->waits, &perf->tasks, until_ns);
+    }
     if (until_ns - perf->settled_ns >= SETTLE_INTERVAL_NS) {
         perf->settled_ns = until_ns;
         ledger_settle(ledger, until_ns - SETTLE_LAG_NS);
+        breakpoints_drained(&perf->breakpoints, until_ns);
         perf_tasks_retire_launches(&perf->tasks);
     }
 }
@@ -238,7 +265,7 @@ static int64_t prepare_poll(struct sampler *sampler, struct poll_set *set)
     array_each (source, &perf->merge.sources)
         if (source->role != PERF_ROLE_SAMPLES || !samples_can_wait)
             array_push(set, (struct pollfd){.fd = source->ring->fd, .events = POLLIN});
-    return MAX(perf->drained_ns, perf->glanced_ns) + interval_ns;
+    return MIN(MAX(perf->drained_ns, perf->glanced_ns) + interval_ns, probes_due_ns(perf));
 }
 
 /* The frequent wake-ups are for the sake of waits. Samples alone cost less in larger batches, since
@@ -246,7 +273,8 @@ static int64_t prepare_poll(struct sampler *sampler, struct poll_set *set)
 static bool put_off(struct sampler *sampler)
 {
     struct perf_sampler *perf = perf_sampler_of(sampler);
-    if (perf->tasks.ledger.waiting.count || perf->enable_again)
+    if (perf->tasks.ledger.waiting.count || perf->enable_again ||
+        probes_due_ns(perf) != SAMPLER_NEVER)
         return false;
     array_each (source, &perf->merge.sources) {
         struct perf_ring *ring = source->ring;
@@ -347,9 +375,11 @@ static void finish(struct sampler *sampler)
     for (enum perf_role role = 0; role < PERF_ROLE_WAITS; role++)
         if (perf->merge.may_have_filled[role] && lost[role] > perf->lost[role])
             count_lost(perf, role, lost[role] - perf->lost[role]);
+    ledger_close(&perf->tasks.ledger, end_ns);
+    kernel_probes_destroy(perf->probes);
+    perf->probes = NULL;
     pinned_readers_destroy(perf->readers);
     perf->readers = NULL;
-    ledger_close(&perf->tasks.ledger, end_ns);
     perf_tasks_retire_launches(&perf->tasks);
     perf_merge_free(&perf->merge);
     perf_watches_free(watches);
@@ -359,6 +389,8 @@ static void destroy(struct sampler *sampler)
 {
     struct perf_sampler *perf = perf_sampler_of(sampler);
     kernel_names_destroy(perf->kernel_names);
+    kernel_probes_destroy(perf->probes);
+    breakpoints_free(&perf->breakpoints);
     pinned_readers_destroy(perf->readers);
     perf_waits_free(&perf->waits);
     perf_merge_free(&perf->merge);
@@ -369,6 +401,7 @@ static void destroy(struct sampler *sampler)
 
 static void abandon(struct sampler *sampler)
 {
+    breakpoints_abandon(&perf_sampler_of(sampler)->breakpoints);
     perf_watches_abandon(&perf_sampler_of(sampler)->tasks.watches);
 }
 
@@ -396,6 +429,16 @@ static void explain_denial(int cause, struct error *error)
         error_system(error, cause, "perf_event cannot be used");
 }
 
+/* The kernel's clock cannot vary its period, and would keep step with work that repeats at the same
+ * rate or a multiple of it. A period that is 2.5 to 6% off, by chance, passes through every phase
+ * of such work within 40 samples. Each sample is weighed by its true period. */
+static int64_t detuned_period_ns(int64_t nominal_ns)
+{
+    uint32_t chance = hash_pair((uint64_t)clock_monotonic_ns(), (uint64_t)getpid());
+    double offset = 0.025 + 0.034 * (chance / 2) / (UINT32_MAX / 2.0);
+    return (int64_t)((double)nominal_ns * (chance % 2 ? 1 + offset : 1 - offset));
+}
+
 struct sampler *perf_sampler_open(const struct sampler_options *options, bool *denied,
                                   struct error *error)
 {
@@ -415,7 +458,9 @@ struct sampler *perf_sampler_open(const struct sampler_options *options, bool *d
     perf->tasks.watches.config.features = features;
     perf->tasks.ledger = (struct ledger){
         .states = options->waits, .kernel_sampled = features.kernel, .paused = options->paused};
-    if (!perf_tasks_open(&perf->tasks, options, error)) {
+    struct sampler_options detuned = *options;
+    detuned.period_ns = detuned_period_ns(options->period_ns);
+    if (!perf_tasks_open(&perf->tasks, &detuned, error)) {
         *denied = options->launched || !perf->tasks.watches.rings[0].control;
         destroy(&perf->sampler);
         return NULL;
@@ -425,5 +470,8 @@ struct sampler *perf_sampler_open(const struct sampler_options *options, bool *d
     perf_merge_init(&perf->merge, &perf->tasks.watches);
     if (options->pids[0] != getpid())
         perf->readers = pinned_readers_create(&perf->tasks.watches);
+    perf->breakpoints.watches = &perf->tasks.watches;
+    if (perf->readers && options->probes && options->waits && !features.kernel)
+        perf->probes = kernel_probes_create(&perf->tasks, &perf->breakpoints, perf->readers);
     return &perf->sampler;
 }

@@ -203,6 +203,7 @@ static struct ledger_thread *on_exec(struct perf_tasks *tasks, struct thread_id 
             if ((*other)->id.pid == id.pid && *other != thread && !(*other)->ended)
                 end_thread(tasks, *other, time_ns);
     thread->hidden = false;
+    ledger_exec(&tasks->ledger, thread);
     target_exec(tasks->output.target, id.pid);
     return thread;
 }

@@ -8,6 +8,7 @@
 
 #include "base/clock.h"
 #include "base/file.h"
+#include "base/search.h"
 
 /* Left for binaries, /proc and the experiment. */
 enum { SPARE_DESCRIPTORS = 24, MAX_CPUS = 8192, AMPLE_RING_BYTES = 512 * 1024 };
@@ -79,6 +80,17 @@ static size_t descriptor_limit(void)
     struct rlimit limit = {0};
     getrlimit(RLIMIT_NOFILE, &limit);
     return (size_t)MIN(limit.rlim_cur, INT32_MAX);
+}
+
+bool perf_watches_can_spare(int fd)
+{
+    errno = EMFILE;
+    return (size_t)fd + SPARE_DESCRIPTORS < descriptor_limit();
+}
+
+size_t perf_watches_place(const struct perf_watches *watches, unsigned cpu)
+{
+    return search_first(i, watches->cpus - 1, watches->rings[i].cpu >= cpu);
 }
 
 bool perf_watches_init(struct perf_watches *watches, const struct sampler_options *options,
@@ -154,7 +166,6 @@ static bool open_events(struct perf_watches *watches, struct perf_watch *watch, 
 {
     struct perf_config config = watches->config;
     config.period_ns = watch->lineage.period_ns;
-    size_t limit = watches->all.count && !held ? descriptor_limit() : SIZE_MAX;
     for (size_t at = 0; at < watches->roles * watches->cpus; at++) {
         enum perf_role role = (enum perf_role)(at / watches->cpus);
         const struct perf_ring *ring = &watches->rings[at];
@@ -165,10 +176,8 @@ static bool open_events(struct perf_watches *watches, struct perf_watch *watch, 
         int fd = watch->fds[at] = perf_events_open(role, &config, watch->thread.tid, ring->cpu);
         if (fd < 0 || ioctl(fd, PERF_EVENT_IOC_SET_OUTPUT, ring->fd) < 0)
             return false;
-        if ((size_t)fd + SPARE_DESCRIPTORS >= limit) {
-            errno = EMFILE;
+        if (watches->all.count && !held && !perf_watches_can_spare(fd))
             return false;
-        }
         if (!held && watches->enabled[role])
             ioctl(fd, PERF_EVENT_IOC_ENABLE, 0);
     }

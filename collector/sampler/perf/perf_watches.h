@@ -43,6 +43,11 @@ static inline struct perf_ring *perf_watches_rings(const struct perf_watches *wa
     return watches->rings + role * watches->cpus;
 }
 
+/* Where that CPU is among the rings of a role. */
+size_t perf_watches_place(const struct perf_watches *watches, unsigned cpu);
+/* Whether enough descriptors are left above this one. Otherwise errno is EMFILE. */
+bool perf_watches_can_spare(int fd);
+
 /* The roles that are enabled begin at once, or at the thread's exec if it is `held`.
  * Fails with the cause in errno: EMFILE also if too few descriptors would be left. */
 struct perf_watch *perf_watches_add(struct perf_watches *watches, struct thread_id thread,

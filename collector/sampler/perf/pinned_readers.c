@@ -181,16 +181,26 @@ static void start_readers(struct pinned_readers *readers)
 
 /* An event whose descriptor has O_ASYNC signals its owner at every sample, also from the threads
  * that have inherited it. */
+static void switch_signal(const struct reader *reader, int fd, bool on)
+{
+    struct f_owner_ex owner = {F_OWNER_TID, reader->tid};
+    if (owner.pid && fcntl(fd, F_SETOWN_EX, &owner) == 0)
+        fcntl(fd, F_SETFL, on ? O_ASYNC : 0);
+}
+
+void pinned_readers_follow(const struct pinned_readers *readers, size_t place, int fd)
+{
+    if (readers->on)
+        switch_signal(&readers->readers[place], fd, true);
+}
+
 static void switch_signals(struct pinned_readers *readers, bool on)
 {
     const struct perf_watches *watches = readers->watches;
     array_each (watch, &watches->all)
-        for (size_t place = 0; place < watches->cpus; place++) {
-            int fd = (*watch)->fds[PERF_ROLE_SAMPLES * watches->cpus + place];
-            struct f_owner_ex owner = {F_OWNER_TID, readers->readers[place].tid};
-            if (owner.pid && fcntl(fd, F_SETOWN_EX, &owner) == 0)
-                fcntl(fd, F_SETFL, on ? O_ASYNC : 0);
-        }
+        for (size_t place = 0; place < watches->cpus; place++)
+            switch_signal(&readers->readers[place],
+                          (*watch)->fds[PERF_ROLE_SAMPLES * watches->cpus + place], on);
     readers->on = on;
     readers->watches_added = watches->added;
 }

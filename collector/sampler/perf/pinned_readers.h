@@ -24,5 +24,7 @@ struct thread_memory *pinned_readers_take(struct pinned_readers *readers, size_t
                                           const struct perf_record *sample);
 /* Notes what the walk wanted of that memory, and whether it reached the root. */
 void pinned_readers_learn(struct pinned_readers *readers, int32_t tid, bool whole);
+/* Has the reader at `place`, if it runs, read at the samples of one more event. */
+void pinned_readers_follow(const struct pinned_readers *readers, size_t place, int fd);
 /* After each pass over the records: starts or stops the readers. */
 void pinned_readers_review(struct pinned_readers *readers);

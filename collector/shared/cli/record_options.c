@@ -26,6 +26,7 @@ const struct option_entry record_options[] = {
     {RECORD_OPTION_NO_CHILDREN, 0, "no-children", NULL, "leave out child processes"},
     {RECORD_OPTION_NO_WAITS, 0, "no-waits", NULL, "leave out time off the CPU"},
     {RECORD_OPTION_NO_SCRIPTS, 0, "no-scripts", NULL, "read no Python or Java frames"},
+    {RECORD_OPTION_NO_PROBES, 0, "no-probes", NULL, "do not look for the callers of kernel time"},
     {RECORD_OPTION_SAMPLER, 0, "sampler", "auto|perf|ptrace",
      "how to sample (default auto: perf_event, else ptrace)"},
     {RECORD_OPTION_YES, 0, "yes", NULL, "attach with ptrace, if need be, without asking"},
@@ -170,6 +171,7 @@ bool record_request_take(struct record_request *request, const struct option_par
     request->no_children |= option == RECORD_OPTION_NO_CHILDREN;
     request->no_scripts |= option == RECORD_OPTION_NO_SCRIPTS;
     request->no_waits |= option == RECORD_OPTION_NO_WAITS;
+    request->no_probes |= option == RECORD_OPTION_NO_PROBES;
     request->yes |= option == RECORD_OPTION_YES;
     request->quiet |= option == RECORD_OPTION_QUIET;
     request->store_output |= option == RECORD_OPTION_STORE_OUTPUT;

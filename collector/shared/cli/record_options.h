@@ -16,6 +16,7 @@ enum record_option {
     RECORD_OPTION_NO_CHILDREN,
     RECORD_OPTION_NO_WAITS,
     RECORD_OPTION_NO_SCRIPTS,
+    RECORD_OPTION_NO_PROBES,
     RECORD_OPTION_SAMPLER,
     RECORD_OPTION_YES,
     RECORD_OPTION_ARCHIVE,
@@ -55,6 +56,7 @@ struct record_request {
     bool no_children;
     bool no_waits;
     bool no_scripts;
+    bool no_probes;
     bool yes;
     bool quiet;
     bool store_output;

@@ -1,4 +1,5 @@
 unit_tests += files(
+  'kernel_callers_test.c',
   'ledger_test.c',
   'ring_layout_test.c',
 )
