@@ -6,6 +6,7 @@
 #include "analysis/statistics.h"
 #include "base/clock.h"
 #include "base/file.h"
+#include "base/id_map.h"
 
 enum { SAMPLES_TO_BE_TESTED = 5, RUST_HASH_DIGITS = 16 };
 
@@ -41,8 +42,9 @@ static void add_stable_name(struct buffer *out, const struct profile_function *f
 
 /* What one side has, for the other's functions to be matched against. */
 struct inventory {
-    struct string_pool objects;
+    struct string_pool objects, build_ids;
     struct string_pool scoped_names;
+    struct id_map shape_counts; /* of the functions that go by their address */
     struct buffer text;
 };
 
@@ -57,32 +59,54 @@ static const char *scoped_name(struct buffer *text, const struct profile_functio
 static struct inventory inventory_of(const struct profile *profile)
 {
     struct inventory inventory = {0};
-    array_each (object, &profile->objects)
+    array_each (object, &profile->objects) {
         string_pool_add(&inventory.objects, object->name);
-    array_each (function, &profile->functions)
+        if (object->record.build_id && object->record.build_id[0])
+            string_pool_add(&inventory.build_ids, object->record.build_id);
+    }
+    array_each (function, &profile->functions) {
         if (function->scope)
             string_pool_add(&inventory.scoped_names, scoped_name(&inventory.text, function));
+        uint32_t count = id_map_get(&inventory.shape_counts, function->shape);
+        if (function->shape)
+            id_map_put(&inventory.shape_counts, function->shape, count == NO_ID ? 1 : count + 1);
+    }
     return inventory;
 }
 
 static void inventory_free(struct inventory *inventory)
 {
     string_pool_free(&inventory->objects);
+    string_pool_free(&inventory->build_ids);
     string_pool_free(&inventory->scoped_names);
+    id_map_free(&inventory->shape_counts);
     buffer_free(&inventory->text);
 }
 
+static bool shares_build(const struct profile_object *object, const struct inventory *other)
+{
+    return string_pool_find(&other->build_ids, object->record.build_id) != NO_ID;
+}
+
 /* A binary, a source file or a list of parameters tells functions apart only if the other side has
- * it too. Otherwise it is taken to have been renamed. */
+ * it too. Otherwise it is taken to have been renamed. A rebuild moves functions that have no
+ * symbol, so these go by their shape where one on each side has it, and otherwise by their address.
+ */
 static void add_key(struct buffer *key, const struct profile *profile, uint32_t id,
-                    struct inventory *other)
+                    const struct inventory *own, struct inventory *other)
 {
     const struct profile_function *function = &profile->functions.items[id];
     const char *object = profile->objects.items[function->object].name;
     bool shares_object = string_pool_find(&other->objects, object) != NO_ID;
     const char *scoped = function->scope ? scoped_name(&other->text, function) : NULL;
     buffer_format(key, "%s\n", shares_object ? object : "");
-    if (scoped && string_pool_find(&other->scoped_names, scoped) != NO_ID)
+    if (id_map_get(&own->shape_counts, function->shape) == 1 &&
+        id_map_get(&other->shape_counts, function->shape) == 1 &&
+        !shares_build(&profile->objects.items[function->object], other))
+        buffer_format(key, "\n%x", function->shape);
+    else if (function->shape)
+        buffer_add_text(key, shares_object ? function->name : strrchr(function->name, '+'));
+    else if (scoped && string_pool_find(&other->scoped_names, scoped) != NO_ID)
         buffer_add_text(key, scoped);
     else if (shares_object || strncmp(function->name, "[unknown in ", strlen("[unknown in ")) != 0)
         add_stable_name(key, function);
@@ -91,12 +115,13 @@ static void add_key(struct buffer *key, const struct profile *profile, uint32_t 
 static void match_side(struct comparison *comparison, enum side side, struct string_pool *keys)
 {
     const struct profile *profile = profile_of(comparison, side);
+    struct inventory own = inventory_of(profile);
     struct inventory other = inventory_of(profile_of(comparison, SIDE_COUNT - 1 - side));
     uint32_t *matches = memory_zeroed(profile->functions.count + 1, sizeof *matches);
     struct buffer key = {0};
     for (uint32_t id = 0; id < profile->functions.count; id++) {
         key.count = 0;
-        add_key(&key, profile, id, &other);
+        add_key(&key, profile, id, &own, &other);
         matches[id] = string_pool_add(keys, buffer_text(&key));
         if (matches[id] == comparison->functions.count) {
             const char *name = function_name(profile, id);
@@ -112,6 +137,7 @@ static void match_side(struct comparison *comparison, enum side side, struct str
     }
     comparison->sides[side].matches = matches;
     buffer_free(&key);
+    inventory_free(&own);
     inventory_free(&other);
 }
 

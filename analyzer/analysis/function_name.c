@@ -66,7 +66,13 @@ static void find_best_matches(const struct profile *profile, const char *typed, 
     struct buffer scratch = {0};
     enum match best = MATCH_LAST_SCOPES;
     for (uint32_t id = 0; id < profile->functions.count; id++) {
-        enum match match = match_name(function_name(profile, id), name, &scratch);
+        enum match match = MATCH_NONE;
+        const char *known;
+        for (size_t i = 0; (known = profile_function_name_at(&profile->functions.items[id], i));
+             i++) {
+            enum match one = match_name(known, name, &scratch);
+            match = MAX(match, one);
+        }
         if (match < best || !lies_in(profile, id, place))
             continue;
         if (match > best)

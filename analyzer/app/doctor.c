@@ -26,9 +26,9 @@ static void check_symbols(struct diagnosis *diagnosis)
         symbolizer_create(&(struct symbolizer_options){-1, .fetch_in_background = true});
     size_t lacking = 0;
     array_each (object, &diagnosis->binaries) {
-        struct binary_status status = binary_status(symbolizer_open(symbolizer, object, NULL));
-        if (status.level < SYMBOLS_NAMES && lacking++ < MAX_LISTED_BINARIES)
-            diagnosis_add(diagnosis, "symbols", VERDICT_LIMITED, NULL, "%s", status.advice);
+        struct binary *binary = symbolizer_open(symbolizer, object, NULL);
+        if (binary_status(binary).level < SYMBOLS_NAMES && lacking++ < MAX_LISTED_BINARIES)
+            diagnosis_add(diagnosis, "symbols", VERDICT_LIMITED, NULL, "%s", binary_advice(binary));
     }
     if (lacking > MAX_LISTED_BINARIES)
         diagnosis_add(diagnosis, "symbols", VERDICT_LIMITED, NULL, "likewise %zu more binaries",

@@ -42,6 +42,8 @@ static const struct command commands[] = {
     {"redo", "", "Do again what was undone", NULL, OPERAND_NONE, action_redo},
     {"pathmap", "FROM TO", "Look under TO for source compiled under FROM",
      "pathmap /build/server src", OPERAND_FILE, action_pathmap},
+    {"fetch", "", "Download missing symbols from the distribution's server", NULL, OPERAND_NONE,
+     action_fetch},
     {"export", EXPORT_FORMAT_NAMES " FILE", "Write what the filter keeps in another format",
      "export svg flame.svg", OPERAND_EXPORT, action_export},
     {"help", "[COMMAND]", "List the commands, or explain one", "help label", OPERAND_COMMAND,

@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-enum { FILTER = 1000, INCLUDE, EXCLUDE, PROGRAM, PATHMAP, NATIVE };
+enum { FILTER = 1000, INCLUDE, EXCLUDE, PROGRAM, PATHMAP, NATIVE, FETCH_SYMBOLS };
 
 const struct option_entry open_options[] = {
     {FILTER, 'f', "filter", "EXPR", "Keep only what EXPR selects; see hotspan-filter(7)"},
@@ -11,6 +11,8 @@ const struct option_entry open_options[] = {
     {PROGRAM, 0, "program", "BINARY", "The program that wrote a mon.out or gmon.out"},
     {PATHMAP, 0, "pathmap", "FROM=TO", "Look under TO for source that was compiled under FROM"},
     {NATIVE, 0, "native", NULL, "Show the interpreter's own frames around Python and Java frames"},
+    {FETCH_SYMBOLS, 0, "fetch-symbols", NULL,
+     "Download missing symbols from the distribution's server"},
     {0},
 };
 
@@ -57,6 +59,8 @@ bool open_options_take(struct session_plan *plan, struct option_parser *parser, 
         return true;
     case PATHMAP:
         return add_path_map(&plan->path_maps, parser->value, error) || options_blame(parser, error);
+    case FETCH_SYMBOLS:
+        return symbolizer_allow_fetching(NULL, error);
     case OPTIONS_OPERAND:
         return take_path(plan, parser->value, error);
     case OPTIONS_REST:

@@ -1,5 +1,5 @@
-/* The options of every subcommand that opens an experiment: -f, --include, --exclude, --program
- * and --pathmap, and the operand EXP. */
+/* The options of every subcommand that opens an experiment: -f, --include, --exclude, --program,
+ * --pathmap and --fetch-symbols, and the operand EXP. */
 #pragma once
 
 #include "base/options.h"

@@ -81,3 +81,20 @@ bool action_pathmap(struct session *session, const struct command_call *call, st
     free(to);
     return true;
 }
+
+bool action_fetch(struct session *session, const struct command_call *call, struct error *error)
+{
+    if (call->count)
+        return command_misused(call, error);
+    struct symbolizer *symbolizer = session->profile->symbolizer;
+    if (!symbolizer_allow_fetching(symbolizer, error) ||
+        (session->base_profile &&
+         !symbolizer_allow_fetching(session->base_profile->symbolizer, error)))
+        return false;
+    if (symbolizer_is_fetching(symbolizer))
+        session_notice(session, NOTICE_DONE, "asking %.900s for symbols",
+                       getenv("DEBUGINFOD_URLS"));
+    else
+        session_notice(session, NOTICE_DONE, "no binary lacks anything that a server could have");
+    return session_refresh(session, error);
+}

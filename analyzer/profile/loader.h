@@ -44,7 +44,9 @@ struct profile_loader {
     struct id_map latest_processes; /* by stream and pid */
 
     /* names.c */
-    size_t named_locations;
+    size_t named_locations, settled_stacks;
+    bool has_shared_code;
+    struct id_map variant_ids; /* by location and function */
 
     /* time_order.c */
     ARRAY(size_t) ordered_events; /* by timer */

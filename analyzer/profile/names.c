@@ -33,7 +33,10 @@ static void add_frame(struct profile *profile, uint32_t object, const struct sym
         object,
         inlined,
         symbol->defined_in ? tables_file(profile, symbol->defined_in) : NO_ID,
-        symbol->defined_at};
+        symbol->defined_at,
+        symbol->shape,
+        symbol->shared};
+    profile->loader->has_shared_code |= symbol->shared != NULL;
     struct profile_frame frame = {tables_function(profile, function),
                                   symbol->file ? tables_file(profile, symbol->file) : NO_ID,
                                   symbol->line};
@@ -81,13 +84,85 @@ static void list_lookups(struct profile *profile, struct lookup_list *lookups)
     size_t *named = &profile->loader->named_locations;
     for (const struct binary *improved; (improved = symbolizer_poll(profile->symbolizer));) {
         for (size_t id = 0; id < *named; id++)
-            if (profile->objects.items[profile->locations.items[id].object].binary == improved)
+            if (profile->objects.items[profile->locations.items[id].object].binary == improved &&
+                profile->locations.items[id].recorded == id)
                 add_lookup(profile, id, lookups);
         profile->symbol_generation++;
+        profile->loader->settled_stacks = 0;
+        id_map_clear(&profile->loader->variant_ids);
     }
     for (; *named < profile->locations.count; ++*named)
         add_lookup(profile, *named, lookups);
     array_sort(lookups, compare_lookups);
+}
+
+static const struct profile_function *outermost_function(const struct profile *profile,
+                                                         const struct profile_location *location)
+{
+    uint32_t frame = location->first_frame + location->frame_count - 1;
+    return &profile->functions.items[profile->frames.items[frame].function];
+}
+
+/* The calls in shared code are described for one of its functions, whose lines it then has. */
+static bool names_its_callees(const struct profile *profile, uint32_t id)
+{
+    const struct profile_location *location = &profile->locations.items[id];
+    return location->recorded == id ? !outermost_function(profile, location)->shared
+                                    : location->is_described;
+}
+
+/* The variant of a location in shared code for the function that `caller_id` calls, if it tells. */
+static uint32_t called_variant(struct profile *profile, uint32_t id, uint32_t caller_id)
+{
+    struct profile_location variant = profile->locations.items[id];
+    const struct profile_location *caller = &profile->locations.items[caller_id];
+    struct binary *caller_binary = profile->objects.items[caller->object].binary;
+    const struct symbol_frame *frames;
+    size_t count = 0;
+    if (caller_binary && names_its_callees(profile, caller_id))
+        count =
+            binary_lookup_called(profile->objects.items[variant.object].binary, variant.address,
+                                 caller_binary, caller->address, &frames, &variant.is_described);
+    if (!count)
+        return id;
+    variant.first_frame = (uint32_t)profile->frames.count;
+    variant.frame_count = (uint32_t)count;
+    for (size_t i = 0; i < count; i++)
+        add_frame(profile, variant.object, &frames[i], i + 1 < count);
+    struct id_map *variants = &profile->loader->variant_ids;
+    uint64_t key = id_map_key(id, array_last(&profile->frames)->function);
+    if (id_map_get(variants, key) != NO_ID) {
+        profile->frames.count = variant.first_frame;
+        return id_map_get(variants, key);
+    }
+    id = (uint32_t)profile->locations.count;
+    array_push(&profile->locations, variant);
+    id_map_put(variants, key, id);
+    return id;
+}
+
+/* Names belong to locations, but the name of shared code depends on its caller. So each stack that
+ * ends in it is moved to a variant of the location, with the same address and the right frames. */
+static void settle_shared_code(struct profile *profile)
+{
+    struct profile_loader *loader = profile->loader;
+    struct id_map settled = {0}; /* by location and caller */
+    for (size_t id = MAX(loader->settled_stacks, ROOT_COUNT);
+         loader->has_shared_code && id < profile->stacks.count; id++) {
+        struct profile_stack *stack = &profile->stacks.items[id];
+        stack->location = profile->locations.items[stack->location].recorded;
+        if (stack->parent == STACK_EMPTY ||
+            !outermost_function(profile, &profile->locations.items[stack->location])->shared)
+            continue;
+        uint32_t caller = profile->stacks.items[stack->parent].location;
+        uint64_t key = id_map_key(stack->location, caller);
+        if (id_map_get(&settled, key) == NO_ID)
+            id_map_put(&settled, key, called_variant(profile, stack->location, caller));
+        stack->location = id_map_get(&settled, key);
+    }
+    id_map_free(&settled);
+    loader->settled_stacks = profile->stacks.count;
+    loader->named_locations = profile->locations.count;
 }
 
 bool names_resolve(struct profile *profile, struct progress *progress)
@@ -108,5 +183,6 @@ bool names_resolve(struct profile *profile, struct progress *progress)
     }
     array_free(&batches);
     array_free(&lookups);
+    settle_shared_code(profile);
     return finished;
 }

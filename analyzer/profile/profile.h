@@ -20,7 +20,7 @@ struct profile_stream {
 
 struct profile_object {
     struct object_record record;
-    const char *name;      /* the last part of the path */
+    const char *name;      /* see object_record_name */
     struct binary *binary; /* NULL unless it is an ELF file whose symbols were asked for */
 };
 
@@ -28,10 +28,22 @@ struct profile_function {
     const char *name; /* also `[unknown in libc.so.6]`, `[truncated]`, `[kernel]`, `[unsampled]` */
     const char *scope;
     uint32_t object;
-    bool inlined;  /* every frame of it is */
-    uint32_t file; /* where it begins, or NO_ID */
-    uint32_t line; /* or 0 */
+    bool inlined;   /* every frame of it is */
+    uint32_t file;  /* where it begins, or NO_ID */
+    uint32_t line;  /* or 0 */
+    uint32_t shape; /* 0 unless it has no symbol and goes by its address; see unwind_entries.h */
+    const struct shared_code *shared; /* NULL unless it stands for `first or second` */
 };
+
+/* Its names in turn: the one shown, then those of any functions that share its code; then NULL. */
+static inline const char *profile_function_name_at(const struct profile_function *function,
+                                                   size_t index)
+{
+    if (index == 0)
+        return function->name;
+    const struct shared_code *shared = function->shared;
+    return shared && index <= shared->aliases.count ? shared->aliases.items[index - 1] : NULL;
+}
 
 struct profile_frame {
     uint32_t function;
@@ -48,6 +60,9 @@ struct profile_location {
     uint32_t frame_count; /* at least 1, once symbols are resolved */
     uint32_t line;        /* as recorded with the name, or 0 */
     const char *file;     /* likewise, or NULL */
+    /* Its own id, unless it is a variant: shared code, named for the function that was called. */
+    uint32_t recorded;
+    bool is_described; /* of a variant: the debug information is that function's own */
 };
 
 /* Stacks form a tree: a stack is its innermost location on top of a parent with a smaller id.

@@ -2,7 +2,6 @@
 
 #include <string.h>
 
-#include "base/file.h"
 #include "profile/processes.h"
 
 void tables_begin(struct profile *profile)
@@ -52,6 +51,7 @@ void tables_free(struct profile *profile)
     hash_index_free(&loader->weight_index);
     hash_index_free(&loader->thread_index);
     hash_index_free(&loader->function_index);
+    id_map_free(&loader->variant_ids);
     string_pool_free(&loader->file_names);
     string_pool_free(&loader->metric_names);
     id_map_free(&loader->estimated_stacks);
@@ -70,7 +70,7 @@ uint32_t tables_object(struct profile *profile, const struct object_record *reco
     uint32_t id = catalog_object(catalog, record);
     if (id == profile->objects.count) {
         struct object_record kept = catalog->objects.items[id];
-        array_push(&profile->objects, (struct profile_object){kept, file_base_name(kept.path)});
+        array_push(&profile->objects, (struct profile_object){kept, object_record_name(&kept)});
     }
     return id;
 }
@@ -89,8 +89,9 @@ uint32_t tables_location(struct profile *profile, struct frame_record frame)
             return id;
     }
     id = (uint32_t)profile->locations.count;
-    array_push(&profile->locations, (struct profile_location){frame.address, name, frame.object,
-                                                              .line = frame.line, .file = file});
+    array_push(&profile->locations,
+               (struct profile_location){frame.address, name, frame.object, .line = frame.line,
+                                         .file = file, .recorded = id});
     hash_index_add(index, hash, id);
     return id;
 }

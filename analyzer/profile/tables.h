@@ -43,7 +43,9 @@ static inline uint32_t tables_find_stack(const struct profile *profile, uint32_t
         return NO_ID;
     struct hash_probe probe = hash_probe_for(hash_pair(parent, location));
     do {
-        if (stacks[id].parent == parent && stacks[id].location == location)
+        if (stacks[id].parent == parent &&
+            (stacks[id].location == location ||
+             profile->locations.items[stacks[id].location].recorded == location))
             return id;
     } while (hash_index_next(&profile->loader->stack_index, &probe, &id));
     return NO_ID;

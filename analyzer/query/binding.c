@@ -94,7 +94,11 @@ static bool name_matches(const struct profile *profile, const struct filter_node
     if (node->kind == NODE_FILE)
         return pattern_matches(node->pattern, profile->files.items[id]) ||
                pattern_matches(node->pattern, file_base_name(profile->files.items[id]));
-    return pattern_matches(node->pattern, profile->functions.items[id].name);
+    const char *name;
+    for (size_t i = 0; (name = profile_function_name_at(&profile->functions.items[id], i)); i++)
+        if (pattern_matches(node->pattern, name))
+            return true;
+    return false;
 }
 
 static bool location_matches(const struct profile *profile, enum node_kind kind,

@@ -1,6 +1,9 @@
 #include "symbols/binary.h"
 
+#include <inttypes.h>
+
 #include "base/clock.h"
+#include "symbols/branches.h"
 #include "symbols/go_symbols.h"
 
 static void forget(struct binary *binary)
@@ -11,8 +14,9 @@ static void forget(struct binary *binary)
     symbol_table_free(&binary->symbols);
     debug_search_free(&binary->search);
     binary->files = (struct binary_files){0};
-    binary->missing_split = NULL;
-    binary->loaded = binary->damaged = false;
+    module_forget(&binary->unwind_entries);
+    shared_code_index_forget(&binary->shared_code);
+    binary->loaded = false;
 }
 
 struct binary *binary_create(const struct object_record *object, const struct string_pool *folders,
@@ -21,6 +25,7 @@ struct binary *binary_create(const struct object_record *object, const struct st
     struct binary *binary = memory_zeroed(1, sizeof *binary);
     binary->object = *object;
     binary->object.path = string_pool_keep(&binary->pool, object->path ? object->path : "");
+    binary->object.name = string_pool_keep(&binary->pool, object_record_name(object));
     binary->object.build_id =
         string_pool_keep(&binary->pool, object->build_id ? object->build_id : "");
     binary->search = (struct debug_search){
@@ -38,6 +43,7 @@ void binary_destroy(struct binary *binary)
     if (!binary)
         return;
     forget(binary);
+    shared_code_index_free(&binary->shared_code);
     array_free(&binary->frames);
     string_pool_free(&binary->fetched);
     string_pool_free(&binary->pool);
@@ -81,7 +87,8 @@ static void load(struct binary *binary)
         go_symbols_add(&binary->symbols, files->code);
     if (files->code)
         symbol_table_add(&binary->symbols, files->code, SHT_DYNSYM);
-    symbol_table_seal(&binary->symbols);
+    binary->unwind_entries = unwind_entries_of(files->code);
+    symbol_table_seal(&binary->symbols, files->code, &binary->unwind_entries);
     if (files->dwarf)
         binary->debug_info = debug_info_create(&(struct debug_info_sources){
             .file = files->dwarf,
@@ -122,31 +129,56 @@ static struct symbol_frame stub_frame(struct binary *binary, const struct plt_st
     return frame;
 }
 
-static void look_up_dwarf(struct binary *binary, uint64_t address, const struct symbol *symbol)
+static struct symbol_frame nameless_frame(struct binary *binary, const struct unwind_entry *entry)
 {
-    debug_info_lookup(binary->debug_info, address, symbol, &binary->frames);
-    const char *missing_split = debug_info_missing_split(binary->debug_info);
-    bool damaged = debug_info_is_damaged(binary->debug_info);
-    if (missing_split != binary->missing_split || damaged != binary->damaged) {
-        binary->missing_split = missing_split;
-        binary->damaged = damaged;
-        binary_assess(binary);
-    }
+    char *name = memory_format("%s+0x%" PRIx64, binary->object.name, entry->code.start);
+    struct symbol_frame frame = {string_pool_keep(&binary->pool, name), .shape = entry->shape};
+    free(name);
+    return frame;
 }
 
-static void look_up_function(struct binary *binary, uint64_t address)
+/* The frames as the debug information and the best symbol have them. */
+static void look_up_described(struct binary *binary, uint64_t address, struct symbol *symbol)
 {
-    struct symbol *symbol = symbol_table_find(&binary->symbols, address);
+    binary->frames.count = 0;
     if (binary->debug_info)
-        look_up_dwarf(binary, address, symbol);
+        debug_info_lookup(binary->debug_info, address, symbol, &binary->frames);
     else
         array_push(&binary->frames, (struct symbol_frame){0});
     struct symbol_frame *outermost = array_last(&binary->frames);
-    if (!outermost->function && symbol) {
+    struct unwind_entry entry;
+    if (outermost->function)
+        return;
+    if (symbol) {
         struct source_name name = symbol_table_source_name(&binary->symbols, symbol, &binary->pool);
         outermost->function = name.function;
         outermost->scope = name.scope;
+    } else if (unwind_entries_find(&binary->unwind_entries, address, &entry)) {
+        struct symbol_frame nameless = nameless_frame(binary, &entry);
+        outermost->function = nameless.function;
+        outermost->shape = nameless.shape;
     }
+}
+
+static void keep_only(struct binary *binary, struct symbol_frame frame)
+{
+    binary->frames.items[0] = frame;
+    binary->frames.count = 1;
+}
+
+/* What was inlined into shared code is known for one of its functions only, so it is left out. */
+static void look_up_function(struct binary *binary, uint64_t address)
+{
+    struct symbol *symbol = symbol_table_find(&binary->symbols, address);
+    const struct shared_code *shared = symbol ? shared_code_find(binary, symbol) : NULL;
+    look_up_described(binary, address, symbol);
+    if (!shared)
+        return;
+    struct symbol_frame frame = *array_last(&binary->frames);
+    frame.function = shared->name;
+    frame.scope = NULL;
+    frame.shared = shared;
+    keep_only(binary, frame);
 }
 
 size_t binary_lookup_virtual(struct binary *binary, uint64_t address,
@@ -180,16 +212,114 @@ size_t binary_lookup(struct binary *binary, uint64_t address, const struct symbo
     return 1;
 }
 
+/* The function that the call whose last byte is at `address` names. `*is_linked` says that the
+ * dynamic linker resolved that name, so that it holds wherever the call led. */
+static bool find_callee(struct binary *binary, uint64_t address, struct symbol_frame *callee,
+                        bool *is_linked)
+{
+    const struct elf_file *code = binary->files.code;
+    uint64_t target = code ? branches_call_target(code, address + 1) : 0;
+    struct plt_stub stub = {0};
+    if (target && !find_stub(binary, target, &stub))
+        stub.target = plt_slot_target(&binary->plt, code, &binary->symbols, target);
+    *is_linked = stub.target;
+    if (!stub.target)
+        return binary->debug_info && debug_info_callee(binary->debug_info, address, callee);
+    struct source_name name = source_name_of_symbol(&binary->pool, stub.target);
+    *callee = (struct symbol_frame){name.function, name.scope};
+    return true;
+}
+
+static bool is_same_function(const struct symbol_frame *a, const struct symbol_frame *b)
+{
+    bool have_parameters = a->scope && b->scope && a->scope[0] == '(' && b->scope[0] == '(';
+    return a->function && b->function && strcmp(a->function, b->function) == 0 &&
+           (!have_parameters || strcmp(a->scope, b->scope) == 0);
+}
+
+size_t binary_lookup_called(struct binary *binary, uint64_t address, struct binary *caller,
+                            uint64_t call_address, const struct symbol_frame **frames,
+                            bool *is_described)
+{
+    prepare(caller);
+    prepare(binary);
+    struct symbol_frame callee;
+    bool is_linked;
+    if (!binary_virtual_address(binary, address, &address) ||
+        !binary_virtual_address(caller, call_address, &call_address) ||
+        !find_callee(caller, call_address, &callee, &is_linked))
+        return 0;
+    struct symbol *symbol = symbol_table_find(&binary->symbols, address);
+    const struct shared_code *shared = symbol ? shared_code_find(binary, symbol) : NULL;
+    if (!shared || (shared->calls_redirected && !is_linked && caller == binary &&
+                    debug_info_same_unit(binary->debug_info, address, call_address)))
+        return 0;
+    array_each (function, &shared->functions) {
+        if (!is_same_function(function, &callee))
+            continue;
+        look_up_described(binary, address, symbol);
+        const struct symbol_frame *described = array_last(&binary->frames);
+        *is_described =
+            is_same_function(described, &callee) &&
+            (!callee.scope || !described->scope || strcmp(callee.scope, described->scope) == 0);
+        if (!*is_described) {
+            /* The lines are another function's, so all of the time goes to the first of its own. */
+            struct symbol_frame frame = callee.defined_in && callee.scope ? callee : *function;
+            frame.file = frame.defined_in;
+            frame.line = frame.defined_at;
+            keep_only(binary, frame);
+        }
+        *frames = binary->frames.items;
+        return binary->frames.count;
+    }
+    return 0;
+}
+
+static void add_extent(struct binary *binary, struct address_range code,
+                       struct function_extents *found)
+{
+    struct cursor bytes = elf_file_loaded_bytes(binary->files.code, code.start);
+    if (cursor_left(&bytes) && (!found->count || array_last(found)->start != code.start))
+        array_push(found,
+                   (struct function_extent){code.start, code.end,
+                                            (uint64_t)(bytes.next - binary->files.code->bytes)});
+}
+
+void binary_find_functions(struct binary *binary, const char *name, struct function_extents *found)
+{
+    prepare(binary);
+    if (!binary->files.code)
+        return;
+    const char *plus = strrchr(name, '+');
+    struct unwind_entry entry;
+    if (plus && unwind_entries_find(&binary->unwind_entries, strtoull(plus, NULL, 16), &entry) &&
+        strcmp(nameless_frame(binary, &entry).function, name) == 0) {
+        add_extent(binary, entry.code, found);
+        return;
+    }
+    array_each (symbol, &binary->symbols.symbols) {
+        const struct symbol *best = symbol_table_find(&binary->symbols, symbol->start);
+        if (best && best->start == symbol->start && !symbol->indirect &&
+            !strstr(symbol->name, ".cold") &&
+            strcmp(source_name_of_symbol(&binary->pool, symbol->name).function, name) == 0)
+            add_extent(binary, (struct address_range){best->start, best->end}, found);
+    }
+}
+
 bool binary_symbol_extent(struct binary *binary, uint64_t address, uint64_t *start, uint64_t *end)
 {
     prepare(binary);
     struct plt_stub stub;
+    struct unwind_entry entry;
     const struct symbol *symbol = symbol_table_find(&binary->symbols, address);
-    bool is_stub = find_stub(binary, address, &stub);
-    if (!is_stub && !symbol)
+    if (find_stub(binary, address, &stub))
+        entry.code = stub.range;
+    else if (symbol)
+        entry.code = (struct address_range){symbol->start, symbol->end};
+    else if (!unwind_entries_find(&binary->unwind_entries, address, &entry))
         return false;
-    *start = is_stub ? stub.range.start : symbol->start;
-    *end = is_stub ? stub.range.end : symbol->end;
+    *start = entry.code.start;
+    *end = entry.code.end;
     return true;
 }
 

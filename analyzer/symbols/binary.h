@@ -3,6 +3,8 @@
 
 #include "symbols/dwarf/debug_info.h"
 #include "symbols/plt.h"
+#include "symbols/shared_code.h"
+#include "symbols/unwind_entries.h"
 
 /* What a search has turned up. Each is NULL if there is none. */
 struct binary_files {
@@ -21,14 +23,15 @@ struct binary {
     struct debug_search search;
     struct binary_files files;
     struct binary_status status;
+    const char *debug_package; /* NULL until it is looked for; "" if none was found */
     int64_t next_check_ns;
 
     bool loaded; /* what follows is read at the first lookup */
     struct symbol_table symbols;
     struct plt plt;
     struct debug_info *debug_info;
-    const char *missing_split; /* as the advice last told it */
-    bool damaged;              /* likewise */
+    struct module unwind_entries;
+    struct shared_code_index shared_code;
     struct symbol_frames frames;
 };
 

@@ -5,6 +5,7 @@
 #include "base/buffer.h"
 #include "symbols/binary.h"
 #include "symbols/debuginfod_fetch.h"
+#include "symbols/distribution.h"
 #include "symbols/go_symbols.h"
 
 static bool has_table(const struct elf_file *file, uint32_t type)
@@ -46,40 +47,65 @@ static void advise_on_missing_binary(const struct binary *binary, struct buffer 
     buffer_add_text(advice, "; put the recorded build");
     if (binary->search.build_id.text[0])
         buffer_format(advice, " (build id %s)", binary->search.build_id.text);
-    buffer_add_text(advice,
-                    " in a folder named by HOTSPAN_DEBUG_PATH, or record again with --archive all");
+    buffer_add_text(advice, " in a folder named by HOTSPAN_DEBUG_PATH");
+    /* With offsets, the collector could not read it either. */
+    if (binary->object.kind != OBJECT_ELF_OFFSETS)
+        buffer_add_text(advice, ", or record again with --archive all");
 }
 
-static void advise_on_missing_dwarf(const struct binary *binary, struct buffer *advice)
+static void advise_on_package(struct binary *binary, struct buffer *advice)
+{
+    if (!binary->debug_package) {
+        char *package = distribution_debug_package(binary->object.path);
+        binary->debug_package = string_pool_keep(&binary->pool, package ? package : "");
+        free(package);
+    }
+    if (binary->debug_package[0])
+        buffer_format(advice, "install the package %s", binary->debug_package);
+    else
+        buffer_add_text(advice, "install its debug package (-dbg, -dbgsym or -debuginfo)");
+    if (debuginfod_is_wanted())
+        return;
+    char *urls = distribution_debuginfod_urls();
+    if (urls)
+        buffer_format(advice,
+                      ", or download the symbols from %s with --fetch-symbols (Y on the screen)",
+                      urls);
+    else
+        buffer_add_text(advice, ", or set DEBUGINFOD_URLS to your distribution's server");
+    free(urls);
+}
+
+static void advise_on_missing_dwarf(struct binary *binary, struct buffer *advice)
 {
     const char *path = binary->object.path;
     buffer_format(advice, "%s %s; ", path,
                   binary->status.level == SYMBOLS_NAMES
                       ? "has no debug information, so lines and inlined functions are missing"
-                      : "is stripped, so only the functions that it exports have names");
+                      : "is stripped, so the functions that it does not export go by address");
     if (binary->search.stale_debug_path)
         buffer_format(advice, "%s belongs to another build; ", binary->search.stale_debug_path);
     if (!belongs_to_system(path))
         buffer_add_text(advice, "build it with -g, or name the folder of its debug file in "
                                 "HOTSPAN_DEBUG_PATH");
-    else if (debuginfod_is_wanted())
-        buffer_add_text(advice, "install its debug package (-dbg, -dbgsym or -debuginfo)");
     else
-        buffer_add_text(advice, "install its debug package (-dbg, -dbgsym or -debuginfo), or set "
-                                "DEBUGINFOD_URLS to your distribution's server");
+        advise_on_package(binary, advice);
 }
 
 static void advise_on_dwarf(const struct binary *binary, struct buffer *advice)
 {
     const char *path = binary->object.path;
     const char *shared_path = shared_link_of(binary->files.dwarf).path;
-    const char *absent = shared_path && !binary->files.shared ? shared_path : binary->missing_split;
+    const struct debug_info *info = binary->debug_info;
+    const char *absent = shared_path && !binary->files.shared ? shared_path
+                         : info                               ? debug_info_missing_split(info)
+                                                              : NULL;
     if (absent)
         buffer_format(advice,
                       "%s keeps part of its debug information in %s, which is missing or belongs "
                       "to another build; name its folder in HOTSPAN_DEBUG_PATH",
                       path, absent);
-    else if (binary->damaged)
+    else if (info && debug_info_is_damaged(info))
         buffer_format(advice,
                       "the debug information of %s is damaged, so some lines and inlined functions "
                       "are missing; install or build it again",
@@ -95,6 +121,10 @@ static const char *path_in_use(struct binary *binary)
 void binary_assess(struct binary *binary)
 {
     binary->status = (struct binary_status){level_of(&binary->files), path_in_use(binary)};
+}
+
+const char *binary_advice(struct binary *binary)
+{
     struct buffer advice = {0};
     if (!binary->files.code)
         advise_on_missing_binary(binary, &advice);
@@ -104,7 +134,7 @@ void binary_assess(struct binary *binary)
         advise_on_missing_dwarf(binary, &advice);
     if (advice.count && binary->fetch_outcome)
         buffer_format(&advice, " (debuginfod: %s)", binary->fetch_outcome);
-    if (advice.count)
-        binary->status.advice = string_pool_keep(&binary->pool, buffer_text(&advice));
+    const char *kept = advice.count ? string_pool_keep(&binary->pool, buffer_text(&advice)) : NULL;
     buffer_free(&advice);
+    return kept;
 }

@@ -1,9 +1,11 @@
 symbols_sources = files(
   'binary.c',
   'binary_advice.c',
+  'branches_x86_64.c',
   'debug_search.c',
   'debuginfod_fetch.c',
   'decompress.c',
+  'distribution.c',
   'dwarf/abbreviations.c',
   'dwarf/debug_info.c',
   'dwarf/die_reader.c',
@@ -19,9 +21,11 @@ symbols_sources = files(
   'go_symbols.c',
   'plt_x86_64.c',
   'range_map.c',
+  'shared_code.c',
   'source_name.c',
   'symbol_table.c',
   'symbolizer.c',
+  'unwind_entries.c',
 )
 symbols_arguments = []
 

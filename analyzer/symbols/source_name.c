@@ -12,6 +12,7 @@
 enum {
     MAX_MANGLED_BYTES = 4096, /* the demangler's use of the stack grows with this */
     MAX_NAME_BYTES = 32768,
+    MAX_D_TYPE_REFERENCES = 24, /* each can multiply the length of the result */
 };
 
 static bool ends_with(const char *text, size_t length, const char *ending)
@@ -53,7 +54,9 @@ size_t source_name_stem_length(const char *symbol)
 bool source_name_is_mangled(const char *symbol)
 {
     return symbol[0] == '_' &&
-           (symbol[1] == 'Z' || (symbol[1] == 'R' && isupper((unsigned char)symbol[2])));
+           (symbol[1] == 'Z' || (symbol[1] == 'R' && isupper((unsigned char)symbol[2])) ||
+            (symbol[1] == 'D' &&
+             (isdigit((unsigned char)symbol[2]) || strcmp(symbol, "_Dmain") == 0)));
 }
 
 struct demangling {
@@ -118,6 +121,114 @@ static bool demangle_rust(struct string_pool *pool, const char *symbol, struct s
     return demangled;
 }
 
+/* `Q` and a number in base 26, whose last digit is in lower case, stand for the name or the type
+ * that begins that far back. Names begin with their length. */
+static unsigned count_d_type_references(const char *symbol)
+{
+    unsigned count = 0;
+    for (const char *mark = symbol; (mark = strchr(mark, 'Q')); mark++) {
+        size_t distance = 0;
+        const char *digit = mark + 1;
+        for (; isupper((unsigned char)*digit) && distance < MAX_MANGLED_BYTES; digit++)
+            distance = 26 * (distance + (size_t)(*digit - 'A'));
+        distance += (size_t)(*digit - 'a');
+        count += islower((unsigned char)*digit) && distance <= (size_t)(mark - symbol) &&
+                 !isdigit((unsigned char)*(mark - distance));
+    }
+    return count;
+}
+
+/* The parameters are in the last brackets, unless those hold a template's arguments. */
+static const char *find_d_parameters(const char *text)
+{
+    const char *at = strrchr(text, ')');
+    if (!at || strchr(at, '.'))
+        return NULL;
+    for (size_t depth = 0; at > text; at--) {
+        depth += *at == ')';
+        if (*at == '(' && --depth == 0)
+            return at[-1] == '!' ? NULL : at;
+    }
+    return NULL;
+}
+
+static bool demangle_d(struct string_pool *pool, const char *symbol, struct source_name *name)
+{
+    if (symbol[1] != 'D' || count_d_type_references(symbol) > MAX_D_TYPE_REFERENCES)
+        return false;
+    char *text = dlang_demangle(symbol, 0);
+    bool demangled = text && strlen(text) <= MAX_NAME_BYTES;
+    if (demangled) {
+        const char *parameters = find_d_parameters(text);
+        if (parameters) {
+            name->scope = string_pool_keep(pool, parameters);
+            text[parameters - text] = '\0';
+        }
+        name->function = string_pool_keep(pool, text);
+    }
+    free(text);
+    return demangled;
+}
+
+/* OCaml writes `camlMODULE__FUNCTION_NUMBER`; since 5.1 a dot or a dollar sign ends the module.
+ * `$` and two hexadecimal digits stand for a character of an operator. The number tells namesakes
+ * apart, such as the anonymous functions, which are all called `fun`. */
+static bool demangle_ocaml(struct string_pool *pool, const char *symbol, struct source_name *name)
+{
+    if (strncmp(symbol, "caml", 4) != 0 || !isupper((unsigned char)symbol[4]) ||
+        (!strstr(symbol, "__") && !strpbrk(symbol, ".$")))
+        return false;
+    const char *end = strrchr(symbol, '_');
+    if (end && end[1] && end[-1] != '_' && !end[1 + strspn(end + 1, "0123456789")])
+        name->scope = string_pool_keep(pool, end + 1);
+    else
+        end = strchr(symbol, '\0');
+    struct buffer text = {0};
+    bool in_module = true;
+    for (const char *at = symbol + 4; at < end; at++) {
+        size_t separator = strncmp(at, "__", 2) == 0 ? 2 : *at == '.' || *at == '$';
+        if (in_module && separator) {
+            buffer_add_byte(&text, '.');
+            in_module = isupper((unsigned char)at[separator]);
+            at += separator - 1;
+        } else if (*at == '$' && strspn(at + 1, "0123456789abcdef") >= 2 && at[1] >= '2') {
+            buffer_add_byte(&text, (unsigned)strtoul((char[]){at[1], at[2], '\0'}, NULL, 16));
+            at += 2;
+        } else {
+            buffer_add_byte(&text, (unsigned char)*at);
+        }
+    }
+    name->function = string_pool_keep(pool, buffer_text(&text));
+    buffer_free(&text);
+    return true;
+}
+
+/* Free Pascal writes `UNIT$_$CLASS_$__$$_METHOD$PARAMETER...$$RESULT`, all in capitals, with `P$`
+ * before the name of a program. A nested routine has those around it in the class's place. */
+static bool demangle_pascal(struct string_pool *pool, const char *symbol, struct source_name *name)
+{
+    const char *routine = strstr(symbol, "_$$_");
+    if (!routine || routine == symbol)
+        return false;
+    struct buffer text = {0};
+    const char *at = symbol + (strncmp(symbol, "P$", 2) == 0 ? 2 : 0);
+    while (at < routine) {
+        if (strncmp(at, "$_$", 3) != 0 && strncmp(at, "_$_", 3) != 0) {
+            buffer_add_byte(&text, (unsigned char)*at++);
+        } else if ((at += 3) < routine) {
+            buffer_add_byte(&text, '.');
+        }
+    }
+    routine += strlen("_$$_");
+    size_t length = routine[0] ? 1 + strcspn(routine + 1, "$") : 0;
+    buffer_format(&text, ".%.*s", (int)length, routine);
+    name->function = string_pool_keep(pool, buffer_text(&text));
+    if (routine[length])
+        name->scope = string_pool_keep(pool, routine + length + 1);
+    buffer_free(&text);
+    return true;
+}
+
 /* gfortran writes `__MODULE_MOD_PROCEDURE`, with both names in lower case. */
 static bool demangle_fortran(struct string_pool *pool, const char *symbol, struct source_name *name)
 {
@@ -138,8 +249,10 @@ struct source_name source_name_of_symbol(struct string_pool *pool, const char *s
     char *stem = memory_substring(symbol, length);
     /* Rust's older scheme is valid C++ too, so it goes first. */
     bool demangled = source_name_is_mangled(stem) && length <= MAX_MANGLED_BYTES &&
-                     (demangle_rust(pool, stem, &name) || demangle_cxx(pool, stem, &name));
-    if (!demangled && !demangle_fortran(pool, stem, &name))
+                     (demangle_rust(pool, stem, &name) || demangle_cxx(pool, stem, &name) ||
+                      demangle_d(pool, stem, &name));
+    if (!demangled && !demangle_fortran(pool, stem, &name) && !demangle_ocaml(pool, stem, &name) &&
+        !demangle_pascal(pool, stem, &name))
         name.function = string_pool_keep(pool, stem);
     free(stem);
     return name;

@@ -8,11 +8,12 @@ struct source_name {
     const char *scope; /* as in struct symbol_frame */
 };
 
-/* Demangles C++, Rust and Fortran modules, and drops what compilers and linkers append. A C++
- * function's parameters become its scope, which tells overloads apart. The pool keeps both. */
+/* Demangles C++, Rust, D, OCaml, Free Pascal and Fortran modules, and drops what compilers and
+ * linkers append. A C++ function's parameters become its scope, which tells overloads apart. The
+ * pool keeps both. */
 struct source_name source_name_of_symbol(struct string_pool *pool, const char *symbol);
 
-/* Whether the symbol is in the mangled form of C++ or Rust. */
+/* Whether the symbol is in the mangled form of C++, Rust or D. */
 bool source_name_is_mangled(const char *symbol);
 /* Its length without a version and without endings such as `.cold` and `.isra.0`. */
 size_t source_name_stem_length(const char *symbol);

@@ -1,5 +1,7 @@
 #include "symbols/symbol_table.h"
 
+#include "symbols/branches.h"
+
 enum { VERSION_HIDDEN = 0x8000, MAX_NAMESAKES = 256, MAX_NAME_SHARING = 64 };
 
 /* The section of code that a function's symbol lies in, or NULL for any other symbol. */
@@ -40,6 +42,8 @@ static struct symbol make_symbol(const GElf_Sym *entry, const GElf_Shdr *code, b
         .end = sized ? entry->st_value + MAX(entry->st_size, 1) : code->sh_addr + code->sh_size,
         .file = local && GELF_ST_VISIBILITY(entry->st_other) == STV_DEFAULT ? source_file : NULL,
         .local = local,
+        .weak = GELF_ST_BIND(entry->st_info) == STB_WEAK,
+        .label = local && !sized && GELF_ST_TYPE(entry->st_info) == STT_NOTYPE,
         .sized = sized,
         .indirect = GELF_ST_TYPE(entry->st_info) == STT_GNU_IFUNC,
     };
@@ -96,23 +100,62 @@ static int compare_symbols(const void *left, const void *right)
     return a_length != b_length ? COMPARE(a_length, b_length) : strcmp(a->name, b->name);
 }
 
-void symbol_table_seal(struct symbol_table *table)
+static bool starts_unwind_entry(struct module *entries, uint64_t address, uint64_t *end)
+{
+    struct unwind_entry entry;
+    if (!unwind_entries_find(entries, address, &entry) || entry.code.start != address)
+        return false;
+    *end = entry.code.end;
+    return true;
+}
+
+/* Assembly often states no sizes, and its labels look like functions. In a run of such symbols, a
+ * label starts a function only if it has an unwind entry or something in the run calls it. */
+struct unsized_run {
+    uint64_t end;
+    struct id_map called;
+};
+
+static void begin_run(struct unsized_run *run, const struct symbol_table *table,
+                      const struct symbol *first, const struct elf_file *code)
+{
+    const struct symbol *next = first, *last = array_last(&table->symbols);
+    bool has_labels = false;
+    for (; next <= last && !next->sized && next->start < first->end; next++)
+        has_labels |= next->label;
+    run->end = next <= last ? MIN(next->start, first->end) : first->end;
+    if (has_labels && code)
+        branches_add_inner_calls(code, (struct address_range){first->start, run->end},
+                                 &run->called);
+}
+
+void symbol_table_seal(struct symbol_table *table, const struct elf_file *code,
+                       struct module *unwind_entries)
 {
     array_sort(&table->symbols, compare_symbols);
-    uint64_t sized_reach = 0;
-    for (size_t i = 0, next; i < table->symbols.count; i = next) {
+    uint64_t sized_reach = 0, entry_end;
+    struct unsized_run run = {0};
+    struct symbol *open = NULL; /* of no size, so it ends where the next function starts */
+    for (size_t i = 0; i < table->symbols.count; i++) {
         struct symbol *best = &table->symbols.items[i];
-        for (next = i + 1; next < table->symbols.count; next++)
-            if (table->symbols.items[next].start != best->start)
-                break;
+        if ((i && best[-1].start == best->start) || (!best->sized && best->start < sized_reach))
+            continue;
+        if (open && best->label && best->start < open->end &&
+            id_map_get(&run.called, best->start) == NO_ID &&
+            !starts_unwind_entry(unwind_entries, best->start, &entry_end))
+            continue;
+        if (open)
+            array_last(&table->ranges)->end = open->end = MIN(open->end, best->start);
+        open = best->sized || best->end <= best->start ? NULL : best;
+        if (open && best->start >= run.end)
+            begin_run(&run, table, best, code);
+        if (best->sized && best->end == best->start + 1) /* an export of no size */
+            starts_unwind_entry(unwind_entries, best->start, &best->end);
         if (best->sized)
             sized_reach = MAX(sized_reach, best->end);
-        else if (best->start < sized_reach)
-            continue; /* a label inside a function */
-        else if (next < table->symbols.count)
-            best->end = MIN(best->end, table->symbols.items[next].start);
         range_map_add(&table->ranges, best->start, best->end, (uint32_t)i);
     }
+    id_map_free(&run.called);
     range_map_seal(&table->ranges);
 }
 
@@ -183,20 +226,23 @@ static const struct symbol *whole_function(struct symbol_table *table, const str
     return best ? best : symbol;
 }
 
+struct source_name symbol_table_own_name(const struct symbol *symbol, struct string_pool *pool)
+{
+    struct source_name name = source_name_of_symbol(pool, symbol->name);
+    if (symbol->file && strncmp(symbol->name, "_R", 2) != 0) {
+        char *scope = name.scope ? memory_format("%s in %s", name.scope, symbol->file)
+                                 : memory_string(symbol->file);
+        name.scope = string_pool_keep(pool, scope);
+        free(scope);
+    }
+    return name;
+}
+
 struct source_name symbol_table_source_name(struct symbol_table *table, struct symbol *symbol,
                                             struct string_pool *pool)
 {
-    if (symbol->shown.function)
-        return symbol->shown;
-    const struct symbol *whole = whole_function(table, symbol);
-    symbol->shown = source_name_of_symbol(pool, whole->name);
-    if (whole->file && strncmp(whole->name, "_R", 2) != 0) {
-        const char *parameters = symbol->shown.scope;
-        char *scope = parameters ? memory_format("%s in %s", parameters, whole->file)
-                                 : memory_string(whole->file);
-        symbol->shown.scope = string_pool_keep(pool, scope);
-        free(scope);
-    }
+    if (!symbol->shown.function)
+        symbol->shown = symbol_table_own_name(whole_function(table, symbol), pool);
     return symbol->shown;
 }
 

@@ -4,6 +4,7 @@
 #include "base/file.h"
 #include "symbols/binary.h"
 #include "symbols/debuginfod_fetch.h"
+#include "symbols/distribution.h"
 
 /* In the order in which they are asked for. */
 enum fetch_step { STEP_DEBUG_FILE, STEP_BINARY, STEP_SHARED_FILE, STEP_COUNT };
@@ -83,7 +84,6 @@ static bool accept_download(struct symbolizer *symbolizer, struct fetch *fetch)
         binary_search(binary);
     } else {
         binary->fetch_outcome = string_pool_keep(&binary->pool, fetch->outcome);
-        binary_assess(binary);
     }
     free(fetch->path);
     request_next(symbolizer, opened);
@@ -117,12 +117,39 @@ struct binary *symbolizer_open(struct symbolizer *symbolizer, const struct objec
     return opened->binary;
 }
 
+bool symbolizer_allow_fetching(struct symbolizer *symbolizer, struct error *error)
+{
+    if (!debuginfod_is_wanted()) {
+        char *urls = distribution_debuginfod_urls();
+        if (!urls)
+            return error_set(error, "this distribution's debuginfod server is not known; name one "
+                                    "in HOTSPAN_SYMBOL_SERVER");
+        setenv("DEBUGINFOD_URLS", urls, true); /* the only way to tell libdebuginfod */
+        free(urls);
+    }
+    if (!symbolizer || symbolizer_is_fetching(symbolizer))
+        return true;
+    fetcher_destroy(symbolizer->fetcher);
+    symbolizer->fetcher = fetcher_create();
+    array_each (opened, &symbolizer->opened) {
+        memset((*opened)->asked, 0, sizeof(*opened)->asked);
+        request_next(symbolizer, *opened);
+    }
+    return true;
+}
+
 struct binary *symbolizer_poll(struct symbolizer *symbolizer)
 {
+    bool waits = !symbolizer->options.fetch_in_background;
     struct fetch fetch;
-    while (symbolizer->fetcher && fetcher_take(symbolizer->fetcher, 0, &fetch))
-        if (accept_download(symbolizer, &fetch))
+    while (symbolizer_is_fetching(symbolizer)) {
+        if (!fetcher_take(symbolizer->fetcher, waits ? 50 * NS_PER_MS : 0, &fetch)) {
+            if (!waits)
+                break;
+        } else if (accept_download(symbolizer, &fetch)) {
             return ((struct opened *)fetch.owner)->binary;
+        }
+    }
     return NULL;
 }
 

@@ -8,6 +8,8 @@
 
 #include <stddef.h>
 
+#include "base/array.h"
+#include "base/error.h"
 #include "base/progress.h"
 #include "experiment/records.h"
 
@@ -24,23 +26,58 @@ void symbolizer_destroy(struct symbolizer *symbolizer);
  * kind too. `progress` may be NULL. */
 struct binary *symbolizer_open(struct symbolizer *symbolizer, const struct object_record *object,
                                struct progress *progress);
+/* Asks the distribution's debuginfod for what the binaries lack, from now on and in every
+ * symbolizer that is made later. Nothing else does, unless DEBUGINFOD_URLS is set. `symbolizer` may
+ * be NULL; what it gains comes through symbolizer_poll. Fails if no server is known. */
+bool symbolizer_allow_fetching(struct symbolizer *symbolizer, struct error *error);
 /* A binary that has gained symbols since it was opened and should be asked again, or NULL. */
 struct binary *symbolizer_poll(struct symbolizer *symbolizer);
 /* Whether a background fetch is under way, so that polling is worthwhile. */
 bool symbolizer_is_fetching(const struct symbolizer *symbolizer);
 
 struct symbol_frame {
-    const char *function;   /* demangled; NULL if there is no symbol */
+    const char *function;   /* demangled, or `gzip+0x34e0`; NULL if its bounds are unknown too */
     const char *scope;      /* tells apart file-local functions and overloads; NULL for others */
     const char *file;       /* NULL if unknown */
     uint32_t line;          /* 0 if unknown; in an outer frame, the line of the inlined call */
     const char *defined_in; /* the file in which the function begins, or NULL */
     uint32_t defined_at;    /* and the line, or 0 */
+    uint32_t shape;         /* of a function with no symbol: see unwind_entries.h; otherwise 0 */
+    const struct shared_code *shared; /* NULL unless several functions share the code */
+};
+
+/* Identical functions that were folded into one body of code. */
+struct shared_code {
+    const char *name; /* `first or second` */
+    ARRAY(const char *) aliases;
+    ARRAY(struct symbol_frame) functions;
+    bool calls_redirected; /* the compiler has changed calls of one into calls of another */
 };
 
 /* The frames at an address, innermost first: all but the last are inlined. There is at least one.
  * The array lasts until the next lookup. Ascending addresses are fastest. */
 size_t binary_lookup(struct binary *binary, uint64_t address, const struct symbol_frame **frames);
+
+/* binary_lookup for shared code that was reached by the call at `call_address` of `caller`.
+ * 0 if that does not tell which function it was. `*is_described` says whether the debug
+ * information of the code is this function's own. */
+size_t binary_lookup_called(struct binary *binary, uint64_t address, struct binary *caller,
+                            uint64_t call_address, const struct symbol_frame **frames,
+                            bool *is_described);
+
+struct function_extent {
+    uint64_t start, end;  /* the file's own virtual addresses */
+    uint64_t file_offset; /* of `start` */
+};
+
+struct function_extents {
+    ARRAY_OF(struct function_extent);
+};
+
+/* Adds the code of each function that the views call `name`, which may be `OBJECT+0xSTART`.
+ * Overloads, file-local namesakes and specialized copies give several; `.cold` parts and inlined
+ * calls give none. */
+void binary_find_functions(struct binary *binary, const char *name, struct function_extents *found);
 
 enum symbol_level {
     SYMBOLS_NONE,
@@ -52,11 +89,12 @@ enum symbol_level {
 struct binary_status {
     enum symbol_level level;
     const char *found_at; /* the file in use, or NULL */
-    const char *advice;   /* what is missing and how to get it; never NULL below SYMBOLS_DWARF */
 };
 
-/* Lookups can add advice: they are what finds a .dwo file to be missing. */
 struct binary_status binary_status(const struct binary *binary);
+/* What is missing and how to get it, or NULL; never NULL below SYMBOLS_DWARF. Lookups can add
+ * advice: they are what finds a .dwo file to be missing. The first call may take a while. */
+const char *binary_advice(struct binary *binary);
 
 /* For reading machine code. The addresses below are the file's own virtual addresses, whatever
  * the kind of the object. */
@@ -65,7 +103,7 @@ struct binary_status binary_status(const struct binary *binary);
 bool binary_virtual_address(struct binary *binary, uint64_t address, uint64_t *virtual_address);
 size_t binary_lookup_virtual(struct binary *binary, uint64_t address,
                              const struct symbol_frame **frames);
-/* The extent of the symbol or stub that holds `address`; false if there is none. */
+/* The extent of the function or stub that holds `address`; false if there is none. */
 bool binary_symbol_extent(struct binary *binary, uint64_t address, uint64_t *start, uint64_t *end);
 /* The function whose address the loader puts in the table slot at `address`, or NULL. */
 const char *binary_slot_target(struct binary *binary, uint64_t address);

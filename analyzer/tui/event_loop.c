@@ -119,6 +119,8 @@ static void turn(struct event_loop *loop)
     if (signals & TERMINAL_RESIZED)
         draw(loop);
     take_keys(loop);
+    if (loop->follower.due_ns == INT64_MAX) /* a command may have begun a download */
+        follower_schedule(&loop->follower, loop->screen.context.session->profile);
     if (signals & TERMINAL_INTERRUPTED)
         take_input(loop, &(struct input){CONTROL('C')});
     if (!loop->screen.quit &&

@@ -85,7 +85,7 @@ static void add_missing_symbols(struct caveats *caveats, const struct selection 
                            : status.level == SYMBOLS_EXPORTED ? "few symbols"
                                                               : "no source lines";
         /* Advice is long, and much the same for each. */
-        const char *advice = named && status.advice ? "see the info view." : status.advice;
+        const char *advice = named ? "see the info view." : binary_advice(object->binary);
         add(caveats, memory_format("%s for %s", lack, object->name),
             memory_format("%s (%.0f%% of the %s) has %s%s%s", object->name,
                           percent(self_ns[worst], selection->cpu.value),

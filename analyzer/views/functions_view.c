@@ -16,6 +16,7 @@ enum {
     OBJECT,
     SCOPE,
     INLINED,
+    ALIASES,
 };
 
 static const struct column columns[] = {
@@ -33,6 +34,7 @@ static const struct column columns[] = {
     [OBJECT] = {"object", "object", COLUMN_TEXT, COLUMN_OPTIONAL},
     [SCOPE] = {"scope", NULL, COLUMN_TEXT, COLUMN_FOR_MACHINES},
     [INLINED] = {"inlined", NULL, COLUMN_FLAG, COLUMN_FOR_MACHINES},
+    [ALIASES] = {"aliases", NULL, COLUMN_PATH, COLUMN_FOR_MACHINES},
 };
 
 static const struct {
@@ -108,6 +110,9 @@ static void add_row(struct table *table, const struct stack_weights *weights,
     row->flags = function->inlined ? ROW_INLINED : 0;
     row->cells[SCOPE] = cell_text(function->scope && *function->scope ? function->scope : NULL);
     row->cells[INLINED] = cell_flag(function->inlined);
+    if (function->shared)
+        row->cells[ALIASES] =
+            cell_names(function->shared->aliases.items, function->shared->aliases.count);
 }
 
 /* As function_find takes it. */

@@ -111,11 +111,12 @@ static void add_binaries(struct table *table, const struct profile *profile)
         if (!object->binary)
             continue;
         struct binary_status status = binary_status(object->binary);
+        const char *advice = binary_advice(object->binary);
         row->cells[SYMBOLS] = cell_text(levels[status.level]);
         row->cells[FOUND_AT] = cell_text(table_keep_text(table, status.found_at));
-        row->cells[ADVICE] = cell_text(table_keep_text(table, status.advice));
-        if (status.advice)
-            table_add_note(table, "%s: %s", object->name, status.advice);
+        row->cells[ADVICE] = cell_text(table_keep_text(table, advice));
+        if (advice)
+            table_add_note(table, "%s: %s", object->name, advice);
     }
 }
 

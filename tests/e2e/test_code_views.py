@@ -156,9 +156,9 @@ def test_asm_names_call_targets_and_gives_calls_their_time(box, program):
     assert view(box, "asm", "strtoul@plt")["rows"][0]["text"].endswith("<strtoul@got>")
 
 
-def test_asm_of_stripped_code_begins_at_the_samples(box, program):
+def test_asm_of_code_with_no_bounds_begins_at_the_samples(box, program):
     sampled = address_of(box, program, "inner", "test"), address_of(box, program, "inner", "imul")
-    box.run("strip", program)
+    box.run("strip", "-R", ".eh_frame", "-R", ".eh_frame_hdr", program)
     rows = view(box, "asm", "[unknown in chain]")["rows"]
     assert {row["address"]: row["self_samples"] for row in rows if row["self_samples"]} == dict(
         zip(sampled, (30, 60)))

@@ -15,7 +15,7 @@ from support.sandbox import WORKLOADS, wait_for
 pytestmark = pytest.mark.perf_event
 
 SPIN = f"(;spin{CLOCK})?"
-UNNAMED = r"\[unknown in (libc|vdso)[^;]*"
+UNNAMED = r"(libc\.so\.6\+0x\w+|\[unknown in (libc|vdso)[^;]*)"
 # Without a name of our own in it: what the C library, its stubs and the loader do for a scene.
 FOREIGN = r"(;(?!scene_|main\b|spin\b|handler\b)[^;]+)*"
 SCENES = {

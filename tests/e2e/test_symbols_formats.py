@@ -5,7 +5,8 @@ import shutil
 import pytest
 
 from support.sandbox import WORKLOADS
-from support.symbol_cases import (C_CHAIN, C_CHAIN_WITHOUT_INLINES, assert_chain, line_of, record)
+from support.symbol_cases import (C_CHAIN, C_CHAIN_WITHOUT_INLINES, assert_chain, line_of, record,
+                                  symbol_extent)
 
 extended = pytest.mark.extended
 CXX_CHAIN = ["main", "shop::outer", "shop::outer", "shop::(anonymous namespace)::middle",
@@ -110,8 +111,10 @@ def test_symbols_packed_in_gnu_debugdata(box):
 
 
 def test_stripped_function_is_not_blamed_on_its_exported_neighbour(box):
-    program = box.compile("symbols/chain.c", "-rdynamic", "-s")
-    assert_chain(box, record(box, program), ["main", "outer", "[unknown in chain]"])
+    program = box.compile("symbols/chain.c", "-rdynamic")
+    start = symbol_extent(box, program, "inner").start
+    box.run("strip", program)
+    assert_chain(box, record(box, program), ["main", "outer", f"chain+{start:#x}"])
 
 
 @pytest.mark.parametrize("compiler, flags, chain", [

@@ -1,6 +1,7 @@
 """Where binaries and debug files are found, which are refused, and what the user is told."""
 
 import os
+import re
 import signal
 import socket
 import subprocess
@@ -21,7 +22,7 @@ def advice(box, experiment, **environment):
 
 def assert_nameless(box, experiment, **options):
     names = {name for stack in sampled_stacks(box, experiment, **options) for name in stack}
-    assert "[unknown in chain]" in names
+    assert any(re.fullmatch(r"chain\+0x\w+|\[unknown in chain]", name) for name in names)
     assert not names & set(C_CHAIN)
 
 
@@ -156,7 +157,7 @@ def test_a_background_download_holds_up_no_lookup(box, stalled):
     tool = box.start("symbolize", "--background", program, env={"DEBUGINFOD_URLS": url},
                      stdin=subprocess.PIPE, stdout=subprocess.PIPE, encoding="utf-8")
     print(hex(address), file=tool.stdin, flush=True)
-    assert tool.stdout.readline() + tool.stdout.readline() == "\t\t\t0\n\n"
+    assert tool.stdout.readline() + tool.stdout.readline() == f"chain+{address:#x}\t\t\t0\n\n"
     server.send_signal(signal.SIGCONT)
     assert tool.communicate(f"wait\n{address:x}\n")[0].startswith("main\t")
 
@@ -167,3 +168,19 @@ def test_heavy_libraries_are_not_loaded_until_they_are_needed(box):
     loaded = box.run("hotspan", "report", experiment, env={"LD_DEBUG": "files"}).stderr
     assert "libdwarf" in loaded
     assert "libdebuginfod" not in loaded and "libcapstone" not in loaded
+
+
+@pytest.mark.extended
+def test_the_symbol_server_is_asked_only_when_the_user_says_so(box):
+    program = box.compile("symbols/chain.c")
+    split_off_debug_file(box, program, "served/chain.debug")
+    experiment = record(box, program)
+    url, _ = serve(box, "served", f"{build_id(box, program)}/debuginfo")
+    env = {"HOTSPAN_SYMBOL_SERVER": url}
+    unasked = box.run("hotspan", "report", experiment, env=env).stdout
+    assert "chain+0x" in unasked and not (box.path / ".cache").exists()
+    before, after = box.run("hotspan", "shell", experiment, env=env,
+                            input="functions\nfetch\nfunctions").stdout.split(experiment)[1:]
+    assert "inner" not in before and "inner" in after
+    box.run("rm", "-r", ".cache")
+    assert "inner" in box.run("hotspan", "report", experiment, "--fetch-symbols", env=env).stdout

@@ -19,6 +19,9 @@ static void look_up(struct binary *binary, uint64_t address)
         harness_touch(frames[i].file);
         harness_touch(frames[i].defined_in);
     }
+    bool is_described;
+    if (binary_lookup_called(binary, address, binary, address + SPACING, &frames, &is_described))
+        harness_touch(frames->function);
     uint64_t start, end;
     if (binary_symbol_extent(binary, address, &start, &end))
         REQUIRE(start <= address && address < end);
@@ -47,7 +50,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     binary->next_check_ns = INT64_MAX; /* so that the clock has no say in the coverage */
     for (uint64_t i = 0; i < LOOKUPS; i++)
         look_up(binary, elf_file_code_start(file) + i * SPACING);
-    harness_touch(binary_status(binary).advice);
+    harness_touch(binary_advice(binary));
     symbolizer_destroy(symbolizer);
     close(fd);
     elf_file_close(file);

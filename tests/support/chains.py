@@ -4,8 +4,9 @@ import re
 from collections import Counter
 
 # What the C library puts beneath main, and beneath a thread's function.
-MAIN = r"_start;(__libc_start\w*;|\[unknown in libc[^;]*;)+main"
-THREAD = r"(\w*clone3?;|\[unknown in libc[^;]*;)(start_thread|\[unknown in libc[^;]*)"
+IN_LIBC = r"libc\.so\.6\+0x\w+"
+MAIN = rf"_start;(__libc_start\w*;|{IN_LIBC};)+main"
+THREAD = rf"(\w*clone3?|{IN_LIBC});(start_thread|{IN_LIBC})"
 # How the workloads read their CPU time.
 CLOCK = r"(;cpu_now.*)?"
 

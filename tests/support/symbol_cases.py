@@ -53,7 +53,7 @@ def build_id(box, program):
 
 
 def symbol_extent(box, program, name):
-    start, size = re.search(rf"^(\w+) (\w+) \w {re.escape(name)}$",
+    start, size = re.search(rf"^(\w+) (\w+) \w {re.escape(name)}(?:\.constprop\.0)?$",
                             box.run("nm", "-S", program).stdout, re.M).groups()
     return range(int(start, 16), int(start, 16) + int(size, 16))
 

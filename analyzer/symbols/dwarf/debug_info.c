@@ -10,7 +10,7 @@
 
 struct unit_state {
     bool mapped; /* its addresses are in the map */
-    bool entered;
+    bool entered, definitions_read;
     struct function_index *functions; /* NULL if it has none to offer */
 };
 
@@ -25,6 +25,9 @@ struct debug_info {
     struct split_units splits;
     struct entry_names names;
     struct scope_chain chain;
+    struct id_map definition_ids; /* by the address of the name in the pool */
+    ARRAY(struct symbol_frame) definitions;
+    size_t units_searched; /* for definitions, from the first on */
 };
 
 static void map_address_set(struct debug_info *info, struct cursor *section)
@@ -103,6 +106,8 @@ void debug_info_destroy(struct debug_info *info)
     array_free(&info->states);
     array_free(&info->units);
     array_free(&info->chain);
+    id_map_free(&info->definition_ids);
+    array_free(&info->definitions);
     entry_names_free(&info->names);
     split_units_free(&info->splits);
     dwarf_file_destroy(info->file);
@@ -191,6 +196,103 @@ void debug_info_lookup(struct debug_info *info, uint64_t address, const struct s
         add_frames(info, state->functions->unit, address, place, symbol, frames);
     else
         array_push(frames, (struct symbol_frame){.file = place.file, .line = place.line});
+}
+
+static struct function_index *functions_of(struct debug_info *info, uint32_t id)
+{
+    if (id == NO_ID)
+        return NULL;
+    struct unit_state *state = &info->states.items[id];
+    if (!state->entered)
+        enter_unit(info, info->file->units.items[id], state);
+    return state->functions;
+}
+
+static struct symbol_frame function_of_entry(struct debug_info *info, struct die_reference at)
+{
+    struct entry_name entry = entry_names_get(&info->names, at.unit, at.offset);
+    return (struct symbol_frame){entry.name.function, entry.name.scope, .defined_in = entry.file,
+                                 .defined_at = entry.line};
+}
+
+bool debug_info_callee(struct debug_info *info, uint64_t address, struct symbol_frame *callee)
+{
+    struct function_index *functions = functions_of(info, find_unit(info, address));
+    struct die_reference at =
+        functions ? function_index_callee(functions, address) : (struct die_reference){0};
+    *callee = at.unit ? function_of_entry(info, at) : (struct symbol_frame){0};
+    return callee->function;
+}
+
+static void add_definitions(struct debug_info *info, struct unit *unit, uint64_t offset,
+                            uint64_t end_offset)
+{
+    struct die_children children = unit_kept_children(unit, offset, end_offset);
+    array_each (child, &children) {
+        struct die die;
+        if (child->tag == DW_TAG_module && offset == unit->header.root_offset)
+            add_definitions(info, unit, child->offset,
+                            child == array_last(&children) ? end_offset : child[1].offset);
+        if (child->tag != DW_TAG_subprogram || !unit_read(unit, child->offset, &die) ||
+            die.values[DIE_DECLARATION].number)
+            continue;
+        /* A Fortran procedure's symbol differs from its name. */
+        const char *symbol = unit_string(unit, die.values[DIE_LINKAGE_NAME]);
+        if (symbol && source_name_is_mangled(symbol))
+            continue;
+        struct symbol_frame function =
+            function_of_entry(info, (struct die_reference){unit, child->offset});
+        const char *key =
+            symbol ? source_name_of_symbol(info->context.pool, symbol).function : function.function;
+        if (!function.function)
+            continue;
+        id_map_put(&info->definition_ids, (uintptr_t)key, (uint32_t)info->definitions.count);
+        array_push(&info->definitions, function);
+    }
+}
+
+static void read_definitions(struct debug_info *info, uint32_t id)
+{
+    struct function_index *functions = functions_of(info, id);
+    if (!functions || info->states.items[id].definitions_read)
+        return;
+    info->states.items[id].definitions_read = true;
+    struct unit *unit = functions->unit;
+    add_definitions(info, unit, unit->header.root_offset, unit_end_offset(unit));
+}
+
+enum definition debug_info_find_definition(struct debug_info *info, uint64_t address,
+                                           const char *name, bool in_any_unit,
+                                           struct symbol_frame *function)
+{
+    uint32_t unit = find_unit(info, address), id;
+    if (unit == NO_ID)
+        return DEFINITION_UNKNOWN;
+    if (!functions_of(info, unit))
+        return DEFINITION_ABSENT;
+    read_definitions(info, unit);
+    uintptr_t key = (uintptr_t)string_pool_keep(info->context.pool, name);
+    while ((id = id_map_get(&info->definition_ids, key)) == NO_ID && in_any_unit &&
+           info->units_searched < info->states.count)
+        read_definitions(info, (uint32_t)info->units_searched++);
+    if (id == NO_ID)
+        return DEFINITION_ABSENT;
+    *function = info->definitions.items[id];
+    return DEFINITION_FOUND;
+}
+
+bool debug_info_leaves_out(struct debug_info *info, uint64_t address, uint64_t neighbour)
+{
+    uint32_t unit = find_unit(info, neighbour);
+    const struct range_entry *own = range_map_find(&info->units, address);
+    struct function_index *functions = functions_of(info, unit);
+    return functions && (!own || own->id == unit) && function_index_holds(functions, neighbour) &&
+           !function_index_holds(functions, address);
+}
+
+bool debug_info_same_unit(struct debug_info *info, uint64_t first, uint64_t second)
+{
+    return find_unit(info, first) == find_unit(info, second);
 }
 
 const char *debug_info_missing_split(const struct debug_info *info)

@@ -25,6 +25,25 @@ void debug_info_destroy(struct debug_info *info);
  * the better source; `symbol` is what that has at the address, or NULL. */
 void debug_info_lookup(struct debug_info *info, uint64_t address, const struct symbol *symbol,
                        struct symbol_frames *frames);
+/* The function that the call whose last byte is at `address` names in the source. */
+bool debug_info_callee(struct debug_info *info, uint64_t address, struct symbol_frame *callee);
+
+enum definition {
+    DEFINITION_FOUND,
+    DEFINITION_ABSENT,
+    DEFINITION_UNKNOWN, /* the code was compiled without debug information */
+};
+
+/* Looks for a function that is defined under this plain name: in the unit that holds `address`,
+ * and then, which is slow, `in_any_unit`. Assembly defines none. */
+enum definition debug_info_find_definition(struct debug_info *info, uint64_t address,
+                                           const char *name, bool in_any_unit,
+                                           struct symbol_frame *function);
+/* Whether the functions of the unit that holds `neighbour` do not claim `address`, nor does any
+ * other unit. */
+bool debug_info_leaves_out(struct debug_info *info, uint64_t address, uint64_t neighbour);
+bool debug_info_same_unit(struct debug_info *info, uint64_t first, uint64_t second);
+
 /* The first .dwo file that a lookup needed and did not find, or NULL. */
 const char *debug_info_missing_split(const struct debug_info *info);
 /* Whether a lookup has run into a part that cannot be read. */

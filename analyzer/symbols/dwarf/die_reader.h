@@ -18,12 +18,13 @@ struct die_sections {
 enum die_field {
     DIE_NAME,
     DIE_LINKAGE_NAME,
-    DIE_LOW_PC,
+    DIE_LOW_PC, /* for a call site, where it returns to */
     DIE_HIGH_PC,
     DIE_RANGES,
-    DIE_ORIGIN,
+    DIE_ORIGIN, /* for a call site, what it calls */
     DIE_SPECIFICATION,
     DIE_EXTERNAL,
+    DIE_DECLARATION,
     DIE_DECL_FILE,
     DIE_DECL_LINE,
     DIE_CALL_FILE,

@@ -91,6 +91,15 @@ static bool demangle(struct string_pool *pool, const struct declaration *declara
     return !source_name_is_mangled(name->function);
 }
 
+enum naming {
+    NAMING_PLAIN,      /* C, Go, and whatever is not known */
+    NAMING_OVERLOADED, /* C++ */
+    NAMING_NESTED,     /* Rust and Fortran: every function has a path of its own */
+    NAMING_DOTTED,     /* D and Pascal: as C++, with dots between the parts */
+    NAMING_UNSTATED,
+};
+
+static enum naming naming_of(unsigned language);
 static void add_qualified_name(struct buffer *out, const struct declaration *declaration,
                                const char *name, unsigned depth);
 
@@ -120,18 +129,12 @@ static void add_qualified_name(struct buffer *out, const struct declaration *dec
     if (depth < MAX_NESTING && declaration->first.unit &&
         find_holder(declaration->first, &holder)) {
         add_holder_name(out, declaration->first.unit, &holder, name, depth);
-        buffer_add_text(out, "::");
+        bool dotted = naming_of(declaration->first.unit->language) == NAMING_DOTTED;
+        buffer_add_text(out, dotted ? "." : "::");
     }
     buffer_add(out, name, strnlen(name, MAX_PART_BYTES));
     out->count = MIN(out->count, MAX_NAME_BYTES);
 }
-
-enum naming {
-    NAMING_PLAIN,      /* C, Go, and whatever is not known */
-    NAMING_OVERLOADED, /* C++ */
-    NAMING_NESTED,     /* Rust and Fortran: every function has a path of its own */
-    NAMING_UNSTATED,
-};
 
 static enum naming naming_of(unsigned language)
 {
@@ -154,6 +157,9 @@ static enum naming naming_of(unsigned language)
     case DW_LANG_Fortran08:
     case FORTRAN_18:
         return NAMING_NESTED;
+    case DW_LANG_D:
+    case DW_LANG_Pascal83:
+        return NAMING_DOTTED;
     default:
         return NAMING_PLAIN;
     }
@@ -181,7 +187,7 @@ static const char *function_name(struct entry_names *names, struct string_pool *
 static const char *local_scope(struct string_pool *pool, const struct entry_name *entry,
                                enum naming naming)
 {
-    if (naming != NAMING_OVERLOADED)
+    if (naming != NAMING_OVERLOADED && naming != NAMING_DOTTED)
         return entry->file;
     char *place = memory_format("%s:%u", entry->file, entry->line);
     const char *kept = string_pool_keep(pool, place);

@@ -126,16 +126,24 @@ static uint32_t innermost_scope(const struct function_index *index, uint32_t out
     return id;
 }
 
-void function_index_find(struct function_index *index, uint64_t address, bool try_hard,
-                         struct scope_chain *chain)
+static struct indexed_function *find_function(struct function_index *index, uint64_t address,
+                                              bool try_hard)
 {
     const struct range_entry *entry;
     while (!(entry = range_map_find(&index->map, address))) {
         if (index->searched >= (try_hard ? SEARCHED_EVERYTHING : SEARCHED_NAMESPACES))
-            return;
+            return NULL;
         search_further(index);
     }
-    struct indexed_function *function = &index->functions.items[entry->id];
+    return &index->functions.items[entry->id];
+}
+
+void function_index_find(struct function_index *index, uint64_t address, bool try_hard,
+                         struct scope_chain *chain)
+{
+    struct indexed_function *function = find_function(index, address, try_hard);
+    if (!function)
+        return;
     if (function->scope == NO_ID) {
         function->scope = (uint32_t)index->scopes.count;
         add_scope(index, function->offset, function->end_offset, 0);
@@ -149,8 +157,46 @@ void function_index_find(struct function_index *index, uint64_t address, bool tr
     }
 }
 
+bool function_index_holds(struct function_index *index, uint64_t address)
+{
+    return find_function(index, address, true);
+}
+
+static void add_calls(struct function_index *index, uint64_t offset, uint64_t end_offset,
+                      unsigned depth)
+{
+    struct unit *unit = index->unit;
+    struct die_children children = unit_children(unit, offset, end_offset);
+    array_each (child, &children) {
+        struct die die;
+        if (child->tag != DW_TAG_call_site && child->tag != DW_TAG_GNU_call_site) {
+            if (child->has_children && depth < MAX_NESTING)
+                add_calls(index, child->offset, end_of_child(&children, child, end_offset),
+                          depth + 1);
+        } else if (unit_read(unit, child->offset, &die)) {
+            id_map_put(&index->call_ids, unit_address(unit, die.values[DIE_LOW_PC]),
+                       (uint32_t)index->callees.count);
+            array_push(&index->callees, unit_follow(unit, die.values[DIE_ORIGIN]));
+        }
+    }
+    array_free(&children);
+}
+
+struct die_reference function_index_callee(struct function_index *index, uint64_t address)
+{
+    struct indexed_function *function = find_function(index, address, true);
+    if (function && !function->calls_read) {
+        function->calls_read = true;
+        add_calls(index, function->offset, function->end_offset, 0);
+    }
+    uint32_t id = id_map_get(&index->call_ids, address + 1);
+    return id == NO_ID ? (struct die_reference){0} : index->callees.items[id];
+}
+
 void function_index_free(struct function_index *index)
 {
+    id_map_free(&index->call_ids);
+    array_free(&index->callees);
     array_free(&index->functions);
     id_map_free(&index->function_ids);
     array_free(&index->map);

@@ -16,6 +16,7 @@ struct code_scope {
 struct indexed_function {
     uint64_t offset, end_offset;
     uint32_t scope; /* NO_ID until it is read */
+    bool calls_read;
 };
 
 /* Zeroed but for `unit`, it is ready. */
@@ -27,6 +28,8 @@ struct function_index {
     struct range_map map;       /* of functions */
     ARRAY(struct code_scope) scopes;
     struct address_ranges ranges; /* of scopes */
+    struct id_map call_ids;       /* by return address */
+    ARRAY(struct die_reference) callees;
 };
 
 /* Valid until the index is next searched. */
@@ -38,4 +41,8 @@ struct scope_chain {
  * or other functions cost more to find, and are looked for only if `try_hard`. */
 void function_index_find(struct function_index *index, uint64_t address, bool try_hard,
                          struct scope_chain *chain);
+/* Whether some function's entry claims the address. */
+bool function_index_holds(struct function_index *index, uint64_t address);
+/* The entry of the function that the call whose last byte is at `address` names. */
+struct die_reference function_index_callee(struct function_index *index, uint64_t address);
 void function_index_free(struct function_index *index);

@@ -52,7 +52,7 @@ static void make_addresses_virtual(struct asm_listing *listing)
     listing->heat.sites.count = kept;
 }
 
-/* The symbols that the function's samples fell in. Where there is none, only a sample itself is
+/* The functions that the samples fell in. Where their bounds are unknown, only a sample itself is
  * known to be at the start of an instruction. */
 static struct address_ranges find_regions(const struct asm_listing *listing)
 {
@@ -238,8 +238,8 @@ static bool find_code(struct asm_listing *listing, struct error *error)
     if (!listing->binary)
         return error_set(error, "%s is not in a binary, so its instructions are not known", name);
     struct binary_origin origin = binary_origin(listing->binary);
-    const char *advice = binary_status(listing->binary).advice;
-    if (!origin.machine && advice)
+    const char *advice = origin.machine ? NULL : binary_advice(listing->binary);
+    if (advice)
         return error_set(error, "the instructions of %s cannot be read: %s", name, advice);
     listing->files.built_ns = origin.modified_ns;
     listing->disassembler = disassembler_create(origin.machine, error);

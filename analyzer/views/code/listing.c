@@ -76,6 +76,9 @@ void listing_finish(const struct heat *heat, const struct selection *selection, 
 
 bool listing_frame_is(const struct symbol_frame *frame, const struct profile_function *function)
 {
+    for (size_t i = 0; frame->shared && i < frame->shared->aliases.count; i++)
+        if (strcmp(frame->shared->aliases.items[i], function->name) == 0)
+            return true;
     return frame->function && strcmp(frame->function, function->name) == 0 &&
            strcmp(frame->scope ? frame->scope : "", function->scope ? function->scope : "") == 0;
 }

@@ -192,7 +192,7 @@ static void add_files(struct source_listing *listing, bool defining)
 static bool refuse(const struct profile *profile, uint32_t function, struct error *error)
 {
     struct binary *binary = listing_binary(profile, function);
-    const char *advice = binary ? binary_status(binary).advice : NULL;
+    const char *advice = binary ? binary_advice(binary) : NULL;
     return error_set(error, "no source lines are known for %s: %s",
                      function_name(profile, function),
                      advice   ? advice

@@ -81,6 +81,14 @@ static void decode_names(struct decoder *decoder)
         object.modified_ns = cursor_zigzag(cursor);
         array_push(&records->objects, object);
     }
+    for (struct cursor *cursor = &decoder->sections[SECTION_OBJECT_NAMES]; cursor_left(cursor);) {
+        uint64_t position = cursor_varint(cursor) - records->first_ids[TABLE_OBJECTS];
+        const char *name = take_text(cursor);
+        if (position < records->objects.count)
+            records->objects.items[position].name = name;
+        else
+            cursor_fail(cursor);
+    }
     for (struct cursor *cursor = &decoder->sections[SECTION_TIMERS]; cursor_left(cursor);) {
         struct timer_record timer = {.kind = take_id(cursor, TIMER_PROBE + 1)};
         timer.units = take_id(cursor, UNITS_REAL + 1);

@@ -125,6 +125,10 @@ uint32_t block_encoder_object(struct block_encoder *encoder, const struct object
     put_text(encoder, SECTION_OBJECTS, object->build_id);
     put_signed(encoder, SECTION_OBJECTS, object->size_bytes);
     put_signed(encoder, SECTION_OBJECTS, object->modified_ns);
+    if (object->name && object->name[0]) {
+        put(encoder, SECTION_OBJECT_NAMES, encoder->next_ids[TABLE_OBJECTS]);
+        put_text(encoder, SECTION_OBJECT_NAMES, object->name);
+    }
     return encoder->next_ids[TABLE_OBJECTS]++;
 }
 

@@ -19,6 +19,7 @@ struct stream_header catalog_stream_header(struct catalog *catalog,
 static bool same_object(const struct object_record *a, const struct object_record *b)
 {
     return a->kind == b->kind && a->path == b->path && a->build_id == b->build_id &&
+           a->name == b->name &&
            (*a->build_id || (a->size_bytes == b->size_bytes && a->modified_ns == b->modified_ns));
 }
 
@@ -27,10 +28,11 @@ uint32_t catalog_object(struct catalog *catalog, const struct object_record *obj
     struct object_record kept = *object;
     kept.path = catalog_text(catalog, object->path);
     kept.build_id = catalog_text(catalog, object->build_id);
-    uint32_t hash =
-        hash_pair((uintptr_t)kept.path, *kept.build_id ? (uintptr_t)kept.build_id
-                                                       : hash_pair((uint64_t)kept.modified_ns,
-                                                                   (uint64_t)kept.size_bytes));
+    kept.name = catalog_text(catalog, object->name);
+    uint32_t hash = hash_pair(
+        (uintptr_t)kept.path + (uintptr_t)kept.name,
+        *kept.build_id ? (uintptr_t)kept.build_id
+                       : hash_pair((uint64_t)kept.modified_ns, (uint64_t)kept.size_bytes));
     uint32_t id;
     for (struct hash_probe probe = hash_probe_for(hash);
          hash_index_next(&catalog->object_index, &probe, &id);)

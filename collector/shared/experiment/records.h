@@ -6,6 +6,8 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#include "base/file.h"
+
 #define EXPERIMENT_VERSION 1
 
 enum {
@@ -58,10 +60,18 @@ struct object_record {
     /* With no build id, these tell the file from a rebuilt one. 0 when unknown. */
     int64_t size_bytes;
     int64_t modified_ns;
+    const char *name; /* of a program that was run through a link; otherwise NULL or "" */
 };
 
 /* The name of a frame in an ELF object that merely runs the script frames of its stack. */
 #define RUNTIME_FRAME_NAME "[runtime]"
+
+/* What people call it: the name that was run, or else the last part of the path. */
+static inline const char *object_record_name(const struct object_record *object)
+{
+    return object->name && object->name[0] ? object->name
+                                           : file_base_name(object->path ? object->path : "");
+}
 
 struct frame_record {
     uint32_t object;  /* from stream_writer_object */

@@ -55,6 +55,23 @@ static void rust_names_lose_their_hashes(void **state)
     expect("_RNvNtCsgEmfK2I1SDS_4shop4cart5total", "shop::cart::total", "");
 }
 
+static void d_ocaml_and_pascal_names_have_dots(void **state)
+{
+    (void)state;
+    expect("_D4shop4Cart5totalMFiZl", "shop.Cart.total", "(int)");
+    expect("_D4shop__T5twiceTiZQjFNaNbNiNfiZi", "shop.twice!(int).twice", "(int)");
+    expect("_Dmain", "D main", "");
+    expect("_DYNAMIC", "_DYNAMIC", "");
+    expect("camlShop__fib_81", "Shop.fib", "81");
+    expect("camlStdlib__List.sort_512", "Stdlib.List.sort", "512");
+    expect("camlShop$fib_81", "Shop.fib", "81");
+    expect("camlShop__$2b$21_84", "Shop.+!", "84");
+    expect("camlShop__entry", "Shop.entry", "");
+    expect("caml_call_gc", "caml_call_gc", "");
+    expect("P$SHOP$_$TCART_$__$$_TOTAL$LONGINT$$INT64", "SHOP.TCART.TOTAL", "LONGINT$$INT64");
+    expect("SYSTEM_$$_FILLCHAR", "SYSTEM.FILLCHAR", "");
+}
+
 static void fortran_procedures_stand_under_their_module(void **state)
 {
     (void)state;
@@ -106,6 +123,7 @@ int main(void)
         cmocka_unit_test(dots_that_are_part_of_a_name_stay),
         cmocka_unit_test(cxx_parameters_become_the_scope),
         cmocka_unit_test(rust_names_lose_their_hashes),
+        cmocka_unit_test(d_ocaml_and_pascal_names_have_dots),
         cmocka_unit_test(fortran_procedures_stand_under_their_module),
         cmocka_unit_test(what_cannot_be_demangled_stays_as_it_is),
         cmocka_unit_test(a_long_template_is_demangled),
