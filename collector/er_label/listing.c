@@ -43,12 +43,6 @@ static void print_interval(const struct label_interval *interval, int time_width
         fprintf(out, "  pid %d", interval->pid);
     if (interval->tid)
         fprintf(out, "  tid %d", interval->tid);
-    if (interval->text) {
-        struct buffer text = {0};
-        text_add_printable(&text, interval->text);
-        fprintf(out, "  %s", buffer_text(&text));
-        buffer_free(&text);
-    }
     fputc('\n', out);
 }
 
