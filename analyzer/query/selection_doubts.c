@@ -1,6 +1,7 @@
 /* Terms that are valid, and yet ask for something that the experiment does not have. */
 #include <inttypes.h>
 
+#include "base/quantity.h"
 #include "query/selection_state.h"
 
 static bool has_ranks(const struct profile *profile)
@@ -19,6 +20,21 @@ static bool lacks_cpus(const struct profile_samples *samples)
     return samples->count;
 }
 
+/* Whether most of the time that the term picks lies in intervals too short for the log's times. */
+static bool is_misplaced(const struct label *label, const struct index_list *picked)
+{
+    double short_ns = 0, all_ns = 0;
+    for (size_t i = 0; label->resolution_ns && i < picked->count; i++) {
+        if (picked->items[i] >= label->intervals.count)
+            break;
+        const struct label_interval *interval = &label->intervals.items[picked->items[i]];
+        int64_t ns = interval->stop_ns - interval->start_ns;
+        short_ns += ns < label->resolution_ns ? (double)ns : 0;
+        all_ns += (double)ns;
+    }
+    return short_ns > all_ns / 2;
+}
+
 char *selection_doubt(const struct selection *selection)
 {
     const struct profile *profile = selection->profile;
@@ -35,6 +51,12 @@ char *selection_doubt(const struct selection *selection)
             return memory_format("No interval %" PRId64
                                  ": the filter asks for it, and %.200s has %zu.",
                                  node->selector.lowest, node->text, count);
+        const struct label *label =
+            node->kind == NODE_NAME ? label_set_find(profile->labels, node->text) : NULL;
+        if (label && is_misplaced(label, &binding->terms[id].picked))
+            return memory_format("Coarse times: those of %.200s are rounded to %s, so what it "
+                                 "selects is not what its intervals did. Log finer times.",
+                                 label->name, quantity_duration(label->resolution_ns).text);
     }
     return NULL;
 }

@@ -291,7 +291,7 @@ def test_a_text_loses_its_values_unless_they_are_asked_for(run):
     load(run, log)
     assert [text for _, _, text in stored(run)] == list(TEXTS.values())
     assert b"secret" not in run.journal()
-    assert "with other texts; delete it first" in load(run, log, "--raw-text", status=1).stderr
+    assert "other texts; delete it first" in load(run, log, "--raw-text", status=1).stderr
     run.label("-n", "req", "--delete")
     load(run, log, "--raw-text")
     assert [text for _, _, text in stored(run)][:-1] == list(TEXTS)[:-1]
@@ -314,6 +314,14 @@ def test_each_request_is_stored_once(run, logs, total):
     for log in logs:
         load(run, log, "-C", "run 7")
     assert run.listing().startswith(f"req: {total} intervals  # run 7\n")
+
+
+def test_a_log_is_not_doubled_by_importing_it_with_another_shift(run):
+    log = "".join(access(second, f"0.{second:03}") for second in range(1, 12))
+    load(run, log)
+    said = load(run, log + access(12, "0.001"), "--shift", "0.5", status=1).stderr
+    assert "has these intervals already, at other times" in said
+    assert len(run.intervals()["req"]) == 11
 
 
 def test_a_second_import_says_what_was_there(run):

@@ -75,6 +75,14 @@ def test_why_names_the_text_of_the_slow_ones_even_with_coarse_times(box, setting
                             {"text": "GET /cart", "slow_count": 0, "typical_count": 100}]
 
 
+@pytest.mark.parametrize("resolution, expression, warned", [
+    (1000 * MS, "req", True), (10 * MS, 'req[~ "cart"]', True),
+    (10 * MS, 'req[~ "search"]', False)])
+def test_a_filter_on_intervals_shorter_than_a_tick_warns(box, resolution, expression, warned):
+    report = box.report(synthesize(box, shop(f"resolution={resolution}")), "-f", expression)
+    assert any("Coarse times" in warning for warning in report["info"]["warnings"]) == warned
+
+
 def test_why_names_no_text_that_is_as_common_among_the_typical(box):
     requests = "".join(serve(f"GET /{n % 3}", "50ms" if n % 20 == 0 else "2ms", "work")
                        for n in range(200))

@@ -46,6 +46,7 @@
 #define OTLP_FIELDS {"startTimeUnixNano:ns", "endTimeUnixNano:ns", [ROLE_TEXT] = "name"}
 #define JAEGER_FIELDS {"startTime:us", [ROLE_DURATION] = "duration:us", [ROLE_TEXT] = "operationName"}
 
+/* NOLINTBEGIN(bugprone-suspicious-missing-comma): patterns and messages are joined from parts */
 const struct log_format log_formats[] = {
     {"OTLP JSON", JSON("resourceSpans.scopeSpans.spans"), OTLP_FIELDS},
     {"OTLP JSON", JSON("resourceSpans.instrumentationLibrarySpans.spans"), OTLP_FIELDS},
@@ -146,4 +147,5 @@ const struct log_format log_formats[] = {
 const struct log_format log_format_of_pattern = {
     "lines of the pattern", {SYNTAX_PATTERN}, {USUAL_FIELDS}, .by_headings = true,
 };
+/* NOLINTEND(bugprone-suspicious-missing-comma) */
 /* clang-format on */

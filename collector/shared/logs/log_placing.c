@@ -105,7 +105,7 @@ static bool settle_unit(struct log_importer *importer)
                      "line %zu: %s: %.12g has no unit%s; give --field duration=%s:us, or the same "
                      "with ns, ms or s",
                      importer->unitless_line, field->name,
-                     (double)length_ns(row) / (access_log ? NS_PER_US : NS_PER_SECOND),
+                     (double)length_ns(row) / (access_log ? 1e3 : 1e9),
                      ours ? ", and the rows do not look like seconds" : "", field->name);
 }
 

@@ -10,7 +10,7 @@
 #include "experiment/labels/label_editor.h"
 #include "experiment/labels/label_model.h"
 
-/* Sets the flag of each addition that is stored already. Fails if an earlier import has the same
- * times under other texts, since adding those would double them. */
+/* Sets the flag of each addition that is stored already. Fails if an earlier import read the same
+ * log in another way, with other texts or another shift, since adding it would double it. */
 bool label_repeats_find(const struct label_model *model, const struct label_addition *additions,
                         size_t count, bool *repeated, struct error *error);
