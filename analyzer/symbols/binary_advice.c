@@ -48,8 +48,8 @@ static void advise_on_missing_binary(const struct binary *binary, struct buffer 
     if (binary->search.build_id.text[0])
         buffer_format(advice, " (build id %s)", binary->search.build_id.text);
     buffer_add_text(advice, " in a folder named by HOTSPAN_DEBUG_PATH");
-    /* With offsets, the collector could not read it either. */
-    if (binary->object.kind != OBJECT_ELF_OFFSETS)
+    /* With no size, the collector never had the file to copy, as when it was already deleted. */
+    if (binary->object.size_bytes)
         buffer_add_text(advice, ", or record again with --archive all");
 }
 

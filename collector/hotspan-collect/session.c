@@ -1,12 +1,14 @@
 #include "hotspan-collect/session.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include "base/clock.h"
+#include "base/file.h"
 #include "base/quantity.h"
 #include "base/text.h"
 #include "base/worker.h"
@@ -305,6 +307,23 @@ static void run_unrecorded(struct recording_session *session, struct error *erro
         session_fail(session, error);
 }
 
+/* What the command printed goes with the new experiment, and says why it did not start. */
+static void settle_backup(struct recording_session *session)
+{
+    enum { SHOWN_BYTES = 4096 };
+    struct destination *destination = &session->destination;
+    struct buffer output = {0};
+    if (session->start_failed && session->launch.output_fd >= 0) {
+        char *path = memory_format("/proc/self/fd/%d", session->launch.output_fd);
+        file_read(AT_FDCWD, path, SHOWN_BYTES, &output);
+        free(path);
+    }
+    if (destination_settle_backup(destination, session->start_failed))
+        session_notice(session, "%.*sthe command did not start, so %s is left as it was",
+                       SHOWN_BYTES, buffer_text(&output), destination_name(destination));
+    buffer_free(&output);
+}
+
 static void conduct(struct recording_session *session)
 {
     struct sampler_listener listener = {
@@ -331,9 +350,7 @@ static void conduct(struct recording_session *session)
             session_fail(session, &error);
     }
     await_command(session);
-    if (destination_settle_backup(&session->destination, session->start_failed))
-        session_notice(session, "the command did not start, so %s is left as it was",
-                       destination_name(&session->destination));
+    settle_backup(session);
 }
 
 static bool check_job(const struct recording_session *session, struct error *error)

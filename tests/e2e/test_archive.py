@@ -60,6 +60,30 @@ def test_a_binary_in_a_private_folder_has_a_private_copy(box):
     assert [path.stat().st_mode & 0o777 for path in box.path.glob("x.er/binaries/*")] == [0o600]
 
 
+def advice_on(box, name):
+    binaries = box.report("x.er", "--view", "info")["binaries"]
+    return next(binary["advice"] for binary in binaries if binary["name"].startswith(name))
+
+
+def test_archive_all_is_advised_where_it_would_have_helped(box):
+    program = box.compile("phases.c")
+    record(box, "--archive", "none", program, "0.1")
+    program.unlink()
+    assert "--archive all" in advice_on(box, "phases")
+
+
+def test_archive_all_is_not_advised_for_a_library_that_was_already_deleted(box):
+    box.write("spin.c",
+              '#include <stdio.h>\nvoid spin(void) { puts("ready"); fflush(0); for (;;); }')
+    box.write("main.c", "void spin(void); int main(void) { spin(); }")
+    box.run("sh", "-c", "gcc -shared -fPIC spin.c -o libspin.so && gcc main.c ./libspin.so -o main")
+    target = box.start("./main", stdout=subprocess.PIPE)
+    assert target.stdout.readline() == b"ready\n"
+    (box.path / "libspin.so").unlink()
+    record(box, "--archive", "all", "--yes", "-d", "300ms", "-p", target.pid)
+    assert "--archive all" not in advice_on(box, "libspin")
+
+
 def with_debug_file(box):
     program = large_program(box)
     box.run("objcopy", "--only-keep-debug", program, "phases.debug")

@@ -44,6 +44,12 @@ def test_force_keeps_the_old_experiment_if_the_command_cannot_start(box, script,
     assert "echo older" in described(box) and not hidden(box)
 
 
+def test_the_stored_output_of_such_a_command_is_shown(box):
+    record(box, "echo", "older")
+    result = record(box, "--force", "--store-output", "env", "no-such-interpreter", status=127)
+    assert "no-such-interpreter" in result.stderr and "echo older" in described(box)
+
+
 def test_force_replaces_it_for_a_command_that_runs_and_fails(box):
     record(box, "echo", "older")
     record(box, "--force", "false", status=1)

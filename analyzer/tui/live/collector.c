@@ -19,7 +19,12 @@
 
 #define PROGRAM "hotspan-collect"
 
-enum { WAIT_STEP_MS = 20, MESSAGES_MAX_BYTES = 1 << 16, STATUS_NOT_RUN = 126 };
+enum {
+    WAIT_STEP_MS = 20,
+    MESSAGES_MAX_BYTES = 1 << 16,
+    STATUS_NOT_RUN = 126,
+    STATUS_NOT_FOUND = 127
+};
 
 static bool reap(struct collector *collector, int options)
 {
@@ -182,6 +187,10 @@ char *collector_take_ending(struct collector *collector)
     if (collector->ending_told || !reap(collector, WNOHANG))
         return NULL;
     collector->ending_told = true;
+    if (collector->launches &&
+        (collector->status == STATUS_NOT_RUN || collector->status == STATUS_NOT_FOUND))
+        return memory_format("The command ended with status %d, as one does that cannot start.",
+                             collector->status);
     if (collector->launches)
         return memory_format("The command ended with status %d. The recording is in %s.",
                              collector->status, collector->path);
