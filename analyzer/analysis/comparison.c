@@ -189,10 +189,18 @@ static bool find_divisors(struct comparison *comparison, enum comparison_per per
                      which);
 }
 
+/* Whether no base is named, and the profile holds one of its own. */
+static bool has_own_base(const struct profile *profile, struct comparison_request request)
+{
+    enum metric metric;
+    return !request.base && !request.base_profile && request.metric == METRIC_CPU &&
+           profile_find_metric(profile, METRIC_NAME_BEFORE, &metric, &(struct error){0});
+}
+
 static struct selection *select_base(const struct selection *selection,
                                      struct comparison_request request, struct error *error)
 {
-    if (!request.base && !request.base_profile) {
+    if (!request.base && !request.base_profile && !has_own_base(selection->profile, request)) {
         error_malformed(error, "diff needs something to compare with: give --base FILTER or "
                                "--base-experiment EXP");
         return NULL;
@@ -220,10 +228,15 @@ static bool check_waits(const struct comparison *comparison, enum metric metric,
                      (base->traits & STREAM_STATES ? new : base)->path);
 }
 
-static bool weigh_sides(struct comparison *comparison, enum metric metric, struct error *error)
+static bool weigh_sides(struct comparison *comparison, struct comparison_request request,
+                        struct error *error)
 {
-    const char *name = profile_of(comparison, SIDE_NEW)->metrics.items[metric].record.name;
+    const struct profile *profile = profile_of(comparison, SIDE_NEW);
     for (enum side side = 0; side < SIDE_COUNT; side++) {
+        const char *name = side == SIDE_BASE && has_own_base(profile, request)
+                               ? METRIC_NAME_BEFORE
+                               : profile->metrics.items[request.metric].record.name;
+        enum metric metric;
         if (!profile_find_metric(profile_of(comparison, side), name, &metric, error))
             return false;
         comparison->sides[side].weights =
@@ -241,7 +254,7 @@ struct comparison *comparison_create(const struct selection *selection,
     comparison->sides[SIDE_NEW].selection = selection;
     if (!comparison->base || !check_waits(comparison, request.metric, error) ||
         !find_divisors(comparison, request.per, error) ||
-        !weigh_sides(comparison, request.metric, error)) {
+        !weigh_sides(comparison, request, error)) {
         comparison_destroy(comparison);
         return NULL;
     }

@@ -13,10 +13,12 @@ static bool change_filter(struct session *session, struct filter_state *state, s
     if (!changed)
         return false;
     const struct selection *selection = session->selection;
+    enum metric metric = profile_default_metric(session->profile);
     if (*selection->filter)
-        session_notice(session, NOTICE_DONE, "filter: %.200s (%s of %s samples)", selection->filter,
-                       quantity_count((int64_t)selection->cpu.count).text,
-                       quantity_count((int64_t)session->profile->total_samples).text);
+        session_notice(
+            session, NOTICE_DONE, "filter: %.200s (%s of %s samples)", selection->filter,
+            quantity_count((int64_t)selection_of_metric(selection, metric)->cpu.count).text,
+            quantity_count((int64_t)session->profile->metrics.items[metric].total_samples).text);
     else
         session_notice(session, NOTICE_DONE, "filter cleared");
     return true;

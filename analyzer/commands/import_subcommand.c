@@ -28,11 +28,11 @@ static const struct usage usage = {
     .program = "hotspan import",
     .synopsis = "FILE [-o EXP] [OPTIONS]",
     .summary =
-        "Make an experiment from hotspan's stream, mon.out, gmon.out, folded stacks or the text of "
-        "perf script. "
+        "Make an experiment from hotspan's stream, mon.out, gmon.out, folded stacks, a pprof "
+        "profile, perf.data or the text of perf script. "
         "With FILE -, read standard input; a stream can then be viewed and labelled as it arrives.",
     .options = options,
-    .examples = "perf script | hotspan import - -o perf.er\n"
+    .examples = "hotspan import perf.data -o perf.er\n"
                 "ssh host hotspan-collect -o - -p 7 | hotspan import - -o live.er",
 };
 
@@ -82,8 +82,12 @@ static void conclude(const char *path, struct stream_store *store, struct error 
     if (profile_refresh(profile, NULL, error)) {
         array_each (note, &profile->notes)
             text_notice(usage.program, "%s", *note);
-        text_notice(usage.program, "%s samples in %s\nnext: hotspan view %s",
-                    quantity_count((int64_t)profile->total_samples).text, path, path);
+        text_notice(
+            usage.program, "%s samples in %s\nnext: hotspan view %s",
+            quantity_count(
+                (int64_t)profile->metrics.items[profile_default_metric(profile)].total_samples)
+                .text,
+            path, path);
     }
     profile_close(profile);
 }

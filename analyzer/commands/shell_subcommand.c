@@ -99,7 +99,10 @@ static void converse(struct printing *printing)
     rl_change_environment = 0;
     session_notice(session, NOTICE_DONE, "%.900s: %s samples%s. Try `functions`, or `help`.",
                    session->profile->path,
-                   quantity_count((int64_t)session->profile->total_samples).text,
+                   quantity_count((int64_t)session->profile->metrics
+                                      .items[profile_default_metric(session->profile)]
+                                      .total_samples)
+                       .text,
                    session->profile->recording ? " so far" : "");
     for (char *line; !session->quit && (line = readline("hotspan> ")); free(line)) {
         struct error error = {0};

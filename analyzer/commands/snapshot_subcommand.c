@@ -41,14 +41,17 @@ static void take_snapshot(struct session_plan *plan, const struct snapshot_plan 
     plan->without_symbols = snapshot->binaries != SNAPSHOT_ALL;
     if (printing_open(&printing, plan, error)) {
         const struct selection *selection = printing.session->selection;
+        enum metric metric = profile_default_metric(selection->profile);
         umask(umask(0777) | profile_withheld_mode(selection->profile));
         bool written = snapshot_write(selection, snapshot, &printing.line.progress, error);
         progress_line_end(&printing.line);
         if (written)
-            text_notice(usage.program, "%s of %s samples in %s",
-                        quantity_count((int64_t)selection->cpu.count).text,
-                        quantity_count((int64_t)selection->profile->total_samples).text,
-                        snapshot->output.path);
+            text_notice(
+                usage.program, "%s of %s samples in %s",
+                quantity_count((int64_t)selection_of_metric(selection, metric)->cpu.count).text,
+                quantity_count((int64_t)selection->profile->metrics.items[metric].total_samples)
+                    .text,
+                snapshot->output.path);
     }
     session_close(printing.session);
 }

@@ -14,7 +14,7 @@ profile_sources = files(
   'time_order.c',
 )
 subdir('import')
-profile_uses = [decode_dep, symbols_dep, threads]
+profile_uses = [decode_dep, pprof_dep, symbols_dep, threads]
 profile_lib = static_library('profile', profile_sources,
   include_directories: analyzer_includes, dependencies: profile_uses)
 profile_dep = declare_dependency(link_with: profile_lib,

@@ -256,10 +256,13 @@ bool profile_find_metric(const struct profile *profile, const char *name, enum m
         *metric = profile_default_metric(profile);
         return true;
     }
-    for (*metric = METRIC_CPU; *metric < profile->metrics.count; ++*metric)
-        if (strcmp(profile->metrics.items[*metric].record.name, name) == 0 &&
-            (*metric == METRIC_WALL || profile_has_metric(profile, *metric)))
+    /* From the end, since an imported profile may have a wall time of its own. */
+    for (size_t id = profile->metrics.count; id-- > 0;) {
+        *metric = (enum metric)id;
+        if (strcmp(profile->metrics.items[id].record.name, name) == 0 &&
+            (id == METRIC_WALL || profile_has_metric(profile, *metric)))
             return true;
+    }
     struct suggestion suggestion = {.typed = name};
     error_malformed(error, "%s has no metric \"%.80s\"", profile->path, name);
     const char *separator = ", only ";

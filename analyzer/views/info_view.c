@@ -71,7 +71,8 @@ static void add_facts(struct table *table, const struct selection *selection)
             table, "rate",
             table_format(table, "%.0f Hz", (double)NS_PER_SECOND / (double)profile->period_ns));
     add_metrics(table, profile);
-    add_count(table, "samples", profile->total_samples);
+    add_count(table, "samples",
+              profile->metrics.items[profile_default_metric(profile)].total_samples);
     add_count(table, "lost", profile->counters[COUNTER_LOST_SAMPLES]);
     add_count(table, "truncated", selection->truncated);
     add_fact(table, "kernel", profile->traits & STREAM_KERNEL ? "sampled" : "not sampled");

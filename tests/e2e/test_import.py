@@ -1,10 +1,14 @@
 """hotspan import, and opening the same files directly."""
 
+import gzip
+import re
 import subprocess
 
 import pytest
 
 from support.sandbox import wait_for
+from support.server_run import picked
+from support.synthetic import synthesize
 
 FOLDED = "main;parse 7\nmain;parse;operator new(unsigned long) 2\n\nmain;read_[k] 1\n"
 CALL_GRAPHS = """\
@@ -59,8 +63,8 @@ def test_a_count_is_not_spelled_out_in_memory(box):
 
 
 def test_perf_script_keeps_its_stacks_threads_and_times(box):
-    result = box.run("hotspan", "import", "-", "-o", "t.er", input=CALL_GRAPHS)
-    assert "1 samples of events other than" in result.stderr
+    box.run("hotspan", "import", "-", "-o", "t.er", input=CALL_GRAPHS)
+    assert folded(box, "t.er", "--metric", "page-faults") == {"main 1"}
     box.run("er_label", "-o", "t.er", "-n", "late", "-t", "start=0.5")
     assert folded(box, "t.er", "--exclude", "late") == {"main;Table::find(int) const;mix 1"}
     assert folded(box, "t.er", "-f", "late && cpu == 0") == {
@@ -76,6 +80,129 @@ def test_samples_of_cycles_count_as_their_usual_gap(box):
         ("work", "server", 4_000_000), ("memcpy", "libc.so.6", 2_000_000)]
 
 
+def script(*samples):
+    """The text of (thread and CPU, microseconds, period, event, function) samples."""
+    return "".join(f"app {where} {5 + us / 1e6:.6f}: {period} {event}:\n"
+                   f"\t 4010 {name}+0x10 (/opt/app)\n\t 4100 main+0x8 (/opt/app)\n\n"
+                   for where, us, period, event, name in samples)
+
+
+def selves(report, key):
+    return {row["name"]: row[key] for row in report["rows"] if row[key]}
+
+
+def test_samples_weigh_their_periods(box):
+    text = script(*[(7, us, 1, "cycles:P", "wake") for us in range(30)],
+                  *[(7, 1000 * ms + 29, 3_000_000, "cycles:P", "work") for ms in range(1, 11)])
+    box.write("text", text)
+    assert selves(box.report("text", "--metric", "cycles"), "self_value") == {
+        "work": 30_000_000, "wake": 30}
+    assert selves(box.report("text"), "self_ns") == {"work": 10_000_000}
+
+
+def test_idle_cpus_do_not_shorten_the_period(box):
+    box.write("text", script(*[
+        (where, 1000 * ms + 10 * cpu, 2_000_000, "cycles", name) for ms in range(10)
+        for cpu, (where, name) in enumerate([("7 [000]", "work"), ("0 [001]", "idle"),
+                                             ("0 [002]", "idle"), ("0 [003]", "idle")])]))
+    assert selves(box.report("text"), "self_ns") == {"work": 10_000_000, "idle": 30_000_000}
+
+
+@pytest.mark.parametrize("events, metrics, default", [
+    (["cpu_atom/cycles/P", "cpu_core/cycles/P"], ["cpu", "cycles"], {"a": 1, "b": 1}),
+    (["cpu_atom/cycles:Pu/", "cpu_core/cycles:Pu/"], ["cpu", "cycles"], {"a": 1, "b": 1}),
+    (["cycles:u", "cycles:k"], ["cpu", "cycles:u", "cycles:k"], {"a": 1, "b": 1}),
+    (["cycles", "cycles:u"], ["cpu", "cycles", "cycles:u"], {"a": 1}),
+    (["cycles", "task-clock/freq=99/u"], ["cpu", "cycles"], {"b": 1}),
+    (["sched:sched_switch", "cpu/event=0x3c,umask=0x1/"],
+     ["sched:sched_switch", "cpu/event=0x3c,umask=0x1/"], {"a": 1}),
+])
+def test_every_event_is_a_metric(box, events, metrics, default):
+    box.write("text", script((7, 0, 900, events[0], "a"), (7, 9, 900, events[1], "b")))
+    report = box.report("text")
+    assert [metric["name"] for metric in report["info"]["metrics"]] == metrics
+    assert selves(report, "self_samples") == default
+
+
+GRAPH = ("\t            11b8 _ZN4shop4Cart5totalEi+0x1c (/opt/app)\n{}"
+         "\t            1194 main (/opt/app)\n")
+INLINE = "      557516fc01b8 shop::Cart::total+0x1c (/opt/app)"
+
+
+@pytest.mark.parametrize("sample, thread", [
+    ("my app 2 16 U      9.213531:     250000   cpu-clock: \n" + GRAPH, ("my app 2", 16)),
+    ("app 16 [003] K  2026-01-05 10:00:00.250000  9.213531: 250000 cpu-clock: \n" + GRAPH,
+     ("app", 16)),
+    ("app 16  9.213531:     250000   cpu-clock: \n" + GRAPH + " ilen: 3 insn: 48", ("app", 16)),
+    ("app 16  9.213531:     250000 \n" + GRAPH + " 0x11b8/0x1194/P/-/-/0", ("app", 16)),
+    ("app 16     250000   cpu-clock: \n" + GRAPH, ("app", 16)),
+    ("app 16   cpu-clock: \n" + GRAPH, ("app", 16)),
+    ("app 16 \n" + GRAPH, ("app", 16)),
+    ("16  9.213531:   cpu-clock: \n" + GRAPH, ("", 16)),
+    ("app  9.213531:   cpu-clock: \n" + GRAPH, ("app", 0)),
+    ("\n" + GRAPH, None),
+    ("   app 16  9.213531:     250000   cpu-clock:" + INLINE + " insn: 48 01 c2", ("app", 16)),
+    ("   app 16  9.213531:     250000   cpu-clock:" + INLINE + "\n|4   s += i;", ("app", 16)),
+    ("   app 16  9.213531:     250000" + INLINE, ("app", 16)),
+    ("   app 16     250000   cpu-clock:" + INLINE, ("app", 16)),
+    ("   app 16  9.213531:  1 page-faults:     7f0000001000 [unknown] (//anon)" + INLINE,
+     ("app", 16)),
+], ids=range(15))
+def test_perf_script_may_print_any_fields(box, sample, thread):
+    box.write("text", (sample.format("") + "\n") * 3)
+    rows = box.report("text")["rows"]
+    assert [(row["name"], row["object"], row["self_samples"]) for row in rows] == [
+        ("shop::Cart::total", "app", 3), ("main", "app", 0)][:1 + ("main" in sample)]
+    if thread:
+        row, = box.report("text", "--view", "threads")["rows"]
+        assert (row["name"], row["tid"]) == thread
+
+
+def test_source_lines_and_lost_samples_are_kept(box):
+    box.write("text", "app 16 9.1: 5 cpu-clock:\n" + GRAPH.format("  cart.cc:41\n") +
+              "\napp 16 9.2: PERF_RECORD_LOST lost 25\n")
+    report = box.report("text", "--view", "lines")
+    assert [(row["file"], row["line"]) for row in report["rows"]] == [("cart.cc", 41)]
+    assert report["info"]["lost"] == 25
+
+
+def test_folded_counts_may_have_fractions(box):
+    report = box.report(box.write("stacks", "main;parse 0.25\nmain;_ZN4shop4emitEv 7.5e-1\n"))
+    assert selves(report, "self_ns") == {"parse": 250_000, "shop::emit": 750_000}
+    assert selves(report, "self_samples") == {"parse": 25, "shop::emit": 75}
+
+
+def test_two_counts_are_before_and_after(box):
+    box.write("stacks", "main;parse 300 100\nmain;emit;parse 0 20\nmain;gone 9 0\n")
+    assert folded(box, "stacks") == {"main;parse 100", "main;emit;parse 20"}
+    assert [(row["name"], row["base_ns"], row["ns"])
+            for row in box.report("stacks", "--view", "diff", "--limit", "2")["rows"]] == [
+        ("parse", 300_000_000, 120_000_000), ("gone", 9_000_000, 0)]
+    box.write("stacks", "main;worker 3 100\nmain 20\n")
+    assert folded(box, "stacks") == {"main;worker 3 100", "main 20"}
+
+
+def test_a_pprof_export_comes_back_with_every_metric_and_line(box):
+    name = synthesize(box, "run 9ms main;work@app.go:7\nrun 2ms [kernel]\n"
+                           "metric inuse_space 4096 main;grow@app.go:12 unit=bytes")
+    box.run("hotspan", "export", name, "-o", "t.pb.gz")
+    for metric in "cpu", "inuse_space":
+        ours, back = (box.report(path, "--view", "lines", "--metric", metric)
+                      for path in (name, "t.pb.gz"))
+        assert ours["info"]["metrics"] == back["info"]["metrics"]
+        keys = "function", "file", "line", "self_samples", "self_value"
+        assert picked(back["rows"], *keys) == picked(ours["rows"], *keys)
+    box.write("cut", gzip.decompress((box.path / "t.pb.gz").read_bytes())[:-3])
+    assert "cut short or damaged" in box.run("hotspan", "report", "cut", status=1).stderr
+
+
+def test_perf_data_without_perf_says_what_to_do(box):
+    box.write("perf.data", "PERFILE2")
+    result = box.run(box.prefix / "bin" / "hotspan", "report", "perf.data", status=1,
+                     env={"PATH": "/nonexistent"})
+    assert "perf is not installed" in result.stderr
+
+
 @pytest.mark.parametrize("content, message", [
     (FOLDED + "main;parse\n", "line 5: a folded stack ends with"),
     (FOLDED + "main -3\n", "line 5"),
@@ -84,7 +211,7 @@ def test_samples_of_cycles_count_as_their_usual_gap(box):
     (FLAT + "what is this\n", 'line 4: "what is this" is neither'),
     ("Dear reader,\n", "line 1: this is not an experiment"),
     ("", "is empty"),
-    ("PERFILE2", "perf script -i"),
+    ("PERFILE2", "perf"),
     ("gmon\1\0\0\0", "--program"),
 ])
 def test_malformed_input_is_refused_and_nothing_is_stored(box, content, message):
@@ -139,3 +266,25 @@ def test_a_real_perf_recording(box, graph):
         (float(times[-1]) - float(times[0])) * 1e9 + report["info"]["period_ns"], abs=1000)
     assert report["rows"][0]["name"] == "hash_lookup"
     assert ("main" in {row["name"] for row in report["rows"]}) or not graph
+
+
+@pytest.mark.extended
+@pytest.mark.perf_event
+@pytest.mark.parametrize("graph, packed", [([], False), (["-g", "--user-callchains"], True)])
+def test_totals_of_perf_data_are_those_of_perf_report(box, graph, packed):
+    box.run("perf", "record", "-N", "-o", "perf.data", "-e", "cpu-clock:u,page-faults:u", "-F",
+            "999", *graph, "--", box.compile("phases.c", "-fno-inline"), "0.3")
+    theirs = box.run("perf", "report", "-i", "perf.data", "--stdio", "--no-children", "-g", "none",
+                     "-F", "period,sample,sym").stdout.split("# Samples:")[1:]
+    data = (box.path / "perf.data").read_bytes()
+    box.run("hotspan", "import", "-", "-o", "t.er", binary=True,
+            input=gzip.compress(data) if packed else data)
+    for metric, text in zip(["cpu", "page-faults"], theirs, strict=True):
+        for path in "perf.data", "t.er":
+            report = box.report(path, "--metric", metric)
+            assert sum(selves(report, "self_value").values()) == \
+                int(re.search(r"Event count \(approx.\): (\d+)", text)[1])
+        period, samples, name = re.search(r"^ +(\d+) +(\d+) +\[.\] (\S+)", text, re.M).groups()
+        if metric == "cpu":
+            assert (name, int(period), int(samples)) in picked(report["rows"], "name", "self_value",
+                                                               "self_samples")

@@ -1,4 +1,5 @@
-/* Folded stacks, the text of perf script, gmon.out (of ./program) and streams, as imported. */
+/* Folded stacks, the text of perf script, pprof, gmon.out (of ./program) and streams, as imported.
+ */
 #include <unistd.h>
 
 #include "fuzz/harness.h"

@@ -56,6 +56,9 @@ done
 zeros='\0\0\0\0\0\0'
 each import \
     'main;parse 30\nmain;save;fsync_[k] 2\n' \
+    'main;parse 3.5 4\nmain;_ZN1a1bEv 0 2\n' \
+    'app 7 U 900 cpu_atom/cycles/P:\n\t 4f10 f (/app)\n  a.c:4\n insn: 90\napp 7 U 3 page-faults:u:\n' \
+    '\x0a\x04\x08\x01\x10\x02\x12\x04\x08\x01\x10\x09\x1a\x04\x08\x01\x28\x03\x22\x0a\x08\x01\x10\x01\x22\x04\x08\x01\x10\x07\x2a\x06\x08\x01\x10\x03\x20\x03\x32\0\x32\x03cpu\x32\x02ns\x32\x02/f' \
     '\xff\xfem\0;\0f\0 \x001\0\r\0\n\0' \
     '# cmdline : perf record\napp 10/11 [001] 5.000100: 250000 cpu-clock:u:\n\t 4f10 memcpy+0x10 (/lib/libc.so.6)\n\t 1139 parse (inlined)\n\tffffffff81000000 [unknown] ([kernel.kallsyms])\n\n' \
     '   my app 11 5.000100:  1000 cycles:  1139 main+0x4 (/app)\n   my app 11 5.000200:  1000 cycles:  1140 f(int) (/app)\n' \

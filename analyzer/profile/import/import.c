@@ -4,6 +4,7 @@
 
 #include "experiment/block.h"
 #include "profile/import/formats.h"
+#include "symbols/source_name.h"
 
 /* A stream may follow a login banner, or be damaged at its start. */
 enum { RECOGNISED_WITHIN_BYTES = 64 << 10 };
@@ -24,6 +25,23 @@ bool import_conclude(struct stream_writer *writer, bool sound, int64_t end_ns,
     stream_writer_destroy(writer);
     return sound &&
            (!target->accept || target->accept(target->context, &(struct clock_anchor){0}, error));
+}
+
+const char *import_name(struct import_names *names, const char *symbol)
+{
+    uint32_t id = string_pool_add(&names->symbols, symbol);
+    if (id == names->of_symbols.count)
+        array_push(&names->of_symbols, source_name_is_mangled(symbol) || strstr(symbol, "_MOD_")
+                                           ? source_name_of_symbol(&names->kept, symbol).function
+                                           : names->symbols.strings.items[id]);
+    return names->of_symbols.items[id];
+}
+
+void import_names_free(struct import_names *names)
+{
+    string_pool_free(&names->symbols);
+    string_pool_free(&names->kept);
+    array_free(&names->of_symbols);
 }
 
 static bool begins_with(struct cursor start, const char *bytes)
@@ -59,9 +77,9 @@ static bool dispatch(struct import_input *input, const struct import_target *tar
                          "block in its first 64 KiB; copy it again",
                          name);
     if (begins_with(start, "PERFILE2"))
-        return error_set(
-            error, "%s is perf's own format; import its text: perf script -i %s | hotspan import -",
-            name, name);
+        return perf_data_import(input, target, error);
+    if (pprof_recognises(start))
+        return pprof_import(input, target, error);
     if (begins_with(start, "\177ELF"))
         return error_set(
             error, "%s is a program and not an experiment; record it with `hotspan record -- %s`",

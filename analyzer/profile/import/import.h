@@ -1,5 +1,6 @@
-/* Turns other files into a stream: hotspan's own stream, gmon.out, folded stacks and the text of
- * `perf script`, each recognised by its content. hotspan-import(1) says what is read of them. */
+/* Turns other files into a stream: hotspan's own stream, gmon.out, folded stacks, pprof,
+ * perf.data and the text of `perf script`, each recognised by its content. hotspan-import(1) says
+ * what is read of them. */
 #pragma once
 
 #include "base/progress.h"

@@ -1,113 +1,52 @@
 /* The text of `perf script`, with or without call graphs. */
-#include "base/id_map.h"
+#include <ctype.h>
+
 #include "base/quantity.h"
-#include "base/string_pool.h"
 #include "profile/import/formats.h"
-#include "profile/import/perf_line.h"
+#include "profile/import/perf_survey.h"
 
 enum { SURVEYED_BYTES = 4 << 20 };
 
-#define MAX_PERIOD_NS (60 * NS_PER_SECOND)
 #define FIRST_KERNEL_ADDRESS (UINT64_C(1) << 63)
 
-/* What must be known before the stream begins, from the start of the text. */
-struct survey {
-    size_t headings;
-    char *event, *command;
-    int64_t zero_ns;
-    int64_t period_ns;
-    bool counts_time; /* its periods are nanoseconds */
-    bool has_callers;
-    struct id_map thread_places;
-    ARRAY(int64_t) last_times_ns, gaps_ns;
-};
-
 struct script {
-    struct survey survey;
+    struct perf_survey survey;
     struct stream_writer *writer;
-    struct string_pool names;
-    bool in_sample, skipping;
+    ARRAY(enum metric) metrics; /* by event; METRIC_CPU for one that is nothing else */
+    struct import_names names;
+    bool in_sample, in_other_record;
     struct sample_record sample;
+    bool gives_cpu_time;
+    struct buffer rest_of_heading;
     ARRAY(struct frame_record) frames;
     size_t frames_with_object;
     int64_t end_ns;
-    uint64_t left_out;
+    int64_t sum; /* of all values */
 };
 
-static bool is_sample(const struct perf_heading *heading)
+static bool all_lines_end_in_digits(struct cursor text)
 {
-    return strncmp(heading->event, "PERF_RECORD_", 12) != 0;
-}
-
-static void survey_heading(struct survey *survey, const struct perf_heading *heading)
-{
-    if (!survey->event) {
-        survey->event = memory_string(heading->event);
-        survey->command = memory_string(heading->name);
-        survey->zero_ns = heading->time_ns;
-        survey->counts_time = heading->period && (strstr(heading->event, "cpu-clock") ||
-                                                  strstr(heading->event, "task-clock"));
-        survey->period_ns = survey->counts_time ? heading->period : ASSUMED_PERIOD_NS;
+    bool in_comment = false;
+    for (uint8_t last = '\n'; cursor_left(&text);) {
+        uint8_t byte = cursor_u8(&text);
+        in_comment |= last == '\n' && byte == '#';
+        if (byte == '\n' && last != '\n' && !in_comment && !isdigit(last))
+            return false;
+        in_comment &= byte != '\n';
+        last = byte == ' ' || byte == '\t' ? last : byte;
     }
-    if (strcmp(heading->event, survey->event) != 0)
-        return;
-    survey->zero_ns = MIN(survey->zero_ns, heading->time_ns);
-    uint32_t place = id_map_get(&survey->thread_places, (uint32_t)heading->thread.tid);
-    if (place >= survey->last_times_ns.count) {
-        id_map_put(&survey->thread_places, (uint32_t)heading->thread.tid,
-                   (uint32_t)survey->last_times_ns.count);
-        array_push(&survey->last_times_ns, heading->time_ns);
-    } else if (heading->time_ns > survey->last_times_ns.items[place]) {
-        array_push(&survey->gaps_ns, heading->time_ns - survey->last_times_ns.items[place]);
-        survey->last_times_ns.items[place] = heading->time_ns;
-    }
+    return true;
 }
 
-static int compare_gaps(const void *a, const void *b)
-{
-    return COMPARE(*(const int64_t *)a, *(const int64_t *)b);
-}
-
-static struct survey survey_text(struct cursor start)
-{
-    struct survey survey = {0};
-    char *text = memory_substring((const char *)start.next, cursor_left(&start));
-    for (char *rest = text; rest;) {
-        char *line = strsep(&rest, "\r\n");
-        struct perf_heading heading;
-        struct perf_frame frame;
-        if (*line == '#')
-            continue;
-        if (perf_line_heading(line, &heading)) {
-            survey.headings++;
-            if (is_sample(&heading))
-                survey_heading(&survey, &heading);
-        } else if (survey.event && perf_line_frame(line, &frame)) {
-            survey.has_callers = true;
-        }
-    }
-    array_sort(&survey.gaps_ns, compare_gaps);
-    if (!survey.counts_time && survey.gaps_ns.count)
-        survey.period_ns = survey.gaps_ns.items[survey.gaps_ns.count / 2];
-    survey.period_ns = MIN(survey.period_ns, MAX_PERIOD_NS);
-    id_map_free(&survey.thread_places);
-    array_free(&survey.last_times_ns);
-    array_free(&survey.gaps_ns);
-    free(text);
-    return survey;
-}
-
-static void survey_free(struct survey *survey)
-{
-    free(survey->event);
-    free(survey->command);
-}
-
+/* Without times, a heading could also be a folded stack. */
 bool perf_script_recognises(struct cursor start)
 {
-    struct survey survey = survey_text(start);
-    survey_free(&survey);
-    return survey.headings;
+    struct perf_survey survey = perf_survey_of(start);
+    bool recognised = survey.layout.anchor == ANCHOR_TIME ||
+                      ((survey.layout.anchor == ANCHOR_EVENT || survey.frames_have_tabs) &&
+                       !all_lines_end_in_digits(start));
+    perf_survey_free(&survey);
+    return recognised;
 }
 
 /* perf names the binary only on the last of the frames that are inlined at one address. */
@@ -128,111 +67,202 @@ static void add_frame(struct script *script, const struct perf_frame *frame)
         script->sample.stack.root = ROOT_TRUNCATED;
         return;
     }
-    const char *name = frame->symbol ? string_pool_keep(&script->names, frame->symbol) : NULL;
+    const char *name = frame->symbol ? import_name(&script->names, frame->symbol) : NULL;
     array_push(&script->frames,
                (struct frame_record){.address = name ? 0 : frame->address, .name = name});
     if (frame->binary)
         place_frames(script, frame->binary, frame->address);
 }
 
+/* Unless a call graph follows the heading, its frame is in the heading itself. */
+static void add_inline_frame(struct script *script)
+{
+    struct perf_frame frame;
+    if (!script->frames.count &&
+        perf_line_inline_frame(buffer_text(&script->rest_of_heading), &frame))
+        add_frame(script, &frame);
+    script->rest_of_heading.count = 0;
+}
+
 static void end_sample(struct script *script)
 {
     if (script->in_sample) {
+        struct sample_record *sample = &script->sample;
+        add_inline_frame(script);
         if (script->frames_with_object < script->frames.count)
             place_frames(script, "[unknown]", 0);
-        script->sample.stack.frames = script->frames.items;
-        script->sample.stack.depth = (uint32_t)script->frames.count;
-        stream_writer_sample(script->writer, &script->sample);
+        sample->stack.frames = script->frames.items;
+        sample->stack.depth = (uint32_t)script->frames.count;
+        if (sample->metric != METRIC_CPU)
+            stream_writer_sample(script->writer, sample);
+        sample->metric = METRIC_CPU;
+        if (script->gives_cpu_time)
+            stream_writer_sample(script->writer, sample);
     }
-    script->in_sample = script->skipping = false;
+    script->in_sample = script->in_other_record = false;
     script->frames.count = script->frames_with_object = 0;
 }
 
-static void begin_sample(struct script *script, const struct perf_heading *heading)
+static bool add_metrics(struct script *script, const struct import_input *input,
+                        struct error *error)
 {
-    const struct survey *survey = &script->survey;
-    end_sample(script);
-    script->skipping = strcmp(heading->event, survey->event) != 0;
-    script->left_out += script->skipping && is_sample(heading);
-    if (script->skipping)
-        return;
+    if (script->survey.events.count > RECORD_MAX_METRICS)
+        return input_refuse(input, error, "there are more than 1,024 events; record fewer");
+    while (script->metrics.count < script->survey.events.count) {
+        const struct surveyed_event *event = &script->survey.events.items[script->metrics.count];
+        enum metric metric =
+            perf_survey_is_cpu_time(event)
+                ? METRIC_CPU
+                : stream_writer_metric(script->writer,
+                                       &(struct metric_record){event->name, event->unit});
+        array_push(&script->metrics, metric);
+    }
+    return true;
+}
+
+static bool begin_sample(struct script *script, const struct perf_heading *heading,
+                         const struct import_input *input, struct error *error)
+{
+    struct perf_survey *survey = &script->survey;
+    uint32_t event = perf_survey_event(survey, heading->event);
+    if (!add_metrics(script, input, error))
+        return false;
+    script->gives_cpu_time = survey->events.items[event].gives_cpu_time;
+    int64_t value = MAX(heading->period, 1);
+    double cpu_ns = script->gives_cpu_time ? (double)value * survey->ns_per_count + 0.5 : 0;
+    if ((double)script->sum + (double)value + cpu_ns > IMPORT_MAX_SUM)
+        return input_refuse(input, error, "the periods add up to more than 10^18");
+    script->sum += value + (int64_t)cpu_ns;
     script->in_sample = true;
     script->sample = (struct sample_record){
         .time_ns = heading->time_ns - survey->zero_ns,
         .thread = heading->thread,
         .cpu = heading->cpu,
         .samples = 1,
-        .cpu_ns = survey->counts_time ? MIN(heading->period, MAX_PERIOD_NS) : survey->period_ns,
+        .cpu_ns = (int64_t)cpu_ns,
+        .metric = script->metrics.items[event],
+        .value = value,
     };
-    script->end_ns = MAX(script->end_ns, script->sample.time_ns + script->sample.cpu_ns);
+    if (survey->layout.anchor == ANCHOR_TIME)
+        script->end_ns =
+            MAX(script->end_ns, script->sample.time_ns + MAX(script->sample.cpu_ns, 1));
     stream_writer_thread_name(script->writer, heading->thread, heading->name);
-    struct perf_frame frame;
-    if (!survey->has_callers && perf_line_frame(heading->rest, &frame))
-        add_frame(script, &frame);
+    script->rest_of_heading.count = 0;
+    buffer_add_text(&script->rest_of_heading, heading->rest);
+    return true;
 }
 
-static bool take_line(struct script *script, char *line)
+static bool take_heading(struct script *script, const struct perf_heading *heading,
+                         const struct import_input *input, struct error *error)
 {
-    struct perf_heading heading;
+    end_sample(script);
+    if (perf_survey_is_sample(heading))
+        return begin_sample(script, heading, input, error);
+    script->in_other_record = true;
+    int64_t lost;
+    if (strcmp(heading->event, "PERF_RECORD_LOST") == 0 &&
+        strncmp(heading->rest, "lost ", 5) == 0 &&
+        quantity_parse_integer(heading->rest + 5, 0, UINT32_MAX, &lost, &(struct error){0}))
+        stream_writer_count(script->writer, COUNTER_LOST_SAMPLES, (uint64_t)lost);
+    return true;
+}
+
+static void take_source(struct script *script, char *line)
+{
+    const char *file;
+    uint32_t number;
+    if (!perf_line_source(line, &file, &number))
+        return;
+    add_inline_frame(script);
+    if (script->frames.count && array_last(&script->frames)->name &&
+        !array_last(&script->frames)->file) {
+        array_last(&script->frames)->file = string_pool_keep(&script->names.kept, file);
+        array_last(&script->frames)->line = number;
+    }
+}
+
+static bool take_line(struct script *script, char *line, const struct import_input *input,
+                      struct error *error)
+{
+    const struct perf_survey *survey = &script->survey;
+    bool has_no_headings = !survey->headings;
+    struct perf_heading heading = {
+        .name = "", .cpu = RECORD_NO_CPU, .event = "", .rest = line + strlen(line)};
     struct perf_frame frame;
-    bool indented = *line == ' ' || *line == '\t';
-    if (*line == '#' || strncmp(line, "PERF_RECORD_", 12) == 0 || !*line)
+    if (!*line && has_no_headings)
+        end_sample(script);
+    /* -F +srccode prints the source after a bar. */
+    if (!*line || *line == '#' || *line == '|' || strncmp(line, "PERF_RECORD_", 12) == 0)
         return true;
-    if (perf_line_heading(line, &heading))
-        begin_sample(script, &heading);
-    else if (script->in_sample && perf_line_frame(line, &frame))
+    if (!has_no_headings && perf_line_heading(line, survey->layout, &heading))
+        return take_heading(script, &heading, input, error);
+    if (has_no_headings && !script->in_sample && !begin_sample(script, &heading, input, error))
+        return false;
+    if (script->in_sample && (*line == '\t' || !survey->frames_have_tabs) &&
+        perf_line_frame(line, &frame)) {
         add_frame(script, &frame);
-    else /* A source position may follow a frame, and anything may follow another event. */
-        return indented && (script->skipping || (script->in_sample && strpbrk(line, ":[")));
+        return true;
+    }
+    /* Any other field may follow a sample on a line of its own. */
+    if (!isblank((unsigned char)*line) || !(script->in_sample || script->in_other_record))
+        return input_refuse(
+            input, error, "\"%.80s\" is neither a sample nor a frame as `perf script` prints them",
+            line);
+    if (script->in_sample)
+        take_source(script, line);
     return true;
 }
 
 static void add_notes(const struct script *script)
 {
-    const struct survey *survey = &script->survey;
-    struct buffer note = {0};
-    if (!survey->counts_time) {
-        buffer_format(&note,
-                      "The event \"%.80s\" gives no time; each sample is shown as %s, the usual "
-                      "gap between a thread's samples.",
-                      survey->event, quantity_duration(survey->period_ns).text);
-        stream_writer_note(script->writer, buffer_text(&note));
-    }
-    if (script->left_out) {
-        note.count = 0;
-        buffer_format(&note, "%s samples of events other than \"%.80s\" are left out.",
-                      quantity_count((int64_t)script->left_out).text, survey->event);
-        stream_writer_note(script->writer, buffer_text(&note));
-    }
-    buffer_free(&note);
+    const struct perf_survey *survey = &script->survey;
+    char *note = NULL;
+    if (!survey->layout.has_periods && survey->timed_by)
+        note = memory_format("The text has no periods, so each sample is shown as %s; add -F "
+                             "+period to `perf script`.",
+                             quantity_duration(survey->period_ns).text);
+    else if (survey->timed_by && !survey->times_are_exact)
+        note = memory_format(
+            "CPU time is worked out from %s, at %.3g a nanosecond; the shares are exact.",
+            *survey->timed_by ? survey->timed_by : "periods", 1 / survey->ns_per_count);
+    if (note)
+        stream_writer_note(script->writer, note);
+    free(note);
 }
 
 bool perf_script_import(struct import_input *input, const struct import_target *target,
                         struct error *error)
 {
-    struct script script = {survey_text(input_peek(input, SURVEYED_BYTES))};
-    const struct survey *survey = &script.survey;
-    if (!survey->event)
-        return error_set(
-            error, "%s has no samples in its first 4 MiB; run `perf script` without --show options",
-            input->source->name);
-    struct stream_header header = {.period_ns = survey->period_ns,
-                                   .rank = RECORD_NO_RANK,
-                                   .traits = survey->has_callers ? 0 : STREAM_FLAT,
-                                   .sampler = "perf script",
-                                   .command = survey->command};
+    struct script script = {perf_survey_of(input_peek(input, SURVEYED_BYTES))};
+    const struct perf_survey *survey = &script.survey;
+    if (!survey->events.count) {
+        perf_survey_free(&script.survey);
+        return input_check(input, error) &&
+               error_set(error, "%s has no samples%s", input->source->name,
+                         input->ended
+                             ? ""
+                             : " in its first 4 MiB; run `perf script` without --show options");
+    }
+    struct stream_header header = {
+        .period_ns = survey->period_ns,
+        .rank = RECORD_NO_RANK,
+        .traits = (survey->has_callers ? 0 : STREAM_FLAT) |
+                  (survey->layout.anchor == ANCHOR_TIME ? 0 : STREAM_TIMELESS) |
+                  (survey->timed_by ? 0 : STREAM_NO_CPU_TIME),
+        .sampler = "perf script",
+        .command = survey->command,
+    };
     script.writer = stream_writer_create(&header, target->sink, 0);
     bool sound = true;
     for (char *line; sound && (line = input_line(input));)
-        sound = take_line(&script, line) ||
-                input_refuse(
-                    input, error,
-                    "\"%.80s\" is neither a sample nor a frame as `perf script` prints them", line);
+        sound = take_line(&script, line, input, error);
     end_sample(&script);
     add_notes(&script);
-    survey_free(&script.survey);
-    string_pool_free(&script.names);
+    perf_survey_free(&script.survey);
+    import_names_free(&script.names);
+    array_free(&script.metrics);
     array_free(&script.frames);
+    buffer_free(&script.rest_of_heading);
     return import_conclude(script.writer, sound && input_check(input, error), script.end_ns, target,
                            error);
 }

@@ -108,6 +108,9 @@ struct thread_id {
  * its own. Wall time has no samples: it is CPU time plus the threads' waits. */
 enum metric { METRIC_CPU, METRIC_WALL, METRIC_BUILTIN_COUNT };
 
+/* In an imported comparison, the metric that is the base of its CPU time. */
+#define METRIC_NAME_BEFORE "before"
+
 struct metric_record {
     const char *name; /* `page-faults`, `inuse_space` */
     const char *unit; /* `nanoseconds`, `bytes`, `count`, or another word for what is counted */
