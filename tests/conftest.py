@@ -88,16 +88,9 @@ def prefix():
     shutil.rmtree(folder)
 
 
-def samples_with_ptrace(node):
-    parameters = node.callspec.params if hasattr(node, "callspec") else {}
-    return parameters.get("sampler") == "ptrace" or not perf_event_allowed()
-
-
 def sandbox(request, prefix):
     made = Sandbox(tempfile.mkdtemp(prefix="hs-"), prefix)
     made.path.chmod(0o755)
-    if samples_with_ptrace(request.node):
-        made.check_only_our_leaks()
     yield made
     made.close()
 

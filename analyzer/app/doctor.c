@@ -1,14 +1,20 @@
-/* hotspan doctor: prints what this machine allows, for one process if asked. */
+/* hotspan doctor: has hotspan-collect try what this machine allows, and adds what it cannot tell,
+ * which is whether a process's binaries have symbols. */
+#include <errno.h>
+#include <fcntl.h>
+#include <spawn.h>
 #include <string.h>
+#include <sys/wait.h>
+#include <unistd.h>
 
+#include "base/file.h"
 #include "base/quantity.h"
-#include "base/text.h"
+#include "cli/diagnosis.h"
 #include "commands/subcommand.h"
-#include "doctor/doctor.h"
 #include "symbols/symbolizer.h"
 
 enum { OPTION_PID = 1 };
-enum { TEXT_COLUMN = 25, LINE_COLUMNS = 80, MAX_LISTED_BINARIES = 8 };
+enum { MAX_LISTED_BINARIES = 8, MAX_ENCODED_BYTES = 64 << 20 };
 
 static const struct usage usage = {
     .program = "hotspan doctor",
@@ -38,59 +44,50 @@ static void check_symbols(struct diagnosis *diagnosis)
     symbolizer_destroy(symbolizer);
 }
 
-/* Breaks lines between words, and goes on below where it began. */
-static void print_wrapped(const char *text)
+/* If the collector fails it has said why, and its exit status is returned. */
+static int run_checks(pid_t pid, struct buffer *encoded, struct error *error)
 {
-    struct buffer printable = {0};
-    text_add_printable(&printable, text);
-    size_t column = TEXT_COLUMN;
-    for (char *rest = buffer_text(&printable), *word; (word = strsep(&rest, " "));) {
-        if (column > TEXT_COLUMN && column + 1 + strlen(word) > LINE_COLUMNS) {
-            printf("\n%*s", TEXT_COLUMN, "");
-            column = TEXT_COLUMN;
-        }
-        column += (size_t)printf("%s%s", column > TEXT_COLUMN ? " " : "", word);
+    int ends[2];
+    char *program = subcommand_find_program("hotspan-collect", error);
+    if (!program)
+        return ERROR_FAILED;
+    char pid_option[32];
+    snprintf(pid_option, sizeof pid_option, "--pid=%d", pid);
+    char *words[] = {"hotspan doctor", "--doctor", "--encoded", pid ? pid_option : NULL, NULL};
+    pid_t child = 0;
+    int code = pipe2(ends, O_CLOEXEC) == 0 ? 0 : errno, status = 0;
+    if (!code) {
+        posix_spawn_file_actions_t actions;
+        posix_spawn_file_actions_init(&actions);
+        posix_spawn_file_actions_adddup2(&actions, ends[1], STDOUT_FILENO);
+        code = posix_spawn(&child, program, &actions, NULL, words, environ);
+        posix_spawn_file_actions_destroy(&actions);
+        close(ends[1]);
+        file_read_all(ends[0], MAX_ENCODED_BYTES, encoded);
+        close(ends[0]);
     }
-    putchar('\n');
-    buffer_free(&printable);
-}
-
-static void print_finding(const struct finding *finding, bool colour)
-{
-    static const char *const words[] = {"ok", "limited", "denied"};
-    static const char *const colours[] = {"\033[32m", "\033[33m", "\033[31m"};
-    printf("%-16s%s%-9s%s", finding->topic, colour ? colours[finding->verdict] : "",
-           words[finding->verdict], colour ? "\033[0m" : "");
-    print_wrapped(finding->text);
-    if (finding->remedy)
-        printf("%*s$ %s\n", TEXT_COLUMN, "", finding->remedy);
-}
-
-static void print_diagnosis(const struct diagnosis *diagnosis, pid_t pid)
-{
-    array_each (finding, &diagnosis->findings)
-        print_finding(finding, text_wants_colour(stdout));
-    if (!diagnosis->perf_event && !diagnosis->ptrace)
-        printf("\nAs things are, %s cannot be recorded.\n", pid ? "this process" : "programs");
-    else if (pid)
-        printf("\nReady: hotspan record%s -p %d\n",
-               diagnosis->perf_event ? "" : " --sampler ptrace", pid);
-    else
-        printf("\nReady, with %s: hotspan record -- COMMAND\n",
-               diagnosis->perf_event ? "perf_event" : "ptrace");
+    if (code)
+        error_system(error, code, "cannot run %s", program);
+    else if (waitpid(child, &status, 0) == child && WIFSIGNALED(status))
+        error_set(error, "%s was ended by a signal: %s", program, strsignal(WTERMSIG(status)));
+    free(program);
+    return error->kind ? ERROR_FAILED : WEXITSTATUS(status);
 }
 
 static int diagnose(pid_t pid, struct error *error)
 {
+    struct buffer encoded = {0};
     struct diagnosis diagnosis = {0};
-    doctor_check_machine(&diagnosis);
-    bool checked = !pid || doctor_check_process(&diagnosis, pid, error);
-    if (checked) {
+    int status = run_checks(pid, &encoded, error);
+    if (!status && diagnosis_decode(&diagnosis, &encoded)) {
         check_symbols(&diagnosis);
-        print_diagnosis(&diagnosis, pid);
+        diagnosis_print(&diagnosis, pid);
+    } else if (!status) {
+        error_set(error, "hotspan-collect is of another version; install the two together");
     }
     diagnosis_free(&diagnosis);
-    return checked ? 0 : ERROR_FAILED;
+    buffer_free(&encoded);
+    return status;
 }
 
 static int run(char **words, struct error *error)

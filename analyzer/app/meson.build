@@ -5,7 +5,7 @@ app_sources = files(
   'program_options.c',
   'subcommands.c',
 )
-hotspan = executable('hotspan', app_sources, dependencies: [tui_dep, doctor_dep], install: true)
+hotspan = executable('hotspan', app_sources, dependencies: tui_dep, install: true)
 
 bash_completions = get_option('datadir') / 'bash-completion' / 'completions'
 install_data('completion.bash', 'completion.bash', rename: ['hotspan', 'er_label'],

@@ -1,33 +1,12 @@
 /* What this machine lets the calling user record, what each limit costs, and how to lift it.
- * The checks try things out where they can, and disturb no process. */
+ * The checks try things out where they can, on a child of their own, and disturb no other process.
+ */
 #pragma once
 
-#include <sys/types.h>
+#include "cli/diagnosis.h"
 
-#include "base/array.h"
-#include "experiment/records.h"
-
-enum finding_level { VERDICT_FINE, VERDICT_LIMITED, VERDICT_DENIED };
-
-struct finding {
-    const char *topic;
-    enum finding_level verdict;
-    char *text;
-    char *remedy; /* a command, or NULL */
-};
-
-/* A zeroed diagnosis is empty and ready. It owns all its strings. */
-struct diagnosis {
-    ARRAY(struct finding) findings;
-    bool perf_event; /* whether each sampler can be used */
-    bool ptrace;
-    ARRAY(struct object_record) binaries; /* that the process has mapped */
-};
-
-void diagnosis_free(struct diagnosis *diagnosis);
-/* `remedy` may be NULL. */
-void diagnosis_add(struct diagnosis *diagnosis, const char *topic, enum finding_level verdict,
-                   const char *remedy, const char *format, ...) PRINTF_LIKE(5, 6);
+/* `hotspan-collect --doctor`, with the words that follow it. Returns the exit status. */
+int doctor_command(const char *program, char **words);
 
 void doctor_check_machine(struct diagnosis *diagnosis);
 /* Narrows the machine's diagnosis to one process. Fails only if there is no such process. */

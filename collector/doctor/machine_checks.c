@@ -2,7 +2,6 @@
 #include <fcntl.h>
 #include <limits.h>
 #include <sys/resource.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
 #include "base/clock.h"
@@ -11,7 +10,7 @@
 #include "proc/proc.h"
 #include "sampler/perf/perf_events.h"
 #include "sampler/perf/ring_layout.h"
-#include "sampler/ptrace/tracee.h"
+#include "sampler/ptrace/ptrace_probe.h"
 
 enum { AMPLE_WINDOW_BYTES = 30 << 10, AMPLE_THREADS = 100, SPARE_DESCRIPTORS = 48 };
 
@@ -119,31 +118,14 @@ static void check_descriptors(struct diagnosis *diagnosis)
                   quantity_count(threads).text, ample ? "" : "; further ones are left out");
 }
 
-static int probe_own_child(void)
-{
-    int gate[2];
-    if (pipe2(gate, O_CLOEXEC) != 0)
-        return errno;
-    pid_t child = fork();
-    if (child == 0) {
-        close(gate[1]);
-        _exit(read(gate[0], gate, 1) != 0);
-    }
-    int code = child < 0 ? errno : tracee_probe(child);
-    close(gate[0]);
-    close(gate[1]);
-    if (child > 0)
-        waitpid(child, NULL, 0);
-    return code;
-}
-
 static void check_ptrace(struct diagnosis *diagnosis)
 {
     static const char allow[] = "sudo sysctl kernel.yama.ptrace_scope=0";
     const char *cost =
         diagnosis->perf_event ? "waits have times but no stacks" : "nothing can be recorded";
     long scope = proc_setting("kernel/yama/ptrace_scope", 0);
-    int code = probe_own_child();
+    struct ptrace_abilities abilities = ptrace_probe();
+    int code = abilities.refusal;
     diagnosis->ptrace = code == 0;
     if (code && scope >= 2)
         diagnosis_add(diagnosis, "ptrace", VERDICT_DENIED, scope == 2 ? allow : NULL,
@@ -153,6 +135,14 @@ static void check_ptrace(struct diagnosis *diagnosis)
         diagnosis_add(diagnosis, "ptrace", VERDICT_DENIED, "docker run --cap-add SYS_PTRACE ...",
                       "a container, sandbox or security module refuses it (%s), so %s",
                       strerror(code), cost);
+    else if (!abilities.reads_memory)
+        diagnosis_add(diagnosis, "ptrace", VERDICT_LIMITED, "docker run --cap-add SYS_PTRACE ...",
+                      "allowed, but a process's memory cannot be read, so %s have one frame",
+                      diagnosis->perf_event ? "the stacks of waits" : "all stacks");
+    else if (!abilities.finishes_calls && !diagnosis->perf_event)
+        diagnosis_add(diagnosis, "ptrace", VERDICT_LIMITED, NULL,
+                      "allowed, but on this system a sample can cut a read or write short, so "
+                      "recording takes a yes");
     else if (scope == 1 && geteuid() != 0)
         diagnosis_add(diagnosis, "ptrace", VERDICT_LIMITED, allow,
                       "kernel.yama.ptrace_scope is 1, which allows it on commands that hotspan "
@@ -160,7 +150,9 @@ static void check_ptrace(struct diagnosis *diagnosis)
                       cost);
     else
         diagnosis_add(diagnosis, "ptrace", VERDICT_FINE, NULL, "allowed, so %s",
-                      diagnosis->perf_event ? "waits have stacks" : "recording works");
+                      diagnosis->perf_event ? "waits have stacks"
+                                            : "recording works: a trial stopped a child, read its "
+                                              "stack and left its write whole");
 }
 
 void doctor_check_machine(struct diagnosis *diagnosis)

@@ -1,9 +1,9 @@
 doctor_sources = files(
-  'diagnosis.c',
+  'doctor_command.c',
   'machine_checks.c',
   'process_checks.c',
 )
-doctor_uses = [sampler_dep]
+doctor_uses = [cli_dep, sampler_dep]
 doctor_lib = static_library('doctor', doctor_sources,
   include_directories: collector_includes, dependencies: doctor_uses)
 doctor_dep = declare_dependency(link_with: doctor_lib,

@@ -20,6 +20,15 @@ static int probe_perf_event(pid_t tid)
     return 0;
 }
 
+static bool memory_is_readable(pid_t tid)
+{
+    enum { STAT_STACK_START = 28 };
+    char *stat = proc_read(tid, "stat"), byte;
+    uint64_t address = stat ? strtoull(proc_stat_field(stat, STAT_STACK_START), NULL, 10) : 0;
+    free(stat);
+    return proc_read_memory(tid, address, &byte, 1);
+}
+
 static void check_access(struct diagnosis *diagnosis, pid_t pid, pid_t tid)
 {
     int perf_code = diagnosis->perf_event ? probe_perf_event(tid) : 0;
@@ -32,7 +41,11 @@ static void check_access(struct diagnosis *diagnosis, pid_t pid, pid_t tid)
     diagnosis->ptrace = !ptrace_code;
     char remedy[64];
     snprintf(remedy, sizeof remedy, "sudo hotspan record -p %d", pid);
-    if (!why.kind)
+    if (!why.kind && !memory_is_readable(tid))
+        diagnosis_add(diagnosis, "attaching", VERDICT_LIMITED, geteuid() ? remedy : NULL,
+                      "allowed, but its memory cannot be read, so %s have one frame",
+                      diagnosis->perf_event ? "the stacks of waits" : "all stacks");
+    else if (!why.kind)
         diagnosis_add(diagnosis, "attaching", VERDICT_FINE, NULL, "allowed");
     else if (diagnosis->perf_event)
         diagnosis_add(diagnosis, "attaching", VERDICT_LIMITED, NULL,

@@ -1,14 +1,17 @@
 /* hotspan-collect, which `hotspan record` executes under its own name. */
 #include <string.h>
 
+#include "doctor/doctor.h"
 #include "hotspan-collect/session.h"
+
+#define RECORD_FORMS "[OPTIONS] -- COMMAND...\n[OPTIONS] -p PID[,PID...]"
 
 static struct usage usage_for(const char *invoked_as)
 {
     bool as_record = invoked_as && strcmp(invoked_as, "hotspan record") == 0;
     return (struct usage){
         .program = as_record ? "hotspan record" : "hotspan-collect",
-        .synopsis = "[OPTIONS] -- COMMAND...\n[OPTIONS] -p PID[,PID...]",
+        .synopsis = as_record ? RECORD_FORMS : RECORD_FORMS "\n--doctor [-p PID]",
         .summary = "Record where a program's threads spend their time, into an experiment.",
         .options = record_options,
         .more_options = record_driver_options,
@@ -42,6 +45,9 @@ static int parse(const struct usage *usage, char **words, struct record_request 
 int main(int argc, char **argv)
 {
     struct usage usage = usage_for(argv[0]);
+    if (argc > 1 && strcmp(argv[1], "--doctor") == 0)
+        return doctor_command(strcmp(argv[0], "hotspan doctor") == 0 ? argv[0] : usage.program,
+                              argv + 2);
     struct record_request request = {0};
     struct error error;
     int status = 0;

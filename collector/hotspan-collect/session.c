@@ -102,8 +102,18 @@ static void on_termination(struct recording_session *session, const struct signa
         kill(command, (int)signal->ssi_signo);
 }
 
+/* To its user the collector has been killed, so it only lets the target go. */
+static void end_if_killed(struct recording_session *session)
+{
+    if (!surroundings_relay_died(&session->surroundings))
+        return;
+    recorder_destroy(session->recorder);
+    _exit(ERROR_FAILED);
+}
+
 static void take_signals(struct recording_session *session)
 {
+    end_if_killed(session);
     struct signalfd_siginfo signal;
     while (surroundings_next_signal(&session->surroundings, &signal)) {
         int number = (int)signal.ssi_signo;
@@ -232,6 +242,7 @@ static bool record(struct recording_session *session, struct error *error)
                            MIN(agenda.resume_ns, agenda.stop_ns), error) ||
             (ours[1].revents && !outlet_push(&session->destination.outlet, error)))
             return false;
+        end_if_killed(session); /* a change of credentials cancels the signal that tells of it */
         if (ours[0].revents)
             take_signals(session);
         follow_agenda(session, &agenda);

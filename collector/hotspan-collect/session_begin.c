@@ -11,6 +11,7 @@
 #include "base/text.h"
 #include "hotspan-collect/command_text.h"
 #include "hotspan-collect/session.h"
+#include "sampler/ptrace/ptrace_probe.h"
 #include "sampler/ptrace/ptrace_sampler.h"
 #include "target/refusal.h"
 #include "target/target.h"
@@ -45,7 +46,7 @@ static bool answers_yes(const struct recording_session *session)
     struct pollfd inputs[] = {{STDIN_FILENO, POLLIN, 0},
                               {session->surroundings.signal_fd, POLLIN, 0}};
     char answer[64];
-    fputs("Attach with ptrace? [y/N] ", stderr);
+    fprintf(stderr, "%s with ptrace? [y/N] ", session->request->command ? "Record" : "Attach");
     while (poll(inputs, COUNT_OF(inputs), -1) < 0 && errno == EINTR)
         continue;
     if (!inputs[1].revents && read(STDIN_FILENO, answer, sizeof answer) > 0)
@@ -54,24 +55,58 @@ static bool answers_yes(const struct recording_session *session)
     return false;
 }
 
+/* What ptrace would do that takes a yes, or NULL. If it is refused, opening the sampler says why.
+ */
+static const char *ptrace_risk(const struct record_request *request)
+{
+    struct ptrace_abilities abilities = ptrace_probe();
+    /* The end of the trial's child must not pass for an answer to the question. */
+    sigset_t child;
+    sigemptyset(&child);
+    sigaddset(&child, SIGCHLD);
+    sigtimedwait(&child, NULL, &(struct timespec){0});
+    if (!abilities.refusal && !abilities.finishes_calls)
+        return "on this system can cut the target's reads and writes short";
+    return request->command ? NULL : "briefly stops the threads that it samples";
+}
+
 /* `error` says why perf_event cannot be used. */
-static bool may_use_ptrace(const struct recording_session *session, struct error *error)
+static bool may_use_ptrace(const struct recording_session *session, bool *accepts_risk,
+                           struct error *error)
 {
     const struct record_request *request = session->request;
-    if (request->command || request->yes)
+    const char *risk = *accepts_risk ? NULL : ptrace_risk(request);
+    if (!risk)
         return true;
     if (isatty(STDIN_FILENO) && isatty(STDERR_FILENO)) {
-        text_notice(session->program,
-                    "%s. ptrace can sample instead, but stops each running thread for a moment at "
-                    "every sample.",
-                    error->message);
-        return answers_yes(session) ||
-               error_set(error, "not attached; `hotspan doctor` tells how to allow perf_event");
+        text_notice(session->program, "%s. ptrace can sample instead, but %s.", error->message,
+                    risk);
+        *accepts_risk = answers_yes(session);
+        return *accepts_risk ||
+               error_set(error, "not %s; `hotspan doctor` tells how to allow perf_event",
+                         request->command ? "run" : "attached");
     }
     if (request->ready_fd)
         dprintf(request->ready_fd, "ask-ptrace\n");
-    return error_append(error, ", and ptrace briefly stops the threads that it samples; give "
-                               "--sampler ptrace to accept that, or see `hotspan doctor`");
+    return error_append(error,
+                        ", and ptrace %s; give --sampler ptrace to accept that, or see "
+                        "`hotspan doctor`",
+                        risk);
+}
+
+static bool hold_command(struct recording_session *session, struct error *error)
+{
+    /* Under Yama we may look only into our descendants, which an orphan would cease to be. */
+    prctl(PR_SET_CHILD_SUBREAPER, 1);
+    return launch_hold(&session->launch, error);
+}
+
+/* Under Yama the command must be a descendant of the tracer, so it is forked anew. */
+static bool become_tracer(struct recording_session *session, struct error *error)
+{
+    launch_cancel(&session->launch);
+    return surroundings_fork_behind_relay(&session->surroundings, error) &&
+           (!session->request->command || hold_command(session, error));
 }
 
 static int64_t period_ns_for(const struct record_request *request, int64_t default_hz)
@@ -93,12 +128,13 @@ static struct sampler *open_sampler(struct recording_session *session,
             error_append(error, "; use --sampler ptrace, or see `hotspan doctor`");
             return NULL;
         }
-        if (!may_use_ptrace(session, error))
+        if (!may_use_ptrace(session, &options->accepts_risk, error))
             return NULL;
     }
     char *denial = memory_string(falling_back ? error->message : "");
     options->period_ns = period_ns_for(request, PTRACE_DEFAULT_HZ);
-    struct sampler *sampler = ptrace_sampler_open(options, error);
+    struct sampler *sampler =
+        become_tracer(session, error) ? ptrace_sampler_open(options, error) : NULL;
     if (falling_back && !sampler)
         error_context(error, "%s, and ptrace failed too", denial);
     else if (falling_back && session->job.rank <= 0)
@@ -107,17 +143,12 @@ static struct sampler *open_sampler(struct recording_session *session,
     return sampler;
 }
 
-static bool hold_command(struct recording_session *session, struct error *error)
+static bool open_command_output(struct recording_session *session, struct error *error)
 {
-    struct launch *launch = &session->launch;
-    if (session->request->store_output) {
-        launch->output_fd = destination_open_output(&session->destination, error);
-        if (launch->output_fd < 0)
-            return false;
-    }
-    /* Under Yama we may look only into our descendants, which an orphan would cease to be. */
-    prctl(PR_SET_CHILD_SUBREAPER, 1);
-    return launch_hold(launch, error);
+    if (!session->request->store_output)
+        return true;
+    session->launch.output_fd = destination_open_output(&session->destination, error);
+    return session->launch.output_fd >= 0;
 }
 
 static bool create_recorder(struct recording_session *session, struct recorder_plan *plan,
@@ -179,7 +210,8 @@ bool session_begin(struct recording_session *session, const struct sampler_liste
         fcntl(request->ready_fd, F_SETFD, FD_CLOEXEC);
     if (!find_processes(session, error) ||
         !destination_open(&session->destination, request, &session->job, error) ||
-        (request->command && !hold_command(session, error)))
+        (request->command &&
+         !(open_command_output(session, error) && hold_command(session, error))))
         return false;
 
     struct sampler_options options = {
@@ -190,6 +222,7 @@ bool session_begin(struct recording_session *session, const struct sampler_liste
         .children = !request->no_children,
         .waits = !request->no_waits,
         .probes = !request->no_probes,
+        .accepts_risk = request->yes || request->sampler == SAMPLER_CHOICE_PTRACE,
         .paused = request->paused || request->delay_ns,
     };
     struct sampler *sampler = open_sampler(session, &options, error);

@@ -28,6 +28,7 @@ struct sampler_options {
     bool children;       /* follow child processes too */
     bool waits;          /* record thread states and the stacks of waits */
     bool probes;         /* find the callers of kernel time that cannot be sampled */
+    bool accepts_risk;   /* the user has agreed to sampling that may disturb the target */
     bool paused;         /* begin so */
 };
 

@@ -38,6 +38,26 @@ def test_denied_perf_event_comes_with_its_cost_and_its_remedy(box):
     assert output.endswith("Ready, with ptrace: hotspan record -- COMMAND\n")
 
 
+def test_the_collector_alone_gives_the_same_diagnosis(box):
+    assert box.run("hotspan-collect", "--doctor").stdout == box.run("hotspan", "doctor").stdout
+
+
+@pytest.mark.parametrize("denied, verdict", [
+    ("process_vm_readv", "ok allowed, so recording works"), ("ptrace", "denied ")])
+def test_ptrace_is_judged_by_a_trial(box, denied, verdict):
+    sandbox = box.compile("deny_perf.c", f"-DALSO_DENIED=SYS_{denied}")
+    assert findings(box.run(sandbox, "hotspan", "doctor").stdout)["ptrace"].startswith(verdict)
+
+
+@pytest.mark.parametrize("lacking, text", [
+    ("READS", "all stacks have one frame"), ("WRITES", "recording takes a yes")])
+def test_what_the_trial_finds_lacking_is_told(box, lacking, text):
+    sandbox = box.compile("deny_perf.c")
+    box.preload(box.compile("limited_ptrace.c", "-shared", "-fPIC", f"-DDENY_{lacking}"))
+    found = findings(box.run(sandbox, "hotspan", "doctor").stdout)["ptrace"]
+    assert found.startswith("limited") and text in found
+
+
 @pytest.mark.perf_event
 def test_low_limits_are_named_with_the_commands_that_lift_them(box):
     found = findings(box.run("prlimit", "--memlock=0", "--nofile=64", "hotspan", "doctor").stdout)

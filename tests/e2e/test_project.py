@@ -15,16 +15,16 @@ MAY_INCLUDE = {
     "collector/shared/experiment": "base",
     "collector/shared/elf": "base",
     "collector/shared/proc": "base experiment",
-    "collector/shared/cli": "base proc",
+    "collector/shared/cli": "base experiment proc",
     "collector/shared/decode": "base",
     "collector/shared/logs": "base experiment decode",
     "collector/timer_ring": "base experiment",
     "collector/unwind": "base elf",
     "collector/target": "base experiment elf proc unwind",
     "collector/sampler": "base experiment elf proc unwind target",
-    "collector/doctor": "base experiment proc target sampler",
+    "collector/doctor": "base experiment proc cli target sampler",
     "collector/recorder": "base experiment proc timer_ring target sampler",
-    "collector/hotspan-collect": "base experiment proc cli target sampler recorder",
+    "collector/hotspan-collect": "base experiment proc cli target sampler doctor recorder",
     "collector/er_label": "base experiment logs",
     "collector/libhotspan": "base experiment proc timer_ring sampler recorder",
     "analyzer/symbols": "base experiment elf",
@@ -35,7 +35,7 @@ MAY_INCLUDE = {
     "analyzer/output": "base experiment decode symbols query analysis views",
     "analyzer/commands": "base experiment logs profile query analysis views output",
     "analyzer/tui": "base experiment cli profile query analysis views output commands",
-    "analyzer/app": "base experiment symbols commands tui doctor",
+    "analyzer/app": "base experiment cli symbols commands tui",
 }
 
 

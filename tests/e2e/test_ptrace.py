@@ -2,8 +2,10 @@
 
 import os
 import re
+import shutil
 import signal
 import subprocess
+import time
 from pathlib import Path
 
 import pytest
@@ -15,7 +17,7 @@ from support.sandbox import wait_for
 @pytest.fixture(scope="module")
 def programs(module_box):
     for name in ["deny_perf.c", "stacks/frames.c", "stacks/undisturbed.c", "stacks/crew.c",
-                 "stacks/awkward.c"]:
+                 "stacks/awkward.c", "transfers.c", "shares.c"]:
         module_box.compile(name)
     return module_box.path
 
@@ -27,6 +29,13 @@ def recording(programs, *words):
 def state_of(pid):
     status = Path(f"/proc/{pid}/status").read_text()
     return re.search(r"State:\s(.)", status)[1], int(re.search(r"TracerPid:\s(\d+)", status)[1])
+
+
+def has_ended(pid):
+    try:
+        return state_of(pid)[0] == "Z"
+    except OSError:
+        return True
 
 
 def attach(box, programs, pid, *options):
@@ -140,6 +149,102 @@ def test_the_target_notices_nothing(box, programs, scene):
     assert box.report("run.er")["info"]["samples"] >= 10
 
 
+TRANSFERS = ["urandom", "getrandom", "zero", "write", "writev", "terminal", "send", "sendmsg",
+             "sendfile", "recv", "recvmsg"]
+
+
+@pytest.mark.parametrize("flags", [[], ["-m32", "-static"]], ids=["64-bit", "32-bit"])
+def test_no_transfer_is_cut_short(box, programs, flags):
+    program = box.compile("transfers.c", *flags) if flags else programs / "transfers"
+    script = "".join(f"{program} {kind} 0.04;" for kind in TRANSFERS)
+    result = box.run(*recording(programs, "-F", 3000, "--", "sh", "-c", script))
+    assert result.stdout == "ready\nwhole\n" * len(TRANSFERS)
+    assert sum(count for chain, count in chains(box, "run.er").items() if "main;" in chain) > 100
+
+
+def test_a_call_that_is_being_finished_waits_under_its_caller(box, programs):
+    box.run(*recording(programs, "-F", 3000, "--", programs / "transfers", "write", 0.1))
+    waits = chains(box, "run.er", "--metric", "wall", weight="self_ns")
+    assert any(re.search("main;(transfer.*;)?write", chain) for chain in waits)
+    assert not [chain for chain in waits if re.match(r"\[truncated\].*vdso", chain)]
+
+
+def test_no_transfer_is_cut_short_by_killing_the_collector(box, programs):
+    target = box.start(programs / "transfers", "urandom", 0, stdin=subprocess.PIPE,
+                       stdout=subprocess.PIPE)
+    target.stdout.readline()
+    for _ in range(8):
+        recorder = attach(box, programs, target.pid, "-F", 25000)
+        deadline = time.monotonic() + 60
+        while not (tracer := state_of(target.pid)[1]):
+            assert time.monotonic() < deadline and target.poll() is None
+        os.killpg(recorder.pid, signal.SIGKILL)
+        wait_for(lambda: has_ended(tracer), "the tracer to end")
+        shutil.rmtree(box.path / "run.er")
+    assert target.communicate()[0] == b"whole\n"
+
+
+@pytest.mark.privileged
+def test_a_set_user_id_program_keeps_its_privileges(box):
+    if os.statvfs(box.path).f_flag & os.ST_NOSUID or "NoNewPrivs:\t1" in Path(
+            "/proc/self/status").read_text():
+        pytest.skip("set-user-ID has no effect here")
+    program = box.compile("privileged_exec.c")
+    privileged = Path(shutil.copy(program, box.path / "privileged"))
+    shutil.chown(privileged, "daemon")
+    privileged.chmod(0o4755)
+    result = box.run("hotspan", "record", "--sampler", "ptrace", "-F", 3000, program, privileged,
+                     30)
+    assert result.stdout == "0\n"
+
+
+def test_leak_sanitizer_passes_a_program_that_is_sampled(box, programs):
+    program = box.compile("shares.c", "-fsanitize=address")
+    script = f"for run in $(seq 25); do {program} periodic 0.02 || exit; done"
+    box.run(*recording(programs, "-F", 10000, "--", "sh", "-c", script))
+    assert any("major" in chain for chain in chains(box, "run.er"))
+
+
+@pytest.mark.parametrize("yes", [[], ["--yes"]], ids=["unasked", "yes"])
+def test_threads_under_leak_sanitizer_are_sampled_only_with_a_yes(box, programs, yes):
+    program = box.compile("stacks/crew.c", "-fsanitize=address")
+    result = box.run(*recording(programs, *yes, "--", program, 0.06))
+    assert ("LeakSanitizer" in result.stderr) == (not yes)
+    assert any("in_thread" in chain for chain in chains(box, "run.er")) == bool(yes)
+
+
+def test_a_command_is_not_run_without_a_yes_where_calls_cannot_be_finished(box, programs):
+    box.preload(box.compile("limited_ptrace.c", "-shared", "-fPIC", "-DDENY_WRITES"))
+    result = box.run(*recording(programs, "touch", "ran"), status=1)
+    assert "reads and writes short" in result.stderr and not (box.path / "ran").exists()
+    box.run(*recording(programs, "--yes", "touch", "ran"))
+    assert (box.path / "ran").exists()
+
+
+def test_stacks_are_whole_where_process_vm_readv_is_denied(box, programs):
+    sandbox = box.compile("deny_perf.c", "-DALSO_DENIED=SYS_process_vm_readv")
+    box.run(sandbox, "hotspan", "record", "-o", "run.er", "-F", 999, programs / "frames", 0.2,
+            "plain")
+    assert_chains(chains(box, "run.er"), {
+        "middle": f"{MAIN};scene_plain;middle(;spin{CLOCK})?", r"^\[truncated\]": None})
+
+
+# A thousand samples put a share of 20% within 4 points, and one of 2% within 1.5, at three sigma.
+# Under competition there are fewer, and the scheduler's own tick has some say in their times.
+@pytest.mark.measures_time
+@pytest.mark.parametrize("scene, tolerance", [("system", 4), ("periodic", 10)])
+def test_shares_are_right_beside_a_competitor(box, programs, scene, tolerance):
+    confine = ["taskset", "-c", min(os.sched_getaffinity(0))]
+    box.start(*confine, "sh", "-c", "while :; do :; done")
+    truth = box.run(*recording(programs, "-F", 1000, "--", *confine, programs / "shares", scene, 1))
+    total_ns = {row["name"]: row["total_ns"] for row in box.report("run.er")["rows"]}
+    share = 100 * total_ns.get("minor", 0) / total_ns["main"]
+    assert share == pytest.approx(float(truth.stdout), abs=tolerance)
+    if scene == "system":
+        under = box.report("run.er", "--view", "callers", "--function", "[kernel]")
+        assert total_ns["[kernel]"] > 0.9 * total_ns["major"] and "read" in str(under)
+
+
 @pytest.mark.parametrize("script, status", [("exit 7", 7), ("kill -TERM $$", 143)])
 def test_the_commands_status_is_passed_on(box, programs, script, status):
     box.run(*recording(programs, "--", "sh", "-c", script), status=status)
@@ -152,7 +257,7 @@ def test_an_attached_target_runs_on_whatever_ends_the_collector(box, programs, f
     wait_for_samples(box, 20)
     recorder.send_signal(fate)
     assert recorder.wait(60) == (0 if fate == signal.SIGINT else -fate)
-    assert state_of(target.pid) == ("R", 0)
+    wait_for(lambda: state_of(target.pid) == ("R", 0), "the target to be let go")
     assert_chains(chains(box, "run.er"), {"middle": f"{MAIN};scene_plain;middle;spin{CLOCK}"})
 
 

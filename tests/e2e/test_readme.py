@@ -3,26 +3,37 @@
 import re
 import shutil
 
+import pytest
+
 from support.sandbox import SOURCE, WORKLOADS
 
 README = (SOURCE / "README.md").read_text()
 SCRIPTS = re.findall(r"```sh\n(.*?)```", README, re.S)
 
 
-def run_example(box, word):
+@pytest.fixture(params=[pytest.param("perf", marks=pytest.mark.perf_event), "ptrace"])
+def sampler(request):
+    """The one that the machine leaves the examples with."""
+    return request.param
+
+
+def run_example(box, word, sampler):
     script, = [script for script in SCRIPTS if word in script]
-    return box.run("bash", "-e", "-c", script).stdout
+    sandbox = [box.compile("deny_perf.c")] if sampler == "ptrace" else []
+    shown = box.run(*sandbox, "bash", "-e", "-c", script).stdout
+    assert box.report(word)["info"]["sampler"] == sampler
+    return shown
 
 
-def test_the_load_phase_shows_its_own_command_alone(box):
-    assert "filter: load" in run_example(box, "load.er")
+def test_the_load_phase_shows_its_own_command_alone(box, sampler):
+    assert "filter: load" in run_example(box, "load.er", sampler)
     names = {row["name"] for row in box.report("load.er", "--include", "load")["rows"]}
     assert "addListRangeReply" in names and "setGenericCommand" not in names
 
 
-def test_why_names_the_rare_command(box):
+def test_why_names_the_rare_command(box, sampler):
     shutil.copytree(WORKLOADS / "latency", box.path / "tests" / "workloads" / "latency")
-    shown = run_example(box, "redis.er")
+    shown = run_example(box, "redis.er", sampler)
     assert "The slowest 100 of 2,000" in shown and "keysCommand" in shown
 
 

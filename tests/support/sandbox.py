@@ -38,8 +38,6 @@ def install(prefix):
     for tool in (BUILD / "tests" / "tools").rglob("*"):
         if tool.is_file() and not tool.suffix and os.access(tool, os.X_OK):
             shutil.copy(tool, prefix / "bin")
-    for program in "hotspan", "hotspan-collect":  # see check_only_our_leaks
-        (prefix / f"{program}.asan").write_text("detect_leaks=1\n")
 
 
 class Sandbox:
@@ -55,12 +53,6 @@ class Sandbox:
             **{name: value for name, value in os.environ.items() if name.endswith("SAN_OPTIONS")},
         }
         self.give(self.path)
-
-    def check_only_our_leaks(self):
-        """LeakSanitizer stops a program's threads with ptrace, and fails it if the ptrace sampler
-        holds one at that moment. Only the programs that are never sampled keep the check."""
-        by_program = f":detect_leaks=0:include_if_exists={self.prefix}/%b.asan"
-        self.env["ASAN_OPTIONS"] = self.env.get("ASAN_OPTIONS", "") + by_program
 
     def preload(self, library):
         """Puts a library into every later command, even ahead of a sanitizer's."""

@@ -126,7 +126,7 @@ bool picker_ask_consent(void)
         pen_paragraph(area, ROLE_PLAIN,
                       "This system denies perf_event, so sampling would use ptrace, which stops "
                       "each running thread for a moment and slows it by a few percent.\n"
-                      "`hotspan doctor` says how to allow perf_event.");
+                      "`hotspan doctor` says what it risks here, and how to allow perf_event.");
         pen_text(&pen, ROLE_WARNING, "Attach with ptrace?");
         pen_text(&pen, ROLE_KEY, "  y");
         pen_text(&pen, ROLE_PLAIN, " yes");

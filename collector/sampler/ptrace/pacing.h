@@ -1,21 +1,21 @@
 /* Decides from a thread's readings what state it is in, when to sample it, and how much CPU time
  * a sample stands for.
  *
- * A thread that gets a CPU whenever it wants one is sampled each time that it is found running, at
- * a weight of one period: that is unbiased however short its bursts are. A thread that competes is
- * also found "running" while it waits, so there its CPU time says when a sample is due. Either way
- * the weights stay within a few periods of the CPU time. */
+ * A thread is sampled each time that it is found on a CPU, at a weight of one period: that is
+ * unbiased however short its bursts are. Its CPU time corrects the weights, so that they stay
+ * within a few periods of it also when ticks are missed. */
 #pragma once
 
-#include "sampler/ptrace/thread_gauge.h"
+#include "sampler/ptrace/thread_stats.h"
 
 /* Zeroed for a new thread. */
 struct pacing {
-    int64_t unsampled_ns; /* CPU time less the weights of the samples, so it may be negative */
-    int64_t running_ns;   /* CPU time not yet shown as THREAD_RUNNING */
-    int64_t waiting_ns;   /* likewise, for THREAD_PREEMPTED */
-    int64_t contended_ns; /* recent time spent waiting for a CPU; it fades */
-    int64_t system_ns;    /* time in the kernel less the weights of the samples in system calls */
+    int64_t samples;
+    int64_t since_sample_ns; /* CPU time since the last of them */
+    int64_t unsampled_ns;    /* CPU time less the weights of the samples, so it may be negative */
+    int64_t running_ns;      /* CPU time not yet shown as THREAD_RUNNING */
+    int64_t waiting_ns;      /* likewise, for THREAD_PREEMPTED */
+    int64_t system_ns; /* time in the kernel less the weights of the samples in system calls */
 };
 
 /* Takes in what a thread has used between two readings. */
@@ -24,6 +24,9 @@ void pacing_advance(struct pacing *pacing, struct thread_usage before, struct th
 /* The state to show for the next `interval_ns` of a thread that is ready to run. */
 enum thread_state pacing_choose_state(struct pacing *pacing, int64_t interval_ns);
 bool pacing_is_due(const struct pacing *pacing, int64_t period_ns);
+/* Whether it has gone without a sample for so long that a worse one is better than none. That is
+ * soon while it has few, since chance then does more harm than bias. */
+bool pacing_is_overdue(const struct pacing *pacing, int64_t period_ns);
 /* A request to stop takes microseconds to reach another CPU, and any system call made meanwhile
  * catches it. So such samples count only as far as the thread's time in the kernel bears them out.
  */

@@ -5,29 +5,30 @@
 #include <string.h>
 
 #include "base/clock.h"
+#include "sampler/ptrace/interrupted_call.h"
+#include "sampler/ptrace/leak_checker.h"
 #include "sampler/ptrace/tracee.h"
 #include "target/refusal.h"
 #include "target/target.h"
 
-enum {
-    REFUSALS_TO_GIVE_UP = 4, /* one alone may only mean that the thread is ending */
-    MAX_RETRIES = 2,
-};
+enum { REFUSALS_TO_GIVE_UP = 4 }; /* one alone may only mean that the thread is ending */
+#define LONGEST_EXEC_NS (100 * NS_PER_MS)
+#define LATE_TICK_NS (250 * NS_PER_US)
 #define SPIN_NS (60 * NS_PER_US)
-#define LATE_STOP_NS (500 * NS_PER_US)
-#define RETRY_AFTER_NS (100 * NS_PER_US)
 
-void stopper_init(struct stopper *stopper, struct roster *roster)
+void stopper_init(struct stopper *stopper, struct task_table *tasks,
+                  const struct task_discovery *discovery, bool accepts_risk)
 {
-    stopper->roster = roster;
-    stopper->next_retry_ns = SAMPLER_NEVER;
+    stopper->tasks = tasks;
+    stopper->discovery = discovery;
+    stopper->accepts_risk = accepts_risk;
     stopper->kernel_object = NO_ID;
-    seizer_init(&stopper->seizer);
+    timed_seize_init(&stopper->seize);
 }
 
 void stopper_free(struct stopper *stopper)
 {
-    seizer_free(&stopper->seizer);
+    timed_seize_free(&stopper->seize);
 }
 
 /* A thread that stops on its way out of a system call was in the kernel when we asked. */
@@ -37,93 +38,16 @@ static struct stack_record under_kernel(struct stopper *stopper, struct stack_re
         return stack;
     if (stopper->kernel_object == NO_ID)
         stopper->kernel_object = stream_writer_object(
-            stopper->roster->output.writer, &(struct object_record){OBJECT_KERNEL, "[kernel]"});
+            stopper->tasks->output.writer, &(struct object_record){OBJECT_KERNEL, "[kernel]"});
     stopper->frames[0] = (struct frame_record){stopper->kernel_object, 0, "[kernel]"};
     memcpy(stopper->frames + 1, stack.frames, stack.depth * sizeof *stack.frames);
     return (struct stack_record){stopper->frames, stack.depth + 1, stack.root};
 }
 
-static bool had_to_wait_for_cpu(struct followed_thread *thread)
+/* `why` says what keeps the process from being sampled. */
+static void give_up_on(struct stopper *stopper, struct followed_process *process, struct error *why)
 {
-    struct thread_usage now;
-    return thread_gauge_usage(&thread->gauge, &now) &&
-           now.waiting_ns - thread->gauge.last.usage.waiting_ns > LATE_STOP_NS;
-}
-
-/* A thread that was waiting for a CPU stops where it woke up or was preempted, and that is in a
- * system call far more often than its time is. Now that it has a CPU, it is worth asking again. */
-static bool is_fair_sample(struct stopper *stopper, struct followed_thread *thread,
-                           bool in_system_call)
-{
-    int64_t now_ns = clock_monotonic_ns();
-    bool plausible = !in_system_call || pacing_allows_system_call(&thread->pacing);
-    if (plausible && !had_to_wait_for_cpu(thread)) {
-        thread->retries = 0;
-        return true;
-    }
-    if (thread->retries++ < MAX_RETRIES) {
-        thread->retry_ns = now_ns + RETRY_AFTER_NS;
-        stopper->next_retry_ns = MIN(stopper->next_retry_ns, thread->retry_ns);
-        return false;
-    }
-    thread->retries = 0;
-    return !in_system_call || (plausible && now_ns - thread->blocked_ns > NS_PER_SECOND);
-}
-
-static void handle_stop(struct stopper *stopper, const struct tracee_event *event)
-{
-    struct roster *roster = stopper->roster;
-    struct followed_thread *thread = roster_thread(roster, event->tid);
-    struct registers registers;
-    bool in_system_call = false;
-    bool wanted = tracee_inspect(event->tid, &registers, &in_system_call) && thread &&
-                  thread->interrupted && !roster->paused &&
-                  is_fair_sample(stopper, thread, in_system_call);
-    struct sample_record sample = {clock_monotonic_ns(), .samples = 1};
-    if (wanted)
-        sample.stack =
-            target_unwind_stopped(roster->output.target, thread->gauge.thread, &registers);
-    tracee_release(event);
-    if (thread)
-        thread->interrupted = false;
-    if (!wanted)
-        return;
-    sample.thread = thread->gauge.thread;
-    sample.cpu = (uint16_t)MIN(thread->gauge.last.facts.cpu, RECORD_NO_CPU);
-    sample.cpu_ns = pacing_take_sample(&thread->pacing, thread->process->period_ns, in_system_call);
-    if (in_system_call)
-        sample.stack = under_kernel(stopper, sample.stack);
-    stream_writer_sample(roster->output.writer, &sample);
-}
-
-static void handle_end(struct roster *roster, const struct tracee_event *event)
-{
-    /* Only a main thread is reaped with its process's id, and only after all the others. */
-    for (size_t i = roster->threads.count; i-- > 0;) {
-        struct thread_id id = roster->threads.items[i]->gauge.thread;
-        if (id.tid == event->tid || id.pid == event->tid)
-            roster_end_thread(roster, roster->threads.items[i]);
-    }
-    if (!event->was_child)
-        return;
-    roster_account_reaped(roster, event->tid, event->cpu_ns);
-    roster->output.listener.process_reaped(roster->output.listener.context, event->tid,
-                                           event->wait_status);
-}
-
-static void handle_events(struct stopper *stopper)
-{
-    for (struct tracee_event event; tracee_next_event(&event);) {
-        if (event.stopped)
-            handle_stop(stopper, &event);
-        else
-            handle_end(stopper->roster, &event);
-    }
-}
-
-static void give_up_on(struct stopper *stopper, struct followed_process *process, int code)
-{
-    const struct sampler_output *output = &stopper->roster->output;
+    const struct sampler_output *output = &stopper->tasks->output;
     if (process->refused)
         return;
     process->refused = true;
@@ -131,66 +55,166 @@ static void give_up_on(struct stopper *stopper, struct followed_process *process
     if (stopper->refusal_noticed)
         return;
     stopper->refusal_noticed = true;
-    struct error why = {0};
-    refusal_explain(process->pid, REFUSED_PTRACE, code, &why);
-    error_context(&why, "some CPU time has no stacks");
-    output->listener.notice(output->listener.context, why.message);
+    error_context(why, "some CPU time has no stacks");
+    output->listener.notice(output->listener.context, why->message);
 }
 
-void stopper_sample(struct stopper *stopper, struct followed_thread *thread)
+static void note_repair(struct stopper *stopper, struct followed_thread *thread,
+                        const struct stopped_thread *stopped, struct call_repair repair)
 {
-    pid_t tid = thread->gauge.thread.tid;
-    thread->retry_ns = 0;
-    int code = tracee_interrupt(&stopper->seizer, thread->process->pid, tid);
+    if (repair.repeats_exec)
+        thread->process->spared_until_ns = clock_read_ns(thread->process->clock) + LONGEST_EXEC_NS;
+    if (repair.wait_pc) {
+        thread->finishing_pc = repair.wait_pc;
+        thread->finishing_registers = stopped->registers;
+    }
+    if (!repair.failed || stopper->accepts_risk)
+        return;
+    struct error why;
+    error_set(&why,
+              "a sample cut a system call of process %d short, so it is left alone from now on; "
+              "give --yes to sample it all the same",
+              thread->process->pid);
+    thread->process->left_alone = true;
+    give_up_on(stopper, thread->process, &why);
+}
+
+static void handle_stop(struct stopper *stopper, const struct tracee_event *event)
+{
+    struct task_table *tasks = stopper->tasks;
+    struct followed_thread *thread = task_table_thread(tasks, event->tid);
+    struct stopped_thread stopped;
+    bool read = stopped_thread_read(event->tid, &stopped);
+    struct call_repair repair = interrupted_call_repair(&stopped, event->signal);
+    bool wanted = read && stopped.registers.known && thread && thread->interrupted &&
+                  !tasks->paused &&
+                  (!stopped.in_system_call || pacing_allows_system_call(&thread->pacing));
+    struct sample_record sample = {clock_monotonic_ns(), .samples = 1};
+    if (wanted)
+        sample.stack =
+            target_unwind_stopped(tasks->output.target, thread->stats.thread, &stopped.registers);
+    tracee_release(event);
+    if (!thread)
+        return;
+    thread->interrupted = false;
+    note_repair(stopper, thread, &stopped, repair);
+    if (!wanted)
+        return;
+    sample.thread = thread->stats.thread;
+    sample.cpu = (uint16_t)MIN(thread->stats.last.facts.cpu, RECORD_NO_CPU);
+    sample.cpu_ns =
+        pacing_take_sample(&thread->pacing, thread->process->period_ns, stopped.in_system_call);
+    if (stopped.in_system_call)
+        sample.stack = under_kernel(stopper, sample.stack);
+    stream_writer_sample(tasks->output.writer, &sample);
+}
+
+static void handle_end(struct task_table *tasks, const struct tracee_event *event)
+{
+    /* Only a main thread is reaped with its process's id, and only after all the others. */
+    for (size_t i = tasks->threads.count; i-- > 0;) {
+        struct thread_id id = tasks->threads.items[i]->stats.thread;
+        if (id.tid == event->tid || id.pid == event->tid)
+            task_table_end_thread(tasks, tasks->threads.items[i]);
+    }
+    if (!event->was_child)
+        return;
+    task_table_account_reaped(tasks, event->tid, event->cpu_ns);
+    tasks->output.listener.process_reaped(tasks->output.listener.context, event->tid,
+                                          event->wait_status);
+}
+
+void stopper_attend(struct stopper *stopper)
+{
+    for (struct tracee_event event; tracee_next_event(&event);) {
+        if (event.stopped)
+            handle_stop(stopper, &event);
+        else
+            handle_end(stopper->tasks, &event);
+    }
+}
+
+/* A thread that is stopped cannot start the leak checker, so with one thread it is enough to stay
+ * away once that has begun. With more, another could start it while we hold this one. */
+static bool may_disturb_leak_check(struct stopper *stopper, struct followed_process *process)
+{
+    if (process->leak_checker && kill(process->leak_checker, 0) == 0)
+        return true;
+    process->leak_checker = 0;
+    if (process->thread_count == 1 || stopper->accepts_risk)
+        return false;
+    if (process->leak_check == LEAK_CHECK_UNKNOWN)
+        process->leak_check =
+            leak_checker_is_in(process->pid) ? LEAK_CHECK_PRESENT : LEAK_CHECK_NONE;
+    if (process->leak_check == LEAK_CHECK_NONE)
+        return false;
+    struct error why;
+    error_set(&why,
+              "process %d has threads and LeakSanitizer, which can fail if a thread is sampled "
+              "just as the process exits; give --yes to sample it all the same",
+              process->pid);
+    give_up_on(stopper, process, &why);
+    return true;
+}
+
+/* A thread that is on a CPU at the random instant of a tick is a fair sample, and so is the one
+ * that our waking has pushed off. Others stand where the scheduler left them, mostly at its own
+ * tick or in a system call; so do all if it has let us run late. They are taken only when there has
+ * long been nothing better. One that has just woken is never stopped: it has used no time there,
+ * and its call's timeout would begin anew. */
+static bool is_fair_sample(struct followed_thread *thread, struct tick tick, bool shares_our_cpu)
+{
+    bool overdue = pacing_is_overdue(&thread->pacing, thread->process->period_ns);
+    if (!overdue && tick.queued_ns > LATE_TICK_NS)
+        return false;
+    bool pushed_off =
+        shares_our_cpu && thread->stats.last.ran &&
+        thread_stats_time_off_cpu_ns(&thread->stats) <= clock_monotonic_ns() - tick.due_ns;
+    thread->place = thread_stats_locate(&thread->stats, thread->place);
+    if (thread->place == PLACE_NOT_READY || thread->place == PLACE_WOKEN)
+        return false;
+    return thread->place == PLACE_ON_CPU || pushed_off || overdue;
+}
+
+void stopper_sample(struct stopper *stopper, struct followed_thread *thread, struct tick tick)
+{
+    struct followed_process *process = thread->process;
+    pid_t tid = thread->stats.thread.tid;
+    bool shares_our_cpu = (int)thread->stats.last.facts.cpu == sched_getcpu();
+    if (process->spared_until_ns && clock_read_ns(process->clock) < process->spared_until_ns)
+        return;
+    if (process->left_alone || may_disturb_leak_check(stopper, process) ||
+        !is_fair_sample(thread, tick, shares_our_cpu) ||
+        !task_discovery_is_current(stopper->discovery))
+        return;
+    int code = tracee_interrupt(&stopper->seize, process->pid, tid);
     if (code == EAGAIN) {
-        handle_events(stopper);
+        stopper_attend(stopper);
         return;
     }
     if (code) {
-        if (code != ESRCH && ++thread->refusals == REFUSALS_TO_GIVE_UP)
-            give_up_on(stopper, thread->process, code);
+        struct error why;
+        if (code != ESRCH && ++thread->refusals == REFUSALS_TO_GIVE_UP) {
+            refusal_explain(process->pid, REFUSED_PTRACE, code, &why);
+            give_up_on(stopper, process, &why);
+        }
         return;
     }
     thread->interrupted = true;
     thread->refusals = 0;
-    if ((int)thread->gauge.last.facts.cpu == sched_getcpu())
+    if (shares_our_cpu)
         return;
     /* A thread on another CPU stops within microseconds, sooner than we could sleep and wake. */
     int64_t deadline_ns = clock_monotonic_ns() + SPIN_NS;
     while (!tracee_has_event(tid) && clock_monotonic_ns() < deadline_ns)
         continue;
-    handle_events(stopper);
-}
-
-static void retry(struct stopper *stopper, int64_t now_ns)
-{
-    struct roster *roster = stopper->roster;
-    stopper->next_retry_ns = SAMPLER_NEVER;
-    for (size_t i = roster->threads.count; (i = MIN(i, roster->threads.count)) > 0;) {
-        struct followed_thread *thread = roster->threads.items[--i];
-        if (thread->retry_ns > now_ns)
-            stopper->next_retry_ns = MIN(stopper->next_retry_ns, thread->retry_ns);
-        if (!thread->retry_ns || thread->retry_ns > now_ns)
-            continue;
-        thread->retry_ns = 0;
-        if (!roster->paused && roster_read_thread(roster, thread, now_ns) &&
-            thread->gauge.last.facts.state == 'R')
-            stopper_sample(stopper, thread);
-    }
-}
-
-void stopper_attend(struct stopper *stopper)
-{
-    handle_events(stopper);
-    int64_t now_ns = clock_monotonic_ns();
-    if (now_ns >= stopper->next_retry_ns)
-        retry(stopper, now_ns);
+    stopper_attend(stopper);
 }
 
 bool stopper_awaits(struct followed_thread *thread)
 {
     /* When another thread runs exec, it takes the main thread's id, and no end is reported. */
-    struct thread_id id = thread->gauge.thread;
+    struct thread_id id = thread->stats.thread;
     if (thread->interrupted && id.tid == id.pid && !tracee_remind(id.tid))
         thread->interrupted = false;
     return thread->interrupted;
@@ -202,13 +226,13 @@ static bool is_yet_to_stop(struct thread_id thread)
     return tracee_remind(thread.tid) && thread_facts_read(thread, &facts) && !facts.ending;
 }
 
-static bool awaits_stop(const struct roster *roster)
+static bool awaits_stop(const struct task_table *tasks)
 {
-    array_each (thread, &roster->threads)
-        if ((*thread)->interrupted && is_yet_to_stop((*thread)->gauge.thread))
+    array_each (thread, &tasks->threads)
+        if ((*thread)->interrupted && is_yet_to_stop((*thread)->stats.thread))
             return true;
     /* One that has run exec since it was interrupted stops under its process's id. */
-    array_each (process, &roster->processes)
+    array_each (process, &tasks->processes)
         if (is_yet_to_stop((struct thread_id){(*process)->pid, (*process)->pid}))
             return true;
     return false;
@@ -217,9 +241,9 @@ static bool awaits_stop(const struct roster *roster)
 void stopper_release_all(struct stopper *stopper, int64_t deadline_ns)
 {
     for (long pause_ns = 50 * NS_PER_US;
-         awaits_stop(stopper->roster) && clock_monotonic_ns() < deadline_ns;
+         awaits_stop(stopper->tasks) && clock_monotonic_ns() < deadline_ns;
          pause_ns = MIN(2 * pause_ns, 5 * NS_PER_MS)) {
         nanosleep(&(struct timespec){0, pause_ns}, NULL);
-        handle_events(stopper);
+        stopper_attend(stopper);
     }
 }

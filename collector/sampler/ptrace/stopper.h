@@ -1,24 +1,33 @@
 /* Takes samples by stopping threads, and deals with all that waitpid reports. */
 #pragma once
 
-#include "sampler/ptrace/roster.h"
-#include "sampler/ptrace/seizer.h"
+#include "sampler/ptrace/task_discovery.h"
+#include "sampler/ptrace/timed_seize.h"
+
+/* One round of looking at the threads. */
+struct tick {
+    int64_t due_ns;
+    int64_t queued_ns; /* for how long after that we had to wait for a CPU */
+};
 
 struct stopper {
-    struct roster *roster;
-    struct seizer seizer;
-    int64_t next_retry_ns; /* when `stopper_attend` has work even if no SIGCHLD comes */
+    struct task_table *tasks;
+    struct timed_seize seize;
+    const struct task_discovery *discovery;
+    bool accepts_risk;
     uint32_t kernel_object;
     bool refusal_noticed;
     struct frame_record frames[RECORD_MAX_DEPTH];
 };
 
-void stopper_init(struct stopper *stopper, struct roster *roster);
+void stopper_init(struct stopper *stopper, struct task_table *tasks,
+                  const struct task_discovery *discovery, bool accepts_risk);
 void stopper_free(struct stopper *stopper);
 
-/* Asks a running thread to stop. Its sample is written when it does, which may be at once: so this
- * call, like the next two, may end any threads of the roster. */
-void stopper_sample(struct stopper *stopper, struct followed_thread *thread);
+/* Asks a thread to stop, if that is safe now and would give a fair sample. Its sample is written
+ * when it does, which may be at once: so this call, like the next two, may end any threads of the
+ * table. */
+void stopper_sample(struct stopper *stopper, struct followed_thread *thread, struct tick tick);
 void stopper_attend(struct stopper *stopper);
 /* Whether the thread has been asked to stop, and is yet to. */
 bool stopper_awaits(struct followed_thread *thread);

@@ -37,9 +37,9 @@ int tracee_probe(pid_t pid)
 
 /* A thread that runs exec takes its process's id, which can happen between any two of these calls.
  * An interrupt fails harmlessly unless the thread is our tracee. */
-int tracee_interrupt(const struct seizer *seizer, pid_t pid, pid_t tid)
+int tracee_interrupt(const struct timed_seize *seize, pid_t pid, pid_t tid)
 {
-    int code = seizer_seize(seizer, tid);
+    int code = timed_seize_thread(seize, tid);
     if (ptrace(PTRACE_INTERRUPT, tid, NULL, NULL) == 0)
         return 0;
     if (!code || code == EAGAIN)

@@ -1,17 +1,17 @@
 /* The brief life of a tracee: interrupt, stop, release. */
 #pragma once
 
+#include <stdint.h>
 #include <sys/types.h>
 
-#include "sampler/ptrace/seizer.h"
-#include "unwind/registers.h"
+#include "sampler/ptrace/timed_seize.h"
 
 /* 0 if we may trace the process, or else the errno. It is not disturbed. */
 int tracee_probe(pid_t pid);
 
 /* Attaches, and has the thread stop when it next runs. Returns 0 or the errno, which is
  * EAGAIN if the process is busy with exec. */
-int tracee_interrupt(const struct seizer *seizer, pid_t pid, pid_t tid);
+int tracee_interrupt(const struct timed_seize *seize, pid_t pid, pid_t tid);
 /* Asks again, since a request can be lost in exec. False if the thread is not our tracee. */
 bool tracee_remind(pid_t tid);
 
@@ -28,7 +28,3 @@ struct tracee_event {
 bool tracee_next_event(struct tracee_event *event);
 bool tracee_has_event(pid_t tid);
 void tracee_release(const struct tracee_event *event);
-
-/* Each architecture has this. Reads a stopped thread's registers, and arranges that a system call
- * which the stop broke is made again. */
-bool tracee_inspect(pid_t tid, struct registers *registers, bool *in_system_call);

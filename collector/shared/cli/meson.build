@@ -1,4 +1,5 @@
 cli_sources = files(
+  'diagnosis.c',
   'record_options.c',
 )
 cli_uses = [proc_dep]

@@ -29,7 +29,7 @@ const struct option_entry record_options[] = {
     {RECORD_OPTION_NO_PROBES, 0, "no-probes", NULL, "do not look for the callers of kernel time"},
     {RECORD_OPTION_SAMPLER, 0, "sampler", "auto|perf|ptrace",
      "how to sample (default auto: perf_event, else ptrace)"},
-    {RECORD_OPTION_YES, 0, "yes", NULL, "attach with ptrace, if need be, without asking"},
+    {RECORD_OPTION_YES, 0, "yes", NULL, "use ptrace, if need be, without asking"},
     {RECORD_OPTION_ARCHIVE, 0, "archive", "auto|all|none",
      "which sampled binaries to copy in (default auto: all but the system's)"},
     {RECORD_OPTION_MAX_SIZE, 0, "max-size", "SIZE", "stop recording at this size, such as 500M"},

@@ -112,6 +112,34 @@ int32_t proc_living_thread(int32_t pid)
     return living;
 }
 
+uint64_t proc_auxiliary_value(int32_t id, uint64_t type, size_t word_bytes)
+{
+    uint8_t vector[1024];
+    int fd = proc_open(id, "auxv", O_RDONLY);
+    if (fd < 0)
+        return 0;
+    ssize_t length = read(fd, vector, sizeof vector);
+    close(fd);
+    for (size_t at = 0; (ssize_t)(at + 2 * word_bytes) <= length; at += 2 * word_bytes) {
+        uint64_t found = 0, value = 0;
+        memcpy(&found, vector + at, word_bytes);
+        memcpy(&value, vector + at + word_bytes, word_bytes);
+        if (found == type)
+            return value;
+    }
+    return 0;
+}
+
+static size_t read_memory_file(int32_t id, uint64_t address, void *out, size_t length)
+{
+    int fd = proc_open(id, "mem", O_RDONLY);
+    if (fd < 0)
+        return 0;
+    ssize_t copied = pread(fd, out, length, (off_t)address);
+    close(fd);
+    return copied > 0 ? (size_t)copied : 0;
+}
+
 size_t proc_read_memory(int32_t id, uint64_t address, void *out, size_t length)
 {
     /* A transfer is promised to stop short only between elements, so each page is one. */
@@ -127,6 +155,9 @@ size_t proc_read_memory(int32_t id, uint64_t address, void *out, size_t length)
             local.iov_len += part;
         }
         ssize_t copied = process_vm_readv(id, &local, 1, remote, count, 0);
+        /* Some containers refuse the call, and allow the slower file. */
+        if (copied < 0 && (errno == EPERM || errno == ENOSYS))
+            return done + read_memory_file(id, address + done, local.iov_base, length - done);
         done += copied > 0 ? (size_t)copied : 0;
         if (copied != (ssize_t)local.iov_len)
             break;

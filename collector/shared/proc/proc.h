@@ -28,5 +28,8 @@ long proc_setting(const char *name, long otherwise);
  * once the main one has ended. 0 if it is gone. */
 int32_t proc_living_thread(int32_t pid);
 
+/* An entry of the auxiliary vector, as in getauxval(3), or 0. `word_bytes` is 4 or 8. */
+uint64_t proc_auxiliary_value(int32_t id, uint64_t type, size_t word_bytes);
+
 /* Copies memory from a process, up to the first page that cannot be read; returns how much. */
 size_t proc_read_memory(int32_t id, uint64_t address, void *out, size_t length);

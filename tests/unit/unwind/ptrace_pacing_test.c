@@ -26,7 +26,8 @@ static struct outcome simulate(int turns, int stride)
     struct thread_usage usage = {0}, read = {0};
     struct outcome outcome = {0};
     for (int tick = 0; tick < TICKS; tick++) {
-        if (tick / 3 % turns == 0) {
+        bool on_cpu = tick / 3 % turns == 0;
+        if (on_cpu) {
             usage.cpu_ns += PERIOD_NS;
             usage.waiting_ns = (int64_t)(tick + 1) * PERIOD_NS - usage.cpu_ns;
         }
@@ -35,7 +36,7 @@ static struct outcome simulate(int turns, int stride)
         pacing_advance(&pacing, read, usage, false);
         read = usage;
         outcome.preempted_ticks += pacing_choose_state(&pacing, PERIOD_NS) == THREAD_PREEMPTED;
-        if (pacing_is_due(&pacing, PERIOD_NS)) {
+        if (on_cpu && pacing_is_due(&pacing, PERIOD_NS)) {
             outcome.weight_ns += pacing_take_sample(&pacing, PERIOD_NS, false);
             outcome.samples++;
         }
@@ -67,7 +68,26 @@ static void samples_weigh_more_when_the_collector_misses_ticks(void **state)
     (void)state;
     struct outcome outcome = simulate(1, 5);
     assert_int_equal(outcome.samples, TICKS / 5);
-    assert_true(llabs(outcome.weight_ns - outcome.cpu_ns) <= 2 * PERIOD_NS);
+    /* Two periods of slack, and the last gap, of which half is still to be spread. */
+    assert_true(llabs(outcome.weight_ns - outcome.cpu_ns) <= 6 * PERIOD_NS);
+}
+
+static void cpu_time_that_grows_in_steps_favours_no_part_of_a_step(void **state)
+{
+    (void)state;
+    enum { SHORT_PERIOD_NS = 1000000, STEP = 4 };
+    struct pacing pacing = {0};
+    struct thread_usage read = {0};
+    int64_t weights_ns[STEP] = {0};
+    for (int64_t tick = 0; tick < TICKS; tick++) {
+        struct thread_usage usage = {tick / STEP * STEP * SHORT_PERIOD_NS};
+        pacing_advance(&pacing, read, usage, false);
+        read = usage;
+        if (pacing_is_due(&pacing, SHORT_PERIOD_NS))
+            weights_ns[tick % STEP] += pacing_take_sample(&pacing, SHORT_PERIOD_NS, false);
+    }
+    for (int part = 0; part < STEP; part++)
+        assert_int_equal(weights_ns[part], (int64_t)TICKS / STEP * SHORT_PERIOD_NS);
 }
 
 /* The samples in system calls, when one stop in four is in one and so much of the time is. */
@@ -102,6 +122,7 @@ int main(void)
         cmocka_unit_test(a_thread_with_a_cpu_to_itself_is_sampled_at_every_tick),
         cmocka_unit_test(a_thread_that_shares_a_cpu_is_sampled_for_its_share_alone),
         cmocka_unit_test(samples_weigh_more_when_the_collector_misses_ticks),
+        cmocka_unit_test(cpu_time_that_grows_in_steps_favours_no_part_of_a_step),
         cmocka_unit_test(system_calls_get_no_more_than_the_time_in_the_kernel),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -8,14 +8,14 @@
 #include <time.h>
 
 /* It takes over the handler of SIGCHLD, which every thread must keep blocked. One at a time. */
-struct seizer {
+struct timed_seize {
     timer_t timer;
     bool has_timer;
     struct sigaction former_action;
 };
 
-void seizer_init(struct seizer *seizer);
-void seizer_free(struct seizer *seizer);
+void timed_seize_init(struct timed_seize *seize);
+void timed_seize_free(struct timed_seize *seize);
 
 /* 0 or the errno. After EAGAIN the thread may or may not have been seized. */
-int seizer_seize(const struct seizer *seizer, pid_t tid);
+int timed_seize_thread(const struct timed_seize *seize, pid_t tid);

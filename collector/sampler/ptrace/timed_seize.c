@@ -1,4 +1,4 @@
-#include "sampler/ptrace/seizer.h"
+#include "sampler/ptrace/timed_seize.h"
 
 #include <errno.h>
 #include <setjmp.h>
@@ -22,29 +22,29 @@ static void on_signal(int number, siginfo_t *information, void *context)
 }
 
 /* The timer borrows SIGCHLD, since any other signal may be the one that pauses the recording. */
-void seizer_init(struct seizer *seizer)
+void timed_seize_init(struct timed_seize *seize)
 {
     struct sigevent event = {.sigev_notify = SIGEV_SIGNAL, .sigev_signo = SIGCHLD};
-    seizer->has_timer = timer_create(CLOCK_MONOTONIC, &event, &seizer->timer) == 0;
+    seize->has_timer = timer_create(CLOCK_MONOTONIC, &event, &seize->timer) == 0;
     sigaction(SIGCHLD, &(struct sigaction){.sa_sigaction = on_signal, .sa_flags = SA_SIGINFO},
-              &seizer->former_action);
+              &seize->former_action);
 }
 
-void seizer_free(struct seizer *seizer)
+void timed_seize_free(struct timed_seize *seize)
 {
-    if (seizer->has_timer)
-        timer_delete(seizer->timer);
+    if (seize->has_timer)
+        timer_delete(seize->timer);
     /* Setting the default action discards a signal that is pending. */
-    sigaction(SIGCHLD, &seizer->former_action, NULL);
+    sigaction(SIGCHLD, &seize->former_action, NULL);
     raise(SIGCHLD);
 }
 
 /* It repeats, since a signal can merge with one from a child. */
-static void set_timer(const struct seizer *seizer, long interval_ns)
+static void set_timer(const struct timed_seize *seize, long interval_ns)
 {
     struct timespec interval = {0, interval_ns};
-    if (seizer->has_timer)
-        timer_settime(seizer->timer, 0, &(struct itimerspec){interval, interval}, NULL);
+    if (seize->has_timer)
+        timer_settime(seize->timer, 0, &(struct itimerspec){interval, interval}, NULL);
 }
 
 static int seize_unless_late(pid_t tid, const sigset_t *child)
@@ -58,16 +58,16 @@ static int seize_unless_late(pid_t tid, const sigset_t *child)
     return code;
 }
 
-int seizer_seize(const struct seizer *seizer, pid_t tid)
+int timed_seize_thread(const struct timed_seize *seize, pid_t tid)
 {
     sigset_t child;
     sigemptyset(&child);
     sigaddset(&child, SIGCHLD);
     child_signalled = false;
-    set_timer(seizer, PATIENCE_NS);
+    set_timer(seize, PATIENCE_NS);
     int code = seize_unless_late(tid, &child);
     seizing = false;
-    set_timer(seizer, 0);
+    set_timer(seize, 0);
     if (child_signalled)
         raise(SIGCHLD); /* for whoever waits for it */
     return code;

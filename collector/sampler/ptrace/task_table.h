@@ -7,13 +7,18 @@
 #include "base/id_map.h"
 #include "sampler/ptrace/pacing.h"
 #include "sampler/sampler.h"
+#include "unwind/registers.h"
 
 struct followed_process {
     pid_t pid;
     pid_t parent;
     int64_t period_ns;
-    bool held; /* launched, and not yet past its exec */
-    bool refused;
+    bool held;       /* launched, and not yet past its exec */
+    bool refused;    /* it gives no samples, and that has been counted */
+    bool left_alone; /* a stop has done it harm */
+    enum { LEAK_CHECK_UNKNOWN, LEAK_CHECK_NONE, LEAK_CHECK_PRESENT } leak_check;
+    pid_t leak_checker;      /* the helper task that is about to trace it, or 0 */
+    int64_t spared_until_ns; /* of its CPU clock: it is repeating an exec */
     unsigned thread_count;
     uint64_t image_stamp;
     clockid_t clock;
@@ -26,23 +31,24 @@ struct followed_process {
 
 struct followed_thread {
     struct followed_process *process;
-    struct thread_gauge gauge;
+    struct thread_stats stats;
     struct pacing pacing;
     char name[sizeof((struct thread_facts *)0)->name];
     enum thread_state state;
     bool wait_is_placed;
-    bool interrupted;  /* its stop is awaited */
-    unsigned refusals; /* in a row */
-    unsigned retries;
-    int64_t retry_ns; /* 0 unless it is to be stopped again then */
+    bool interrupted;        /* its stop is awaited */
+    unsigned refusals;       /* in a row */
+    enum thread_place place; /* when it was last considered for a sample */
+    /* While it waits at this pc, it is finishing a call that it made with these registers. */
+    uint64_t finishing_pc;
+    struct registers finishing_registers;
     int64_t placed_ns;
     int64_t read_ns;
-    int64_t ran_ns;     /* when it was last seen to have run */
-    int64_t blocked_ns; /* when it was last seen blocked */
+    int64_t ran_ns; /* when it was last seen to have run */
 };
 
 /* Fill in `output` and `children`, and zero the rest. */
-struct roster {
+struct task_table {
     struct sampler_output output;
     bool children;
     bool paused;
@@ -50,15 +56,15 @@ struct roster {
     ARRAY(struct followed_thread *) threads;
     struct id_map process_places;
     struct id_map thread_places;
-    size_t open_gauges;
+    size_t open_stats;
     int64_t overstated_ns; /* by which samples have exceeded the CPU time of ended threads */
     int64_t own_children_explained_ns;
 };
 
-void roster_free(struct roster *roster);
+void task_table_free(struct task_table *tasks);
 
-struct followed_process *roster_process(const struct roster *roster, pid_t pid);
-struct followed_thread *roster_thread(const struct roster *roster, pid_t tid);
+struct followed_process *task_table_process(const struct task_table *tasks, pid_t pid);
+struct followed_thread *task_table_thread(const struct task_table *tasks, pid_t tid);
 
 enum arrival {
     ARRIVAL_FOUND, /* it was there before the recording, and its past does not count */
@@ -67,21 +73,22 @@ enum arrival {
 };
 
 /* Adds the process with all of its threads; NULL if it is gone. */
-struct followed_process *roster_add_process(struct roster *roster, pid_t pid, int64_t period_ns,
-                                            enum arrival arrival);
-void roster_add_thread(struct roster *roster, struct followed_process *process, pid_t tid,
-                       enum arrival arrival);
+struct followed_process *task_table_add_process(struct task_table *tasks, pid_t pid,
+                                                int64_t period_ns, enum arrival arrival);
+void task_table_add_thread(struct task_table *tasks, struct followed_process *process, pid_t tid,
+                           enum arrival arrival);
 /* Adds those that are not yet known. */
-void roster_add_threads(struct roster *roster, struct followed_process *process,
-                        enum arrival arrival);
+void task_table_add_threads(struct task_table *tasks, struct followed_process *process,
+                            enum arrival arrival);
 
 /* Takes a new reading, and notices a new name or program. False if the thread has ended. */
-bool roster_read_thread(struct roster *roster, struct followed_thread *thread, int64_t now_ns);
+bool task_table_read_thread(struct task_table *tasks, struct followed_thread *thread,
+                            int64_t now_ns);
 /* The last in `threads` takes its place. The process goes with its last thread. */
-void roster_end_thread(struct roster *roster, struct followed_thread *thread);
+void task_table_end_thread(struct task_table *tasks, struct followed_thread *thread);
 /* A child of our own has been reaped, having used `cpu_ns` with its descendants. */
-void roster_account_reaped(struct roster *roster, pid_t pid, int64_t cpu_ns);
+void task_table_account_reaped(struct task_table *tasks, pid_t pid, int64_t cpu_ns);
 
 /* Writes the CPU time of threads and children too brief to be seen and, with `wholly`, that which
  * the living threads have used since their last samples. While paused, it is dropped instead. */
-void roster_settle(struct roster *roster, bool wholly);
+void task_table_settle(struct task_table *tasks, bool wholly);
