@@ -248,6 +248,11 @@ def test_half_a_last_line_of_a_running_tool_is_skipped(run):
     assert stored(run) == [(10.5, 10.75, SPAN)]
 
 
+def test_lines_above_the_first_row_of_a_table_with_no_header_are_counted(run):
+    said = load(run, "?,2\n\n3,4\n", "--field", "start=1", "--field", "stop=2").stdout
+    assert said.startswith("imported 1 interval") and "1 line did not match" in said
+
+
 def test_a_damaged_line_of_json_is_named(run):
     log = '{"start": 1, "stop": 2,}\n{"start": 3, "stop": 4}\n'
     assert "line 1 is not valid JSON" in load(run, log).stderr

@@ -172,8 +172,11 @@ static bool search_lines(struct table_reader *reader, struct log_trial *trial,
             !reader->base.layout.headerless && memmem(row, (size_t)(end - row), "\":", 2);
         for (const char *delimiter = delimiters; end > row && !is_json && *delimiter; delimiter++) {
             reader->base.delimiter = *delimiter;
-            if (try_row(reader, trial, row, line))
-                return true;
+            if (!try_row(reader, trial, row, line))
+                continue;
+            /* With no header to end it, a title cannot be told from a row that is damaged. */
+            reader->base.skipped_count = reader->base.layout.headerless ? filled : 0;
+            return true;
         }
         filled += end > row;
         row = end + (*end != '\0');
