@@ -57,7 +57,7 @@ static struct profile *open_planned(const struct session_plan *plan, struct prog
     if (filter) {
         struct profile_options options = {
             .without_symbols = plan->without_symbols && !filter_needs_symbols(filter),
-            .native = plan->native,
+            .native = plan->native || (plan->for_copy && !filter_needs_symbols(filter)),
             .fetch_in_background = plan->fetch_in_background,
         };
         if (plan->only_filtered_segments && *text)

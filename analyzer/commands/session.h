@@ -30,6 +30,7 @@ struct session_plan {
     struct filter_state filter;
     struct path_maps path_maps;
     bool native;
+    bool for_copy; /* keep native frames too, unless that could change what the filter matches */
     bool fetch_in_background;
     /* For one report: read only the segments that the filter needs, and skip symbols unless the
      * filter needs them. */

@@ -37,7 +37,7 @@ static void take_snapshot(struct session_plan *plan, const struct snapshot_plan 
                           struct error *error)
 {
     struct printing printing = {.program = usage.program};
-    plan->only_filtered_segments = true;
+    plan->only_filtered_segments = plan->for_copy = true;
     plan->without_symbols = snapshot->binaries != SNAPSHOT_ALL;
     if (printing_open(&printing, plan, error)) {
         const struct selection *selection = printing.session->selection;

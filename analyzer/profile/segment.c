@@ -54,11 +54,9 @@ static uint32_t add_location(struct profile *profile, struct frame_record frame)
 {
     if (frame.object == NO_ID)
         return NO_ID;
-    if (frame.name && strcmp(frame.name, RUNTIME_FRAME_NAME) == 0) {
-        if (!profile->loader->options.native)
-            return LOCATION_LEFT_OUT;
-        frame.name = NULL;
-    }
+    if (frame.name && strcmp(frame.name, RUNTIME_FRAME_NAME) == 0 &&
+        !profile->loader->options.native)
+        return LOCATION_LEFT_OUT;
     return tables_location(profile, frame);
 }
 

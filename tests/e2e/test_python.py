@@ -120,6 +120,9 @@ def test_lines_source_and_native_frames(box, scenes):
     hottest = max(rows(box, "--view", "source", "--function", "compress@scenes.py"),
                   key=lambda row: row["total_ns"] or 0)
     assert hottest["line"] == line_of("zlib.compress(") and "zlib.compress(" in hottest["text"]
+    box.run("hotspan", "snapshot", "x.er", "-o", "copy.er")
+    for options in [], ["--native"]:
+        assert chains(box, "copy.er", *options) == chains(box, "x.er", *options)
 
 
 def test_no_scripts_reads_no_interpreter(box, scenes):
