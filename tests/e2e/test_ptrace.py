@@ -261,6 +261,27 @@ def test_an_attached_target_runs_on_whatever_ends_the_collector(box, programs, f
     assert_chains(chains(box, "run.er"), {"middle": f"{MAIN};scene_plain;middle;spin{CLOCK}"})
 
 
+def test_a_daemon_that_leaves_its_parent_at_once_is_followed(box, programs):
+    script = "echo; read go; ( (while [ ! -e done ]; do :; done) & echo $! ); read end"
+    target = box.start("sh", "-c", script, stdin=subprocess.PIPE, stdout=subprocess.PIPE, bufsize=0)
+    target.stdout.readline()
+    attach(box, programs, target.pid, "-F", 50)
+    target.stdin.write(b"\n")
+    daemon = int(target.stdout.readline())
+    wait_for(lambda: daemon in [row["tid"] for row in box.report(
+        "run.er", "--view", "threads")["rows"]], "the daemon")
+    box.write("done", "")
+
+
+def test_grandchildren_are_counted_once(box, programs):
+    inner = f"{programs / 'frames'} 0.03 plain; true"
+    script = f"for run in $(seq 15); do sh -c '{inner}'; done; times"
+    times = box.run(*recording(programs, "--", "sh", "-c", script)).stdout
+    used_ns = 1e9 * sum(map(float, re.findall(r"0m([\d.]+)s", times)))
+    # The shell rounds each of its four figures down to 10 ms.
+    assert box.report("run.er")["info"]["cpu_ns"] == pytest.approx(used_ns, abs=60e6)
+
+
 def test_a_target_that_is_stopped_stays_stopped_until_it_is_continued(box, programs):
     target = box.start(programs / "frames", 600, "plain")
     recorder = attach(box, programs, target.pid, "-F", 2000)

@@ -35,6 +35,29 @@ void task_discovery_free(struct task_discovery *discovery)
     array_free(&discovery->pending_ids);
 }
 
+static uint64_t image_stamp_of(pid_t pid, bool *before_exec)
+{
+    struct thread_stats stats = thread_stats_for((struct thread_id){pid, pid}, false);
+    thread_stats_read(&stats);
+    *before_exec = stats.last.before_exec;
+    return stats.last.image_stamp;
+}
+
+/* A daemon may have left its parent before we look. It still has the randomized addresses of the
+ * process that forked it, which the one that adopted it has not. */
+static struct followed_process *find_origin(const struct task_table *tasks, pid_t pid,
+                                            pid_t adopter)
+{
+    bool before_exec;
+    uint64_t stamp = image_stamp_of(pid, &before_exec);
+    if (!before_exec || stamp <= 1) /* /proc shows no addresses of another user's process */
+        return NULL;
+    array_each (process, &tasks->processes)
+        if ((*process)->image_stamp == stamp)
+            return image_stamp_of(adopter, &before_exec) == stamp ? NULL : *process;
+    return NULL;
+}
+
 /* False if there is no such thread. */
 static bool consider(const struct task_discovery *discovery, struct task_table *tasks, pid_t tid,
                      int64_t period_ns, enum arrival arrival)
@@ -51,6 +74,8 @@ static bool consider(const struct task_discovery *discovery, struct task_table *
     struct followed_process *parent = task_table_process(tasks, parent_pid);
     if (parent && pid == tid && leak_checker_is_helper(pid, parent_pid))
         parent->leak_checker = pid;
+    if (!process && !parent && tasks->children && !discovery->adopts_orphans)
+        parent = find_origin(tasks, pid, parent_pid);
     if (process)
         task_table_add_thread(tasks, process, tid, arrival);
     else if (tasks->children && pid != getpid() && pid != getppid() &&

@@ -216,6 +216,10 @@ static void end_process(struct task_table *tasks, struct followed_process *proce
         tasks->own_children_explained_ns += explained_ns;
     else if (parent)
         parent->children_explained_ns += explained_ns;
+    /* That includes the time of children that it has reaped, and whose end we are yet to notice. */
+    array_each (child, &tasks->processes)
+        if ((*child)->parent == pid)
+            (*child)->parent = process->parent;
 
     uint32_t place = id_map_get(&tasks->process_places, (uint64_t)pid);
     struct followed_process *last = tasks->processes.items[--tasks->processes.count];
