@@ -21,6 +21,7 @@ struct main_wait {
 struct site_users {
     ARRAY_OF(uint32_t);
     uint32_t mostly_waiting_count;
+    bool reads_clients;
     bool is_pool;
 };
 
@@ -30,6 +31,12 @@ struct idle_search {
     struct main_wait *main_waits; /* by thread */
     struct site_users *users;     /* by site */
 };
+
+static enum wait_kind kind_of(const struct profile *profile, const struct profile_span *span)
+{
+    const struct profile_wait *wait = profile_span_wait(profile, span);
+    return wait ? profile->wait_objects.items[wait->object].kind : WAIT_ON_NOTHING;
+}
 
 static uint32_t site_of_span(const struct idle_search *search, const struct profile_span *span)
 {
@@ -61,6 +68,7 @@ static struct main_wait find_main_wait(const struct idle_search *search, uint32_
         struct site_users *users = &search->users[site];
         if (!users->count || *array_last(users) != id)
             array_push(users, id);
+        users->reads_clients |= kind_of(search->profile, &spans[i]) == WAIT_ON_CLIENT;
         int64_t ns = profile_span_end_ns(search->profile, thread, i) - spans[i].start_ns;
         found.wait_count += site == found.site;
         if (site == found.site && ns > found.longest_ns) {
@@ -140,6 +148,7 @@ static bool is_pool(const struct idle_search *search, uint32_t site)
     enum wait_purpose purpose = search->sites->items[site].purpose;
     return search->users[site].mostly_waiting_count >= POOL_THREADS &&
            (purpose == WAIT_FOR_EVENT ||
+            (purpose == WAIT_UNCLEAR && search->users[site].reads_clients) ||
             (purpose == WAIT_FOR_CONDITION && has_lulls(search, site)));
 }
 
@@ -207,8 +216,9 @@ static void find_dormant(const struct selection *selection, struct thread_idlene
 struct idleness idleness_find(const struct selection *selection)
 {
     const struct profile *profile = selection->profile;
-    struct idleness idleness = {wait_sites_find(profile), memory_zeroed(profile->threads.count + 1,
-                                                                        sizeof *idleness.threads)};
+    struct idleness idleness = {
+        profile, wait_sites_find(profile),
+        memory_zeroed(profile->threads.count + 1, sizeof *idleness.threads)};
     find_idle_sites(profile, &idleness);
     if (!selection->by_stack_or_cpu)
         find_dormant(selection, idleness.threads);
@@ -228,6 +238,10 @@ bool idleness_covers(const struct idleness *idleness, const struct span_piece *p
     const struct thread_idleness *thread = &idleness->threads[piece->thread];
     uint32_t site = idleness->sites.of_stack[piece->stack];
     enum wait_purpose purpose = idleness->sites.items[site].purpose;
-    return purpose == WAIT_FOR_WORK || site == thread->site ||
-           (thread->dormant && purpose == WAIT_FOR_EVENT);
+    if (purpose == WAIT_FOR_WORK)
+        return true;
+    /* To poll one's own connection to a server, or one pipe, is to wait for an answer. */
+    enum wait_kind kind = kind_of(idleness->profile, piece->span);
+    return kind != WAIT_ON_SOCKET && kind != WAIT_ON_PIPE &&
+           (site == thread->site || (thread->dormant && purpose == WAIT_FOR_EVENT));
 }

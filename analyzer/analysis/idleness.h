@@ -11,6 +11,7 @@ struct thread_idleness {
 };
 
 struct idleness {
+    const struct profile *profile;
     struct wait_sites sites;
     struct thread_idleness *threads; /* by thread id */
 };

@@ -15,6 +15,7 @@ analysis_sources = files(
   'stack_tree.c',
   'statistics.c',
   'thread_time.c',
+  'wait_group.c',
   'wait_site.c',
   'why/breakdown.c',
   'why/function_choice.c',

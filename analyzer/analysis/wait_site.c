@@ -8,10 +8,18 @@
 #include <ctype.h>
 #include <string.h>
 
-#include "base/id_map.h"
-
 /* So many frames outwards from the blocking call can tell what it is for. */
 enum { TELLING_FRAMES = 8 };
+/* What is waited on gets a row of its own if its site has only a few, or if it has a fair share. */
+enum { FEW_OBJECTS = 4 };
+static const double share_of_a_row = 0.15;
+/* In place of an object's id plus one, beside 0 for none yet. */
+static const uint32_t several_objects = NO_ID;
+
+static void merge_object(uint32_t *known, uint32_t other)
+{
+    *known = !*known || *known == other ? other : several_objects;
+}
 
 /* Writes ` wait on lock ` for WaitOnLock, wait_on_lock and wait::on::lock alike. */
 static void split_words(const char *name, struct buffer *words)
@@ -121,6 +129,7 @@ static enum wait_purpose find_purpose(const struct profile *profile,
 struct caller_node {
     uint32_t function;
     uint32_t caller_count;
+    uint32_t object; /* that all its waits are on, plus one */
 };
 
 struct caller_tree {
@@ -169,8 +178,9 @@ static bool is_named_like(const struct caller_tree *tree, uint32_t function,
 }
 
 /* The node of the branch whose function the wait is said to be under. Before the first fork, the
- * search passes through functions that are named like a wrapper. After it, only a function that is
- * named for waiting and forks at once is passed, so that a site is not split by distant callers. */
+ * search passes through functions that are named like a wrapper. One that is not, and always waits
+ * on the same thing, is no wrapper. After the first fork, only a function that is named for waiting
+ * and forks at once is passed, so that a site is not split by distant callers. */
 static size_t choose_under(const struct caller_tree *tree)
 {
     size_t under = MIN(tree->branch.count - 1, 1);
@@ -178,39 +188,132 @@ static size_t choose_under(const struct caller_tree *tree)
         const struct caller_node *node = &tree->nodes.items[tree->branch.items[at]];
         bool has_forked = under > 1, forks = node->caller_count > 1;
         bool waits = is_named_like(tree, node->function, PHRASES("wait", "latch", "poll"));
-        if (forks && (!has_forked || waits))
+        bool wraps = waits || is_named_like(tree, node->function,
+                                            PHRASES("sleep", "lock", "acquire", "read", "recv",
+                                                    "write", "send", "sync", "futex", "park"));
+        if (forks &&
+            (has_forked ? waits : wraps || !node->object || node->object == several_objects))
             under = at + 1;
-        else if (has_forked ||
-                 !(waits || is_named_like(tree, node->function,
-                                          PHRASES("sleep", "lock", "acquire", "read", "recv",
-                                                  "write", "send", "sync", "futex", "park"))))
+        else if (has_forked || !wraps)
             break;
     }
     return under;
 }
 
-static bool *find_blocked_stacks(const struct profile *profile)
+static uint32_t *find_first_objects(const struct profile *profile)
 {
-    bool *blocked = memory_zeroed(profile->stacks.count, sizeof *blocked);
-    array_each (thread, &profile->threads)
-        array_each (span, &thread->spans)
-            blocked[span->stack] |= span->state == THREAD_BLOCKED;
-    return blocked;
+    uint32_t *first = memory_zeroed(profile->wait_objects.count + 1, sizeof *first);
+    struct id_map by_name = {0};
+    for (uint32_t id = 0; id < profile->wait_objects.count; id++) {
+        uint64_t key = (uintptr_t)profile->wait_objects.items[id].name;
+        if (id_map_get(&by_name, key) == NO_ID)
+            id_map_put(&by_name, key, id);
+        first[id] = id_map_get(&by_name, key);
+    }
+    id_map_free(&by_name);
+    return first;
+}
+
+struct blocked_stack {
+    bool is_blocked;
+    uint32_t object; /* as in a node */
+};
+
+static struct blocked_stack *find_blocked_stacks(const struct profile *profile,
+                                                 const struct wait_sites *sites)
+{
+    struct blocked_stack *stacks = memory_zeroed(profile->stacks.count, sizeof *stacks);
+    array_each (thread, &profile->threads) {
+        array_each (span, &thread->spans) {
+            const struct profile_wait *wait = profile_span_wait(profile, span);
+            stacks[span->stack].is_blocked |= span->state == THREAD_BLOCKED;
+            if (wait && profile->wait_objects.items[wait->object].kind != WAIT_ON_NOTHING)
+                merge_object(&stacks[span->stack].object, sites->first_objects[wait->object] + 1);
+        }
+    }
+    return stacks;
+}
+
+bool wait_object_is_telling(const struct profile_wait_object *object, enum wait_purpose purpose)
+{
+    return *object->name && (!profile_wait_object_is_nameless(object) || purpose == WAIT_FOR_LOCK ||
+                             purpose == WAIT_UNCLEAR);
+}
+
+struct site_time {
+    double ns;
+    size_t object_count;
+};
+
+static void copy_sites_for_objects(const struct profile *profile, struct wait_sites *sites)
+{
+    struct site_time *totals = memory_zeroed(sites->count, sizeof *totals);
+    struct id_map pairs = {0}; /* of a site and an object, to a place in `pair_ns` */
+    ARRAY(double) pair_ns = {0};
+    array_each (thread, &profile->threads) {
+        for (size_t i = 0; i < thread->spans.count; i++) {
+            const struct profile_wait *wait = profile_span_wait(profile, &thread->spans.items[i]);
+            uint32_t site = sites->of_stack[thread->spans.items[i].stack];
+            const struct profile_wait_object *object =
+                wait ? &profile->wait_objects.items[wait->object] : NULL;
+            if (!object || object->kind == WAIT_ON_THREAD ||
+                !wait_object_is_telling(object, sites->items[site].purpose))
+                continue;
+            uint64_t key = id_map_key(site, sites->first_objects[wait->object]);
+            if (id_map_get(&pairs, key) == NO_ID) {
+                id_map_put(&pairs, key, (uint32_t)pair_ns.count);
+                array_push(&pair_ns, 0);
+                totals[site].object_count++;
+            }
+            double ns =
+                (double)(profile_span_end_ns(profile, thread, i) - thread->spans.items[i].start_ns);
+            pair_ns.items[id_map_get(&pairs, key)] += ns;
+            totals[site].ns += ns;
+        }
+    }
+    array_each (pair, &pairs.entries) {
+        struct site_time total = totals[pair->key >> 32];
+        struct wait_site copy = sites->items[pair->key >> 32];
+        if (total.object_count < 2 || (total.object_count > FEW_OBJECTS &&
+                                       pair_ns.items[pair->id] < share_of_a_row * total.ns))
+            continue;
+        id_map_put(&sites->copies, pair->key, (uint32_t)sites->count);
+        array_push(sites, copy);
+    }
+    array_free(&pair_ns);
+    id_map_free(&pairs);
+    free(totals);
+}
+
+uint32_t wait_sites_row(const struct wait_sites *sites, const struct profile *profile,
+                        const struct profile_span *span)
+{
+    const struct profile_wait *wait = profile_span_wait(profile, span);
+    uint32_t site = sites->of_stack[span->stack];
+    uint32_t copy =
+        wait ? id_map_get(&sites->copies, id_map_key(site, sites->first_objects[wait->object]))
+             : NO_ID;
+    return copy == NO_ID ? site : copy;
 }
 
 struct wait_sites wait_sites_find(const struct profile *profile)
 {
     struct wait_sites sites = {.of_stack = memory_zeroed(profile->stacks.count, sizeof(uint32_t))};
     array_push(&sites, (struct wait_site){FUNCTION_UNPLACED, NO_ID});
-    bool *blocked = find_blocked_stacks(profile);
+    sites.first_objects = find_first_objects(profile);
+    struct blocked_stack *blocked = find_blocked_stacks(profile, &sites);
     struct caller_tree tree = {profile};
-    for (uint32_t stack = STACK_EMPTY + 1; stack < profile->stacks.count; stack++)
-        if (blocked[stack])
-            trace_branch(&tree, stack);
+    for (uint32_t stack = STACK_EMPTY + 1; stack < profile->stacks.count; stack++) {
+        if (!blocked[stack].is_blocked)
+            continue;
+        trace_branch(&tree, stack);
+        for (size_t i = 0; blocked[stack].object && i < tree.branch.count; i++)
+            merge_object(&tree.nodes.items[tree.branch.items[i]].object, blocked[stack].object);
+    }
 
     struct id_map site_ids = {0};
     for (uint32_t stack = STACK_EMPTY + 1; stack < profile->stacks.count; stack++) {
-        if (!blocked[stack])
+        if (!blocked[stack].is_blocked)
             continue;
         size_t node_count = tree.nodes.count, place = trace_branch(&tree, stack);
         assert(tree.nodes.count == node_count);
@@ -232,6 +335,7 @@ struct wait_sites wait_sites_find(const struct profile *profile)
     array_free(&tree.callers);
     array_free(&tree.branch);
     free(blocked);
+    copy_sites_for_objects(profile, &sites);
     return sites;
 }
 
@@ -239,4 +343,6 @@ void wait_sites_free(struct wait_sites *sites)
 {
     array_free(sites);
     free(sites->of_stack);
+    id_map_free(&sites->copies);
+    free(sites->first_objects);
 }

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "analysis/call_site.h"
+#include "base/id_map.h"
 
 /* What the names on a stack say about its wait. */
 enum wait_purpose {
@@ -26,7 +27,18 @@ enum { WAIT_SITE_UNPLACED = 0 };
 struct wait_sites {
     ARRAY_OF(struct wait_site);
     uint32_t *of_stack; /* by stack, for those in which some thread was blocked */
+    /* A site whose waits are on a few different things has a copy for each of them. */
+    struct id_map copies;    /* by site, and the first object of that name */
+    uint32_t *first_objects; /* by wait object: the first that has its name */
 };
 
 struct wait_sites wait_sites_find(const struct profile *profile);
 void wait_sites_free(struct wait_sites *sites);
+
+/* The site of a blocked span, or its copy for what the span waits on: the row that it belongs in.
+ */
+uint32_t wait_sites_row(const struct wait_sites *sites, const struct profile *profile,
+                        const struct profile_span *span);
+
+/* A mere address tells one lock from another, but says nothing about other waits on a futex. */
+bool wait_object_is_telling(const struct profile_wait_object *object, enum wait_purpose purpose);

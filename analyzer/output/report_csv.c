@@ -58,6 +58,21 @@ static void add_list(struct buffer *line, const struct cell *cell)
     buffer_free(&text);
 }
 
+static void add_record(struct buffer *line, const struct cell *cell)
+{
+    struct buffer text = {0};
+    for (const struct table_fact *member = cell->members; member < cell->members + cell->count;
+         member++) {
+        const char *gap = text.count ? ";" : "";
+        if (member->cell.type == CELL_INTEGER)
+            buffer_format(&text, "%s%s=%" PRId64, gap, member->column.key, member->cell.integer);
+        else if (member->cell.type == CELL_TEXT)
+            buffer_format(&text, "%s%s=%s", gap, member->column.key, member->cell.text);
+    }
+    add_field(line, buffer_text(&text));
+    buffer_free(&text);
+}
+
 static void add_cell(struct buffer *line, const struct cell *cell)
 {
     if (cell->type == CELL_INTEGER)
@@ -68,6 +83,8 @@ static void add_cell(struct buffer *line, const struct cell *cell)
         buffer_add_text(line, cell->integer ? "true" : "false");
     else if (cell->type == CELL_TEXT)
         add_field(line, cell->text);
+    else if (cell->type == CELL_RECORD)
+        add_record(line, cell);
     else if (cell->type > CELL_TEXT)
         add_list(line, cell);
 }

@@ -35,6 +35,17 @@ static json_t *list_value(const struct cell *cell)
     return list;
 }
 
+static json_t *cell_value(const struct cell *cell);
+
+static json_t *record_value(const struct cell *cell)
+{
+    json_t *object = json_object();
+    for (size_t i = 0; i < cell->count; i++)
+        json_object_set_new(object, cell->members[i].column.key,
+                            cell_value(&cell->members[i].cell));
+    return object;
+}
+
 static json_t *cell_value(const struct cell *cell)
 {
     switch (cell->type) {
@@ -48,6 +59,8 @@ static json_t *cell_value(const struct cell *cell)
         return json_boolean(cell->integer);
     case CELL_TEXT:
         return json_text(cell->text);
+    case CELL_RECORD:
+        return record_value(cell);
     default:
         return list_value(cell);
     }

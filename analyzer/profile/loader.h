@@ -15,6 +15,17 @@ struct loose_stretch {
     uint32_t earlier; /* of the same timer and thread, or NO_ID */
 };
 
+struct wake_latency {
+    uint32_t thread;
+    int64_t from_ns, until_ns, ns;
+};
+
+/* How far a thread's preemptions have been given stacks. */
+struct preemption_cursor {
+    size_t span;
+    uint32_t stack; /* of its last sample, or STACK_EMPTY */
+};
+
 /* The earliest times that a refresh touched. */
 struct profile_change {
     int64_t samples_ns;
@@ -47,6 +58,12 @@ struct profile_loader {
     size_t named_locations, settled_stacks;
     bool has_shared_code;
     struct id_map variant_ids; /* by location and function */
+
+    /* waits.c */
+    struct hash_index wait_object_index;
+    size_t named_wait_objects;
+    ARRAY(struct wake_latency) latencies;               /* of the refresh under way */
+    ARRAY(struct preemption_cursor) preemption_cursors; /* by thread */
 
     /* time_order.c */
     ARRAY(size_t) ordered_events; /* by timer */

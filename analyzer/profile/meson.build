@@ -12,6 +12,7 @@ profile_sources = files(
   'summary.c',
   'tables.c',
   'time_order.c',
+  'waits.c',
 )
 subdir('import')
 profile_uses = [decode_dep, pprof_dep, symbols_dep, threads]

@@ -14,6 +14,7 @@
 #include "profile/summary.h"
 #include "profile/tables.h"
 #include "profile/time_order.h"
+#include "profile/waits.h"
 
 static const struct profile_change no_change = {INT64_MAX, INT64_MAX, INT64_MAX};
 
@@ -52,6 +53,7 @@ void profile_close(struct profile *profile)
         label_reader_destroy(loader->label_reader);
     symbolizer_destroy(profile->symbolizer);
     time_order_free(profile);
+    waits_free(profile);
     tables_free(profile);
     array_free(&profile->streams);
     array_free(&profile->calls);
@@ -143,6 +145,9 @@ bool profile_refresh(struct profile *profile, struct progress *progress, struct 
         processes_settle(profile);
     if (changed && profile->has_programs)
         tables_add_programs(profile);
+    waits_settle(profile);
+    if (!loader->options.without_symbols)
+        waits_name_locks(profile, progress);
 
     uint64_t symbol_generation = profile->symbol_generation;
     if (!loader->options.without_symbols && !names_resolve(profile, progress) && done)

@@ -123,8 +123,36 @@ struct profile_metric {
 /* Lasts until the thread's next span, or else until its stream's `end_ns`. */
 struct profile_span {
     int64_t start_ns;
-    uint32_t stack; /* where it waits; STACK_EMPTY if that is unknown or it runs */
-    uint8_t state;  /* enum thread_state */
+    uint32_t stack;     /* where it waits; STACK_EMPTY if that is unknown or it runs */
+    uint32_t state : 3; /* enum thread_state */
+    uint32_t
+        wait_is_borrowed : 1; /* it is a similar wait's, and only its object holds for this one */
+    uint32_t wait_plus_one : 28; /* in `waits`; see profile_span_wait */
+};
+
+enum { PROFILE_MAX_WAITS = (1 << 28) - 1 };
+
+/* Something that threads wait on, as in struct wait_record. Equal names have one address. */
+struct profile_wait_object {
+    enum wait_kind kind;
+    const char *name; /* a lock's variable if it has one, or else as recorded; "" for nothing */
+    const char *recorded_name;
+    uint32_t object;
+    uint64_t address;
+};
+
+static inline bool profile_wait_object_is_nameless(const struct profile_wait_object *object)
+{
+    return object->address && object->name == object->recorded_name;
+}
+
+/* What the collector saw when it looked at one wait. */
+struct profile_wait {
+    uint32_t object; /* in `wait_objects` */
+    struct thread_id holder;
+    bool holder_is_certain;
+    int64_t seen_ns, deadline_ns;
+    int64_t woke_from_ns, woke_until_ns; /* between which it was woken; 0 if that is unknown */
 };
 
 struct profile_thread {
@@ -201,6 +229,8 @@ struct profile {
     ARRAY(struct profile_metric) metrics; /* by enum metric */
     ARRAY(struct profile_thread) threads;
     ARRAY(struct profile_process) processes;
+    ARRAY(struct profile_wait) waits;
+    ARRAY(struct profile_wait_object) wait_objects;
     ARRAY(struct profile_timer) timers;
     ARRAY(struct profile_calls) calls;
     ARRAY(const char *) notes; /* the collectors' own, and what was found damaged */
@@ -322,6 +352,17 @@ static inline int64_t profile_reading_growth(const struct profile_reading *befor
                ? 0
                : MAX(reading->figures[figure] - MAX(before->figures[figure], 0), 0);
 }
+
+/* NULL if nothing is known of what the span waits on. */
+static inline const struct profile_wait *profile_span_wait(const struct profile *profile,
+                                                           const struct profile_span *span)
+{
+    return span->wait_plus_one ? &profile->waits.items[span->wait_plus_one - 1] : NULL;
+}
+
+/* Waits of one class, half an octave of length, stand for one another in estimates. */
+enum { PROFILE_WAIT_CLASSES = 128 };
+int profile_wait_class(int64_t length_ns);
 
 /* The innermost location of a stack other than STACK_EMPTY. */
 static inline const struct profile_location *profile_stack_location(const struct profile *profile,

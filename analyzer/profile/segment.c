@@ -7,6 +7,7 @@
 #include "profile/segment_stacks.h"
 #include "profile/tables.h"
 #include "profile/time_order.h"
+#include "profile/waits.h"
 
 void segment_begin(struct segment *segment)
 {
@@ -177,6 +178,26 @@ static void add_states(struct segment *segment, struct profile *profile,
     }
 }
 
+static void add_waits(const struct segment *segment, struct profile *profile,
+                      const struct block_records *records)
+{
+    array_each (wait, &records->wait_objects) {
+        struct wait_record record = wait->record;
+        if (record.object != NO_ID)
+            record.object = segment->ids[TABLE_OBJECTS].items[record.object];
+        if (record.deadline_ns)
+            record.deadline_ns = segment_time_ns(segment, record.deadline_ns);
+        waits_add_object(profile, segment->lanes.items[wait->lane].thread,
+                         segment_time_ns(segment, wait->time_ns), &record,
+                         records->lanes.items[wait->lane].estimated);
+    }
+    array_each (latency, &records->wake_latencies)
+        waits_add_latency(profile, (struct wake_latency){
+                                       segment->lanes.items[latency->lane].thread,
+                                       segment_time_ns(segment, latency->from_ns),
+                                       segment_time_ns(segment, latency->until_ns), latency->ns});
+}
+
 void segment_lose_states(struct segment *segment, struct profile *profile, int64_t time_ns)
 {
     array_each (id, &segment->threads)
@@ -242,6 +263,7 @@ bool segment_add(struct segment *segment, struct profile *profile,
     add_samples(segment, profile, records);
     add_metric_samples(segment, profile, records);
     add_states(segment, profile, records);
+    add_waits(segment, profile, records);
     add_events(segment, profile, records);
     add_calls(segment, profile, records);
     return true;

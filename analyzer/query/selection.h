@@ -51,7 +51,8 @@ struct span_piece {
     int64_t start_ns, stop_ns;
     uint32_t thread;
     uint32_t stack;
-    enum thread_state state; /* never THREAD_ABSENT */
+    enum thread_state state;         /* never THREAD_ABSENT */
+    const struct profile_span *span; /* the whole of it */
 };
 
 /* Visits, in time order, what is kept of a thread's spans within [start_ns, stop_ns).

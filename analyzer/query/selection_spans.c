@@ -17,7 +17,8 @@ void selection_each_span(const struct selection *selection, uint32_t id, int64_t
          thread->spans.items[at].start_ns < stop_ns;
          at++) {
         const struct profile_span *span = &thread->spans.items[at];
-        struct span_piece piece = {MAX(span->start_ns, start_ns), 0, id, span->stack, span->state};
+        struct span_piece piece = {
+            MAX(span->start_ns, start_ns), 0, id, span->stack, span->state, span};
         int64_t end_ns = MIN(profile_span_end_ns(profile, thread, at), stop_ns);
         if (selection->by_stack_or_cpu)
             until_ns = INT64_MIN;

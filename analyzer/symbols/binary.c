@@ -323,6 +323,23 @@ bool binary_symbol_extent(struct binary *binary, uint64_t address, uint64_t *sta
     return true;
 }
 
+bool binary_find_variable(struct binary *binary, uint64_t address, struct binary_variable *variable)
+{
+    prepare(binary);
+    const struct elf_file *files[] = {binary->files.debug, binary->files.code};
+    for (size_t i = 0; i < COUNT_OF(files); i++) {
+        GElf_Sym entry;
+        const char *name = files[i] ? symbol_table_find_variable(files[i], address, &entry) : NULL;
+        if (name) {
+            *variable =
+                (struct binary_variable){source_name_of_symbol(&binary->pool, name).function,
+                                         address - entry.st_value, entry.st_size};
+            return true;
+        }
+    }
+    return false;
+}
+
 const char *binary_slot_target(struct binary *binary, uint64_t address)
 {
     prepare(binary);

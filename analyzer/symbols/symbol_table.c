@@ -257,3 +257,22 @@ struct symbol *symbol_table_public_alias(struct symbol_table *table, const char 
                ? best
                : NULL;
 }
+
+const char *symbol_table_find_variable(const struct elf_file *file, uint64_t address,
+                                       GElf_Sym *entry)
+{
+    bool is_loaded = false;
+    array_each (segment, &file->segments)
+        is_loaded |= segment->p_type == PT_LOAD && address - segment->p_vaddr < segment->p_memsz;
+    const struct elf_section *section = elf_file_section_of_type(file, SHT_SYMTAB);
+    section = section ? section : elf_file_section_of_type(file, SHT_DYNSYM);
+    if (!is_loaded || !section || section->header.sh_link >= file->sections.count)
+        return NULL;
+    struct cursor names = elf_file_contents(file, &file->sections.items[section->header.sh_link]);
+    Elf_Data *entries = elf_getdata(section->handle, NULL);
+    for (int i = 0; entries && gelf_getsym(entries, i, entry); i++)
+        if (GELF_ST_TYPE(entry->st_info) == STT_OBJECT &&
+            address - entry->st_value < entry->st_size)
+            return section_string(names, entry->st_name);
+    return NULL;
+}

@@ -43,3 +43,7 @@ struct source_name symbol_table_source_name(struct symbol_table *table, struct s
 /* For a library's internal name of a function, such as `__libc_malloc`, the symbol that its users
  * know it by. Otherwise NULL. */
 struct symbol *symbol_table_public_alias(struct symbol_table *table, const char *name);
+
+/* Variables are seldom asked for, so they are sought in the file itself. NULL if none holds it. */
+const char *symbol_table_find_variable(const struct elf_file *file, uint64_t address,
+                                       GElf_Sym *entry);

@@ -79,6 +79,15 @@ struct function_extents {
  * calls give none. */
 void binary_find_functions(struct binary *binary, const char *name, struct function_extents *found);
 
+struct binary_variable {
+    const char *name;
+    uint64_t offset, size_bytes;
+};
+
+/* The global or static variable that holds a virtual address; false if no symbol does. */
+bool binary_find_variable(struct binary *binary, uint64_t address,
+                          struct binary_variable *variable);
+
 enum symbol_level {
     SYMBOLS_NONE,
     SYMBOLS_EXPORTED, /* .dynsym alone */

@@ -172,7 +172,7 @@ static void add_unfitted(struct buffer *out, const struct column *column, const 
 void cell_format(struct buffer *out, const struct column *column, const struct cell *cell,
                  size_t width)
 {
-    if (cell->type == CELL_NULL)
+    if (cell->type == CELL_NULL || cell->type == CELL_RECORD)
         return;
     if (cell->type == CELL_COUNTS) {
         add_histogram(out, cell, width);

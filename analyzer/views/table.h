@@ -52,6 +52,7 @@ enum column_flag {
     COLUMN_BLANK_ZERO = 1 << 5,   /* people see nothing for 0 */
     COLUMN_ASCENDING = 1 << 6,    /* a number that sorts lowest first */
     COLUMN_EXACT = 1 << 7,        /* not marked in a row that is an estimate */
+    COLUMN_WIDE = 1 << 8,         /* text that keeps twice the room of the rest */
 };
 
 struct column {
@@ -71,9 +72,11 @@ enum cell_type {
     CELL_COUNTS,
     CELL_NAMES,
     CELL_INTERVALS,
+    CELL_RECORD, /* keys with cells of their own, for machines */
 };
 
 struct label_interval;
+struct table_fact;
 
 struct cell {
     uint8_t type;   /* enum cell_type */
@@ -86,6 +89,7 @@ struct cell {
         const uint64_t *counts;
         const char *const *names;
         const struct label_interval *intervals;
+        const struct table_fact *members;
     };
 };
 
@@ -111,6 +115,8 @@ struct row {
     uint32_t line;     /* or 0 */
     const char *label; /* or NULL */
     const char *term;  /* a filter for what the row stands for, where the ids cannot say; or NULL */
+    /* A stretch of time in which `thread` held this row up; empty if there is none. */
+    int64_t start_ns, stop_ns;
 };
 
 /* A key beside `rows` in JSON; with a title, people see it too, as a line above the rows. */

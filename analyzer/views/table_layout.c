@@ -43,6 +43,8 @@ static size_t capped_width(const struct column *column, size_t natural, size_t c
 {
     if (column->flags & COLUMN_OPTIONAL)
         cap = MAX(cap * OTHER_TEXT_WIDTH / MAIN_TEXT_WIDTH, (size_t)1);
+    if (column->flags & COLUMN_WIDE)
+        cap *= 2;
     return can_shrink(column) ? MIN(natural, cap) : natural;
 }
 

@@ -17,10 +17,12 @@ target_sources = files(
   'runtimes/python/line_table.c',
   'runtimes/python/python.c',
   'runtimes/script_stacks.c',
+  'socket_peer.c',
   'syscall_text.c',
   'target.c',
   'thread_memory.c',
   'vdso.c',
+  'wait_object.c',
   'x86_64_registers.c',
 )
 target_uses = [experiment_dep, proc_dep, unwind_dep, threads]

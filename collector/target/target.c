@@ -6,11 +6,12 @@
 
 #include "base/clock.h"
 #include "base/id_map.h"
+#include "base/search.h"
 #include "proc/proc.h"
 #include "proc/process_tree.h"
 #include "target/catalogue.h"
 #include "target/runtimes/script_stacks.h"
-#include "target/syscall_text.h"
+#include "target/wait_object.h"
 
 enum { REREAD_COST_FACTOR = 20, MAX_KERNEL_DEPTH = 256 };
 
@@ -24,6 +25,9 @@ struct target {
     struct script_stacks scripts; /* its writer is NULL while none are read */
     bool watches_mappings;
     uint64_t walk_count;
+    struct wait_objects wait_objects;
+    struct blocked_call blocked; /* the last that target_blocked_stack found */
+    int64_t blocked_ns;
 
     struct process *walked;
     int32_t walked_id;
@@ -48,6 +52,7 @@ void target_destroy(struct target *target)
         process_destroy(*process);
     array_free(&target->processes);
     id_map_free(&target->positions);
+    wait_objects_free(&target->wait_objects);
     catalogue_free(&target->catalogue);
     script_stacks_free(&target->scripts);
     unwinder_destroy(target->unwinder);
@@ -340,14 +345,16 @@ static enum target_wait read_blocked_stack(struct target *target, struct thread_
                                            int syscall_fd, int witness_fd,
                                            struct stack_record *stack)
 {
-    char before[256], text[256], after[256];
-    struct registers registers;
+    struct blocked_call *blocked = &target->blocked;
+    char before[256], after[256];
     if (!proc_reread(witness_fd, before, sizeof before) ||
-        !proc_reread(syscall_fd, text, sizeof text))
+        !proc_reread(syscall_fd, blocked->text, sizeof blocked->text))
         return errno == EPERM || errno == EACCES ? TARGET_WAIT_DENIED : TARGET_WAIT_MOVED;
-    if (!syscall_text_parse(text, &registers))
+    target->blocked_ns = clock_monotonic_ns();
+    blocked->thread = thread;
+    if (!syscall_text_parse(blocked->text, &blocked->registers))
         return TARGET_WAIT_MOVED;
-    *stack = unwind_in_place(target, thread, &registers, false);
+    *stack = unwind_in_place(target, thread, &blocked->registers, false);
     bool still = proc_reread(witness_fd, after, sizeof after) && strcmp(before, after) == 0;
     return still ? TARGET_WAIT_FOUND : TARGET_WAIT_MOVED;
 }
@@ -370,4 +377,43 @@ enum target_wait target_blocked_stack(struct target *target, struct thread_id th
         close(schedule_fd);
     close(syscall_fd);
     return found;
+}
+
+static void list_processes(void *context, struct pid_list *pids)
+{
+    const struct target *target = context;
+    array_each (process, &target->processes)
+        array_push(pids, (*process)->pid);
+}
+
+/* Only code is known to be mapped, and a binary's variables follow its code. Whether the address is
+ * really one of them is for its symbols to say. */
+static void place_lock(const struct target *target, struct wait_record *record)
+{
+    const struct process *process = find_process(target, target->blocked.thread.pid);
+    size_t after = process ? search_first(i, process->mappings.count,
+                                          process->mappings.items[i].told.start > record->address)
+                           : 0;
+    const struct mapping *code = after ? &process->mappings.items[after - 1] : NULL;
+    if (code && code->kind == MAPPING_IMAGE && record->address - code->told.start <= INT32_MAX) {
+        record->object = code->object;
+        record->address -= code->region.bias;
+    }
+}
+
+int64_t target_blocked_ns(const struct target *target)
+{
+    return target->blocked_ns;
+}
+
+bool target_wait_object(struct target *target, int64_t since_ns, struct wait_record *record)
+{
+    target->blocked.since_ns = since_ns;
+    target->blocked.list_processes = list_processes;
+    target->blocked.context = target;
+    if (!wait_object_find(&target->wait_objects, &target->blocked, record))
+        return false;
+    if (record->address)
+        place_lock(target, record);
+    return true;
 }

@@ -97,3 +97,8 @@ enum target_wait {
  * caller to tell, by the clock. */
 enum target_wait target_blocked_stack(struct target *target, struct thread_id thread,
                                       struct stack_record *stack);
+/* These two follow TARGET_WAIT_FOUND. A time at which the thread was in that wait: */
+int64_t target_blocked_ns(const struct target *target);
+/* What it waits on; false if its system call does not tell. The wait began at `since_ns` or later.
+ * The name lasts until the next call. */
+bool target_wait_object(struct target *target, int64_t since_ns, struct wait_record *record);

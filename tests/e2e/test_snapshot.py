@@ -110,7 +110,9 @@ PRIVATE = """
 stream command="./server --token=secret1" host=secret2 traits=states
 thread 100 server
 process command="worker: secret4"
-run 9ms main
+run 3ms main
+block 1ms main on=/secret5 kind=file
+run 5ms main
 process ended
 label req 0.001 0.005 text=/secret3
 """

@@ -15,7 +15,8 @@
  *
  * stream [KEY=VALUE]...    Begins a stream and finishes the one before; implied if left out.
  *                          command=./app host=testhost sampler=perf period=1ms rank=N segment=TIME
- *                          traits=states,estimated,kernel,timeless,flat,rolling,attached,no_cpu
+ *                          traits=states,estimated,kernel,timeless,flat,rolling,attached,
+ *                          sampled_waits,no_cpu
  *                          offset=TIME (its zero, after the experiment's)
  * thread [PID/]TID [NAME]  Makes it the current thread, and names or renames it. PID defaults to
  *                          the current one. Before any such line the thread is 100/100.
@@ -29,7 +30,10 @@
  * count N STACK            One record that stands for N samples, as in an import.
  * metric NAME VALUE STACK [unit=count] [samples=1]
  *                          One record of another metric, by the thread's clock.
- * block TIME [STACK]       Is blocked.
+ * block TIME [STACK] [on=NAME] [kind=lock|file|pipe|socket|client|child|thread] [woken=TIME]
+ *                          [owner=PID/TID | among=PID[/TID]] [timeout=TIME]
+ *                          Is blocked, with the last `woken` of it spent waiting for a CPU. The
+ *                          owner is its holder for certain; `among` is the process that wakes it.
  * preempt TIME [STACK]     Waits for a CPU.
  * absent TIME              Is not watched.
  * exit                     Ends. Otherwise a thread is absent from its last state's end.

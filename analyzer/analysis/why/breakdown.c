@@ -31,6 +31,8 @@ struct row_scratch {
     bool touched;
     double worst_ns;
     double main_stack_ns;
+    double slow_estimated_ns; /* of its samples */
+    struct wait_group slow_waits;
 };
 
 struct thread_list {
@@ -176,7 +178,6 @@ static uint32_t find_row(struct summing *summing, enum time_state state, uint32_
         row.function = site->call;
         row.under = site->under;
         row.purpose = site->purpose;
-        row.needs_under = true;
     }
     row.name =
         state_names[state] ? state_names[state] : function_name(summing->profile, row.function);
@@ -247,6 +248,9 @@ static void add_sample(struct summing *summing, uint32_t stack, struct weight we
         uint32_t id = add_time(summing, time_state_of_stack(summing->profile, stack),
                                summing->choices[stack].function, weight.value);
         offer_main_stack(summing, id, stack, extra_ns_of_stack(summing, stack));
+        if (id != NO_ID && summing->pass == PASS_ROWS && summing->group == GROUP_SLOW &&
+            summing->profile->stack_marks.items[stack] & MARK_ESTIMATED)
+            summing->scratch.items[id].slow_estimated_ns += (double)weight.value;
         return;
     }
     weight_add(&summing->stacks[summing->group][stack], weight);
@@ -306,6 +310,20 @@ static bool is_unrelated(const struct summing *summing, const struct span_piece 
             idleness_covers(&summing->idleness, piece));
 }
 
+static void add_wait(struct summing *summing, const struct span_piece *piece)
+{
+    const struct wait_sites *sites = &summing->idleness.sites;
+    if (is_unrelated(summing, piece, sites->of_stack[piece->stack]))
+        return;
+    int64_t ns = piece->stop_ns - piece->start_ns;
+    uint32_t id =
+        add_time(summing, TIME_BLOCKED, wait_sites_row(sites, summing->profile, piece->span), ns);
+    bool is_slow = summing->pass == PASS_ROWS && summing->group == GROUP_SLOW;
+    offer_main_stack(summing, id, piece->stack, is_slow ? (double)ns : 0);
+    if (is_slow && id != NO_ID)
+        wait_group_add(&summing->scratch.items[id].slow_waits, summing->profile, piece);
+}
+
 static void add_span(void *context, const struct span_piece *piece)
 {
     struct summing *summing = context;
@@ -316,10 +334,7 @@ static void add_span(void *context, const struct span_piece *piece)
     } else if (piece->state == THREAD_PREEMPTED) {
         add_time(summing, TIME_PREEMPTED, NO_ID, ns);
     } else {
-        uint32_t site = summing->idleness.sites.of_stack[piece->stack];
-        if (!is_unrelated(summing, piece, site))
-            offer_main_stack(summing, add_time(summing, TIME_BLOCKED, site, ns), piece->stack,
-                             summing->group == GROUP_SLOW ? (double)ns : 0);
+        add_wait(summing, piece);
     }
 }
 
@@ -464,6 +479,24 @@ static void finish_row(const struct summing *summing, struct why_row *row)
                        call_site_origin(profile, row->function) >= ORIGIN_RUNTIME;
 }
 
+static void summarize_waits(const struct summing *summing)
+{
+    struct holder_search search = {summing->profile};
+    for (size_t id = 0; id < summing->breakdown->count; id++) {
+        struct row_sums *sums = &summing->breakdown->items[id];
+        const struct row_scratch *scratch = &summing->scratch.items[id];
+        struct wait_summary *wait = &sums->row.wait;
+        if (sums->row.state == TIME_BLOCKED)
+            *wait = wait_group_summarize(&scratch->slow_waits, sums->row.purpose, &search);
+        sums->row.is_estimate =
+            wait->is_estimate || scratch->slow_estimated_ns > fabs(sums->ns[GROUP_SLOW].sum) / 20;
+        sums->row.is_relayed = wait->holder_count && sums->row.purpose != WAIT_FOR_LOCK &&
+                               summing->breakdown->many_threads &&
+                               summing->threads.ever_found[wait->holders[0].thread];
+    }
+    holder_search_free(&search);
+}
+
 static void free_summing(struct summing *summing)
 {
     thread_time_free(&summing->time);
@@ -480,6 +513,8 @@ static void free_summing(struct summing *summing)
     free(summing->last_of_stack);
     free(summing->choices);
     id_map_free(&summing->row_ids);
+    array_each (scratch, &summing->scratch)
+        wait_group_free(&scratch->slow_waits);
     array_free(&summing->scratch);
     array_free(&summing->touched);
 }
@@ -514,6 +549,7 @@ bool breakdown_sum(const struct selection *selection, const struct why *why,
     breakdown->active_threads /= (double)groups->members[GROUP_SLOW].count;
     array_each (sums, breakdown)
         finish_row(&summing, &sums->row);
+    summarize_waits(&summing);
     free_summing(&summing);
     return finished;
 }

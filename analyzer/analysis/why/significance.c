@@ -155,7 +155,8 @@ static void measure(const struct significance_test *test, struct row_sums *sums)
     sums->row.slow_ns = statistics_round(slow_ns);
     sums->row.typical_ns = statistics_round(typical_ns);
     sums->row.extra_ns = statistics_round(slow_ns - typical_ns);
-    sums->row.error_ns = statistics_round(error_ns(test, sums, 1));
+    double estimate_error_ns = (double)sums->row.wait.error_ns / test->counts[GROUP_SLOW];
+    sums->row.error_ns = statistics_round(hypot(error_ns(test, sums, 1), estimate_error_ns));
     sums->row.outcome = classify(test, sums);
 }
 
@@ -198,13 +199,19 @@ static void test_for_background(const struct breakdown *breakdown, const struct 
         row->outcome = outside == RISE_NONE ? WHY_BACKGROUND : WHY_NOISE;
 }
 
+/* A wait for another thread's work is as long as that work, which says more and comes first. */
+static int64_t rank_of(const struct why_row *row)
+{
+    return row->is_relayed && row->extra_ns > 0 ? row->extra_ns / 2 : row->extra_ns;
+}
+
 static int compare_rows(const void *left, const void *right)
 {
     const struct why_row *a = left, *b = right;
     if ((a->outcome == WHY_BACKGROUND) != (b->outcome == WHY_BACKGROUND))
         return a->outcome == WHY_BACKGROUND ? 1 : -1;
-    if (a->extra_ns != b->extra_ns)
-        return COMPARE(b->extra_ns, a->extra_ns);
+    if (rank_of(a) != rank_of(b))
+        return COMPARE(rank_of(b), rank_of(a));
     int order = strcmp(a->name, b->name);
     return order ? order : COMPARE(a->stack, b->stack);
 }

@@ -373,14 +373,12 @@ static void add_place(struct buffer *out, const struct why *why, const struct wh
         buffer_add_text(out, "in the kernel");
         return;
     }
-    if (row->purpose == WAIT_FOR_LOCK && row->under != NO_ID) {
-        buffer_add_text(out, "waiting for a lock in ");
-        call_site_add_name(out, why->profile, row->under);
+    if (row->state == TIME_BLOCKED) {
+        wait_add_sentence(out, why->profile,
+                          &(struct wait_site){row->function, row->under, row->purpose}, &row->wait);
         return;
     }
-    buffer_add_text(out, row->state == TIME_BLOCKED  ? "blocked in "
-                         : row->state == TIME_KERNEL ? "in the kernel for "
-                                                     : "in ");
+    buffer_add_text(out, row->state == TIME_KERNEL ? "in the kernel for " : "in ");
     call_site_add_name(out, why->profile, row->function);
     if (row->needs_under && row->under != NO_ID) {
         buffer_add_text(out, " under ");
@@ -410,11 +408,15 @@ static void add_subject(struct buffer *out, const struct why *why, bool slow_are
 static size_t add_causes(struct buffer *out, const struct why *why)
 {
     size_t count = 0;
+    const char *separator = ": ";
     for (size_t i = 0; i < why->rows.count && count < MOST_CAUSES; i++) {
-        if (why->rows.items[i].outcome != WHY_CAUSE)
+        const struct why_row *row = &why->rows.items[i];
+        if (row->outcome != WHY_CAUSE || (row->is_relayed && count))
             continue;
-        buffer_add_text(out, count++ ? ", " : ": ");
-        add_row(out, why, &why->rows.items[i]);
+        buffer_add_text(out, separator);
+        add_row(out, why, row);
+        separator = row->wait.holder_count ? "; " : ", ";
+        count++;
     }
     return count;
 }

@@ -4,7 +4,7 @@
 
 #include "analysis/distribution.h"
 #include "analysis/time_state.h"
-#include "analysis/wait_site.h"
+#include "analysis/wait_group.h"
 
 enum { WHY_BINS = 24 };
 
@@ -25,6 +25,9 @@ struct why_row {
     enum time_state state;
     enum why_outcome outcome;
     enum wait_purpose purpose;
+    struct wait_summary wait; /* of a blocked row, in the slow intervals */
+    bool is_relayed;          /* it waits for work that has a row of its own */
+    bool is_estimate;
     uint32_t function;         /* or NO_ID */
     uint32_t stack;            /* its main one, or NO_ID */
     struct function_list path; /* from the root to `function` */

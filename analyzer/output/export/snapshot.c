@@ -69,6 +69,7 @@ static bool write_stream(const struct snapshot_source *source, uint32_t id,
         header.command = program;
         header.host = "";
     }
+    header.traits &= ~(uint32_t)STREAM_WAITS_SAMPLED; /* the estimates are copied as they are */
     struct stream_writer *writer = stream_writer_create(&header, stream_store_sink(store), 0);
     free(program);
     if (!id)

@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "analysis/wait_group.h"
 #include "base/quantity.h"
 #include "experiment/sections.h"
 
@@ -10,7 +11,7 @@ enum record_kind { RECORD_PROCESS, RECORD_STATE, RECORD_SAMPLE, RECORD_EVENT, RE
 
 struct record {
     int64_t time_ns;
-    size_t index;   /* of the sample or event; for a state, its stack */
+    size_t index;   /* of the sample or event; for a state, its span plus one, or 0 */
     uint32_t owner; /* the thread, an event's timer, or the process */
     uint8_t kind;
     uint8_t state;
@@ -38,19 +39,19 @@ static void list_absence(struct copier *copier, uint32_t thread)
 {
     if (copier->state_until_ns >= 0)
         list(copier, thread,
-             (struct record){copier->state_until_ns, STACK_EMPTY, thread, RECORD_STATE,
-                             THREAD_ABSENT});
+             (struct record){copier->state_until_ns, 0, thread, RECORD_STATE, THREAD_ABSENT});
     copier->state_until_ns = -1;
 }
 
 static void list_span(void *context, const struct span_piece *piece)
 {
     struct copier *copier = context;
+    const struct profile_span *spans = copier->profile->threads.items[piece->thread].spans.items;
     if (piece->start_ns != copier->state_until_ns)
         list_absence(copier, piece->thread);
     list(copier, piece->thread,
-         (struct record){piece->start_ns, piece->stack, piece->thread, RECORD_STATE,
-                         (uint8_t)piece->state});
+         (struct record){piece->start_ns, (size_t)(piece->span - spans) + 1, piece->thread,
+                         RECORD_STATE, (uint8_t)piece->state});
     copier->state_until_ns = piece->stop_ns;
 }
 
@@ -148,16 +149,21 @@ static int compare_records(const void *first, const void *second)
     return a->kind != b->kind ? COMPARE(a->kind, b->kind) : COMPARE(a->index, b->index);
 }
 
+static uint32_t object_of(struct copier *copier, uint32_t id)
+{
+    uint32_t *object = &copier->object_ids[id];
+    if (!*object)
+        *object =
+            1 + stream_writer_object(copier->writer, &copier->profile->objects.items[id].record);
+    return *object - 1;
+}
+
 static struct frame_record frame_of(struct copier *copier, uint32_t id)
 {
     const struct profile_location *location = &copier->profile->locations.items[id];
-    uint32_t *object = &copier->object_ids[location->object];
-    if (!*object)
-        *object = 1 + stream_writer_object(
-                          copier->writer, &copier->profile->objects.items[location->object].record);
     copier->source->used_locations[id] = true;
-    return (struct frame_record){*object - 1, location->address, location->name, location->file,
-                                 location->line};
+    return (struct frame_record){object_of(copier, location->object), location->address,
+                                 location->name, location->file, location->line};
 }
 
 static struct stack_record stack_of(struct copier *copier, uint32_t id)
@@ -196,15 +202,41 @@ static void write_sample(struct copier *copier, const struct record *record)
                          });
 }
 
+/* The holder is worked out now, since the threads that tell who it was may be left out. */
+static void write_wait_object(struct copier *copier, uint32_t thread,
+                              const struct profile_span *span, int64_t time_ns)
+{
+    const struct profile *profile = copier->profile;
+    const struct profile_wait_object *on =
+        &profile->wait_objects.items[profile_span_wait(profile, span)->object];
+    struct wait_record record = {on->kind, on->recorded_name, NO_ID, on->address};
+    if (copier->source->redact && on->kind != WAIT_ON_LOCK)
+        record.name = "";
+    if (on->object != NO_ID)
+        record.object = object_of(copier, on->object);
+    uint32_t holder = wait_find_holder(profile, thread, span);
+    record.holder_is_certain = holder != NO_ID;
+    if (record.holder_is_certain)
+        record.holder = profile->threads.items[holder].id;
+    stream_writer_wait_object(copier->writer, time_ns, profile->threads.items[thread].id, &record,
+                              span->wait_is_borrowed);
+}
+
 static void write_state(struct copier *copier, const struct record *record)
 {
     int64_t time_ns = copier->source->zero_ns + record->time_ns;
     struct thread_id thread = named_thread(copier, record->owner);
     stream_writer_state(copier->writer, time_ns, thread, record->state);
-    if (record->index != STACK_EMPTY) {
-        struct stack_record stack = stack_of(copier, (uint32_t)record->index);
+    if (!record->index)
+        return;
+    const struct profile_span *span =
+        &copier->profile->threads.items[record->owner].spans.items[record->index - 1];
+    if (span->stack != STACK_EMPTY) {
+        struct stack_record stack = stack_of(copier, span->stack);
         stream_writer_wait_stack(copier->writer, time_ns, thread, &stack);
     }
+    if (span->wait_plus_one)
+        write_wait_object(copier, record->owner, span, time_ns);
 }
 
 /* Timers, like metrics, were given to the writer in the profile's order, so their ids are the same.

@@ -3,7 +3,7 @@
 #include <math.h>
 #include <string.h>
 
-#include "analysis/function_name.h"
+#include "analysis/wait_group.h"
 #include "base/clock.h"
 #include "base/id_map.h"
 #include "output/export/export.h"
@@ -26,6 +26,7 @@ struct trace {
     uint32_t *frame_of_stack; /* its id plus one, once known */
     ARRAY(struct stack_frame) frames;
     struct id_map frame_ids;
+    struct wait_sites sites;
 };
 
 static void write_microseconds(FILE *out, const char *key, int64_t ns)
@@ -182,6 +183,24 @@ static void write_samples(struct trace *trace, const struct selection *kept)
     }
 }
 
+static void write_wait_arguments(const struct trace *trace, const struct span_piece *piece)
+{
+    const struct profile *profile = trace->profile;
+    const struct wait_site *site = &trace->sites.items[trace->sites.of_stack[piece->stack]];
+    json_text_write(trace->out, ",\"args\":{\"in\":", function_name(profile, site->call));
+    if (site->under != NO_ID)
+        json_text_write(trace->out, ",\"under\":", function_name(profile, site->under));
+    const struct profile_wait *wait = profile_span_wait(profile, piece->span);
+    if (wait && wait_object_is_telling(&profile->wait_objects.items[wait->object], site->purpose))
+        json_text_write(trace->out, ",\"on\":", profile->wait_objects.items[wait->object].name);
+    uint32_t holder = wait_find_holder(profile, piece->thread, piece->span);
+    if (holder != NO_ID)
+        fprintf(trace->out, ",\"holder_tid\":%d", profile->threads.items[holder].id.tid);
+    if (profile->stack_marks.items[piece->stack] & MARK_ESTIMATED)
+        fputs(",\"estimated\":true", trace->out);
+    fputc('}', trace->out);
+}
+
 static void write_wait(void *context, const struct span_piece *piece)
 {
     struct trace *trace = context;
@@ -190,6 +209,8 @@ static void write_wait(void *context, const struct span_piece *piece)
     begin_event(trace, 'X', "wait", piece->state == THREAD_BLOCKED ? "blocked" : "preempted",
                 show_thread(trace, piece->thread), piece->start_ns);
     write_microseconds(trace->out, "dur", piece->stop_ns - piece->start_ns);
+    if (piece->state == THREAD_BLOCKED)
+        write_wait_arguments(trace, piece);
     end_with_stack(trace, piece->stack);
 }
 
@@ -226,7 +247,8 @@ void export_trace(const struct export_job *job)
     write_labels(&trace);
     write_timers(&trace);
     write_samples(&trace, selection_of_metric(job->selection, job->metric));
-    for (uint32_t id = 0; job->metric == METRIC_WALL && id < profile->threads.count; id++)
+    trace.sites = wait_sites_find(profile);
+    for (uint32_t id = 0; id < profile->threads.count; id++)
         selection_each_span(job->selection, id, 0, INT64_MAX, write_wait, &trace);
     write_thread_names(&trace);
     fputs("],\n\"stackFrames\":{\n", job->out);
@@ -237,5 +259,6 @@ void export_trace(const struct export_job *job)
     free(trace.shown_threads);
     free(trace.frame_of_stack);
     array_free(&trace.frames);
+    wait_sites_free(&trace.sites);
     id_map_free(&trace.frame_ids);
 }

@@ -1,7 +1,7 @@
 views_sources += files(
   'budget_view.c',
   'diff_view.c',
-  'path_cell.c',
+  'wait_cells.c',
   'timer_summary.c',
   'timers_view.c',
   'waits_view.c',

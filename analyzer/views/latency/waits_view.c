@@ -4,10 +4,10 @@
 #include "analysis/saturating.h"
 #include "base/id_map.h"
 #include "base/quantity.h"
-#include "views/latency/path_cell.h"
+#include "views/latency/wait_cells.h"
 #include "views/view.h"
 
-enum { MOST_PLACES = 10 };
+enum { PLACES_FOR_PEOPLE = 10, PLACES_FOR_MACHINES = 100 };
 
 enum { SELF_NS, TOTAL_NS, IDLE_NS, SHARE, BAR, NAME, OBJECT };
 static const struct column columns[] = {
@@ -20,69 +20,69 @@ static const struct column columns[] = {
     [OBJECT] = {"object", "object", COLUMN_TEXT, COLUMN_OPTIONAL},
 };
 
-enum { PLACE_NS, PLACE_COUNT, PLACE_LONGEST, PLACE_NAME, PLACE_UNDER, PLACE_IDLE, PLACE_PATH };
+/* clang-format off */
+enum {
+    PLACE_NS, PLACE_NAME, PLACE_UNDER, PLACE_WAIT, PLACE_IDLE = PLACE_WAIT + WAIT_COLUMN_COUNT,
+    PLACE_COUNT, PLACE_ERROR, PLACE_LONGEST, PLACE_WOKEN, PLACE_PATH,
+};
+/* clang-format on */
 static const struct column place_columns[] = {
     [PLACE_NS] = {"ns", "time", COLUMN_DURATION},
-    [PLACE_COUNT] = {"count", "waits", COLUMN_COUNT},
-    [PLACE_LONGEST] = {"longest_ns", "longest", COLUMN_DURATION, COLUMN_OPTIONAL},
     [PLACE_NAME] = {"name", "in", COLUMN_FUNCTION},
-    [PLACE_UNDER] = {"under", "under", COLUMN_FUNCTION},
+    [PLACE_UNDER] = {"under", "under", COLUMN_FUNCTION, COLUMN_WIDE},
+    WAIT_COLUMNS(PLACE_WAIT),
     [PLACE_IDLE] = {"idle", "idle", COLUMN_FLAG},
+    [PLACE_COUNT] = {"count", "waits", COLUMN_COUNT, COLUMN_OPTIONAL},
+    [PLACE_ERROR] = {"error_ns", "95%", COLUMN_ERROR, COLUMN_OPTIONAL | COLUMN_BLANK_ZERO},
+    [PLACE_LONGEST] = {"longest_ns", "longest", COLUMN_DURATION, COLUMN_OPTIONAL | COLUMN_EXACT},
+    [PLACE_WOKEN] = {"woken_ns", "then no CPU", COLUMN_DURATION,
+                     COLUMN_OPTIONAL | COLUMN_BLANK_ZERO},
     [PLACE_PATH] = {"path", "path", COLUMN_PATH, COLUMN_FOR_MACHINES},
 };
 
-/* One call that blocks, from one caller. */
+/* One call that blocks, from one caller, on one thing. */
 struct wait_place {
-    uint32_t function, caller;
+    uint32_t site;
     bool idle;
-    int64_t ns, count, longest_ns;
+    int64_t ns, count, longest_ns, woken_ns;
     uint32_t stack; /* that of the longest wait */
+    struct wait_group group;
 };
 
 struct waits {
     const struct profile *profile;
     struct idleness idleness;
-    /* Each of these is a pair: for waits that hold work up, and for idle ones. */
-    struct weight *stacks[2];
-    uint32_t *stack_places[2]; /* by stack: a place plus one */
-    struct id_map place_ids[2];
-    ARRAY(struct wait_place) places;
-    struct function_list path;
-    int64_t preempted_ns;
+    struct weight *stacks[2];        /* for waits that hold work up, and for idle ones */
+    ARRAY(struct wait_place) places; /* likewise, for each site */
+    struct wait_place *last_place;   /* of the piece before, if that was blocked */
+    int64_t preempted_ns, woken_ns;
 };
-
-static uint32_t find_place(struct waits *waits, uint32_t stack, bool idle)
-{
-    const struct wait_sites *sites = &waits->idleness.sites;
-    const struct wait_site *site = &sites->items[sites->of_stack[stack]];
-    struct wait_place place = {site->call, site->under, idle, .stack = stack};
-    uint64_t key = id_map_key(place.function, place.caller);
-    uint32_t id = id_map_get(&waits->place_ids[idle], key);
-    if (id == NO_ID) {
-        id = (uint32_t)waits->places.count;
-        id_map_put(&waits->place_ids[idle], key, id);
-        array_push(&waits->places, place);
-    }
-    return id;
-}
 
 static void count_wait(void *context, const struct span_piece *piece)
 {
     struct waits *waits = context;
     int64_t ns = piece->stop_ns - piece->start_ns;
-    if (piece->state == THREAD_PREEMPTED)
+    if (piece->state == THREAD_PREEMPTED) {
         saturating_add(&waits->preempted_ns, ns);
+        const struct profile_span *first = waits->profile->threads.items[piece->thread].spans.items;
+        if (waits->last_place && piece->span > first && piece->span[-1].state == THREAD_BLOCKED) {
+            saturating_add(&waits->woken_ns, ns);
+            saturating_add(&waits->last_place->woken_ns, ns);
+        }
+    }
+    waits->last_place = NULL;
     if (piece->state != THREAD_BLOCKED)
         return;
     bool idle = idleness_covers(&waits->idleness, piece);
     saturating_add(&waits->stacks[idle][piece->stack].value, ns);
 
-    uint32_t *known = &waits->stack_places[idle][piece->stack];
-    if (!*known)
-        *known = find_place(waits, piece->stack, idle) + 1;
-    struct wait_place *place = &waits->places.items[*known - 1];
+    uint32_t site = wait_sites_row(&waits->idleness.sites, waits->profile, piece->span);
+    struct wait_place *place = waits->last_place = &waits->places.items[2 * site + idle];
+    place->site = site;
+    place->idle = idle;
     saturating_add(&place->ns, ns);
     place->count++;
+    wait_group_add(&place->group, waits->profile, piece);
     if (ns > place->longest_ns) {
         place->longest_ns = ns;
         place->stack = piece->stack;
@@ -92,36 +92,72 @@ static void count_wait(void *context, const struct span_piece *piece)
 static int compare_places(const void *left, const void *right)
 {
     const struct wait_place *a = left, *b = right;
+    if (!a->count != !b->count)
+        return COMPARE(b->count, a->count);
     if (a->idle != b->idle)
         return COMPARE(a->idle, b->idle);
-    return a->ns != b->ns ? COMPARE(b->ns, a->ns) : COMPARE(a->stack, b->stack);
+    return a->ns != b->ns ? COMPARE(b->ns, a->ns) : COMPARE(a->site, b->site);
 }
 
-static void add_places(struct waits *waits, struct table *table)
+static void add_place(const struct wait_place *place, const struct wait_site *site,
+                      const struct wait_summary *summary, const struct profile *profile,
+                      struct table *part)
 {
-    const struct profile *profile = waits->profile;
+    uint32_t caller = site->under + (summary->object ? hash_text(summary->object->name) : 0);
+    struct row *row = table_add_row(part, id_map_key(site->call, caller << 1 | place->idle));
+    row->function = site->call;
+    row->stack = place->stack == STACK_EMPTY ? NO_ID : place->stack;
+    row->flags = place->idle ? ROW_FAINT : 0;
+    row->cells[PLACE_NS] = cell_integer(place->ns);
+    row->cells[PLACE_ERROR] = cell_integer(summary->error_ns);
+    row->cells[PLACE_COUNT] = cell_integer(place->count);
+    row->cells[PLACE_LONGEST] = cell_integer(place->longest_ns);
+    row->cells[PLACE_WOKEN] = cell_integer(place->woken_ns);
+    row->cells[PLACE_NAME] = cell_text(function_name(profile, site->call));
+    if (site->under != NO_ID)
+        row->cells[PLACE_UNDER] = cell_text(function_name(profile, site->under));
+    row->cells[PLACE_IDLE] = cell_flag(place->idle);
+    struct function_list path = {0};
+    fold_stack_path(profile, place->stack, &path);
+    row->cells[PLACE_PATH] = path_cell(part, profile, &path);
+    array_free(&path);
+    wait_cells_fill(part, row, PLACE_WAIT, 0, profile, summary);
+}
+
+/* A narrow table cuts the holder short, so the longest wait that has one is also said in full. */
+static void add_headline(const struct wait_place *place, const struct wait_site *site,
+                         const struct wait_summary *summary, const struct profile *profile,
+                         struct table *table)
+{
+    struct buffer text = {0};
+    buffer_format(&text, "%s%s ", summary->is_estimate ? "About " : "",
+                  quantity_duration(place->ns).text);
+    wait_add_sentence(&text, profile, site, summary);
+    table->headline = table_format(table, "%s.", buffer_text(&text));
+    buffer_free(&text);
+}
+
+static void add_places(struct waits *waits, size_t limit, struct table *table)
+{
     struct table *part = table_add_part(table, "places", "The calls that blocked longest");
     part->leads = true;
     table_set_columns(part, place_columns, COUNT_OF(place_columns));
     array_sort(&waits->places, compare_places);
-    waits->places.count = MIN(waits->places.count, MOST_PLACES);
-    array_each (place, &waits->places) {
-        struct row *row =
-            table_add_row(part, id_map_key(place->function, place->caller << 1 | place->idle));
-        row->function = place->function;
-        row->stack = place->stack == STACK_EMPTY ? NO_ID : place->stack;
-        row->flags = place->idle ? ROW_FAINT : 0;
-        row->cells[PLACE_NS] = cell_integer(place->ns);
-        row->cells[PLACE_COUNT] = cell_integer(place->count);
-        row->cells[PLACE_LONGEST] = cell_integer(place->longest_ns);
-        row->cells[PLACE_NAME] = cell_text(function_name(profile, place->function));
-        if (place->caller != NO_ID)
-            row->cells[PLACE_UNDER] = cell_text(function_name(profile, place->caller));
-        row->cells[PLACE_IDLE] = cell_flag(place->idle);
-        fold_stack_path(profile, place->stack, &waits->path);
-        row->cells[PLACE_PATH] = path_cell(part, profile, &waits->path);
+    struct holder_search search = {waits->profile};
+    bool has_idle = false;
+    for (size_t i = 0; i < MIN(waits->places.count, limit) && waits->places.items[i].count; i++) {
+        const struct wait_place *place = &waits->places.items[i];
+        const struct wait_site *site = &waits->idleness.sites.items[place->site];
+        struct wait_summary summary = wait_group_summarize(&place->group, site->purpose, &search);
+        add_place(place, site, &summary, waits->profile, part);
+        if (!table->headline && summary.holder_count && !place->idle &&
+            (!summary.object || summary.object->kind != WAIT_ON_CLIENT) &&
+            site->call != FUNCTION_UNPLACED && place->ns >= waits->places.items[0].ns / 100)
+            add_headline(place, site, &summary, waits->profile, table);
+        has_idle |= place->idle;
     }
-    if (!waits->places.count || !array_last(&waits->places)->idle)
+    holder_search_free(&search);
+    if (!has_idle)
         part->columns.items[PLACE_IDLE].flags |= COLUMN_FOR_MACHINES;
 }
 
@@ -187,7 +223,7 @@ static void add_functions(struct table *table, const struct stack_weights *worki
 }
 
 static void add_summary(struct table *table, const struct stack_weights *working,
-                        const struct stack_weights *idle, int64_t preempted_ns)
+                        const struct stack_weights *idle, const struct waits *waits)
 {
     int64_t unplaced_ns = working->items[STACK_EMPTY].value;
     table_add_fact(table, (struct column){"blocked_ns", "blocked", COLUMN_DURATION},
@@ -197,7 +233,9 @@ static void add_summary(struct table *table, const struct stack_weights *working
     table_add_fact(table, (struct column){"unplaced_ns", NULL, COLUMN_DURATION},
                    cell_integer(saturating_sum(unplaced_ns, idle->items[STACK_EMPTY].value)));
     table_add_fact(table, (struct column){"preempted_ns", "waiting for a CPU", COLUMN_DURATION},
-                   cell_integer(preempted_ns));
+                   cell_integer(waits->preempted_ns));
+    table_add_fact(table, (struct column){"woken_ns", NULL, COLUMN_DURATION},
+                   cell_integer(waits->woken_ns));
     table_add_fact(table, (struct column){"estimated", NULL, COLUMN_FLAG},
                    cell_flag(working->profile->traits & STREAM_STATES_ESTIMATED));
     if (idle->sum.value)
@@ -206,20 +244,19 @@ static void add_summary(struct table *table, const struct stack_weights *working
     else
         table->columns.items[IDLE_NS].flags |= COLUMN_FOR_MACHINES;
     if (unplaced_ns > working->sum.value / 10)
-        table_add_note(table, "%s is waiting whose stack was not caught, as with most short waits.",
+        table_add_note(table, "%s is waiting whose stack was not caught, nor that of any like it.",
                        function_name(working->profile, FUNCTION_UNPLACED));
 }
 
 static bool build(const struct selection *selection, const struct view_request *request,
                   struct table *table, struct error *error)
 {
-    (void)request, (void)error;
+    (void)error;
     const struct profile *profile = selection->profile;
     struct waits waits = {profile, idleness_find(selection)};
-    for (int idle = 0; idle < 2; idle++) {
+    for (int idle = 0; idle < 2; idle++)
         waits.stacks[idle] = memory_zeroed(profile->stacks.count, sizeof(struct weight));
-        waits.stack_places[idle] = memory_zeroed(profile->stacks.count, sizeof(uint32_t));
-    }
+    array_resize(&waits.places, 2 * waits.idleness.sites.count);
     for (uint32_t thread = 0; thread < profile->threads.count; thread++)
         selection_each_span(selection, thread, 0, INT64_MAX, count_wait, &waits);
 
@@ -227,17 +264,16 @@ static bool build(const struct selection *selection, const struct view_request *
                                        stack_weights_from(profile, waits.stacks[1])};
     table_set_columns(table, columns, COUNT_OF(columns));
     table->if_empty = "No thread was blocked in what the filter keeps.";
-    add_summary(table, &weights[0], &weights[1], waits.preempted_ns);
-    add_places(&waits, table);
+    add_summary(table, &weights[0], &weights[1], &waits);
+    size_t limit = request->format == FORMAT_TEXT ? PLACES_FOR_PEOPLE : PLACES_FOR_MACHINES;
+    add_places(&waits, MAX(limit, request->limit), table);
     add_functions(table, &weights[0], &weights[1]);
 
-    for (int idle = 0; idle < 2; idle++) {
+    for (int idle = 0; idle < 2; idle++)
         stack_weights_free(&weights[idle]);
-        free(waits.stack_places[idle]);
-        id_map_free(&waits.place_ids[idle]);
-    }
+    array_each (place, &waits.places)
+        wait_group_free(&place->group);
     array_free(&waits.places);
-    array_free(&waits.path);
     idleness_free(&waits.idleness);
     return true;
 }

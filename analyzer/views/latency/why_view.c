@@ -7,13 +7,13 @@
 #include "base/quantity.h"
 #include "views/caveats.h"
 #include "views/label_texts.h"
-#include "views/latency/path_cell.h"
+#include "views/latency/wait_cells.h"
 #include "views/view.h"
 
 /* clang-format off */
 enum {
     EXTRA_NS, ERROR_NS, BAR, STATE, NAME, UNDER, REMARK, SLOW_COUNT, SLOW_NS, TYPICAL_NS, OUTCOME,
-    SIGNIFICANT, WORST, OBJECT, PATH,
+    SIGNIFICANT, WORST, OBJECT, PATH, WAIT,
 };
 /* clang-format on */
 static const struct column columns[] = {
@@ -22,7 +22,7 @@ static const struct column columns[] = {
     [BAR] = {NULL, "", COLUMN_BAR, COLUMN_FOR_PEOPLE | COLUMN_OPTIONAL},
     [STATE] = {"state", "state", COLUMN_TEXT},
     [NAME] = {"name", "in", COLUMN_FUNCTION},
-    [UNDER] = {"under", "under", COLUMN_FUNCTION, COLUMN_OPTIONAL},
+    [UNDER] = {"under", "under", COLUMN_FUNCTION},
     [REMARK] = {NULL, "", COLUMN_TEXT, COLUMN_FOR_PEOPLE},
     [SLOW_COUNT] = {"slow_count", "seen in", COLUMN_COUNT, COLUMN_OPTIONAL},
     [SLOW_NS] = {"slow_ns", "slow", COLUMN_DURATION, COLUMN_FOR_MACHINES},
@@ -32,6 +32,7 @@ static const struct column columns[] = {
     [WORST] = {"worst_index", "worst", COLUMN_NUMBER, COLUMN_FOR_MACHINES},
     [OBJECT] = {"object", "object", COLUMN_TEXT, COLUMN_FOR_MACHINES},
     [PATH] = {"path", "path", COLUMN_PATH, COLUMN_FOR_MACHINES},
+    WAIT_COLUMNS(WAIT),
 };
 
 enum { FEWEST_ROWS_SHOWN = 3, MOST_ROWS_SHOWN = 10, MOST_TEXTS_SHOWN = 5 };
@@ -54,6 +55,7 @@ static void add_row(const struct why *why, const struct why_row *found, struct t
 {
     const struct profile *profile = why->profile;
     uint32_t caller = found->state == TIME_BLOCKED ? found->under : 0;
+    caller += found->wait.object ? hash_text(found->wait.object->name) : 0;
     struct row *row = table_add_row(table, id_map_key(found->function, caller << 3 | found->state));
     point_at(row, table, profile, &why->subject);
     row->function = found->function;
@@ -78,6 +80,8 @@ static void add_row(const struct why *why, const struct why_row *found, struct t
         cells[WORST] = cell_integer((int64_t)found->worst + 1);
     cells[OBJECT] = cell_text(function_object_name(profile, found->function));
     cells[PATH] = path_cell(table, profile, &found->path);
+    wait_cells_fill(table, row, WAIT, COLUMN_OPTIONAL, profile, &found->wait);
+    row->flags |= found->is_estimate ? ROW_ESTIMATED : 0;
 }
 
 enum { BIN_FROM, BIN_TO, BIN_COUNT, BIN_BAR, BIN_SLOW, BIN_TYPICAL };

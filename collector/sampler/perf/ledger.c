@@ -19,6 +19,7 @@ void ledger_free(struct ledger *ledger)
         free_thread(*thread);
     array_free(&ledger->threads);
     array_free(&ledger->waiting);
+    array_free(&ledger->scheduled);
     id_map_free(&ledger->places);
 }
 
@@ -139,11 +140,25 @@ static void announce(struct ledger *ledger, struct ledger_thread *thread)
     enum thread_state shown = ledger->paused ? THREAD_ABSENT : thread->state;
     stream_writer_state(ledger->writer, thread->since_ns, thread->id, shown);
     thread->wants_stack = shown == THREAD_BLOCKED;
-    thread->ran_since_read = false;
+    thread->has_exact_stack = false;
     if (thread->wants_stack && !thread->queued) {
         thread->queued = true;
         array_push(&ledger->waiting, thread->id.tid);
     }
+}
+
+static void count_scheduling(struct ledger *ledger, struct ledger_thread *thread,
+                             enum thread_state state, int64_t time_ns)
+{
+    if (state == THREAD_ABSENT)
+        thread->reading_ns = 0;
+    if (state != THREAD_RUNNING)
+        return;
+    thread->wake_count += thread->state == THREAD_BLOCKED;
+    thread->preempted_ns += thread->state == THREAD_PREEMPTED ? time_ns - thread->since_ns : 0;
+    if (!thread->reading_is_due)
+        array_push(&ledger->scheduled, thread->id.tid);
+    thread->reading_is_due = true;
 }
 
 void ledger_switch(struct ledger *ledger, struct ledger_thread *thread, enum thread_state state,
@@ -161,6 +176,7 @@ void ledger_switch(struct ledger *ledger, struct ledger_thread *thread, enum thr
     thread->counted_ns = time_ns;
     if (state == thread->state)
         return;
+    count_scheduling(ledger, thread, state, time_ns);
     thread->state = state;
     thread->since_ns = time_ns;
     if (!ledger->paused)

@@ -42,9 +42,16 @@ struct ledger_thread {
     ARRAY(struct tick_clock) clocks;
     /* For the stack of its present wait. */
     bool wants_stack;
-    bool queued;         /* in `waiting` */
-    bool ran_since_read; /* it has run since the records were last read */
-    bool hidden;         /* /proc will not show us where it waits */
+    bool has_exact_stack; /* so a look need only find what it waits on */
+    bool queued;          /* in `waiting` */
+    bool hidden;          /* /proc will not show us where it waits */
+    /* For the time from being woken to getting a CPU. All count from the last reading of the
+     * kernel's total of its time in run queues. */
+    int64_t run_queue_ns; /* that total */
+    int64_t reading_ns;   /* when it was read; 0 if it is not known */
+    int64_t preempted_ns; /* the part of the total's growth that switches explain */
+    unsigned wake_count;
+    bool reading_is_due; /* in `scheduled` */
 };
 
 /* Takes over the writing of the ticks that fell in the kernel. */
@@ -66,8 +73,11 @@ struct ledger {
     int64_t resumed_ns;
     int64_t doubt_until_ns; /* before this, a tick may be silent because its sample was lost */
     ARRAY(struct ledger_thread *) threads;
-    struct id_map places;   /* in `threads`, by tid */
-    ARRAY(int32_t) waiting; /* threads that were `queued` for a stack, the oldest first */
+    struct id_map places;     /* in `threads`, by tid */
+    ARRAY(int32_t) waiting;   /* threads that were `queued` for a stack, the oldest first */
+    ARRAY(int32_t) scheduled; /* threads that got a CPU since their last reading, likewise */
+    size_t young_looks;       /* at waits that had only just begun, so far */
+    bool has_young_waits;
 };
 
 void ledger_free(struct ledger *ledger);

@@ -370,6 +370,7 @@ static void finish(struct sampler *sampler)
         lost[role] = perf_watches_lost(watches, role);
     int64_t end_ns = clock_monotonic_ns();
     read_records(perf, end_ns);
+    perf_waits_write_seen(&perf->waits, &perf->tasks);
     /* The kernel reports a loss with the next record, and there may have been none. Its total
      * alone proves nothing: on Linux 7.3 that also grows when a CPU stalls beside an empty ring. */
     for (enum perf_role role = 0; role < PERF_ROLE_WAITS; role++)
@@ -452,7 +453,8 @@ struct sampler *perf_sampler_open(const struct sampler_options *options, bool *d
     perf->sampler = (struct sampler){
         .methods = &methods,
         .name = "perf",
-        .traits = (options->waits ? STREAM_STATES : 0) | (features.kernel ? STREAM_KERNEL : 0),
+        .traits = (options->waits ? STREAM_STATES | STREAM_WAITS_SAMPLED : 0) |
+                  (features.kernel ? STREAM_KERNEL : 0),
     };
     perf->paused = options->paused;
     perf->tasks.watches.config.features = features;

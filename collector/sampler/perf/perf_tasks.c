@@ -159,6 +159,7 @@ static void on_fork(struct perf_tasks *tasks, const struct perf_record *record)
     }
     ledger_name(&tasks->ledger, thread, parent->name);
     ledger_switch(&tasks->ledger, thread, THREAD_PREEMPTED, 0, record->time_ns);
+    thread->reading_ns = record->time_ns; /* its total begins at 0 */
 }
 
 /* The kernel takes our events from a process that runs a set-user-ID or unreadable program. It

@@ -1,18 +1,34 @@
 #include "sampler/perf/perf_waits.h"
 
+#include <unistd.h>
+
 #include "proc/proc.h"
 
 /* A wait is looked at for certain once it is this old. Of the younger ones, which are mostly over
- * before anyone could look, one is taken each time: short waits are sampled. */
+ * before anyone could look, a few are taken each time: short waits are sampled. */
 #define MATURE_NS (2 * NS_PER_MS)
 #define INTERVAL_NS (8 * NS_PER_MS)
+/* Until there are enough of them for an estimate, short waits are looked for more often. */
+#define EAGER_INTERVAL_NS (2 * NS_PER_MS)
+enum { EAGER_LOOKS = 4000 };
 /* Samples must not pile up meanwhile. */
 #define LOOK_BUDGET_NS (3 * NS_PER_MS)
 #define REST_NS (2 * NS_PER_SECOND)
+enum { YOUNG_WAITS_PER_LOOK = 4, READINGS_PER_LOOK = 8, PREEMPTED_NS_PER_READING = 200000 };
+
+struct pending_wait {
+    struct thread_id thread;
+    int64_t time_ns;
+    struct stack_record stack; /* its frames follow those of the one before */
+    bool wants_stack, has_object;
+    struct wait_record object;
+};
 
 void perf_waits_free(struct perf_waits *waits)
 {
-    array_free(&waits->peeked);
+    array_free(&waits->seen);
+    array_free(&waits->frames);
+    string_pool_free(&waits->names);
 }
 
 static struct perf_ring *exact_ring(const struct perf_watches *watches, size_t place)
@@ -41,7 +57,7 @@ static void write_exact(struct perf_tasks *tasks, const struct perf_record *reco
         return;
     struct stack_record stack = target_unwind(tasks->output.target, thread->id, &sample.capture);
     stream_writer_wait_stack(tasks->output.writer, thread->since_ns, thread->id, &stack);
-    thread->wants_stack = false;
+    thread->has_exact_stack = true;
 }
 
 /* The kernel takes the stack just before it writes the switch. */
@@ -64,23 +80,6 @@ void perf_waits_on_switch(struct perf_waits *waits, struct perf_tasks *tasks, si
     }
 }
 
-/* Marks the threads that have written a record since the drain. */
-static void peek(struct perf_waits *waits, struct perf_tasks *tasks)
-{
-    struct perf_ring *rings = perf_watches_rings(&tasks->watches, PERF_ROLE_TASKS);
-    for (size_t place = 0; place < tasks->watches.cpus; place++) {
-        uint64_t *position = &waits->peeked.items[place];
-        struct perf_record record;
-        perf_ring_refresh(&rings[place]);
-        for (; perf_ring_read(&rings[place], *position, PERF_ROLE_TASKS, &record);
-             *position += record.size) {
-            struct ledger_thread *thread = ledger_find(&tasks->ledger, record.thread.tid);
-            if (thread)
-                thread->ran_since_read = true;
-        }
-    }
-}
-
 static void report_hidden_waits(struct perf_waits *waits, const struct perf_tasks *tasks, pid_t pid)
 {
     /* With exact stacks, only the waits that began before the attach go without. */
@@ -94,43 +93,121 @@ static void report_hidden_waits(struct perf_waits *waits, const struct perf_task
                            : "/proc hides them from this user; record with sudo");
 }
 
+static const char *keep_name(struct perf_waits *waits, const char *name)
+{
+    return name ? string_pool_keep(&waits->names, name) : NULL;
+}
+
 static void look_at(struct perf_waits *waits, struct perf_tasks *tasks,
                     struct ledger_thread *thread)
 {
-    struct stack_record stack;
+    struct target *target = tasks->output.target;
+    /* The kernel's own stacks are better, as they have its frames too. */
+    struct pending_wait seen = {thread->id,
+                                .wants_stack = !exact_ring(&tasks->watches, 0) ||
+                                               !tasks->watches.enabled[PERF_ROLE_WAITS] ||
+                                               (thread->wants_stack && !thread->has_exact_stack)};
     thread->wants_stack = false;
-    if (thread->hidden)
+    if (thread->hidden || thread->ended)
         return;
-    enum target_wait found = target_blocked_stack(tasks->output.target, thread->id, &stack);
+    enum target_wait found = target_blocked_stack(target, thread->id, &seen.stack);
     thread->hidden = found == TARGET_WAIT_DENIED;
     if (thread->hidden)
         report_hidden_waits(waits, tasks, thread->id.pid);
     if (found != TARGET_WAIT_FOUND)
         return;
-    peek(waits, tasks);
-    if (!thread->ran_since_read)
-        stream_writer_wait_stack(tasks->output.writer, thread->since_ns, thread->id, &stack);
+    for (uint32_t i = 0; i < seen.stack.depth; i++) {
+        struct frame_record frame = seen.stack.frames[i];
+        frame.name = keep_name(waits, frame.name);
+        frame.file = keep_name(waits, frame.file);
+        array_push(&waits->frames, frame);
+    }
+    seen.time_ns = target_blocked_ns(target);
+    seen.has_object = target_wait_object(target, thread->since_ns, &seen.object);
+    seen.object.name = seen.has_object ? keep_name(waits, seen.object.name) : NULL;
+    array_push(&waits->seen, seen);
+}
+
+void perf_waits_write_seen(struct perf_waits *waits, struct perf_tasks *tasks)
+{
+    size_t first_frame = 0;
+    array_each (seen, &waits->seen) {
+        seen->stack.frames = seen->stack.depth ? waits->frames.items + first_frame : NULL;
+        first_frame += seen->stack.depth;
+        if (seen->wants_stack)
+            stream_writer_wait_stack(tasks->output.writer, seen->time_ns, seen->thread,
+                                     &seen->stack);
+        if (seen->has_object)
+            stream_writer_wait_object(tasks->output.writer, seen->time_ns, seen->thread,
+                                      &seen->object, false);
+        struct ledger_thread *thread = ledger_find(&tasks->ledger, seen->thread.tid);
+        if (thread && thread->since_ns <= seen->time_ns)
+            thread->wants_stack = false;
+    }
+    waits->seen.count = waits->frames.count = 0;
+    string_pool_free(&waits->names);
+}
+
+/* The second figure of schedstat is all the time that the thread has waited for a CPU. What its
+ * preemptions do not explain came after wake-ups, for which the kernel writes no record. */
+static void read_wake_latency(struct perf_tasks *tasks, struct ledger_thread *thread,
+                              int64_t time_ns)
+{
+    char text[96], *second;
+    int fd = proc_open_thread(thread->id, "schedstat");
+    bool is_read = fd >= 0 && proc_reread(fd, text, sizeof text) && strtoll(text, &second, 10) > 0;
+    if (fd >= 0)
+        close(fd);
+    int64_t total_ns = is_read ? strtoll(second, NULL, 10) : 0;
+    if (is_read && thread->reading_ns && thread->wake_count && !tasks->ledger.paused)
+        stream_writer_wake_latency(tasks->output.writer, MIN(thread->reading_ns, time_ns), time_ns,
+                                   thread->id,
+                                   total_ns - thread->run_queue_ns - thread->preempted_ns);
+    thread->run_queue_ns = total_ns;
+    thread->reading_ns = is_read ? time_ns : 0;
+    thread->preempted_ns = thread->wake_count = 0;
+}
+
+static void read_wake_latencies(struct perf_tasks *tasks, int64_t drained_ns)
+{
+    struct ledger *ledger = &tasks->ledger;
+    size_t kept = 0, taken = 0;
+    array_each (tid, &ledger->scheduled) {
+        struct ledger_thread *thread = ledger_find(ledger, *tid);
+        if (!thread || thread->ended)
+            continue;
+        /* A preemption that ends before the reading would be taken for a wake-up's latency. */
+        if (taken == READINGS_PER_LOOK || thread->state == THREAD_PREEMPTED) {
+            ledger->scheduled.items[kept++] = *tid;
+            continue;
+        }
+        thread->reading_is_due = false;
+        if (thread->wake_count || !thread->reading_ns ||
+            thread->preempted_ns > PREEMPTED_NS_PER_READING) {
+            read_wake_latency(tasks, thread, drained_ns);
+            taken++;
+        }
+    }
+    ledger->scheduled.count = kept;
 }
 
 void perf_waits_look(struct perf_waits *waits, struct perf_tasks *tasks, int64_t drained_ns)
 {
     struct ledger *ledger = &tasks->ledger;
-    array_resize(&waits->peeked, tasks->watches.cpus);
-    for (size_t place = 0; place < tasks->watches.cpus; place++)
-        waits->peeked.items[place] =
-            perf_watches_rings(&tasks->watches, PERF_ROLE_TASKS)[place].tail;
-
+    read_wake_latencies(tasks, drained_ns);
+    perf_waits_write_seen(waits, tasks);
     int64_t stop_ns = ledger->waiting.count ? clock_monotonic_ns() + LOOK_BUDGET_NS : 0;
-    bool in_time = true, young_taken = false;
-    size_t kept = 0;
+    bool in_time = true;
+    size_t kept = 0, young_taken = 0;
     array_each (tid, &ledger->waiting) {
         struct ledger_thread *thread = ledger_find(ledger, *tid);
         if (!thread)
             continue;
-        bool young = drained_ns - thread->since_ns < MATURE_NS;
-        if (thread->wants_stack && !thread->ran_since_read && in_time && !(young && young_taken)) {
+        /* One that has blocked lately is looked at even if it ran at the drain, so that the chance
+         * of seeing a wait does not depend on what came just before it. */
+        bool young = drained_ns - thread->since_ns < MATURE_NS && !ledger->paused;
+        if (in_time && (young ? young_taken++ < YOUNG_WAITS_PER_LOOK : thread->wants_stack)) {
             look_at(waits, tasks, thread);
-            young_taken |= young;
             in_time = clock_monotonic_ns() < stop_ns;
         }
         thread->queued = thread->wants_stack;
@@ -138,9 +215,13 @@ void perf_waits_look(struct perf_waits *waits, struct perf_tasks *tasks, int64_t
             ledger->waiting.items[kept++] = *tid;
     }
     ledger->waiting.count = kept;
+    ledger->has_young_waits = young_taken;
+    ledger->young_looks += MIN(young_taken, YOUNG_WAITS_PER_LOOK);
 }
 
 int64_t perf_waits_interval_ns(const struct perf_tasks *tasks)
 {
+    if (tasks->ledger.has_young_waits && tasks->ledger.young_looks < EAGER_LOOKS)
+        return EAGER_INTERVAL_NS;
     return tasks->ledger.waiting.count ? INTERVAL_NS - MATURE_NS : INTERVAL_NS;
 }

@@ -3,11 +3,16 @@
 #pragma once
 
 #include "base/clock.h"
+#include "base/string_pool.h"
 #include "sampler/perf/perf_tasks.h"
 
 struct perf_waits {
-    ARRAY(uint64_t) peeked; /* how far each ring of PERF_ROLE_TASKS has been searched */
-    int64_t rest_until_ns;  /* the exact stacks are off, since they came too fast */
+    /* A look finds whichever wait its thread is in by then, whose switch may not have been read.
+     * So what it saw is kept until the next drain. */
+    ARRAY(struct pending_wait) seen;
+    ARRAY(struct frame_record) frames;
+    struct string_pool names;
+    int64_t rest_until_ns; /* the exact stacks are off, since they came too fast */
     bool hidden_noticed;
 };
 
@@ -16,7 +21,9 @@ void perf_waits_free(struct perf_waits *waits);
 /* Writes the exact stack, if there is one, of a thread that has just left the `place`th CPU. */
 void perf_waits_on_switch(struct perf_waits *waits, struct perf_tasks *tasks, size_t place,
                           struct ledger_thread *thread, int64_t time_ns);
-/* Looks at the threads that are blocked and have no stack. Call it with the rings just drained. */
+/* Looks at the threads that have blocked or woken lately. Call it with the rings just drained. */
 void perf_waits_look(struct perf_waits *waits, struct perf_tasks *tasks, int64_t drained_ns);
+/* Writes what the last look saw, once the records of that time have been read. */
+void perf_waits_write_seen(struct perf_waits *waits, struct perf_tasks *tasks);
 /* How soon to look again, so that a wait of 10 ms is found while it lasts. */
 int64_t perf_waits_interval_ns(const struct perf_tasks *tasks);

@@ -259,6 +259,45 @@ static void decode_states(struct decoder *decoder)
     }
 }
 
+static void decode_wait_objects(struct decoder *decoder)
+{
+    struct block_records *records = decoder->records;
+    size_t object_limit = records->first_ids[TABLE_OBJECTS] + records->objects.count;
+    records->wait_objects.count = 0;
+    int64_t time_ns = 0;
+    for (struct cursor *cursor = &decoder->sections[SECTION_WAIT_OBJECTS]; cursor_left(cursor);) {
+        uint32_t lane = take_id(cursor, records->lanes.count);
+        time_ns = take_time(decoder, cursor, time_ns, 0);
+        uint64_t code = cursor_varint(cursor);
+        struct wait_record record = {code >> 1 < WAIT_KIND_COUNT ? (enum wait_kind)(code >> 1)
+                                                                 : WAIT_ON_NOTHING,
+                                     .holder_is_certain = code & 1};
+        record.name = take_text(cursor);
+        record.object = take_id(cursor, object_limit + 1) - 1;
+        record.address = cursor_varint(cursor);
+        record.holder.pid = (int32_t)cursor_varint(cursor);
+        record.holder.tid = (int32_t)cursor_varint(cursor);
+        int64_t left_ns = (int64_t)take_below(cursor, QUANTITY_MAX_NS + 1);
+        record.deadline_ns = left_ns ? time_ns + MIN(left_ns, QUANTITY_MAX_NS - time_ns) : 0;
+        array_push(&records->wait_objects, (struct block_wait_object){time_ns, lane, record});
+    }
+}
+
+static void decode_wake_latencies(struct decoder *decoder)
+{
+    struct block_records *records = decoder->records;
+    records->wake_latencies.count = 0;
+    int64_t until_ns = 0;
+    for (struct cursor *cursor = &decoder->sections[SECTION_WAKE_LATENCIES]; cursor_left(cursor);) {
+        uint32_t lane = take_id(cursor, records->lanes.count);
+        until_ns = take_time(decoder, cursor, until_ns, 0);
+        int64_t from_ns = until_ns - (int64_t)take_below(cursor, (uint64_t)until_ns + 1);
+        int64_t ns = (int64_t)take_below(cursor, QUANTITY_MAX_NS + 1);
+        array_push(&records->wake_latencies,
+                   (struct block_wake_latency){from_ns, until_ns, ns, lane});
+    }
+}
+
 static void decode_events(struct decoder *decoder)
 {
     struct block_records *records = decoder->records;
@@ -347,6 +386,8 @@ bool block_decode(const struct block_header *header, const void *payload, size_t
     decode_lanes(&decoder);
     decode_metrics(&decoder);
     decode_states(&decoder);
+    decode_wait_objects(&decoder);
+    decode_wake_latencies(&decoder);
     decode_events(&decoder);
     decode_processes(&decoder);
     decode_remarks(&decoder);
@@ -370,6 +411,8 @@ void block_records_free(struct block_records *records)
     array_free(&records->metric_samples);
     array_free(&records->states);
     array_free(&records->waits);
+    array_free(&records->wait_objects);
+    array_free(&records->wake_latencies);
     array_free(&records->events);
     array_free(&records->processes);
     array_free(&records->calls);

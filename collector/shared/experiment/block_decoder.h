@@ -57,6 +57,17 @@ struct block_state {
     uint32_t state; /* enum thread_state, perhaps with STATE_CARRIED_OVER */
 };
 
+struct block_wait_object {
+    int64_t time_ns;
+    uint32_t lane;
+    struct wait_record record;
+};
+
+struct block_wake_latency {
+    int64_t from_ns, until_ns, ns;
+    uint32_t lane;
+};
+
 struct block_calls {
     uint32_t stack;
     uint64_t count;
@@ -78,6 +89,8 @@ struct block_records {
     ARRAY(struct block_metric_sample) metric_samples;
     ARRAY(struct block_state) states;
     ARRAY(struct block_sample) waits;
+    ARRAY(struct block_wait_object) wait_objects;
+    ARRAY(struct block_wake_latency) wake_latencies;
     ARRAY(struct event_record) events;
     ARRAY(struct process_record) processes;
     ARRAY(struct block_calls) calls;

@@ -62,6 +62,7 @@ struct block_encoder {
     size_t next_tip;
     int64_t last_state_ns, last_wait_ns, last_event_ns, last_metric_sample_ns;
     int64_t last_process_ns;
+    int64_t last_wait_object_ns, last_latency_ns;
     uint64_t last_address;
 };
 
@@ -410,6 +411,33 @@ void block_encoder_wait(struct block_encoder *encoder, int64_t time_ns, struct t
     put(encoder, SECTION_WAITS, stack);
 }
 
+void block_encoder_wait_object(struct block_encoder *encoder, int64_t time_ns,
+                               struct thread_id thread, const struct wait_record *record,
+                               bool estimated)
+{
+    enum section section = SECTION_WAIT_OBJECTS;
+    put(encoder, section,
+        lane_of(encoder, (struct lane){thread, RECORD_NO_CPU, .estimated = estimated}));
+    put_time(encoder, section, time_ns, &encoder->last_wait_object_ns);
+    put(encoder, section, (uint64_t)record->kind << 1 | record->holder_is_certain);
+    put_text(encoder, section, record->name);
+    put(encoder, section, (uint32_t)(record->object + 1));
+    put(encoder, section, record->address);
+    put(encoder, section, (uint32_t)record->holder.pid);
+    put(encoder, section, (uint32_t)record->holder.tid);
+    put(encoder, section,
+        record->deadline_ns ? (uint64_t)MAX(record->deadline_ns - time_ns, 1) : 0);
+}
+
+void block_encoder_wake_latency(struct block_encoder *encoder, int64_t from_ns, int64_t until_ns,
+                                struct thread_id thread, int64_t latency_ns)
+{
+    put(encoder, SECTION_WAKE_LATENCIES, thread_lane(encoder, thread));
+    put_time(encoder, SECTION_WAKE_LATENCIES, until_ns, &encoder->last_latency_ns);
+    put(encoder, SECTION_WAKE_LATENCIES, (uint64_t)(until_ns - from_ns));
+    put(encoder, SECTION_WAKE_LATENCIES, (uint64_t)latency_ns);
+}
+
 void block_encoder_thread_name(struct block_encoder *encoder, struct thread_id thread,
                                const char *name)
 {
@@ -489,6 +517,7 @@ static void begin_block(struct block_encoder *encoder)
     encoder->last_state_ns = encoder->last_wait_ns = encoder->last_event_ns = 0;
     encoder->last_metric_sample_ns = 0;
     encoder->last_process_ns = 0;
+    encoder->last_wait_object_ns = encoder->last_latency_ns = 0;
     encoder->last_address = 0;
 }
 

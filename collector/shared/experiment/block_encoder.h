@@ -26,6 +26,12 @@ void block_encoder_state(struct block_encoder *encoder, int64_t time_ns, struct 
                          unsigned state);
 void block_encoder_wait(struct block_encoder *encoder, int64_t time_ns, struct thread_id thread,
                         uint32_t stack, bool estimated);
+/* The record's object is the segment's, and its deadline counts from the stream's zero. */
+void block_encoder_wait_object(struct block_encoder *encoder, int64_t time_ns,
+                               struct thread_id thread, const struct wait_record *record,
+                               bool estimated);
+void block_encoder_wake_latency(struct block_encoder *encoder, int64_t from_ns, int64_t until_ns,
+                                struct thread_id thread, int64_t latency_ns);
 void block_encoder_thread_name(struct block_encoder *encoder, struct thread_id thread,
                                const char *name);
 void block_encoder_process(struct block_encoder *encoder, const struct process_record *process);

@@ -33,7 +33,8 @@ enum stream_trait {
     STREAM_KERNEL = 1 << 4,           /* time in the kernel is sampled */
     STREAM_ROLLING = 1 << 5,          /* old segments are dropped on purpose (--keep) */
     STREAM_ATTACHED = 1 << 6,
-    STREAM_NO_CPU_TIME = 1 << 7, /* it has only other metrics, and the first is the default */
+    STREAM_NO_CPU_TIME = 1 << 7,   /* it has only other metrics, and the first is the default */
+    STREAM_WAITS_SAMPLED = 1 << 8, /* the waits that have stacks are a fair sample of the rest */
 };
 
 struct stream_header {
@@ -165,6 +166,32 @@ struct process_record {
     int32_t parent;                        /* 0 if unknown */
     int64_t start_ns;                      /* tells it from others that had its pid */
     const char *command;                   /* its command line or title; "" if unknown */
+};
+
+enum wait_kind {
+    WAIT_ON_NOTHING = 0, /* no one thing, as in a poll of many descriptors */
+    WAIT_ON_FILE = 1,
+    WAIT_ON_PIPE = 2,
+    WAIT_ON_SOCKET = 3,
+    WAIT_ON_CLIENT = 4, /* a socket that was accepted, or listens */
+    WAIT_ON_LOCK = 5,   /* any futex */
+    WAIT_ON_CHILD = 6,
+    WAIT_ON_THREAD = 7,
+    WAIT_KIND_COUNT,
+};
+
+/* What a blocked thread waits on. */
+struct wait_record {
+    enum wait_kind kind;
+    const char *name; /* a path, `10.0.0.7:5432`, `pipe:[4026]`, `lock at 0x7f3c8` */
+    /* Where a lock may be a binary's variable: the binary, or NO_ID, and its own address for it. */
+    uint32_t object;
+    uint64_t address;
+    /* The thread that must act for the wait to end. Unless that is certain, the pid is of the
+     * process that must, or 0, and the tid is the likeliest of its threads, or 0. */
+    struct thread_id holder;
+    bool holder_is_certain;
+    int64_t deadline_ns; /* when it would time out, or 0 */
 };
 
 enum timer_kind { TIMER_TIMER = 0, TIMER_DELTA = 1, TIMER_PROBE = 2 };

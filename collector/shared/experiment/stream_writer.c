@@ -32,6 +32,8 @@ struct thread {
     bool wait_is_placed, wait_is_estimated;
     enum stack_root wait_root;
     ARRAY(struct frame_record) wait_frames;
+    struct wait_record wait_object; /* owns its name, which is NULL if there is none */
+    bool wait_object_is_estimated;
 };
 
 struct segment_ids {
@@ -93,6 +95,7 @@ static void thread_free(struct thread *thread)
 {
     free(thread->name);
     array_free(&thread->wait_frames);
+    free((char *)thread->wait_object.name);
 }
 
 void stream_writer_destroy(struct stream_writer *writer)
@@ -230,6 +233,19 @@ static uint32_t intern_stack(struct stream_writer *writer, const struct stack_re
     return block_encoder_stack(writer->encoder, &stack, writer->object_ids.items);
 }
 
+static void put_wait_object(struct stream_writer *writer, int64_t time_ns, struct thread_id id,
+                            struct wait_record record, bool estimated)
+{
+    if (record.object != NO_ID) {
+        uint32_t *known = &writer->object_ids.items[record.object];
+        if (*known == NO_ID)
+            *known = block_encoder_object(writer->encoder,
+                                          &writer->catalog.objects.items[record.object]);
+        record.object = *known;
+    }
+    block_encoder_wait_object(writer->encoder, time_ns, id, &record, estimated);
+}
+
 static void carry_over_thread(struct stream_writer *writer, const struct thread *thread)
 {
     int64_t now_ns = writer->segment_start_ns;
@@ -244,6 +260,9 @@ static void carry_over_thread(struct stream_writer *writer, const struct thread 
         block_encoder_wait(writer->encoder, now_ns, thread->id, intern_stack(writer, &stack),
                            thread->wait_is_estimated);
     }
+    if (thread->wait_object.name)
+        put_wait_object(writer, now_ns, thread->id, thread->wait_object,
+                        thread->wait_object_is_estimated);
     write_block_if_full(writer);
 }
 
@@ -356,6 +375,8 @@ void stream_writer_state(struct stream_writer *writer, int64_t time_ns, struct t
     thread->state = state;
     thread->since_ns = time_ns;
     thread->wait_is_placed = false;
+    free((char *)thread->wait_object.name);
+    thread->wait_object.name = NULL;
 }
 
 void stream_writer_wait_stack(struct stream_writer *writer, int64_t time_ns, struct thread_id id,
@@ -378,6 +399,31 @@ void stream_writer_wait_stack(struct stream_writer *writer, int64_t time_ns, str
         if (frame->file)
             frame->file = catalog_text(&writer->catalog, frame->file);
     }
+}
+
+void stream_writer_wait_object(struct stream_writer *writer, int64_t time_ns, struct thread_id id,
+                               const struct wait_record *given, bool estimated)
+{
+    struct wait_record record = *given;
+    record.deadline_ns = record.deadline_ns ? MAX(from_zero(writer, record.deadline_ns), 1) : 0;
+    time_ns = begin_record(writer, time_ns);
+    put_wait_object(writer, time_ns, id, record, estimated);
+    struct thread *thread = find_thread(writer, id);
+    if (!thread || time_ns < thread->since_ns || thread->state != THREAD_BLOCKED)
+        return;
+    record.name = memory_string(record.name ? record.name : "");
+    free((char *)thread->wait_object.name);
+    thread->wait_object = record;
+    thread->wait_object_is_estimated = estimated;
+}
+
+void stream_writer_wake_latency(struct stream_writer *writer, int64_t from_ns, int64_t until_ns,
+                                struct thread_id id, int64_t latency_ns)
+{
+    assert(from_ns <= until_ns);
+    until_ns = begin_record(writer, until_ns);
+    block_encoder_wake_latency(writer->encoder, from_zero(writer, from_ns), until_ns, id,
+                               MIN(MAX(latency_ns, 0), QUANTITY_MAX_NS));
 }
 
 void stream_writer_thread_name(struct stream_writer *writer, struct thread_id id, const char *name)

@@ -55,6 +55,14 @@ void stream_writer_state(struct stream_writer *writer, int64_t time_ns, struct t
  * Call it after the state that began the wait. */
 void stream_writer_wait_stack(struct stream_writer *writer, int64_t time_ns,
                               struct thread_id thread, const struct stack_record *stack);
+/* What that same wait is on. `estimated` means that this is known only of a similar wait. */
+void stream_writer_wait_object(struct stream_writer *writer, int64_t time_ns,
+                               struct thread_id thread, const struct wait_record *record,
+                               bool estimated);
+/* The thread's waits that ended after `from_ns` and by `until_ns` include `latency_ns` in all from
+ * being woken to getting a CPU. Call it after the states that ended them. */
+void stream_writer_wake_latency(struct stream_writer *writer, int64_t from_ns, int64_t until_ns,
+                                struct thread_id thread, int64_t latency_ns);
 /* Names a thread, or renames it. A process goes by the name of its main thread. */
 void stream_writer_thread_name(struct stream_writer *writer, struct thread_id thread,
                                const char *name);

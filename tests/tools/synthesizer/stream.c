@@ -32,6 +32,7 @@ void synthetic_stream_destroy(struct synthetic_stream *stream)
     }
     array_free(&stream->labels);
     array_free(&stream->threads);
+    string_pool_free(&stream->wait_names);
     array_free(&stream->queue);
     stack_table_free(&stream->stacks);
     stream_writer_destroy(stream->writer);
@@ -131,6 +132,14 @@ static void write_record(struct synthetic_stream *stream, struct queued_record *
         if (record->stack != NO_ID)
             stream_writer_wait_stack(stream->writer, time_ns, record->thread,
                                      &stacks[record->stack]);
+        break;
+    case QUEUED_WAIT_OBJECT:
+        record->wait.deadline_ns += record->wait.deadline_ns ? time_ns : 0;
+        stream_writer_wait_object(stream->writer, time_ns, record->thread, &record->wait, false);
+        break;
+    case QUEUED_LATENCY:
+        stream_writer_wake_latency(stream->writer, time_ns - 1, time_ns, record->thread,
+                                   record->latency_ns);
         break;
     case QUEUED_EVENT:
         record->event.thread = record->thread;

@@ -2,6 +2,7 @@
  * records in time order, so they wait here until a flush. Times count from the stream's zero. */
 #pragma once
 
+#include "base/string_pool.h"
 #include "experiment/labels/label_editor.h"
 #include "tools/synthesizer/stack_table.h"
 
@@ -24,7 +25,15 @@ struct synthetic_thread {
 };
 
 struct queued_record {
-    enum { QUEUED_SAMPLE, QUEUED_STATE, QUEUED_EVENT, QUEUED_EXIT, QUEUED_PROCESS } kind;
+    enum {
+        QUEUED_SAMPLE,
+        QUEUED_STATE,
+        QUEUED_WAIT_OBJECT,
+        QUEUED_LATENCY,
+        QUEUED_EVENT,
+        QUEUED_EXIT,
+        QUEUED_PROCESS
+    } kind;
     int64_t time_ns;
     size_t order;
     struct thread_id thread;
@@ -34,6 +43,8 @@ struct queued_record {
         enum thread_state state;
         struct event_record event;
         struct process_record process;
+        struct wait_record wait;
+        int64_t latency_ns;
     };
 };
 
@@ -48,6 +59,7 @@ struct synthetic_stream {
     ARRAY(struct synthetic_thread) threads;
     size_t current_thread;
     ARRAY(struct queued_record) queue;
+    struct string_pool wait_names;
     ARRAY(struct label_addition) labels;
 };
 

@@ -96,8 +96,8 @@ static bool finish_stream(struct synthesizer *synthesizer, int ending, struct er
 
 static bool parse_traits(const char *list, uint32_t *traits, struct error *error)
 {
-    static const char *const names[] = {"timeless", "flat",     "states", "estimated", "kernel",
-                                        "rolling",  "attached", "no_cpu", NULL};
+    static const char *const names[] = {"timeless", "flat",     "states", "estimated",     "kernel",
+                                        "rolling",  "attached", "no_cpu", "sampled_waits", NULL};
     while (*list) {
         char *name = memory_substring(list, strcspn(list, ","));
         int bit = line_choice(name, names, error);

@@ -102,6 +102,41 @@ static bool apply_metric(const struct step *step)
     return true;
 }
 
+static struct thread_id thread_setting(const struct step *step, const char *key)
+{
+    char *rest;
+    struct thread_id id = {(int32_t)strtol(line_setting(step->line, key, "0"), &rest, 10)};
+    id.tid = *rest == '/' ? (int32_t)strtol(rest + 1, NULL, 10) : 0;
+    return id;
+}
+
+static bool queue_wait_details(const struct step *step, int64_t start_ns)
+{
+    static const char *const kinds[] = {"nothing", "file",  "pipe",   "socket", "client",
+                                        "lock",    "child", "thread", NULL};
+    const char *name = line_setting(step->line, "on", NULL);
+    const char *woken = line_setting(step->line, "woken", NULL);
+    struct thread_id owner = thread_setting(step, "owner"), among = thread_setting(step, "among");
+    int kind = line_choice(line_setting(step->line, "kind", "lock"), kinds, step->error);
+    struct wait_record wait = {(enum wait_kind)kind, .object = NO_ID,
+                               .holder = owner.pid ? owner : among, .holder_is_certain = owner.pid};
+    int64_t latency_ns;
+    if (kind < 0 || !quantity_parse_duration(woken ? woken : "0", &latency_ns, step->error) ||
+        !quantity_parse_duration(line_setting(step->line, "timeout", "0"), &wait.deadline_ns,
+                                 step->error))
+        return false;
+    if (name) {
+        wait.name = string_pool_keep(&step->stream->wait_names, name);
+        synthetic_stream_queue(step->stream,
+                               (struct queued_record){QUEUED_WAIT_OBJECT, start_ns, .wait = wait});
+    }
+    if (woken)
+        synthetic_stream_queue(step->stream,
+                               (struct queued_record){QUEUED_LATENCY, thread_of(step)->now_ns,
+                                                      .latency_ns = latency_ns});
+    return true;
+}
+
 static bool apply_wait(const struct step *step)
 {
     int64_t duration_ns;
@@ -110,7 +145,7 @@ static bool apply_wait(const struct step *step)
         (step->word_count > 1 && !parse_stack(step, 1, &stack)))
         return false;
     synthetic_stream_spend(step->stream, step->variant, duration_ns, stack);
-    return true;
+    return queue_wait_details(step, thread_of(step)->now_ns - duration_ns);
 }
 
 static bool apply_exit(const struct step *step)
