@@ -114,7 +114,12 @@ static void add_stack_limits(struct caveats *caveats, const struct selection *se
                 "Kernel time (%.0f%%) has no caller; `hotspan doctor` says how to sample it.",
                 percent(kernel_ns, cpu.value)));
     int64_t unsampled_ns = selection->stacks.items[STACK_UNSAMPLED].value;
-    if (is_noticeable(unsampled_ns, cpu.value))
+    if (is_noticeable(unsampled_ns, cpu.value) && selection->metric != METRIC_CPU)
+        add(caveats, memory_format("%.0f%% unsampled", percent(unsampled_ns, cpu.value)),
+            memory_format("No sample explains %.0f%% of the events, shown as [unsampled]: they "
+                          "came after a thread's last sample, or in lost ones (see -F).",
+                          percent(unsampled_ns, cpu.value)));
+    else if (is_noticeable(unsampled_ns, cpu.value))
         add(caveats, memory_format("%.0f%% unsampled", percent(unsampled_ns, cpu.value)),
             memory_format("No sample explains %.0f%% of the CPU time, shown as [unsampled]: it "
                           "ran in the kernel, or in threads too short for the rate (see -F).",

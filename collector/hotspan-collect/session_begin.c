@@ -124,6 +124,11 @@ static struct sampler *open_sampler(struct recording_session *session,
         struct sampler *sampler = perf_sampler_open(options, &falling_back, error);
         if (!falling_back || sampler)
             return sampler;
+        if (request->events.count) {
+            error_context(error, "cannot sample %s", request->events.items[0].name);
+            error_append(error, "; leave out -e, or see `hotspan doctor`");
+            return NULL;
+        }
         if (request->sampler == SAMPLER_CHOICE_PERF) {
             error_append(error, "; use --sampler ptrace, or see `hotspan doctor`");
             return NULL;
@@ -218,6 +223,7 @@ bool session_begin(struct recording_session *session, const struct sampler_liste
         .pids = request->command ? &session->launch.pid : session->living.items,
         .pid_count = request->command ? 1 : session->living.count,
         .neighbours = session->job.neighbours,
+        .events = request->events,
         .launched = request->command,
         .children = !request->no_children,
         .waits = !request->no_waits,

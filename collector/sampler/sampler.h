@@ -13,6 +13,7 @@
 
 #include "base/array.h"
 #include "experiment/stream_writer.h"
+#include "proc/counter_event.h"
 
 #define SAMPLER_NEVER INT64_MAX
 
@@ -23,13 +24,14 @@ struct sampler_options {
     const pid_t *pids; /* as this PID namespace numbers them; borrowed during `open` */
     size_t pid_count;
     int64_t period_ns;
-    unsigned neighbours; /* other collectors that share this user's locked memory */
-    bool launched;       /* the one pid is a held child */
-    bool children;       /* follow child processes too */
-    bool waits;          /* record thread states and the stacks of waits */
-    bool probes;         /* find the callers of kernel time that cannot be sampled */
-    bool accepts_risk;   /* the user has agreed to sampling that may disturb the target */
-    bool paused;         /* begin so */
+    struct counter_events events; /* only the perf_event sampler takes any */
+    unsigned neighbours;          /* other collectors that share this user's locked memory */
+    bool launched;                /* the one pid is a held child */
+    bool children;                /* follow child processes too */
+    bool waits;                   /* record thread states and the stacks of waits */
+    bool probes;                  /* find the callers of kernel time that cannot be sampled */
+    bool accepts_risk;            /* the user has agreed to sampling that may disturb the target */
+    bool paused;                  /* begin so */
 };
 
 /* Called from within `start`, `add_process`, `drain` and `finish`. None is NULL. */

@@ -212,6 +212,17 @@ def test_a_diff_against_another_experiment(box, view):
     assert re.search(r";merge_runs 200 700$", (box.path / "diff.txt").read_text(), re.M)
 
 
+@pytest.mark.perf_event
+def test_planted_page_faults_show_within_a_tenth(box, view):
+    box.run("hotspan", "record", "-o", "test.er", "-e", "page-faults", "--",
+            box.compile("faults.c"), 20_000)
+    screen = view(None)
+    screen.press("w", "w")
+    screen.wait("Functions by page-faults", "touch_few")
+    shown = re.search(r"% +([\d,]+) .* touch_many", screen.text())[1]
+    assert int(shown.replace(",", "")) == pytest.approx(20_000, rel=0.1)
+
+
 def test_w_goes_through_the_metrics_and_every_page_counts_the_chosen_one(box, view):
     screen = view("stream traits=states\nrun 9ms main;work\nrun 9ms ~main;guessed\n"
                   "metric heap 3145728 main;grow unit=bytes\nrun 1ms main")

@@ -227,9 +227,10 @@ static void add_location(struct pprof_reader *reader, const Pprof__Location *loc
         const char *file = text_of(reader, function->file);
         int64_t line = location->lines[i]->line;
         array_push(&reader->frames,
-                   (struct frame_record){
-                       frame.object, 0, *name ? import_name(&reader->names, name) : NULL,
-                       *file ? file : NULL, line > 0 && line <= INT32_MAX ? (uint32_t)line : 0});
+                   (struct frame_record){frame.object, *file ? (uint32_t)function->first_line : 0,
+                                         *name ? import_name(&reader->names, name) : NULL,
+                                         *file ? file : NULL,
+                                         line > 0 && line <= INT32_MAX ? (uint32_t)line : 0});
     }
 }
 

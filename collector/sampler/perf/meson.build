@@ -5,6 +5,7 @@ sampler_sources += files(
   'ledger.c',
   'page_plans.c',
   'perf_attach.c',
+  'perf_counters.c',
   'perf_events.c',
   'perf_merge.c',
   'perf_records.c',

@@ -80,6 +80,21 @@ int perf_events_open(enum perf_role role, const struct perf_config *config, pid_
     return open_event(&attributes, tid, (int)cpu);
 }
 
+int perf_events_open_counter(uint32_t type, uint64_t code, uint64_t frequency_hz,
+                             const struct perf_config *config, pid_t tid, int cpu)
+{
+    struct perf_event_attr attributes = describe(PERF_ROLE_SAMPLES, config);
+    attributes.type = type;
+    attributes.config = code;
+    attributes.freq = 1;
+    attributes.sample_freq = frequency_hz;
+    attributes.sample_type =
+        (attributes.sample_type & ~(uint64_t)PERF_SAMPLE_READ) | PERF_SAMPLE_PERIOD;
+    attributes.read_format = PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING;
+    attributes.inherit_stat = 0;
+    return open_event(&attributes, tid, cpu);
+}
+
 int perf_events_open_ring_holder(unsigned cpu, size_t wake_bytes)
 {
     struct perf_event_attr attributes = idle_event();
@@ -147,4 +162,11 @@ struct perf_totals perf_events_read(int fd)
     if (read(fd, values, sizeof values) < 0)
         return (struct perf_totals){0};
     return (struct perf_totals){(int64_t)values[0], values[1]};
+}
+
+struct perf_counter_totals perf_events_read_counter(int fd)
+{
+    struct perf_counter_totals totals;
+    return read(fd, &totals, sizeof totals) == sizeof totals ? totals
+                                                             : (struct perf_counter_totals){0};
 }

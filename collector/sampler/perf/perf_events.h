@@ -36,6 +36,9 @@ struct perf_config {
 /* These return a descriptor, or -1 with the cause in errno. The events begin disabled. */
 int perf_events_open(enum perf_role role, const struct perf_config *config, pid_t tid,
                      unsigned cpu);
+/* Its samples have a period after their id, and no clock reading. */
+int perf_events_open_counter(uint32_t type, uint64_t code, uint64_t frequency_hz,
+                             const struct perf_config *config, pid_t tid, int cpu);
 int perf_events_open_ring_holder(unsigned cpu, size_t wake_bytes);
 /* An idle event that is not inherited; see swap_guards.h. */
 int perf_events_open_swap_guard(pid_t tid);
@@ -61,3 +64,11 @@ struct perf_totals {
 };
 
 struct perf_totals perf_events_read(int fd);
+
+/* Of a counter, with all that inherited it. It is enabled while its threads run on any CPU, and is
+ * running while they are on its own and it has a place on the processor. */
+struct perf_counter_totals {
+    uint64_t count, enabled_ns, running_ns;
+};
+
+struct perf_counter_totals perf_events_read_counter(int fd);

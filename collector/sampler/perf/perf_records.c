@@ -54,6 +54,15 @@ bool perf_record_sample(const struct perf_record *record, const struct perf_feat
     return !body.failed;
 }
 
+bool perf_record_counter_sample(const struct perf_record *record,
+                                const struct perf_features *features, uint64_t *period,
+                                struct perf_sample *sample)
+{
+    struct perf_record rest = *record;
+    *period = cursor_u64(&rest.body);
+    return perf_record_sample(&rest, &(struct perf_features){.kernel = features->kernel}, sample);
+}
+
 bool perf_record_mapping(const struct perf_record *record, struct target_mapping *mapping)
 {
     struct cursor body = record->body;

@@ -26,6 +26,10 @@ struct perf_sample {
 
 bool perf_record_sample(const struct perf_record *record, const struct perf_features *features,
                         struct perf_sample *sample);
+/* A sample of a counter, which stands for `*period` events. */
+bool perf_record_counter_sample(const struct perf_record *record,
+                                const struct perf_features *features, uint64_t *period,
+                                struct perf_sample *sample);
 /* PERF_RECORD_MMAP2 */
 bool perf_record_mapping(const struct perf_record *record, struct target_mapping *mapping);
 /* PERF_RECORD_FORK and PERF_RECORD_EXIT */

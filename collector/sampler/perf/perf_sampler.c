@@ -10,6 +10,7 @@
 #include "sampler/perf/pinned_readers.h"
 
 #define SETTLE_INTERVAL_NS (40 * NS_PER_MS)
+#define RESCALE_INTERVAL_NS (20 * NS_PER_MS)
 /* A record is timed before it is written, so the newest moments are not yet fully known. */
 #define SETTLE_LAG_NS (2 * NS_PER_MS)
 /* A throttled event comes back at the scheduler's next tick. */
@@ -35,6 +36,8 @@ struct perf_sampler {
     int64_t glanced_ns; /* when a drain was last put off */
     int64_t looked_ns;  /* at the waits */
     int64_t settled_ns;
+    int64_t rescaled_ns;
+    struct thread_id first_thread;  /* what the counters leave unsampled is put down to it */
     uint64_t lost[PERF_ROLE_COUNT]; /* as counted in the stream so far */
     bool paused;                    /* once all the changes are made */
     bool standing_by;               /* the clocks run during pauses */
@@ -112,6 +115,25 @@ static void on_sample(struct perf_sampler *perf, const struct merge_source *sour
         kernel_probes_on_sample(perf->probes, thread, &sample.capture.registers, &taken);
 }
 
+static void on_counter_sample(struct perf_sampler *perf, const struct merge_source *source,
+                              struct perf_counter *counter)
+{
+    const struct perf_record *record = &source->record;
+    struct perf_tasks *tasks = &perf->tasks;
+    struct perf_sample sample;
+    uint64_t events;
+    if (!perf_record_counter_sample(record, &tasks->watches.config.features, &events, &sample))
+        return;
+    counter->sampled += events;
+    struct ledger_thread *thread = perf_tasks_thread(tasks, record);
+    if (!thread || tasks->ledger.paused)
+        return;
+    struct sample_record taken = {record->time_ns, thread->id, (uint16_t)source->ring->cpu, 1,
+                                  .stack = unwind_sample(perf, source, &sample.capture)};
+    perf_counter_weigh(counter, events, &taken);
+    stream_writer_sample(tasks->output.writer, &taken);
+}
+
 static void on_last_reading(struct perf_sampler *perf, const struct perf_record *record,
                             unsigned cpu)
 {
@@ -151,18 +173,24 @@ static void on_throttle(struct perf_sampler *perf, int64_t time_ns)
 static void dispatch(struct perf_sampler *perf, const struct merge_source *source)
 {
     const struct perf_record *record = &source->record;
+    struct perf_counter *counter =
+        perf_counters_find(&perf->tasks.watches.counters, record->event_id);
     switch (record->type) {
     case PERF_RECORD_SWITCH:
         on_switch(perf, source);
         break;
     case PERF_RECORD_SAMPLE:
-        on_sample(perf, source);
+        if (counter)
+            on_counter_sample(perf, source, counter);
+        else
+            on_sample(perf, source);
         break;
     case PERF_RECORD_READ:
         on_last_reading(perf, record, source->ring->cpu);
         break;
     case PERF_RECORD_THROTTLE:
-        on_throttle(perf, record->time_ns);
+        if (!counter) /* a counter begins at a period of 1, which may be too fast */
+            on_throttle(perf, record->time_ns);
         break;
     case PERF_RECORD_LOST:
         count_lost(perf, source->role, perf_record_amount(record));
@@ -211,6 +239,10 @@ static void switch_clocks(struct perf_sampler *perf)
 
 static void read_records(struct perf_sampler *perf, int64_t until_ns)
 {
+    if (until_ns - perf->rescaled_ns >= RESCALE_INTERVAL_NS) {
+        perf->rescaled_ns = until_ns;
+        perf_watches_rescale_counters(&perf->tasks.watches);
+    }
     perf_merge_begin(&perf->merge, until_ns);
     for (const struct merge_source *source; (source = perf_merge_next(&perf->merge));) {
         if (perf->changes.count)
@@ -328,7 +360,7 @@ static void report_limits(struct perf_sampler *perf)
                           "-n` to %zu",
                           tasks->refused_threads,
                           (tasks->refused_threads + watches->all.count + 16) *
-                              (PERF_ROLE_COUNT * watches->cpus + 1));
+                              ((PERF_ROLE_COUNT + watches->counters.count) * watches->cpus + 1));
     else if (tasks->refused_processes)
         perf_tasks_notice(tasks,
                           "%zu child processes are left out, since this user may not attach "
@@ -346,6 +378,7 @@ static bool start(struct sampler *sampler, const struct sampler_output *output, 
     struct perf_tasks *tasks = &perf->tasks;
     tasks->output = *output;
     tasks->ledger.writer = output->writer;
+    perf_counters_add_metrics(&tasks->watches.counters, output->writer);
     if (perf->kernel_names)
         target_adopt_kernel_names(output->target, perf->kernel_names);
     perf->kernel_names = NULL;
@@ -368,9 +401,14 @@ static void finish(struct sampler *sampler)
     uint64_t lost[PERF_ROLE_WAITS];
     for (enum perf_role role = 0; role < PERF_ROLE_WAITS; role++)
         lost[role] = perf_watches_lost(watches, role);
+    array_each (watch, &watches->all)
+        perf_counters_retire(&watches->counters, perf_watch_counter_fds(watches, *watch));
     int64_t end_ns = clock_monotonic_ns();
     read_records(perf, end_ns);
     perf_waits_write_seen(&perf->waits, &perf->tasks);
+    if (!perf->tasks.ledger.paused)
+        perf_counters_write_unsampled(&watches->counters, perf->tasks.output.writer,
+                                      perf->first_thread, end_ns);
     /* The kernel reports a loss with the next record, and there may have been none. Its total
      * alone proves nothing: on Linux 7.3 that also grows when a CPU stalls beside an empty ring. */
     for (enum perf_role role = 0; role < PERF_ROLE_WAITS; role++)
@@ -449,6 +487,8 @@ struct sampler *perf_sampler_open(const struct sampler_options *options, bool *d
         explain_denial(errno, error);
         return NULL;
     }
+    if (!perf_counters_check(&options->events, &features, error))
+        return NULL;
     struct perf_sampler *perf = memory_zeroed(1, sizeof *perf);
     perf->sampler = (struct sampler){
         .methods = &methods,
@@ -457,6 +497,7 @@ struct sampler *perf_sampler_open(const struct sampler_options *options, bool *d
                   (features.kernel ? STREAM_KERNEL : 0),
     };
     perf->paused = options->paused;
+    perf->first_thread = (struct thread_id){options->pids[0], options->pids[0]};
     perf->tasks.watches.config.features = features;
     perf->tasks.ledger = (struct ledger){
         .states = options->waits, .kernel_sampled = features.kernel, .paused = options->paused};

@@ -9,27 +9,15 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/search.h"
+#include "proc/cpu_list.h"
 
 /* Left for binaries, /proc and the experiment. */
-enum { SPARE_DESCRIPTORS = 24, MAX_CPUS = 8192, AMPLE_RING_BYTES = 512 * 1024 };
-enum { FEW_THREADS = 64 };
+enum { SPARE_DESCRIPTORS = 24, AMPLE_RING_BYTES = 512 * 1024 };
+enum { FEW_THREADS = 64, COUNTER_READS_AT_ONCE = 256 };
 
-struct cpu_list {
-    ARRAY_OF(unsigned);
-};
-
-/* The file reads like `0-3,8,10-11`. */
 static void list_online_cpus(struct cpu_list *cpus)
 {
-    struct buffer text = {0};
-    file_read(AT_FDCWD, "/sys/devices/system/cpu/online", 1 << 16, &text);
-    for (char *next = buffer_text(&text); *next >= '0' && *next <= '9'; next += *next == ',') {
-        unsigned long cpu = strtoul(next, &next, 10);
-        unsigned long last = *next == '-' ? strtoul(next + 1, &next, 10) : cpu;
-        for (; cpu <= last && cpu < MAX_CPUS; cpu++)
-            array_push(cpus, (unsigned)cpu);
-    }
-    buffer_free(&text);
+    cpu_list_read(AT_FDCWD, "/sys/devices/system/cpu/online", cpus);
     long assumed = cpus->count ? 0 : sysconf(_SC_NPROCESSORS_ONLN);
     for (long cpu = 0; cpu < assumed; cpu++)
         array_push(cpus, (unsigned)cpu);
@@ -107,11 +95,13 @@ bool perf_watches_init(struct perf_watches *watches, const struct sampler_option
         .highest_fd = (int64_t)descriptor_limit() - SPARE_DESCRIPTORS,
     };
 
-    size_t descriptors = (threads + 1) * (PERF_ROLE_COUNT * cpus.count + 1) + 2 * SPARE_DESCRIPTORS;
+    size_t descriptors =
+        (threads + 1) * ((PERF_ROLE_COUNT + options->events.count) * cpus.count + 1) +
+        2 * SPARE_DESCRIPTORS;
     struct ring_needs needs = {
         .cpus = cpus.count,
         .page_bytes = (size_t)getpagesize(),
-        .period_ns = options->period_ns,
+        .period_ns = perf_counters_joint_period_ns(&options->events, options->period_ns),
         .exact_waits =
             options->waits && watches->config.features.kernel && descriptors < descriptor_limit(),
     };
@@ -124,8 +114,10 @@ bool perf_watches_init(struct perf_watches *watches, const struct sampler_option
     int cause = errno;
     array_free(&cpus);
     watches->cramped = watches->layout.sample_bytes < AMPLE_RING_BYTES;
-    if (opened)
+    if (opened) {
+        perf_counters_init(&watches->counters, &options->events, watches->rings, watches->cpus);
         return true;
+    }
     if (cause == EPERM)
         return error_set(error, "perf_event needs more locked memory than this user has left; "
                                 "raise `ulimit -l`");
@@ -133,9 +125,14 @@ bool perf_watches_init(struct perf_watches *watches, const struct sampler_option
     return cause == EMFILE && error_append(error, "; raise `ulimit -n`");
 }
 
+static size_t descriptors_of_watch(const struct perf_watches *watches)
+{
+    return (watches->roles + watches->counters.count) * watches->cpus;
+}
+
 static void close_watch(const struct perf_watches *watches, const struct perf_watch *watch)
 {
-    for (size_t at = 0; at < watches->roles * watches->cpus; at++)
+    for (size_t at = 0; at < descriptors_of_watch(watches); at++)
         if (watch->fds[at] >= 0)
             close(watch->fds[at]);
 }
@@ -148,6 +145,7 @@ void perf_watches_free(struct perf_watches *watches)
     }
     array_free(&watches->all);
     swap_guards_free(&watches->guards);
+    perf_counters_free(&watches->counters);
     close_rings(watches);
     free(watches->rings);
     *watches = (struct perf_watches){0};
@@ -160,6 +158,14 @@ void perf_watches_abandon(const struct perf_watches *watches)
     for (size_t at = 0; at < watches->roles * watches->cpus; at++)
         close(watches->rings[at].fd);
     swap_guards_abandon(&watches->guards);
+}
+
+static void enable_counters(const struct perf_watches *watches, struct perf_watch *watch,
+                            bool enabled)
+{
+    for (size_t at = 0; at < watches->counters.count * watches->cpus; at++)
+        ioctl(perf_watch_counter_fds(watches, watch)[at],
+              enabled ? PERF_EVENT_IOC_ENABLE : PERF_EVENT_IOC_DISABLE, 0);
 }
 
 static bool open_events(struct perf_watches *watches, struct perf_watch *watch, bool held)
@@ -181,6 +187,14 @@ static bool open_events(struct perf_watches *watches, struct perf_watch *watch, 
         if (!held && watches->enabled[role])
             ioctl(fd, PERF_EVENT_IOC_ENABLE, 0);
     }
+    config.start_at_exec = held && watches->enabled[PERF_ROLE_SAMPLES];
+    if (!perf_counters_open(&watches->counters, &config, watch->thread.tid,
+                            perf_watch_counter_fds(watches, watch)) ||
+        (watches->all.count && !held &&
+         !perf_watches_can_spare(watch->fds[descriptors_of_watch(watches) - 1])))
+        return false;
+    if (!held && watches->enabled[PERF_ROLE_SAMPLES])
+        enable_counters(watches, watch, true);
     swap_guards_hold(&watches->guards, watch->thread.tid);
     return true;
 }
@@ -188,7 +202,7 @@ static bool open_events(struct perf_watches *watches, struct perf_watch *watch, 
 struct perf_watch *perf_watches_add(struct perf_watches *watches, struct thread_id thread,
                                     int64_t period_ns, bool held)
 {
-    size_t fd_bytes = watches->roles * watches->cpus * sizeof(int);
+    size_t fd_bytes = descriptors_of_watch(watches) * sizeof(int);
     struct perf_watch *watch = memory_zeroed(1, sizeof *watch + fd_bytes);
     memset(watch->fds, 0xff, fd_bytes);
     watch->thread = thread;
@@ -210,6 +224,7 @@ void perf_watches_remove(struct perf_watches *watches, size_t place)
     struct perf_watch *watch = watches->all.items[place];
     for (enum perf_role role = 0; role < PERF_ROLE_WAITS; role++)
         watches->closed_lost[role] += perf_watch_totals(watches, watch, role).lost;
+    perf_counters_retire(&watches->counters, perf_watch_counter_fds(watches, watch));
     close_watch(watches, watch);
     free(watch);
     watches->all.items[place] = watches->all.items[--watches->all.count];
@@ -220,16 +235,30 @@ void perf_watches_enable(struct perf_watches *watches, enum perf_role role, bool
     watches->enabled[role] = enabled;
     if (role >= watches->roles)
         return;
+    for (size_t i = 0; role == PERF_ROLE_SAMPLES && i < watches->all.count; i++)
+        enable_counters(watches, watches->all.items[i], enabled);
     array_each (watch, &watches->all)
         for (size_t cpu = 0; cpu < watches->cpus; cpu++)
             ioctl((*watch)->fds[role * watches->cpus + cpu],
                   enabled ? PERF_EVENT_IOC_ENABLE : PERF_EVENT_IOC_DISABLE, 0);
 }
 
+void perf_watches_rescale_counters(struct perf_watches *watches)
+{
+    if (!watches->counters.count)
+        return;
+    size_t most = COUNTER_READS_AT_ONCE / (watches->counters.count * watches->cpus) + 1;
+    for (size_t i = 0; i < MIN(watches->all.count, most); i++) {
+        struct perf_watch *watch = watches->all.items[watches->next_to_read++ % watches->all.count];
+        perf_counters_read_turns(&watches->counters, perf_watch_counter_fds(watches, watch));
+    }
+    perf_counters_rescale(&watches->counters);
+}
+
 bool perf_watches_have_room(const struct perf_watches *watches, int64_t interval_ns, size_t threads)
 {
     size_t ring_bytes = watches->layout.sample_bytes;
-    if (MAX(watches->all.count, threads) > FEW_THREADS)
+    if (MAX(watches->all.count, threads) > FEW_THREADS || watches->counters.count)
         return false;
     int64_t period_ns = INT64_MAX;
     size_t window_bytes = 0;

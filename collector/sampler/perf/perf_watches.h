@@ -4,6 +4,7 @@
 
 #include "base/id_map.h"
 #include "sampler/perf/ledger.h"
+#include "sampler/perf/perf_counters.h"
 #include "sampler/perf/perf_events.h"
 #include "sampler/perf/perf_ring.h"
 #include "sampler/perf/ring_layout.h"
@@ -13,7 +14,7 @@
 struct perf_watch {
     struct thread_id thread;
     struct lineage lineage;
-    int fds[]; /* for each ring, or -1 */
+    int fds[]; /* for each ring, and then those of the counters; or -1 */
 };
 
 struct perf_watches {
@@ -28,6 +29,8 @@ struct perf_watches {
     size_t added;                          /* how many watches there have been */
     uint64_t closed_lost[PERF_ROLE_COUNT]; /* by the watches that are gone */
     struct swap_guards guards;
+    struct perf_counters counters; /* they are enabled with PERF_ROLE_SAMPLES */
+    size_t next_to_read;           /* the watch whose counters are read next */
 };
 
 /* Opens the rings, as large as locked memory allows. `config.features` must have been set. */
@@ -48,6 +51,12 @@ size_t perf_watches_place(const struct perf_watches *watches, unsigned cpu);
 /* Whether enough descriptors are left above this one. Otherwise errno is EMFILE. */
 bool perf_watches_can_spare(int fd);
 
+static inline int *perf_watch_counter_fds(const struct perf_watches *watches,
+                                          struct perf_watch *watch)
+{
+    return watch->fds + watches->roles * watches->cpus;
+}
+
 /* The roles that are enabled begin at once, or at the thread's exec if it is `held`.
  * Fails with the cause in errno: EMFILE also if too few descriptors would be left. */
 struct perf_watch *perf_watches_add(struct perf_watches *watches, struct thread_id thread,
@@ -55,6 +64,8 @@ struct perf_watch *perf_watches_add(struct perf_watches *watches, struct thread_
 void perf_watches_remove(struct perf_watches *watches, size_t place);
 
 void perf_watches_enable(struct perf_watches *watches, enum perf_role role, bool enabled);
+/* Brings up to date how the counters are scaled, from a few watches at a time. */
+void perf_watches_rescale_counters(struct perf_watches *watches);
 /* Whether the samples that so many threads can take in the interval leave most of a ring free. */
 bool perf_watches_have_room(const struct perf_watches *watches, int64_t interval_ns,
                             size_t threads);

@@ -108,12 +108,20 @@ static bool top_is_unchanged(const struct target_capture *capture, int32_t tid)
             memcmp(top, capture->stack, length) == 0);
 }
 
+static bool decode_sample(const struct perf_watches *watches, const struct perf_record *record,
+                          struct perf_sample *sample)
+{
+    uint64_t period;
+    return perf_counters_find(&watches->counters, record->event_id)
+               ? perf_record_counter_sample(record, &watches->config.features, &period, sample)
+               : perf_record_sample(record, &watches->config.features, sample);
+}
+
 static bool read_thread(struct reader *reader, struct reading *reading)
 {
-    const struct perf_config *config = &reader->all->watches->config;
     struct perf_record record;
     struct perf_sample sample;
-    if (!newest_sample(reader, &record) || !perf_record_sample(&record, &config->features, &sample))
+    if (!newest_sample(reader, &record) || !decode_sample(reader->all->watches, &record, &sample))
         return false;
     *reading = (struct reading){record.thread.tid, record.time_ns, clock_monotonic_ns(),
                                 .memory = reading->memory};
@@ -198,9 +206,13 @@ static void switch_signals(struct pinned_readers *readers, bool on)
 {
     const struct perf_watches *watches = readers->watches;
     array_each (watch, &watches->all)
-        for (size_t place = 0; place < watches->cpus; place++)
-            switch_signal(&readers->readers[place],
-                          (*watch)->fds[PERF_ROLE_SAMPLES * watches->cpus + place], on);
+        for (size_t place = 0; place < watches->cpus; place++) {
+            const struct reader *reader = &readers->readers[place];
+            switch_signal(reader, (*watch)->fds[PERF_ROLE_SAMPLES * watches->cpus + place], on);
+            for (size_t i = 0; i < watches->counters.count; i++)
+                switch_signal(
+                    reader, perf_watch_counter_fds(watches, *watch)[i * watches->cpus + place], on);
+        }
     readers->on = on;
     readers->watches_added = watches->added;
 }

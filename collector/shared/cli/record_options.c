@@ -18,6 +18,9 @@ const struct option_entry record_options[] = {
     {RECORD_OPTION_FORCE, 0, "force", NULL, "replace the experiment if it exists"},
     {RECORD_OPTION_FREQUENCY, 'F', "frequency", "HZ",
      "samples per CPU-second of each thread (default 999; 199 under ptrace)"},
+    {RECORD_OPTION_EVENT, 'e', "event", "EVENT[,EVENT...]",
+     "also sample page-faults, major-faults, cycles, instructions, cache-misses, branch-misses or "
+     "rNNN"},
     {RECORD_OPTION_DURATION, 'd', "duration", "TIME", "stop recording after TIME"},
     {RECORD_OPTION_DELAY, 0, "delay", "TIME", "begin recording after TIME"},
     {RECORD_OPTION_PAUSED, 0, "paused", NULL, "begin paused"},
@@ -135,6 +138,8 @@ static bool take_value(struct record_request *request, int option, const char *t
         return take_pids(&request->pids, text, error);
     case RECORD_OPTION_FREQUENCY:
         return quantity_parse_integer(text, 1, MAX_FREQUENCY_HZ, &request->frequency_hz, error);
+    case RECORD_OPTION_EVENT:
+        return counter_events_parse(&request->events, text, error);
     case RECORD_OPTION_DURATION:
         return take_length(&request->duration_ns, text, error);
     case RECORD_OPTION_DELAY:
@@ -187,6 +192,11 @@ bool record_request_check(const struct record_request *request, struct error *er
                                "both -p and the command \"%s\" were given; choose one "
                                "(to attach for a set time, use -d TIME)",
                                request->command[0]);
+    if (request->events.count && request->sampler == SAMPLER_CHOICE_PTRACE)
+        return error_malformed(error,
+                               "the ptrace sampler cannot sample %s, which takes perf_event; leave "
+                               "out -e or --sampler",
+                               request->events.items[0].name);
     if (request->repeats && !request->command)
         return error_malformed(error, "--repeat needs a command to run, not -p");
     if (record_request_streams(request) && (request->keep_ns || request->store_output))

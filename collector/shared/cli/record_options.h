@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/options.h"
+#include "proc/counter_event.h"
 #include "proc/process_tree.h"
 
 enum record_option {
@@ -9,6 +10,7 @@ enum record_option {
     RECORD_OPTION_FORCE,
     RECORD_OPTION_PID,
     RECORD_OPTION_FREQUENCY,
+    RECORD_OPTION_EVENT,
     RECORD_OPTION_DURATION,
     RECORD_OPTION_DELAY,
     RECORD_OPTION_PAUSED,
@@ -42,6 +44,7 @@ struct record_request {
     struct pid_list pids;
     const char *output;
     int64_t frequency_hz;
+    struct counter_events events;
     int64_t duration_ns;
     int64_t delay_ns;
     int64_t keep_ns;

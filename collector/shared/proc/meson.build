@@ -1,5 +1,7 @@
 proc_sources = files(
   'command_line.c',
+  'counter_event.c',
+  'cpu_list.c',
   'proc.c',
   'process_tree.c',
 )
