@@ -24,6 +24,7 @@ strip -o "$out/hotspan-collect" "$work/static/collector/hotspan-collect/hotspan-
 cp -r packaging/debian debian
 control=$(<debian/control)
 control=${control/@MAINTAINER@/"$maintainer"}
+control=${control/@LLVM_VERSION@/$(llvm-config --version | cut -d. -f1)}
 needed=$(awk '$1 == "build" { for (i = 2; i <= NF; i++) print $i }' packages.txt | paste -sd,)
 echo "${control/@BUILD_PACKAGES@/"$needed"}" >debian/control
 printf '%s\n\n  * %s\n\n -- %s  %s\n' "hotspan ($version) unstable; urgency=medium" \

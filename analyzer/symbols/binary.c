@@ -129,6 +129,17 @@ static struct symbol_frame stub_frame(struct binary *binary, const struct plt_st
     return frame;
 }
 
+/* A local symbol of no size, such as frame_dummy, may be followed by functions that lost theirs. */
+static struct symbol *find_symbol(struct binary *binary, uint64_t address)
+{
+    struct symbol *symbol = symbol_table_find(&binary->symbols, address);
+    struct unwind_entry entry;
+    bool is_passed = symbol && symbol->local && !symbol->sized &&
+                     unwind_entries_find(&binary->unwind_entries, address, &entry) &&
+                     entry.code.start > symbol->start;
+    return is_passed ? NULL : symbol;
+}
+
 static struct symbol_frame nameless_frame(struct binary *binary, const struct unwind_entry *entry)
 {
     char *name = memory_format("%s+0x%" PRIx64, binary->object.name, entry->code.start);
@@ -169,7 +180,7 @@ static void keep_only(struct binary *binary, struct symbol_frame frame)
 /* What was inlined into shared code is known for one of its functions only, so it is left out. */
 static void look_up_function(struct binary *binary, uint64_t address)
 {
-    struct symbol *symbol = symbol_table_find(&binary->symbols, address);
+    struct symbol *symbol = find_symbol(binary, address);
     const struct shared_code *shared = symbol ? shared_code_find(binary, symbol) : NULL;
     look_up_described(binary, address, symbol);
     if (!shared)
@@ -249,7 +260,7 @@ size_t binary_lookup_called(struct binary *binary, uint64_t address, struct bina
         !binary_virtual_address(caller, call_address, &call_address) ||
         !find_callee(caller, call_address, &callee, &is_linked))
         return 0;
-    struct symbol *symbol = symbol_table_find(&binary->symbols, address);
+    struct symbol *symbol = find_symbol(binary, address);
     const struct shared_code *shared = symbol ? shared_code_find(binary, symbol) : NULL;
     if (!shared || (shared->calls_redirected && !is_linked && caller == binary &&
                     debug_info_same_unit(binary->debug_info, address, call_address)))
@@ -311,7 +322,7 @@ bool binary_symbol_extent(struct binary *binary, uint64_t address, uint64_t *sta
     prepare(binary);
     struct plt_stub stub;
     struct unwind_entry entry;
-    const struct symbol *symbol = symbol_table_find(&binary->symbols, address);
+    const struct symbol *symbol = find_symbol(binary, address);
     if (find_stub(binary, address, &stub))
         entry.code = stub.range;
     else if (symbol)

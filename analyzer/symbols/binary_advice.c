@@ -79,13 +79,18 @@ static void advise_on_package(struct binary *binary, struct buffer *advice)
 static void advise_on_missing_dwarf(struct binary *binary, struct buffer *advice)
 {
     const char *path = binary->object.path;
-    buffer_format(advice, "%s %s; ", path,
-                  binary->status.level == SYMBOLS_NAMES
-                      ? "has no debug information, so lines and inlined functions are missing"
-                      : "is stripped, so the functions that it does not export go by address");
+    buffer_format(
+        advice, "%s %s; ", path,
+        binary->status.level == SYMBOLS_NAMES
+            ? "has no debug information, so lines and inlined functions are missing"
+        : debug_search_is_from_memory(binary->files.code)
+            ? "was deleted or replaced, so the functions that it does not export go by address"
+            : "is stripped, so the functions that it does not export go by address");
     if (binary->search.stale_debug_path)
         buffer_format(advice, "%s belongs to another build; ", binary->search.stale_debug_path);
-    if (!belongs_to_system(path))
+    if (debug_search_is_from_memory(binary->files.code) && !belongs_to_system(path))
+        buffer_add_text(advice, "name a folder that holds the same build in HOTSPAN_DEBUG_PATH");
+    else if (!belongs_to_system(path))
         buffer_add_text(advice, "build it with -g, or name the folder of its debug file in "
                                 "HOTSPAN_DEBUG_PATH");
     else

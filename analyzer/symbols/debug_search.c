@@ -4,12 +4,16 @@
 #include <fcntl.h>
 #include <libdeflate.h>
 #include <stdio.h>
+#include <unistd.h>
 
 #include "base/clock.h"
 #include "base/file.h"
+#include "base/folder.h"
 #include "experiment/binary_excerpt.h"
 #include "experiment/experiment.h"
 #include "symbols/decompress.h"
+
+enum { MAX_SEARCHED_LIBRARIES = 64 };
 
 void debug_folders_read(struct string_pool *folders)
 {
@@ -198,7 +202,40 @@ static void read_debug_link(const struct elf_file *binary, struct debug_file_que
     query->link = link.failed ? NULL : name;
 }
 
-static void try_debug_places(struct hunt *hunt, const char *link)
+bool debug_search_is_from_memory(const struct elf_file *binary)
+{
+    return binary && elf_file_section(binary, EXPERIMENT_COPIED_CODE_SECTION);
+}
+
+/* Takes over `folder`. */
+static void try_libraries_in(struct hunt *hunt, char *folder)
+{
+    struct folder_names names = {0};
+    int fd = open(folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    if (fd >= 0) {
+        folder_list(fd, &names);
+        close(fd);
+    }
+    size_t tried = 0;
+    array_each (name, &names)
+        if (strstr(*name, ".so") && tried++ < MAX_SEARCHED_LIBRARIES)
+            try_path(hunt, memory_format("%s/%s", folder, *name));
+    folder_names_free(&names);
+    free(folder);
+}
+
+/* A library that was deleted once it was loaded is often a temporary copy of one with another name.
+ */
+static void try_originals(struct hunt *hunt)
+{
+    const char *path = hunt->search->object->path;
+    try_path(hunt, memory_string(path));
+    try_libraries_in(hunt, memory_substring(path, (size_t)MAX(folder_length(path), 1) - 1));
+    array_each (folder, &hunt->search->folders->strings)
+        try_libraries_in(hunt, memory_string(*folder));
+}
+
+static void try_debug_places(struct hunt *hunt, const struct elf_file *binary, const char *link)
 {
     const char *path = hunt->search->object->path;
     try_archive(hunt, false);
@@ -215,6 +252,8 @@ static void try_debug_places(struct hunt *hunt, const char *link)
     try_in_folders(hunt, file_base_name(path), ".debug");
     try_in_folders(hunt, file_base_name(path), "");
     try_fetched(hunt);
+    if (!hunt->file && debug_search_is_from_memory(binary) && binary->build_id.text[0])
+        try_originals(hunt);
     try_archive(hunt, true);
 }
 
@@ -224,10 +263,10 @@ struct elf_file *debug_search_debug_file(struct debug_search *search, const stru
     struct hunt hunt = {search, is_debug_file, &query, ".debug"};
     if (binary)
         read_debug_link(binary, &query);
-    try_debug_places(&hunt, query.link);
+    try_debug_places(&hunt, binary, query.link);
     query.section = ".symtab";
     if (!binary || !elf_file_section(binary, query.section))
-        try_debug_places(&hunt, query.link);
+        try_debug_places(&hunt, binary, query.link);
     return hunt.file;
 }
 

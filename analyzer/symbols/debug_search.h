@@ -35,6 +35,8 @@ struct elf_file *debug_search_binary(struct debug_search *search);
 /* A separate file with DWARF, or failing that with a symbol table. `binary` may be NULL. */
 struct elf_file *debug_search_debug_file(struct debug_search *search,
                                          const struct elf_file *binary);
+/* Whether the binary is only what the collector could copy from a process's memory. */
+bool debug_search_is_from_memory(const struct elf_file *binary);
 /* The symbols that are packed in .gnu_debugdata. */
 struct elf_file *debug_search_embedded(struct debug_search *search, const struct elf_file *binary);
 

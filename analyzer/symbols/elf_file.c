@@ -96,6 +96,8 @@ static void read_segments(struct elf_file *file)
     for (size_t i = 0; i < MIN(count, PN_XNUM) && gelf_getphdr(file->elf, (int)i, &header); i++) {
         if (header.p_type == PT_LOAD)
             array_push(&file->segments, header);
+        if (header.p_type == PT_GNU_EH_FRAME)
+            file->eh_frame_hdr = header;
         if (header.p_type == PT_NOTE)
             find_build_id(file, file_range(file, header.p_offset, header.p_filesz), header.p_align);
     }

@@ -34,7 +34,8 @@ struct elf_file {
     GElf_Ehdr header;
     struct build_id build_id;
     ARRAY(struct elf_section) sections; /* by index */
-    ARRAY(GElf_Phdr) segments;
+    ARRAY(GElf_Phdr) segments;          /* those that are loaded */
+    GElf_Phdr eh_frame_hdr;             /* zeroed if there is none */
 };
 
 /* NULL with the cause in errno, which is ENOEXEC for anything but little-endian ELF. */

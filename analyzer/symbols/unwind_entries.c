@@ -27,9 +27,8 @@ struct module unwind_entries_of(const struct elf_file *file)
         return module;
     struct module_layout *layout = &module.layout;
     layout->narrow = file->header.e_ident[EI_CLASS] == ELFCLASS32;
-    array_each (segment, &file->segments)
-        if (segment->p_type == PT_GNU_EH_FRAME)
-            layout->eh_frame_hdr = (struct module_range){segment->p_vaddr, segment->p_filesz};
+    layout->eh_frame_hdr =
+        (struct module_range){file->eh_frame_hdr.p_vaddr, file->eh_frame_hdr.p_filesz};
     const struct elf_section *section = elf_file_section(file, ".eh_frame");
     if (section)
         layout->eh_frame = (struct module_range){section->header.sh_addr, section->header.sh_size};

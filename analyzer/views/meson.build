@@ -22,10 +22,11 @@ views_sources = files(
   'view.c',
   'weight_columns.c',
 )
+views_arguments = []
 subdir('code')
 subdir('latency')
 views_uses = [analysis_dep]
-views_lib = static_library('views', views_sources,
+views_lib = static_library('views', views_sources, c_args: views_arguments,
   include_directories: analyzer_includes, dependencies: views_uses)
 views_dep = declare_dependency(link_with: views_lib,
   include_directories: analyzer_includes, dependencies: views_uses)

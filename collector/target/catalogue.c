@@ -7,6 +7,7 @@
 #include "proc/proc.h"
 
 enum { MAX_UNREADABLE_NOTES = 3, NAMELESS_SAMPLES_TO_NOTE = 20, MAX_KALLSYMS_BYTES = 256 << 20 };
+enum { COMPARED_CODE_BYTES = 256 };
 /* Runtimes seldom reuse an address sooner, and a step that no longer fits finds no caller. */
 #define GENERATED_CODE_LIFE_NS (2 * NS_PER_SECOND)
 
@@ -103,6 +104,7 @@ static bool identify_file(struct catalogue *catalogue, const struct process *pro
         loaded_elf_mapped_address(&image->elf, told->file_offset, told->length, &address)) {
         mapping->kind = MAPPING_IMAGE;
         mapping->image = image;
+        image_learn_name(image, process->pid, told->path);
         mapping->object = image->object;
         mapping->region.bias = told->start - address;
         mapping->region.module = &image->module;
@@ -115,9 +117,53 @@ static bool identify_file(struct catalogue *catalogue, const struct process *pro
     return true;
 }
 
+/* The offset in the file of what `mapping` holds, if that is a copy of the image's code. */
+static bool find_moved_code(const struct image *image, int32_t pid, const struct mapping *mapping,
+                            uint64_t *file_offset)
+{
+    const struct target_mapping *origin = &mapping->origin;
+    uint64_t address;
+    if (!loaded_elf_mapped_address(&image->elf, origin->file_offset, origin->length, &address))
+        return false;
+    uint64_t bias = origin->start - address, start = mapping->told.start - bias;
+    for (unsigned i = 0; i < image->elf.segment_count; i++) {
+        const struct elf_segment *segment = &image->elf.segments[i];
+        uint64_t from = MAX(start, segment->address);
+        uint64_t to = MIN(start + mapping->told.length, segment->address + segment->size);
+        if (!segment->executable || from >= to)
+            continue;
+        *file_offset = segment->offset + start - segment->address;
+        char mapped[COMPARED_CODE_BYTES], stored[COMPARED_CODE_BYTES];
+        size_t length = proc_read_memory(pid, bias + from, mapped, MIN(to - from, sizeof mapped));
+        /* Of a process that has ended, only the place can be checked. */
+        if (!length)
+            return mapping->told.length - (to - from) < 2 * (uint64_t)MEMORY_PAGE_BYTES;
+        return image->module.read(image->module.context, from, stored, length) == length &&
+               memcmp(mapped, stored, length) == 0;
+    }
+    return false;
+}
+
+static void trace_moved_code(struct catalogue *catalogue, const struct process *process,
+                             struct mapping *mapping)
+{
+    struct image_user user = {process->pid, process->ancestor_pid, &mapping->origin};
+    bool readable;
+    struct image *image = image_acquire(catalogue->images, user, &readable);
+    uint64_t file_offset;
+    if (!image)
+        return;
+    image->user = user;
+    if (find_moved_code(image, process->pid, mapping, &file_offset))
+        mapping_adopt_origin(mapping, file_offset);
+    image_release(image);
+}
+
 void catalogue_identify(struct catalogue *catalogue, const struct process *process,
                         struct mapping *mapping)
 {
+    if (mapping->origin.path)
+        trace_moved_code(catalogue, process, mapping);
     if (strcmp(mapping->told.path, "[vdso]") == 0) {
         identify_vdso(catalogue, process->pid, mapping);
     } else if (!mapping->told.inode || !identify_file(catalogue, process, mapping)) {
@@ -140,11 +186,14 @@ void catalogue_begin_walk(struct catalogue *catalogue, struct process *process, 
 
 static void refresh_generated_names(struct catalogue *catalogue, struct process *process)
 {
-    if (!process->jit_map)
+    if (!process->jit_map) {
         process->jit_map = jit_map_create();
+        jit_map_inherit(process->jit_map, process->pid,
+                        process->forked ? process->ancestor_pid : 0);
+    }
     jit_map_refresh(process->jit_map, process->pid, process->ancestor_pid);
-    if (process->jit_map->fd >= 0 || ++process->nameless_samples < NAMELESS_SAMPLES_TO_NOTE ||
-        catalogue->nameless_noted)
+    if (process->jit_map->fd >= 0 || process->jit_map->names.entries.count ||
+        ++process->nameless_samples < NAMELESS_SAMPLES_TO_NOTE || catalogue->nameless_noted)
         return;
     catalogue->nameless_noted = true;
     stream_writer_note(catalogue->writer,

@@ -1,8 +1,13 @@
 #include "target/image.h"
 
+#include <sys/mman.h>
 #include <sys/resource.h>
+#include <unistd.h>
 
 #include "base/clock.h"
+#include "base/file.h"
+#include "target/elf_copy.h"
+#include "target/program_name.h"
 
 struct image_set *image_set_create(struct stream_writer *writer)
 {
@@ -118,17 +123,55 @@ static size_t read_for_parsing(void *context, uint64_t offset, void *out, size_t
     return page_cache_read(&image->set->pages, source, offset, out, length);
 }
 
-/* Registers the object, and shows the file to the visitor the first time that it is open. */
+static struct object_record record_of(const struct image *image, const char *path,
+                                      const struct elf_build_id *build_id)
+{
+    return (struct object_record){OBJECT_ELF, path, build_id->text, image->status.st_size,
+                                  time_ns(image->status.st_mtim)};
+}
+
+static void visit_copy(struct image *image, const struct object_record *object)
+{
+    struct elf_source source = image_source_for_parsing(&image->source);
+    const struct image_piece *first = &image->source.pieces[0];
+    struct buffer copy = {0};
+    uint64_t address;
+    int fd = loaded_elf_mapped_address(&image->elf, first->offset, 1, &address) &&
+                     elf_copy_make(&image->elf, source, first->address - address, &copy)
+                 ? memfd_create("copy", MFD_CLOEXEC)
+                 : -1;
+    /* Who could read the original is not known. */
+    if (fd >= 0 && fchmod(fd, 0600) == 0 && file_write_all(fd, copy.items, copy.count))
+        image->set->visit(image->set->visit_context, object, fd);
+    if (fd >= 0)
+        close(fd);
+    buffer_free(&copy);
+}
+
+/* Registers the object, and shows the file to the visitor. */
 static void announce(struct image *image, const char *path)
 {
     struct elf_build_id build_id = loaded_elf_build_id(&image->elf);
-    struct object_record object = {OBJECT_ELF, path, build_id.text, image->status.st_size,
-                                   time_ns(image->status.st_mtim)};
+    struct object_record object = record_of(image, path, &build_id);
     struct image_set *set = image->set;
     image->object = stream_writer_object(set->writer, &object);
     image->visited = image->source.fd >= 0;
-    if (image->visited && set->visit)
+    if (set->visit && image->visited)
         set->visit(set->visit_context, &object, image->source.fd);
+    else if (set->visit)
+        visit_copy(image, &object);
+}
+
+void image_learn_name(struct image *image, int32_t pid, const char *path)
+{
+    char *name = program_name_find(pid, path);
+    if (!name)
+        return;
+    struct elf_build_id build_id = loaded_elf_build_id(&image->elf);
+    struct object_record object = record_of(image, path, &build_id);
+    object.name = strcmp(name, file_base_name(path)) == 0 ? NULL : name;
+    image->object = stream_writer_object(image->set->writer, &object);
+    free(name);
 }
 
 static void forget_oldest_unused(struct image_set *set)

@@ -12,7 +12,7 @@ struct image {
     struct image_set *set;
     struct module module;
     struct loaded_elf elf;
-    uint32_t object;
+    uint32_t object; /* under the name that it was last run by */
     uint32_t pages_serial;
 
     struct target_mapping identity; /* device, inode and generation alone */
@@ -45,6 +45,8 @@ void image_set_destroy(struct image_set *set);
 /* A new reference to the binary behind a mapping. NULL if it cannot be read or is not ELF;
  * `*readable` tells which. */
 struct image *image_acquire(struct image_set *set, struct image_user user, bool *readable);
+/* Gives `object` the name that this process ran the binary by, if it did and that shows. */
+void image_learn_name(struct image *image, int32_t pid, const char *path);
 /* Accepts NULL. */
 void image_release(struct image *image);
 

@@ -26,12 +26,36 @@ static bool open_memory(struct image_source *source, int32_t id,
     return image_source_read(source, 0, &first, 1) == 1;
 }
 
+static struct elf_build_id build_id_of(struct image_source *source)
+{
+    struct loaded_elf elf;
+    return loaded_elf_parse(image_source_for_parsing(source), &elf) ? loaded_elf_build_id(&elf)
+                                                                    : (struct elf_build_id){""};
+}
+
+/* Another inode at the same path may still be the same build: one that was installed again, or that
+ * overlayfs has copied up. Unlike memory, it has all the symbols. */
+static void prefer_same_build(struct image_source *memory, const struct process_files *files,
+                              const char *path)
+{
+    struct image_source file = {process_files_open(files, path)};
+    if (file.fd < 0)
+        return;
+    struct elf_build_id loaded = build_id_of(memory);
+    if (loaded.text[0] && strcmp(loaded.text, build_id_of(&file).text) == 0)
+        *memory = file;
+    else
+        image_source_close(&file);
+}
+
 bool image_source_open(struct image_source *source, struct image_user user)
 {
     struct process_files files;
     process_files_identify(&files, user.pid, user.ancestor_pid);
     *source = (struct image_source){process_files_open_mapped(&files, user.mapping)};
-    if (source->fd < 0 && !(files.id && open_memory(source, files.id, user.mapping)))
+    if (source->fd < 0 && files.id && open_memory(source, files.id, user.mapping))
+        prefer_same_build(source, &files, user.mapping->path);
+    else if (source->fd < 0)
         *source = IMAGE_SOURCE_CLOSED;
     process_files_free(&files);
     return image_source_is_open(source);
@@ -62,4 +86,14 @@ size_t image_source_read(const struct image_source *source, uint64_t offset, voi
             return done;
     }
     return 0;
+}
+
+static size_t read_source(void *source, uint64_t offset, void *out, size_t length)
+{
+    return image_source_read(source, offset, out, length);
+}
+
+struct elf_source image_source_for_parsing(struct image_source *source)
+{
+    return (struct elf_source){read_source, source};
 }

@@ -4,6 +4,7 @@
 
 #include <sys/stat.h>
 
+#include "target/loaded_elf.h"
 #include "target/target.h"
 
 enum { IMAGE_SOURCE_MAX_PIECES = 16 };
@@ -42,3 +43,4 @@ static inline bool image_source_is_open(const struct image_source *source)
 /* Returns how many of the bytes could be read. */
 size_t image_source_read(const struct image_source *source, uint64_t offset, void *out,
                          size_t length);
+struct elf_source image_source_for_parsing(struct image_source *source);

@@ -8,7 +8,8 @@
 #include "proc/proc.h"
 #include "target/process_files.h"
 
-enum { CHUNK_BYTES = 1 << 16, MAX_CHUNKS_AT_ONCE = 256, STAT_START_TIME = 22 };
+enum { CHUNK_BYTES = 1 << 16, MAX_CHUNKS_AT_ONCE = 256, MAX_INHERITED_MAPS = 8 };
+enum { STAT_PARENT = 4, STAT_FLAGS = 9, STAT_START_TIME = 22, FLAG_FORKED_WITHOUT_EXEC = 0x40 };
 #define READ_INTERVAL_NS (NS_PER_MS / 2)
 #define SEARCH_INTERVAL_NS (100 * NS_PER_MS)
 
@@ -93,4 +94,34 @@ void jit_map_refresh(struct jit_map *map, int32_t pid, int32_t ancestor_pid)
     if (map->fd >= 0)
         read_more(map);
     map->next_look_ns = now_ns + (map->fd < 0 ? SEARCH_INTERVAL_NS : READ_INTERVAL_NS);
+}
+
+/* The parent of a living process that has run no other program since its fork; otherwise 0. */
+static int32_t forked_from(int32_t pid)
+{
+    char *stat = proc_read(pid, "stat");
+    bool forked =
+        stat && strtoul(proc_stat_field(stat, STAT_FLAGS), NULL, 10) & FLAG_FORKED_WITHOUT_EXEC;
+    int32_t parent = forked ? (int32_t)strtol(proc_stat_field(stat, STAT_PARENT), NULL, 10) : 0;
+    free(stat);
+    return parent;
+}
+
+void jit_map_inherit(struct jit_map *map, int32_t pid, int32_t parent_pid)
+{
+    int32_t ancestors[MAX_INHERITED_MAPS];
+    size_t count = 0;
+    for (int32_t next = parent_pid ? parent_pid : forked_from(pid);
+         next > 0 && count < MAX_INHERITED_MAPS; next = forked_from(next))
+        ancestors[count++] = next;
+    /* The oldest first, since of two names for one address the later holds. */
+    while (count--) {
+        map->fd = open_map(ancestors[count], pid);
+        if (map->fd < 0)
+            continue;
+        read_more(map);
+        close(map->fd);
+        map->fd = -1;
+        map->offset = 0;
+    }
 }

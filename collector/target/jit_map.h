@@ -15,3 +15,6 @@ void jit_map_destroy(struct jit_map *map);
 
 /* Reads what has been added to the file, unless it has only just looked. */
 void jit_map_refresh(struct jit_map *map, int32_t pid, int32_t ancestor_pid);
+/* For a new map: takes the names of the processes that this one was forked from, whose code it has.
+ * `parent_pid` may be 0 if none is known. */
+void jit_map_inherit(struct jit_map *map, int32_t pid, int32_t parent_pid);

@@ -114,6 +114,7 @@ static void parse_program_header(struct elf_parser *parser, unsigned index)
         flags = cursor_u32(&bytes);
     uint64_t alignment = cursor_unsigned(&bytes, parser->word);
     segment.executable = flags & PF_X;
+    segment.writable = flags & PF_W;
     if (bytes.failed || (segment.offset | segment.size) >= MODULE_FILE_OFFSET)
         return;
     if (type == PT_LOAD && file->segment_count < ELF_MAX_SEGMENTS)

@@ -16,7 +16,7 @@ struct elf_segment {
     uint64_t offset;
     uint64_t address;
     uint64_t size; /* in the file */
-    bool executable;
+    bool executable, writable;
 };
 
 struct loaded_elf {

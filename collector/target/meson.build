@@ -1,5 +1,6 @@
 target_sources = files(
   'catalogue.c',
+  'elf_copy.c',
   'loaded_elf.c',
   'image.c',
   'image_source.c',
@@ -9,6 +10,7 @@ target_sources = files(
   'page_cache.c',
   'process.c',
   'process_files.c',
+  'program_name.c',
   'refusal.c',
   'runtimes/exports.c',
   'runtimes/python/code_cache.c',

@@ -6,6 +6,7 @@
 #include <stdio.h>
 #include <unistd.h>
 
+#include "base/clock.h"
 #include "base/search.h"
 #include "proc/proc.h"
 #include "target/maps_text.h"
@@ -24,13 +25,37 @@ static struct mapping make_mapping(const struct target_mapping *told)
     struct mapping mapping = {{told->start, told->length}, .told = *told};
     const char *path = told->path ? told->path : "";
     mapping.told.path = memory_substring(path, length_without_deleted(path));
+    bool in_place = told->inode && !path[length_without_deleted(path)];
+    mapping.told.seen_wall_ns = in_place ? clock_wall_ns() : 0;
     return mapping;
+}
+
+/* Huge pages and shared memory go by the name of a deleted file. */
+static void set_origin(struct mapping *mapping, const struct target_mapping *file)
+{
+    if (!file->inode || file->inode == mapping->told.inode || mapping->told.seen_wall_ns ||
+        mapping->origin.path)
+        return;
+    mapping->origin = *file;
+    mapping->origin.path = memory_substring(file->path, length_without_deleted(file->path));
+}
+
+void mapping_adopt_origin(struct mapping *mapping, uint64_t file_offset)
+{
+    free((char *)mapping->told.path);
+    mapping->told = mapping->origin;
+    mapping->told.start = mapping->region.start;
+    mapping->told.length = mapping->region.length;
+    mapping->told.file_offset = file_offset;
+    mapping->origin = (struct target_mapping){0};
 }
 
 static struct mapping copy_mapping(const struct mapping *original)
 {
     struct mapping mapping = *original;
     mapping.told.path = memory_string(original->told.path);
+    if (original->origin.path)
+        mapping.origin.path = memory_string(original->origin.path);
     if (mapping.image)
         mapping.image->references++;
     return mapping;
@@ -39,13 +64,16 @@ static struct mapping copy_mapping(const struct mapping *original)
 void mapping_forget(struct mapping *mapping)
 {
     image_release(mapping->image);
-    *mapping = (struct mapping){{mapping->told.start, mapping->told.length}, .told = mapping->told};
+    *mapping = (struct mapping){{mapping->told.start, mapping->told.length},
+                                .told = mapping->told,
+                                .origin = mapping->origin};
 }
 
 static void free_mapping(struct mapping *mapping)
 {
     image_release(mapping->image);
     free((char *)mapping->told.path);
+    free((char *)mapping->origin.path);
 }
 
 static void free_mappings(struct mappings *mappings)
@@ -66,6 +94,7 @@ struct process *process_fork(const struct process *parent, int32_t pid)
 {
     struct process *child = process_create(pid);
     child->ancestor_pid = parent->pid;
+    child->forked = true;
     for (size_t i = 0; i < parent->mappings.count; i++)
         array_push(&child->mappings, copy_mapping(&parent->mappings.items[i]));
     return child;
@@ -138,6 +167,10 @@ void process_map(struct process *process, const struct target_mapping *mapping)
         fresh[count++] =
             part_of(&mappings->items[first], mappings->items[first].region.start, start);
     fresh[count++] = make_mapping(mapping);
+    if (first < last) {
+        const struct mapping *replaced = &mappings->items[first];
+        set_origin(&fresh[count - 1], replaced->origin.path ? &replaced->origin : &replaced->told);
+    }
     if (first < last && end_of(&mappings->items[last - 1]) > end)
         fresh[count++] =
             part_of(&mappings->items[last - 1], end, end_of(&mappings->items[last - 1]));
@@ -158,6 +191,20 @@ static bool is_unchanged(const struct target_mapping *old, const struct target_m
            old->device_major == now->device_major && old->device_minor == now->device_minor;
 }
 
+/* `header` follows the first line of the latest file. When another line of that file comes, any
+ * code between the two lies within the file's image. */
+static void note_origins(struct mappings *code, struct target_mapping *header,
+                         const struct target_mapping *line, bool executable)
+{
+    if (line->inode && line->inode == header->inode) {
+        for (size_t i = code->count; i-- > 0 && code->items[i].told.start > header->start;)
+            set_origin(&code->items[i], header);
+    } else if (line->inode && !line->file_offset && !executable) {
+        *header = *line;
+        header->length = 1; /* so that it overlaps no other segment */
+    }
+}
+
 bool process_read_maps(struct process *process)
 {
     int32_t id = proc_living_thread(process->pid);
@@ -166,9 +213,10 @@ bool process_read_maps(struct process *process)
     if (!text)
         return false;
     struct mappings fresh = {0};
-    struct target_mapping told;
+    struct target_mapping told, header = {0};
     bool executable;
     while (fresh.count < PROCESS_MAX_MAPPINGS && maps_text_next(&rest, &told, &executable)) {
+        note_origins(&fresh, &header, &told, executable);
         /* The file is not read in one go, and may repeat itself if the process changes. */
         if (!executable || (fresh.count && told.start < end_of(array_last(&fresh))))
             continue;

@@ -23,6 +23,10 @@ struct mapping {
     struct image *image;        /* a reference, for MAPPING_BINARY */
     uint64_t checked_at;        /* the walk after which it was last compared with the process */
     struct target_mapping told; /* owns its path, which never ends in " (deleted)" */
+    /* Servers move their code to anonymous or huge pages at the same address. This is a mapping of
+     * the file that such memory replaced or lies within, if its path, which it owns, is not NULL.
+     */
+    struct target_mapping origin;
 };
 
 struct mappings {
@@ -32,6 +36,7 @@ struct mappings {
 struct process {
     int32_t pid;
     int32_t ancestor_pid;
+    bool forked; /* from that ancestor, and has run no other program since */
     struct mappings mappings;
     struct jit_map *jit_map; /* NULL until generated code is sampled */
     struct runtime *runtime; /* or NULL */
@@ -54,6 +59,8 @@ struct mapping *process_find(const struct process *process, uint64_t address);
 /* The first mapping that ends above the address, or NULL. */
 struct mapping *process_find_next(const struct process *process, uint64_t address);
 
+/* Makes it stand for the part of its origin's file from that offset on. */
+void mapping_adopt_origin(struct mapping *mapping, uint64_t file_offset);
 /* Makes a mapping MAPPING_UNSEEN again. */
 void mapping_forget(struct mapping *mapping);
 /* Asks the living process whether this is still what it has there. `id` is one of its threads. */

@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <inttypes.h>
+#include <limits.h>
 #include <linux/capability.h>
 #include <linux/fs.h>
 #include <linux/magic.h>
@@ -14,9 +15,11 @@
 #include <sys/vfs.h>
 #include <unistd.h>
 
+#include "base/clock.h"
+#include "base/folder.h"
 #include "proc/proc.h"
 
-enum { NOBODY = 65534 };
+enum { NOBODY = 65534, MAX_SEARCHED_DESCRIPTORS = 4096 };
 
 /* The last of the numbers on a line of a status file: the file system id, or the innermost pid. */
 static unsigned long last_number(const char *field, unsigned long otherwise)
@@ -199,6 +202,17 @@ static bool is_later_generation(int fd, const struct target_mapping *mapping)
            (uint32_t)generation != (uint32_t)mapping->inode_generation;
 }
 
+/* Before Linux 6.8, a file that overlayfs has copied up is mapped under another inode number than
+ * stat reports. It is the same file if it has not changed since well before it was seen there. */
+static bool is_copied_up(int fd, const struct target_mapping *mapping)
+{
+    struct statfs system;
+    struct stat status;
+    return fstatfs(fd, &system) == 0 && system.f_type == OVERLAYFS_SUPER_MAGIC &&
+           fstat(fd, &status) == 0 &&
+           status.st_ctim.tv_sec + 2 < mapping->seen_wall_ns / NS_PER_SECOND;
+}
+
 /* Passes `fd` on if it is the mapping's file, and otherwise closes it. */
 static int if_mapped(int fd, const struct target_mapping *mapping)
 {
@@ -217,7 +231,9 @@ static int if_mapped(int fd, const struct target_mapping *mapping)
 static int open_by_path(const struct process_files *files, int32_t root_id,
                         const struct target_mapping *mapping)
 {
-    int fd = if_mapped(open_as(files, open_root(root_id), mapping->path), mapping);
+    int fd = open_as(files, open_root(root_id), mapping->path);
+    if (fd >= 0 && !(root_id && is_copied_up(fd, mapping)))
+        fd = if_mapped(fd, mapping);
     if (fd >= 0 || geteuid() != 0)
         return fd;
     /* A process that has given up its rights may no longer reach a file that it has mapped.
@@ -236,6 +252,27 @@ static int open_by_link(const struct process_files *files, const char *link,
     return if_mapped(open_as(files, proc_open(files->id, link, O_PATH), ""), mapping);
 }
 
+/* A memfd or a deleted file can be reached for as long as the process keeps it open. */
+static int open_by_descriptor(const struct process_files *files,
+                              const struct target_mapping *mapping)
+{
+    int folder_fd = proc_open(files->id, "fd", O_RDONLY | O_DIRECTORY), fd = -1;
+    struct folder_names names = {0};
+    if (folder_fd < 0)
+        return -1;
+    folder_list(folder_fd, &names);
+    for (size_t i = 0; i < MIN(names.count, MAX_SEARCHED_DESCRIPTORS) && fd < 0; i++) {
+        char path[PATH_MAX] = "";
+        if (readlinkat(folder_fd, names.items[i], path, sizeof path - 1) > 0 &&
+            strncmp(path, mapping->path, strlen(mapping->path)) == 0)
+            fd = if_mapped(
+                open_as(files, openat(folder_fd, names.items[i], O_PATH | O_CLOEXEC), ""), mapping);
+    }
+    folder_names_free(&names);
+    close(folder_fd);
+    return fd;
+}
+
 int process_files_open_mapped(const struct process_files *files,
                               const struct target_mapping *mapping)
 {
@@ -252,5 +289,5 @@ int process_files_open_mapped(const struct process_files *files,
                  mapping->start + mapping->length);
         fd = open_by_link(files, link, mapping);
     }
-    return fd;
+    return fd < 0 && files->id ? open_by_descriptor(files, mapping) : fd;
 }

@@ -18,7 +18,8 @@ void target_destroy(struct target *target);
 void target_read_scripts(struct target *target);
 
 /* Called once for each ELF file, when a stack first passes through it. `fd` is open for reading on
- * the very file that is mapped, and is borrowed: dup it to keep it, and read it with pread. */
+ * the very file that is mapped, or if that is gone on a copy from memory. It is borrowed: dup it to
+ * keep it, and read it with pread. */
 typedef void target_binary_visitor(void *context, const struct object_record *object, int fd);
 void target_visit_binaries(struct target *target, target_binary_visitor *visit, void *context);
 
@@ -32,6 +33,7 @@ struct target_mapping {
     uint64_t inode;
     uint64_t inode_generation; /* 0 if unknown */
     const char *path;          /* borrowed */
+    int64_t seen_wall_ns;      /* for the target to set: when the file was at that path, or 0 */
 };
 
 /* Replaces whatever it overlaps. A process that is not yet known is added. */

@@ -8,6 +8,7 @@ enum { MAX_DEFERRED = 128, PREFETCH_BYTES = 1024, CACHE_LINE_BYTES = 64 };
 enum {
     MAX_SEARCHED_FRAME_BYTES = 64 << 10,
     MAX_INTERPRETER_LOCALS_BYTES = 4096,
+    MAX_NONRETURNING_FRAME_BYTES = 256,
     STACK_ALIGNMENT = 16
 };
 #define FP_BIT REGISTER_BIT(REGISTER_FP)
@@ -256,12 +257,34 @@ static bool leave_generated_code(struct walk *walk)
     return false;
 }
 
+/* Code that never returns gives no path from which to infer its frame. A C library without tables,
+ * such as musl, has such code just above each root. No frame can lie between the two if the root's
+ * is the first return address on the stack. */
+static bool step_to_root(struct walk *walk)
+{
+    uint64_t sp = walk->registers.values[REGISTER_SP], value;
+    for (uint64_t address = sp + STACK_ALIGNMENT - walk->word;
+         address < sp + MAX_NONRETURNING_FRAME_BYTES &&
+         stack_copy_read(walk->stack, address, walk->word, &value);
+         address += STACK_ALIGNMENT) {
+        if (!is_return_address(walk, value))
+            continue;
+        if (step_in(walk, find_region(walk, value - 1), value, STEP_FOR_CALLER).kind != STEP_ROOT)
+            return false;
+        enter_caller(walk, &(struct step){0}, address + walk->word, value);
+        return true;
+    }
+    return false;
+}
+
 static enum unwind_end leave_undescribed_code(struct walk *walk, const struct step *step)
 {
     if (take_inferred_step(walk, step) ||
         (!walk->region->module->serial && leave_generated_code(walk)))
         return STEPPED;
-    return follow_frame_pointer(walk, step->flags & STEP_OWNS_FRAME);
+    enum unwind_end end = follow_frame_pointer(walk, step->flags & STEP_OWNS_FRAME);
+    bool may_be_start = end != STEPPED && walk->is_caller && walk->region->module->serial;
+    return may_be_start && step_to_root(walk) ? STEPPED : end;
 }
 
 static inline enum unwind_end take_step(struct walk *walk, const struct step *step)

@@ -11,6 +11,7 @@ import pytest
 
 from support.chains import CLOCK, MAIN, assert_chains, chains
 from support.sandbox import USER, wait_for
+from support.symbol_cases import symbol_extent
 
 samplers = pytest.mark.parametrize(
     "sampler", [pytest.param("perf", marks=pytest.mark.perf_event), "ptrace"])
@@ -112,9 +113,98 @@ def test_a_program_and_library_replaced_before_the_attach_are_not_mistaken(box, 
     box.compile("stacks/frames.c").rename(program)
     record_attached(box, sampler, host)
     # The program is still to be had through /proc. Of the library there is only its memory.
-    unknown = r"\[unknown in first.so\]"
     assert_chains(chains(box, "run.er"), {
-        "second": None, "first": f"{MAIN};({unknown}|plugin_run);({unknown}|first)(;.*)?"})
+        "second": None, "first": f"{MAIN};plugin_run;first(;.*)?"})
+
+
+def record_moved(box, sampler, how, *arguments, attach=False):
+    command = [box.compile("stacks/moved_code.c"), how, SECONDS, *arguments]
+    host = Host(box, *command) if attach else launch(box, sampler, *command)
+    pid = int(host.process.stdout.readline())
+    recorder = host.process
+    if attach:
+        recorder = box.start("hotspan", "record", "-o", "run.er", "--sampler", sampler, "-p", pid)
+        wait_for((box.path / "run.er").exists, "the experiment")
+    host.process.stdin.close()
+    host.process.stdout.readline()
+    wait_for(lambda: box.report("run.er")["info"]["samples"] >= 10, "the samples to be stored")
+    box.write("go", "")
+    assert recorder.wait(60) == 0
+    return chains(box, "run.er")
+
+
+@samplers
+@pytest.mark.parametrize("attach", [False, True], ids=["launched", "attached"])
+def test_code_moved_to_anonymous_memory_keeps_its_names(box, sampler, attach):
+    if attach:
+        skip_unless_attaching_is_allowed()
+    assert_chains(record_moved(box, sampler, "text", attach=attach),
+                  {"anon": None, "in_moved_text": f"{MAIN};in_moved_text{CLOCK}"})
+
+
+@samplers
+@pytest.mark.parametrize("how", ["memfd", "deleted"])
+def test_a_library_with_no_file_keeps_its_names(box, sampler, how):
+    library = plugin(box, "first", 200, "-Wl,--version-script", box.write(
+        "exports", "{ global: plugin_run; local: *; };"))
+    start = symbol_extent(box, library, "first").start
+    assert_chains(record_moved(box, sampler, how, library), chain_of("first"))
+    library.unlink()
+    name = "first" if how == "memfd" else rf"temporary\.so\+{start:#x}"
+    assert_chains(chains(box, "run.er"), {name: f"{MAIN};plugin_run;{name}(;.*)?"})
+
+
+@samplers
+def test_a_library_installed_again_before_the_attach_keeps_its_names(box, sampler):
+    skip_unless_attaching_is_allowed()
+    library = plugin(box, "first", 200)
+    host = Host(box, box.compile("stacks/plugin_host.c"))
+    host.ask(f"open {library}")
+    box.write("again", library.read_bytes()).rename(library)
+    record_attached(box, sampler, host)
+    assert library.read_bytes() in files_of(box.path / "run.er")
+
+
+@samplers
+def test_a_forked_child_has_the_names_of_its_parents_generated_code(box, sampler):
+    assert_chains(record_moved(box, sampler, "jit"),
+                  {"anon": None, "minted": f"{MAIN};in_child;minted"})
+
+
+@samplers
+def test_a_program_goes_by_the_name_of_the_link_that_was_run(box, sampler):
+    program = box.compile("stacks/plugin_host.c", "-s", output="check")
+    box.run("mkdir", "bin")
+    box.run("ln", "-s", program, "bin/server-with-a-long-name")
+    host = launch(box, sampler, "bin/server-with-a-long-name")
+    host.ask(f"open {plugin(box, 'first', 200)}")
+    host.ask(f"run {SECONDS}")
+    wait_for(lambda: box.report("run.er")["info"]["samples"] >= 10, "the samples to be stored")
+    host.end()
+    box.run("hotspan", "snapshot", "run.er", "-o", "copy.er")
+    for experiment in "run.er", "copy.er":
+        binaries = box.report(experiment, "--view", "info")["binaries"]
+        assert [row["name"] for row in binaries if row["path"] == str(program)] == [
+            "server-with-a-long-name"]
+        assert any("server-with-a-long-name+0x" in chain for chain in chains(box, experiment))
+
+
+@pytest.mark.parametrize("flags", [["-static"], []], ids=["static", "dynamic"])
+def test_the_stacks_of_a_musl_program_reach_their_roots(box, flags):
+    box.write("a.c", """#include <pthread.h>
+        static volatile long left;
+        __attribute__((noinline)) static void spin(void) { for (left = 5e7; left; left--); }
+        static void *worker(void *unused) { spin(); return unused; }
+        int main(void) {
+            pthread_t thread;
+            pthread_create(&thread, 0, worker, 0);
+            pthread_join(thread, 0);
+            spin();
+        }""")
+    box.run("musl-gcc", "-O2", "-g", *flags, "a.c")
+    box.run("hotspan", "record", "-o", "run.er", "--", "./a.out")
+    assert_chains(chains(box, "run.er"), {"worker": "[^;]+;[^;]+;worker;spin",
+                                          "spin": "_start;[^;]+;main;spin"}, at_least=3)
 
 
 @pytest.mark.privileged

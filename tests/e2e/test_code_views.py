@@ -164,18 +164,25 @@ def test_asm_of_code_with_no_bounds_begins_at_the_samples(box, program):
         zip(sampled, (30, 60)))
 
 
-def test_asm_stays_in_step_past_instructions_that_capstone_lacks(box):
+def test_asm_knows_avx512_and_prefixes(box):
     source = box.write("wide.s", """
         .globl wide; .type wide, @function
-        wide: vpcmpneqb 0x40(%rdi,%rax), %ymm16, %k1{%k2}; kmovd %k1, %eax; kunpckdq %k0, %k1, %k2
+        wide: 0:
+        vpcmpneqb 0x40(%rdi,%rax), %ymm16, %k1{%k2}; kmovd %k1, %eax; kunpckdq %k0, %k1, %k2
         vptestnmb %ymm17, %ymm17, %k0; vpternlogd $0xfe, 0x1234(%rip), %ymm1, %ymm2
-        vzeroupper; ret
+        vpdpbusd %zmm1, %zmm2, %zmm3; lock incl (%rax); rep stosb; vzeroupper; jne 0b; ret
         .size wide, . - wide
         .section .note.GNU-stack""")
     box.run("gcc", "-shared", source, "-o", "wide.so")
     synthesize(box, f"samples 5 ./wide.so!{symbol_extent(box, 'wide.so', 'wide').start:#x}")
-    assert [row["address"] for row in view(box, "asm", "wide")["rows"]] == list(
-        instructions(box, "wide.so", "wide"))
+    rows = view(box, "asm", "wide")["rows"]
+    assert [row["address"] for row in rows] == list(instructions(box, "wide.so", "wide"))
+    assert [" ".join(row["text"].split()) for row in rows] == [
+        "vpcmpneqb 0x40(%rdi,%rax), %ymm16, %k1 {%k2}", "kmovd %k1, %eax",
+        "kunpckdq %k0, %k1, %k2", "vptestnmb %ymm17, %ymm17, %k0",
+        "vpternlogd $0xfe, 0x1234(%rip), %ymm1, %ymm2", "vpdpbusd %zmm1, %zmm2, %zmm3",
+        "lock incl (%rax)", "rep stosb %al, %es:(%rdi)", "vzeroupper",
+        f"jne {rows[0]['address']:#x} <wide>", "retq"]
 
 
 def test_code_that_is_in_no_binary_is_refused_with_the_reason(box, program):

@@ -87,6 +87,13 @@ def test_a_function_is_found_by_the_name_that_is_shown(box, stripped):
     assert found == f"{inner.start:x} {inner.stop:x} {inner.start - 0x400000:x}\n"
 
 
+def test_a_symbol_of_no_size_does_not_claim_the_stripped_function_after_it(box):
+    program = box.compile("symbols/chain.c", "-g0")
+    start = symbol_extent(box, program, "inner").start
+    box.run("strip", "--wildcard", "--strip-symbol=inner*", program)
+    assert our_chains(box, program, [start + 1])[0][-1].function == f"chain+{start:#x}"
+
+
 def test_diff_pairs_stripped_functions_that_a_rebuild_moved(box):
     box.write("padding.c", "int padding(int x) { return x * x / 7; }")
     starts = []

@@ -167,7 +167,7 @@ def test_heavy_libraries_are_not_loaded_until_they_are_needed(box):
     experiment = record(box, box.compile("symbols/chain.c", "-s"))
     loaded = box.run("hotspan", "report", experiment, env={"LD_DEBUG": "files"}).stderr
     assert "libdwarf" in loaded
-    assert "libdebuginfod" not in loaded and "libcapstone" not in loaded
+    assert "libdebuginfod" not in loaded and "libLLVM" not in loaded
 
 
 @pytest.mark.extended

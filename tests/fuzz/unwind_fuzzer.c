@@ -2,7 +2,7 @@
  * unwinder. Walks begin all over its code, shifted by its entry point, on a stack of addresses in
  * that code and in itself. */
 #include "fuzz/harness.h"
-#include "target/loaded_elf.h"
+#include "target/elf_copy.h"
 #include "target/runtimes/exports.h"
 #include "unwind/unwinder.h"
 
@@ -90,6 +90,9 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     if (!loaded_elf_parse(source, &program.elf))
         return 0;
     harness_touch(loaded_elf_build_id(&program.elf).text);
+    struct buffer copy = {0};
+    elf_copy_make(&program.elf, source, size % 2 << 12, &copy);
+    buffer_free(&copy);
     struct elf_function function;
     for (uint64_t i = 0; i < 64 && loaded_elf_function(&program.elf, source, i, &function); i++)
         harness_touch(function.code.size ? function.name : NULL);

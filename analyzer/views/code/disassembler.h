@@ -1,4 +1,6 @@
-/* Machine code as text, through Capstone, which is loaded when it is first needed. */
+/* Machine code as text, through LLVM's disassembler, which is loaded when it is first needed.
+ * Unlike the smaller libraries, it knows all of AVX-512, writes what objdump does, and has other
+ * processors too. */
 #pragma once
 
 #include <stddef.h>

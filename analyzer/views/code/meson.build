@@ -1,6 +1,6 @@
 views_sources += files(
   'asm_view.c',
-  'disassembler_x86.c',
+  'disassembler.c',
   'heat.c',
   'inlined_lines.c',
   'listing.c',
@@ -9,6 +9,16 @@ views_sources += files(
 )
 
 # Its header alone: the library is loaded when it is first needed.
-configure_file(output: 'disassembler_config.h', configuration: {
-  'HAVE_CAPSTONE': cc.has_header('capstone/capstone.h', required: get_option('disassembly')),
-})
+llvm_config = find_program('llvm-config', required: get_option('disassembly'))
+disassembler_config = configuration_data()
+if llvm_config.found()
+  llvm_major = run_command(llvm_config, '--version', check: true).stdout().split('.')[0]
+  llvm_folder = run_command(llvm_config, '--includedir', check: true).stdout().strip()
+  if cc.has_header('llvm-c/Disassembler.h', args: '-I' + llvm_folder,
+                   required: get_option('disassembly'))
+    views_arguments += '-idirafter' + llvm_folder
+    disassembler_config.set_quoted('LLVM_MAJOR_VERSION', llvm_major)
+    disassembler_config.set_quoted('LLVM_LIBRARY', 'libLLVM-@0@.so'.format(llvm_major))
+  endif
+endif
+configure_file(output: 'disassembler_config.h', configuration: disassembler_config)

@@ -14,6 +14,8 @@
 #include "base/error.h"
 #include "experiment/records.h"
 
+/* Marks an archived binary that was rebuilt from a process's memory. */
+#define EXPERIMENT_COPIED_CODE_SECTION ".text.from_memory"
 #define EXPERIMENT_BINARIES "binaries"
 #define EXPERIMENT_LABELS "labels"
 #define EXPERIMENT_OUTPUT "output"

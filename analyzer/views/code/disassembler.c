@@ -1,0 +1,165 @@
+#include "views/code/disassembler.h"
+
+#include "base/memory.h"
+#include "views/code/disassembler_config.h"
+
+#ifdef LLVM_LIBRARY
+#include <dlfcn.h>
+#include <elf.h>
+#include <llvm-c/Disassembler.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/array.h"
+
+struct instruction_set {
+    unsigned machine;
+    const char *target, *triple;
+    void (*find_target)(uint64_t end, struct disassembled *instruction);
+};
+
+struct disassembler {
+    const struct instruction_set *set;
+    typeof(LLVMCreateDisasm) *create;
+    typeof(LLVMSetDisasmOptions) *set_options;
+    typeof(LLVMDisasmInstruction) *decode;
+    typeof(LLVMDisasmDispose) *dispose;
+    LLVMDisasmContextRef context;
+};
+
+/* LLVM gives a branch's distance from the instruction's `end`. People need its address. */
+static void find_x86_target(uint64_t end, struct disassembled *instruction)
+{
+    char *text = instruction->text, *last = strrchr(text, ' '), *rest;
+    const char *relative = strstr(text, "(%rip)");
+    if (relative) {
+        while (relative > text && !strchr(" *:", relative[-1]))
+            relative--;
+        instruction->use = OPERAND_MEMORY;
+        instruction->target = end + strtoull(relative, NULL, 16);
+        return;
+    }
+    if (!last || !(strchr(text, 'j') || strstr(text, "call") || strstr(text, "loop") ||
+                   strstr(text, "xbegin")))
+        return;
+    uint64_t distance = strtoull(++last, &rest, 16);
+    if (rest == last || *rest)
+        return;
+    instruction->use = OPERAND_BRANCH;
+    instruction->target = end + distance;
+    snprintf(last, sizeof instruction->text - (size_t)(last - text), "%#jx",
+             (uintmax_t)instruction->target);
+}
+
+static const struct instruction_set instruction_sets[] = {
+    {EM_X86_64, "X86", "x86_64-linux-gnu", find_x86_target},
+    {EM_386, "X86", "i386-linux-gnu", find_x86_target},
+};
+
+static bool initialize(void *library, const char *target, const char *part)
+{
+    char name[64];
+    snprintf(name, sizeof name, "LLVMInitialize%s%s", target, part);
+    void (*function)(void) = (void (*)(void))dlsym(library, name);
+    if (function)
+        function();
+    return function;
+}
+
+/* It takes tens of milliseconds to load, which every other view would pay too. It stays loaded. */
+static bool load_llvm(struct disassembler *disassembler)
+{
+    void *library = dlopen(LLVM_LIBRARY, RTLD_LAZY | RTLD_LOCAL);
+    const char *target = disassembler->set->target;
+#define LOAD(member, name) (disassembler->member = (typeof(name) *)dlsym(library, #name))
+    return library && LOAD(create, LLVMCreateDisasm) && LOAD(set_options, LLVMSetDisasmOptions) &&
+           LOAD(decode, LLVMDisasmInstruction) && LOAD(dispose, LLVMDisasmDispose) &&
+           initialize(library, target, "TargetInfo") && initialize(library, target, "TargetMC") &&
+           initialize(library, target, "Disassembler");
+#undef LOAD
+}
+
+struct disassembler *disassembler_create(unsigned machine, struct error *error)
+{
+    struct disassembler loaded = {0};
+    for (size_t i = 0; i < COUNT_OF(instruction_sets); i++)
+        if (instruction_sets[i].machine == machine)
+            loaded.set = &instruction_sets[i];
+    if (!loaded.set) {
+        error_set(error, "only x86 code can be disassembled");
+        return NULL;
+    }
+    if (!load_llvm(&loaded) ||
+        !(loaded.context = loaded.create(loaded.set->triple, NULL, 0, NULL, NULL))) {
+        error_set(error, "cannot load the disassembler; install " LLVM_LIBRARY
+                         " (on Debian, the package libllvm" LLVM_MAJOR_VERSION ")");
+        return NULL;
+    }
+    loaded.set_options(loaded.context, LLVMDisassembler_Option_PrintImmHex);
+    return memory_copy(&loaded, sizeof loaded);
+}
+
+void disassembler_destroy(struct disassembler *disassembler)
+{
+    if (disassembler)
+        disassembler->dispose(disassembler->context);
+    free(disassembler);
+}
+
+/* LLVM parts prefixes, mnemonic and operands with tabs or newlines, and may add a comment. */
+static void append_words(char *printed, char *text, size_t size)
+{
+    char *comment = strstr(printed, " #");
+    if (comment)
+        *comment = '\0';
+    for (char *word, *rest = printed; (word = strsep(&rest, "\t\n"));) {
+        size_t length = strlen(text);
+        if (*word)
+            snprintf(text + length, size - length, "%*s%s", length ? MAX(8 - (int)length, 1) : 0,
+                     "", word);
+    }
+    for (size_t length = strlen(text); length && text[length - 1] == ' ';)
+        text[--length] = '\0';
+}
+
+void disassembler_decode(struct disassembler *disassembler, const uint8_t *bytes, size_t length,
+                         uint64_t address, struct disassembled *instruction)
+{
+    *instruction = (struct disassembled){0};
+    char printed[sizeof instruction->text];
+    size_t done = 0, part;
+    /* It takes a `lock` prefix for an instruction. */
+    do {
+        part = disassembler->decode(disassembler->context, (uint8_t *)bytes + done, length - done,
+                                    address + done, printed, sizeof printed);
+        if (part)
+            append_words(printed, instruction->text, sizeof instruction->text);
+        done += part;
+    } while (part && done < length && strcmp(instruction->text, "lock") == 0);
+    instruction->length_bytes = MAX(done, 1);
+    if (done)
+        disassembler->set->find_target(address + done, instruction);
+    else
+        snprintf(instruction->text, sizeof instruction->text, ".byte   0x%02x", bytes[0]);
+}
+#else
+struct disassembler *disassembler_create(unsigned machine, struct error *error)
+{
+    (void)machine;
+    error_set(error, "hotspan was built without a disassembler; build it with LLVM");
+    return NULL;
+}
+
+void disassembler_destroy(struct disassembler *disassembler)
+{
+    (void)disassembler;
+}
+
+void disassembler_decode(struct disassembler *disassembler, const uint8_t *bytes, size_t length,
+                         uint64_t address, struct disassembled *instruction)
+{
+    (void)disassembler, (void)bytes, (void)length, (void)address;
+    *instruction = (struct disassembled){.length_bytes = 1};
+}
+#endif

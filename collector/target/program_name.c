@@ -1,0 +1,75 @@
+#include "target/program_name.h"
+
+#include <elf.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <stdio.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/file.h"
+#include "proc/proc.h"
+
+static bool runs_file(int32_t pid, const char *path)
+{
+    char link[32], program[PATH_MAX];
+    snprintf(link, sizeof link, "/proc/%d/exe", pid);
+    ssize_t length = readlink(link, program, sizeof program - 1);
+    program[MAX(length, 0)] = '\0';
+    size_t known = strlen(path);
+    return strncmp(program, path, known) == 0 &&
+           (!program[known] || strcmp(program + known, " (deleted)") == 0);
+}
+
+/* The path that exec was given stays on the stack, also when a server rewrites its arguments. */
+static char *read_exec_path(int32_t pid)
+{
+    Elf64_auxv_t entries[64];
+    int fd = proc_open(pid, "auxv", O_RDONLY);
+    ssize_t length = fd >= 0 ? read(fd, entries, sizeof entries) : 0;
+    if (fd >= 0)
+        close(fd);
+    char path[PATH_MAX] = "";
+    for (ssize_t i = 0; i < length / (ssize_t)sizeof *entries; i++)
+        if (entries[i].a_type == AT_EXECFN)
+            proc_read_memory(pid, entries[i].a_un.a_val, path, sizeof path - 1);
+    return memory_string(path);
+}
+
+/* For when memory cannot be read: the process's name, taken for a link beside the file. */
+static char *guess_exec_path(int32_t pid, const char *path)
+{
+    char *name = proc_read(pid, "comm");
+    char *guess = memory_format("%.*s%.*s", (int)(file_base_name(path) - path), path,
+                                name ? (int)strcspn(name, "\n") : 0, name ? name : "");
+    free(name);
+    return guess;
+}
+
+static bool find_file(int32_t pid, const char *path, struct stat *status)
+{
+    char *seen = memory_format("/proc/%d/%s/%s", pid, path[0] == '/' ? "root" : "cwd", path);
+    bool found = stat(seen, status) == 0;
+    free(seen);
+    return found;
+}
+
+static char *name_if_same_file(int32_t pid, char *link, const char *path)
+{
+    struct stat linked, file;
+    /* `/proc/self/exe` and `/dev/fd/3` are no names. */
+    bool same = strncmp(link, "/proc/", 6) != 0 && strncmp(link, "/dev/", 5) != 0 &&
+                find_file(pid, link, &linked) && find_file(pid, path, &file) &&
+                linked.st_ino == file.st_ino && linked.st_dev == file.st_dev;
+    char *name = same ? memory_string(file_base_name(link)) : NULL;
+    free(link);
+    return name;
+}
+
+char *program_name_find(int32_t pid, const char *path)
+{
+    if (!runs_file(pid, path))
+        return NULL;
+    char *name = name_if_same_file(pid, read_exec_path(pid), path);
+    return name ? name : name_if_same_file(pid, guess_exec_path(pid, path), path);
+}
