@@ -1,5 +1,6 @@
 install_man(
   'er_label.1',
+  'hotspan-diff.1',
   'hotspan-doctor.1',
   'hotspan-experiment.5',
   'hotspan-export.1',

@@ -187,3 +187,19 @@ struct call_children call_tree_children(struct call_tree *tree, uint32_t node)
     tree->nodes.items[node].children = children;
     return children;
 }
+
+void call_tree_skip_shared(struct call_tree *tree, uint32_t node)
+{
+    struct call_children children = call_tree_children(tree, node);
+    for (uint32_t child = children.first; child < children.first + children.count; child++) {
+        struct call_node top = call_tree_node(tree, child);
+        for (struct call_children below; (below = call_tree_children(tree, child)).count;) {
+            struct call_tree_node heaviest = tree->nodes.items[below.first];
+            if (heaviest.shown.total.value < top.total.value - top.total.value / 100)
+                break;
+            heaviest.shown.parent = node;
+            heaviest.shown.depth = top.depth;
+            tree->nodes.items[child] = heaviest;
+        }
+    }
+}

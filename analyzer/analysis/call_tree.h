@@ -28,3 +28,6 @@ void call_tree_destroy(struct call_tree *tree);
 
 struct call_node call_tree_node(const struct call_tree *tree, uint32_t node);
 struct call_children call_tree_children(struct call_tree *tree, uint32_t node);
+/* Replaces each child of `node` by the deepest node below it that holds 99% of its weight.
+ * Call it before asking for anything below those children. */
+void call_tree_skip_shared(struct call_tree *tree, uint32_t node);

@@ -106,3 +106,47 @@ void cxx_name_add(struct buffer *out, const char *name, struct cxx_name_cuts cut
         at += length;
     }
 }
+
+/* What follows the operator, the bracketed group or else the byte at `at`. */
+static const char *step_over(const char *name, const char *at)
+{
+    size_t length = operator_length(name, at);
+    const char *end = length ? at + length : strchr("<([{", *at) ? group_end(name, at) : at + 1;
+    return end ? end : at + strlen(at);
+}
+
+const char *cxx_name_next_scope(const char *name, const char *at)
+{
+    for (; *at; at = step_over(name, at))
+        if (at[0] == ':' && at[1] == ':')
+            return at;
+    return NULL;
+}
+
+size_t cxx_name_balanced_length(const char *name, size_t length)
+{
+    for (const char *at = name, *next; *at && at < name + length; at = next) {
+        next = step_over(name, at);
+        if (next > name + length && strchr("<([{", *at) && group_end(name, at))
+            return (size_t)(at - name);
+    }
+    return length;
+}
+
+void cxx_name_add_short_paths(struct buffer *out, const char *name)
+{
+    size_t begin = out->count;
+    for (const char *at = name, *end; *at; at = end) {
+        bool is_arguments = strncmp(at, "::<", 3) == 0 && strncmp(at, "::<impl ", 8) != 0;
+        end = step_over(name, at + (is_arguments ? 2 : 0));
+        for (const char *next = at; next < end && !is_arguments; next++) {
+            if (*at != '<' || strncmp(next, "::", 2) != 0 || !is_word_byte(next[-1])) {
+                buffer_add_byte(out, (unsigned char)*next);
+                continue;
+            }
+            while (out->count > begin && is_word_byte(*array_last(out)))
+                out->count--;
+            next++;
+        }
+    }
+}

@@ -11,6 +11,7 @@ analysis_sources = files(
   'function_name.c',
   'idleness.c',
   'nesting.c',
+  'overview.c',
   'program_roots.c',
   'stack_tree.c',
   'statistics.c',

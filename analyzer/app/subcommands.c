@@ -11,7 +11,6 @@
 extern const struct subcommand doctor_subcommand;
 extern const struct subcommand export_subcommand;
 extern const struct subcommand import_subcommand;
-extern const struct subcommand report_subcommand;
 extern const struct subcommand shell_subcommand;
 extern const struct subcommand snapshot_subcommand;
 
@@ -28,6 +27,7 @@ const struct subcommand *const subcommands[] = {
     &record_subcommand,
     &top_subcommand,
     &view_subcommand,
+    &diff_subcommand,
     &report_subcommand,
     &shell_subcommand,
     &label_subcommand,

@@ -71,9 +71,11 @@ static bool add_interval(struct session *session, struct label_editor *editor,
     bool added = label_editor_add(editor, &addition, 1, error);
     buffer_free(&comment);
     if (added && !addition.start.from_now && !addition.stop.from_now)
-        session_notice(session, NOTICE_DONE, "labelled %s to %s as %.200s",
-                       quantity_time(addition.start.ns).text, quantity_time(addition.stop.ns).text,
-                       addition.name);
+        session_notice(
+            session, NOTICE_DONE, "labelled %s to %s as %.200s",
+            quantity_time_to(addition.start.ns, addition.stop.ns - addition.start.ns).text,
+            quantity_time_to(addition.stop.ns, addition.stop.ns - addition.start.ns).text,
+            addition.name);
     else if (added)
         session_notice(session, NOTICE_DONE, "added an interval to %.200s", addition.name);
     return added;

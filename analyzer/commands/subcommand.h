@@ -14,6 +14,9 @@ struct subcommand {
     int (*run)(char **words, struct error *error);
 };
 
+/* Others print through it. */
+extern const struct subcommand report_subcommand;
+
 /* Answers OPTIONS_HELP and OPTIONS_VERSION; false for any other option. */
 bool subcommand_answers(const struct usage *usage, int option);
 

@@ -112,6 +112,13 @@ static void act_on_screen(struct screen *screen, const struct key_binding *bindi
     case ACTION_METRIC:
         next_metric(screen);
         break;
+    case ACTION_SKIP_SHARED:
+        screen->context.skips_shared = !screen->context.skips_shared;
+        screen_invalidate(screen);
+        break;
+    case ACTION_PLACE:
+        navigation_show_place(screen, (size_t)(key - OVERVIEW_FIRST_KEY));
+        break;
     case ACTION_OUTPUT:
         screen_push(screen, text_page_of_output());
         break;
@@ -213,6 +220,7 @@ void dispatch_input(struct screen *screen, const struct input *input)
 {
     if (input->key != INPUT_MOUSE || input->mouse.gesture != MOUSE_RELEASE)
         screen->context.message.count = 0;
+    warnings_acknowledge(&screen->warnings);
     if (screen->question) {
         questions_answer(screen, input);
     } else if (!screen->layout.page.height) {

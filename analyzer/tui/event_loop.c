@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "base/clock.h"
+#include "commands/command.h"
 #include "commands/prompt.h"
 #include "tui/dispatch.h"
 #include "tui/follower.h"
@@ -152,7 +153,7 @@ static struct session *open_session(const struct session_plan *plan, struct erro
 }
 
 bool event_loop_run(const struct session_plan *plan, struct collector *collector,
-                    struct error *error)
+                    const char *const *command, struct error *error)
 {
     struct session *session = open_session(plan, error);
     if (!session)
@@ -171,6 +172,9 @@ bool event_loop_run(const struct session_plan *plan, struct collector *collector
     session->progress = &loop.busy.progress;
     prompt_begin(session);
     navigation_go(&loop.screen, TAB_FUNCTIONS);
+    screen_catch_up(&loop.screen);
+    bool began = !command || command_run_words(session, command, error);
+    loop.screen.quit = !began;
     draw(&loop);
     while (!loop.screen.quit)
         turn(&loop);
@@ -180,5 +184,5 @@ bool event_loop_run(const struct session_plan *plan, struct collector *collector
     follower_end(&loop.follower);
     screen_free(&loop.screen);
     session_close(session);
-    return true;
+    return began;
 }

@@ -24,6 +24,8 @@ static struct screen_layout lay_out(const struct screen *screen, struct rect are
     layout.title = rect_take_top(&area, 1);
     layout.message = rect_take_bottom(&area, 1);
     layout.hints = height >= ROOMY_HEIGHT ? rect_take_bottom(&area, 1) : layout.message;
+    if (screen_is_at_top(screen) && height >= ROOMY_HEIGHT)
+        layout.overview = rect_take_top(&area, overview_rows_height(&screen->overview_rows));
     layout.page = area;
     return layout;
 }
@@ -65,28 +67,12 @@ int frame_tab_key_at(const struct screen *screen, int x)
     return 0;
 }
 
-/* The gravest, and as many more as fit. The mark before them is the key that shows them all. */
-static void add_caveats(struct buffer *out, const struct caveats *caveats, int room)
-{
-    if (caveats->count)
-        buffer_add_text(out, "!");
-    for (size_t i = 0; i < caveats->count; i++) {
-        size_t length = out->count;
-        buffer_format(out, "%s%s", i ? ", " : " ", caveats->items[i].brief);
-        if (i && pen_measure(buffer_text(out)) >= room) {
-            out->count = length;
-            buffer_add_text(out, theme_glyph(GLYPH_ELLIPSIS));
-            return;
-        }
-    }
-}
-
 static void draw_title(const struct screen *screen, const struct page *page, struct pen pen)
 {
     struct buffer caveats = {0};
     int width = pen_room(&pen), title_width = pen_measure(page->title);
     int room = MAX(width - title_width - 4, width / 4);
-    add_caveats(&caveats, &screen->caveats, room);
+    warnings_add_text(&screen->warnings, &caveats, room);
     int caveats_width = MIN(pen_measure(buffer_text(&caveats)), room);
     struct pen left = pen_split(&pen, width - caveats_width - (caveats_width > 0));
     pen_text(&left, ROLE_STRONG, page->title);
@@ -198,6 +184,7 @@ int frame_draw(struct screen *screen)
     header_draw(screen, pen_at(layout->header, 0));
     strip_draw(&screen->strip, &screen->context, layout->strip, window_in_view(screen));
     draw_tabs(screen, pen_at(layout->tabs, 0));
+    overview_rows_draw(&screen->overview_rows, screen->context.session->profile, layout->overview);
     page->kind->draw(page, &screen->context, layout->page);
     draw_title(screen, page, pen_at(layout->title, 0));
     return draw_bottom(screen, area);

@@ -1,4 +1,5 @@
 tui_sources = files(
+  'diff_subcommand.c',
   'dispatch.c',
   'event_loop.c',
   'follower.c',
@@ -9,6 +10,7 @@ tui_sources = files(
   'live/process_list.c',
   'narrowing.c',
   'navigation.c',
+  'overview_rows.c',
   'pages/context.c',
   'pages/flame_boxes.c',
   'pages/flame_page.c',
@@ -39,6 +41,7 @@ tui_sources = files(
   'terminal/theme.c',
   'top_subcommand.c',
   'view_subcommand.c',
+  'warnings.c',
   'widgets/activity.c',
   'widgets/busy.c',
   'widgets/hints.c',

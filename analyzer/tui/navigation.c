@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "analysis/function_name.h"
+#include "analysis/call_site.h"
 #include "tui/pages/flame_page.h"
 #include "tui/pages/menus.h"
 #include "tui/pages/table_page.h"
@@ -17,24 +17,80 @@ static const struct view *const tab_views[TAB_COUNT] = {
     [TAB_TIMERS] = &timers_view,       [TAB_THREADS] = &threads_view,
 };
 
+/* NULL, with the reason, if the view cannot be built. */
+static struct page *try_function_page(struct screen *screen, const struct row *subject,
+                                      const struct view *view, struct error *error)
+{
+    struct page *page = table_page_create(
+        view, &(struct view_request){.function_id_plus_one = subject->function + 1});
+    table_page_seek_line(page, subject->file, subject->line);
+    page->counts_waiting = screen_page(screen)->counts_waiting;
+    if (table_page_try(page, &screen->context, error))
+        return page;
+    page_destroy(page);
+    return NULL;
+}
+
+/* The program's own function with most time of its own, or NO_ID. */
+static uint32_t hottest_own_function(const struct page_context *context)
+{
+    const struct profile *profile = context->session->profile;
+    struct stack_weights weights = stack_weights_of(context_selection(context), context->metric);
+    struct function_weight *sums = fold_functions(&weights);
+    uint32_t hottest = NO_ID;
+    for (uint32_t id = 0; id < profile->functions.count; id++)
+        if (sums[id].total.value && call_site_origin(profile, id) != ORIGIN_SYSTEM &&
+            profile->functions.items[id].object != OBJECT_ID_NONE &&
+            (hottest == NO_ID || sums[id].self.value > sums[hottest].self.value))
+            hottest = id;
+    free(sums);
+    stack_weights_free(&weights);
+    return hottest;
+}
+
 struct page *navigation_function_page(struct screen *screen, const struct row *subject,
                                       const struct view *view)
 {
+    struct page_context *context = &screen->context;
+    const struct profile *profile = context->session->profile;
     struct error error = {0}, ignored = {0};
-    const struct view_request request = {.function_id_plus_one = subject->function + 1};
-    struct page *page = table_page_create(view, &request);
-    table_page_seek_line(page, subject->file, subject->line);
-    page->counts_waiting = screen_page(screen)->counts_waiting;
-    if (table_page_try(page, &screen->context, &error) || !(view->needs & NEEDS_LINES))
+    struct page *page = try_function_page(screen, subject, view, &error);
+    if (!page && view->needs & NEEDS_LINES)
+        page = try_function_page(screen, subject, &asm_view, &ignored);
+    if (!page)
+        page = try_function_page(screen, subject, &callers_view, &ignored);
+    if (page && page->view != view)
+        context_say(context, ROLE_WARNING, "%s%s",
+                    page->view == &callers_view ? "Here are its callers, since " : "",
+                    error.message);
+    if (page && (page->view != &callers_view || table_page_row(page)))
         return page;
-    struct page *instructions = navigation_function_page(screen, subject, &asm_view);
-    if (!table_page_try(instructions, &screen->context, &ignored)) {
-        page_destroy(instructions);
-        return page;
-    }
+
+    /* Time with no stack, such as [kernel], leads nowhere by itself. */
+    struct row hottest = subject_none();
+    if (profile->functions.items[subject->function].object == OBJECT_ID_NONE)
+        hottest.function = hottest_own_function(context);
+    if (hottest.function == NO_ID)
+        return page ? page : text_page_create(view->name, error.message);
     page_destroy(page);
-    context_say(&screen->context, ROLE_WARNING, "%s", error.message);
-    return instructions;
+    page = navigation_function_page(screen, &hottest, view);
+    context_say(context, ROLE_WARNING,
+                "%s has no code or callers, so here is the program's hottest function; ! says why.",
+                function_name(profile, subject->function));
+    return page;
+}
+
+void navigation_show_place(struct screen *screen, size_t index)
+{
+    const struct overview *overview = &screen->overview_rows.overview;
+    if (index >= overview->place_count)
+        return;
+    const struct overview_place *place = &overview->places[index];
+    uint32_t function = place->under == NO_ID ? place->function : place->under;
+    struct page *page = table_page_create(
+        &callers_view, &(struct view_request){.function_id_plus_one = function + 1});
+    page->counts_waiting = place->blocked;
+    screen_push(screen, page);
 }
 
 /* The source of the function under the cursor, or else of the one chosen among the functions. */

@@ -20,7 +20,10 @@ bool navigation_show_screen(struct screen *screen, const char *name,
 void navigation_show_timeline(struct screen *screen, const struct row *subject);
 void navigation_select_time(struct screen *screen, struct interval range);
 
-/* A new page of that view for the subject's function. Where the view needs source lines and none
- * are known, it has the instructions instead. */
+/* The callers and callees of one of the summary's places. */
+void navigation_show_place(struct screen *screen, size_t index);
+
+/* A new page of that view for the subject's function. Where that cannot be shown, it is the next
+ * best, with a message: its instructions, its callers, or the hottest function that has code. */
 struct page *navigation_function_page(struct screen *screen, const struct row *subject,
                                       const struct view *view);

@@ -40,7 +40,7 @@ void screen_free(struct screen *screen)
         page_destroy(screen->roots[tab]);
     strip_free(&screen->strip);
     context_free(&screen->context);
-    caveats_free(&screen->caveats);
+    warnings_free(&screen->warnings);
     free(screen->marking);
     free(screen->seen.filter);
 }
@@ -188,6 +188,8 @@ void screen_catch_up(struct screen *screen)
     /* Elsewhere a selection would seem to be a filter, and would catch a label meant for now. */
     if (!(page->situation & (IN_TIMELINE | IN_TEXT)))
         context->session->range = (struct interval){0};
+    if (screen_is_at_top(screen))
+        overview_rows_update(&screen->overview_rows, context, page->state);
     if (page->state != PAGE_CURRENT && page->kind->rebuild)
         page->kind->rebuild(page, context);
     page->state = PAGE_CURRENT;
@@ -195,12 +197,10 @@ void screen_catch_up(struct screen *screen)
         return;
     screen->caveats_are_current = true;
     screen->caveats_view = page->view;
-    caveats_free(&screen->caveats);
-    screen->caveats = (struct caveats){0};
     enum metric metric =
         !page->view || page->view->options & VIEW_METRIC ? context->metric : METRIC_CPU;
-    caveats_collect(&screen->caveats, selection_of_metric(context_selection(context), metric),
-                    page->view);
+    warnings_collect(&screen->warnings, selection_of_metric(context_selection(context), metric),
+                     page->view);
 }
 
 void screen_invalidate(struct screen *screen)
@@ -240,6 +240,7 @@ uint64_t screen_situation(const struct screen *screen)
     struct row subject = screen_subject(screen);
     return WITH_SESSION | screen_page(screen)->situation |
            subject_situation(session->profile, &subject) | (screen_is_at_top(screen) ? AT_TOP : 0) |
+           (screen->layout.overview.height > 1 ? WITH_PLACES : 0) |
            (context_has_range(&screen->context) ? WITH_RANGE : 0) |
            (*session->selection->filter ? WITH_FILTER : 0) |
            (screen->has_output ? WITH_OUTPUT : 0) | (screen->context.sought ? WITH_SEARCH : 0) |

@@ -2,9 +2,10 @@
  * keeping them in step with the session. The screen owns every page that it is given. */
 #pragma once
 
+#include "tui/overview_rows.h"
 #include "tui/pages/page.h"
 #include "tui/strip.h"
-#include "views/caveats.h"
+#include "tui/warnings.h"
 
 enum tab {
     TAB_FUNCTIONS,
@@ -32,13 +33,14 @@ enum question {
 
 /* Where things stood when they were last drawn. */
 struct screen_layout {
-    struct rect header, strip, tabs, title, page, hints, message;
+    struct rect header, strip, tabs, title, overview, page, hints, message;
 };
 
 struct screen {
     struct page_context context;
     struct collector *collector; /* that `top` started, or NULL */
     struct strip strip;
+    struct overview_rows overview_rows;
     struct screen_layout layout;
 
     enum tab tab;
@@ -51,7 +53,7 @@ struct screen {
     bool has_output;
     bool quit;
 
-    struct caveats caveats;
+    struct warnings warnings;
     const struct view *caveats_view; /* that they were collected for */
     bool caveats_are_current;
     /* The filter and the generations of the session's parts, when they were last followed. */

@@ -10,13 +10,6 @@
 
 static void show_function(struct screen *screen, const struct row *subject, const struct view *view)
 {
-    const struct profile_function *function =
-        &screen->context.session->profile->functions.items[subject->function];
-    if (function->object == OBJECT_ID_NONE && view->behaviour & VIEW_LISTS_CODE) {
-        context_say(&screen->context, ROLE_WARNING,
-                    "%s is no function and has no code; ! says more.", function->name);
-        return;
-    }
     struct page *page = navigation_function_page(screen, subject, view);
     /* Source and instructions are two faces of one page. */
     if (page->situation & screen_page(screen)->situation & IN_CODE)

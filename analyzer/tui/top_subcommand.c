@@ -103,7 +103,7 @@ static int watch(struct top *top, struct error *error)
     if (started) {
         event_loop_run(
             &(struct session_plan){.path = top->collector.path, .fetch_in_background = true},
-            &top->collector, error);
+            &top->collector, NULL, error);
         collector_finish(&top->collector);
     }
     terminal_close();

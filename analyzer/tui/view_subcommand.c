@@ -18,7 +18,7 @@ static bool view(const struct session_plan *plan, struct error *error)
 {
     if (!terminal_check(error))
         return error_append(error, "; `hotspan report` prints the same views as text, CSV or JSON");
-    bool done = terminal_open(error) && event_loop_run(plan, NULL, error);
+    bool done = terminal_open(error) && event_loop_run(plan, NULL, NULL, error);
     terminal_close();
     return done;
 }

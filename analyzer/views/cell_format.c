@@ -145,8 +145,11 @@ static void add_intervals(struct buffer *out, const struct cell *cell)
 {
     for (size_t i = 0; i < MIN(cell->count, (uint32_t)INTERVALS_LISTED); i++) {
         const struct label_interval *interval = &cell->intervals[i];
-        buffer_format(out, "%s%s..%s", i ? ", " : "", quantity_time(interval->start_ns).text,
-                      interval->stop_ns == LABEL_OPEN ? "" : quantity_time(interval->stop_ns).text);
+        int64_t length_ns = interval->stop_ns - MAX(interval->start_ns, 0);
+        buffer_format(
+            out, "%s%s..%s", i ? ", " : "", quantity_time_to(interval->start_ns, length_ns).text,
+            interval->stop_ns == LABEL_OPEN ? ""
+                                            : quantity_time_to(interval->stop_ns, length_ns).text);
     }
     if (cell->count > INTERVALS_LISTED)
         buffer_format(out, " and %s more", quantity_count(cell->count - INTERVALS_LISTED).text);
@@ -221,6 +224,18 @@ static size_t add_indent(struct buffer *out, const struct table *table, uint32_t
     return MIN(wanted, room);
 }
 
+/* To the millisecond, unless the row's other time would then read the same. */
+static void add_time(struct buffer *out, const struct table *table, const struct row *row,
+                     size_t column, size_t width)
+{
+    int64_t ns = row->cells[column].integer, precision_ns = INT64_MAX;
+    for (size_t i = 0; i < table->columns.count; i++)
+        if (table->columns.items[i].kind == COLUMN_TIME && row->cells[i].type == CELL_INTEGER &&
+            row->cells[i].integer != ns)
+            precision_ns = MIN(precision_ns, llabs(row->cells[i].integer - ns));
+    text_fit_start(out, quantity_time_to(ns, precision_ns).text, width);
+}
+
 void cell_format_in_row(struct buffer *out, const struct table *table, const struct row *row,
                         size_t column, size_t width)
 {
@@ -237,7 +252,10 @@ void cell_format_in_row(struct buffer *out, const struct table *table, const str
         width -= width != TEXT_ANY_WIDTH;
     }
     size_t begin = out->count;
-    cell_format(out, kind, &row->cells[column], width);
+    if (kind->kind == COLUMN_TIME && row->cells[column].type == CELL_INTEGER)
+        add_time(out, table, row, column, width);
+    else
+        cell_format(out, kind, &row->cells[column], width);
     if (kind->kind == COLUMN_FUNCTION && row->flags & ROW_INLINED &&
         width - text_fit_width(buffer_text(out) + begin) >= strlen(inlined_mark))
         buffer_add_text(out, inlined_mark);

@@ -131,6 +131,19 @@ size_t text_fit_command(struct buffer *out, const char *command, size_t width)
     return taken;
 }
 
+/* As text_fit_start, but cuts before a bracket that would be left open, if that leaves a name. */
+static size_t fit_balanced(struct buffer *out, const char *name, size_t width)
+{
+    size_t mark_width = text_fit_width(ellipsis());
+    size_t length =
+        cxx_name_balanced_length(name, start_length(name, width - MIN(width, mark_width)));
+    if (!length || text_fit_width(name) <= width)
+        return text_fit_start(out, name, width);
+    size_t begin = out->count;
+    buffer_format(out, "%.*s%s", (int)length, name, ellipsis());
+    return text_fit_width(buffer_text(out) + begin);
+}
+
 /* Leaves out as few scopes as it can, and then the end of the name. */
 static size_t fit_scopes(struct buffer *out, const char *name, size_t width)
 {
@@ -138,9 +151,9 @@ static size_t fit_scopes(struct buffer *out, const char *name, size_t width)
     size_t left = text_fit_width(name);
     const char *rest = name;
     while (left + mark_width > width) {
-        const char *next = *rest ? strstr(rest + 1, "::") : NULL;
+        const char *next = cxx_name_next_scope(name, strncmp(rest, "::", 2) == 0 ? rest + 2 : rest);
         if (!next)
-            return text_fit_start(out, rest == name ? rest : rest + 2, width);
+            return fit_balanced(out, rest == name ? rest : rest + 2, width);
         while (rest < next)
             left -= step_fitted(&rest);
     }
@@ -162,6 +175,12 @@ size_t text_fit_function(struct buffer *out, const char *name, size_t width)
         shorter.count = 0;
         cxx_name_add(&shorter, showable, attempts[i]);
         taken = text_fit_width(buffer_text(&shorter));
+    }
+    if (taken > width) {
+        char *bare = buffer_take(&shorter);
+        cxx_name_add_short_paths(&shorter, bare);
+        taken = text_fit_width(buffer_text(&shorter));
+        free(bare);
     }
     if (taken <= width)
         buffer_add_text(out, buffer_text(&shorter));

@@ -104,7 +104,7 @@ char *view_explain_empty(const struct selection *selection)
     if (!covered_ns && !timeless)
         return memory_format("No samples: the filter covers none of the experiment, which runs "
                              "from 00:00 to %s.%s",
-                             quantity_time(profile->duration_ns).text,
+                             quantity_time_to(profile->duration_ns, profile->duration_ns).text,
                              selection->by_name ? " The labels view lists the intervals." : "");
     if (!timeless && covered_ns < profile->duration_ns && !selection->by_stack_or_cpu)
         return explain_empty_stretch(selection, covered_ns);

@@ -77,8 +77,8 @@ def test_search_moves_as_one_types(view):
 
 def test_long_lists_scroll_by_rows_pages_and_ends(view):
     screen = view("".join(f"run {200 - n}ms f{n:02}\n" for n in range(100)))
-    for key, name in [("j", "f01"), ("NPage", "f18"), ("C-d", "f27"), ("G", "f99"), ("k", "f98"),
-                      ("PPage", "f81"), ("g", "f00")]:
+    for key, name in [("j", "f01"), ("NPage", "f16"), ("C-d", "f24"), ("G", "f99"), ("k", "f98"),
+                      ("PPage", "f83"), ("g", "f00")]:
         screen.press(key)
         screen.chosen(name)
 

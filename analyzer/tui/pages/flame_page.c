@@ -50,6 +50,9 @@ static void rebuild(struct page *base, struct page_context *context)
     bool built = base->view ? build_diff(page, context)
                             : frame_tree_of_calls(&page->tree, context_selection(context),
                                                   context->metric, page->inverted, &page->failure);
+    bool skips = built && context->skips_shared && !base->view && !page->inverted;
+    if (skips)
+        frame_tree_skip_shared(&page->tree);
     if (base->view)
         page_set_title(base, "Diff %s %s: red + is %s, blue - is %s",
                        built && page->tree.comparison->per != PER_TOTAL ? "per" : "in",
@@ -57,8 +60,8 @@ static void rebuild(struct page *base, struct page_context *context)
                        context->metric < METRIC_BUILTIN_COUNT ? "slower" : "more",
                        context->metric < METRIC_BUILTIN_COUNT ? "faster" : "less");
     else
-        page_set_title(base, "%s by %s", page->inverted ? "Inverted flame graph" : "Flame graph",
-                       context_scope(context).text);
+        page_set_title(base, "%s by %s%s", page->inverted ? "Inverted flame graph" : "Flame graph",
+                       context_scope(context).text, skips ? ", shared frames skipped" : "");
     page->look.cursor = built ? frame_tree_follow(&page->tree, &cursor) : FRAME_TREE_ROOT;
     page->look.zoom = built ? frame_tree_follow(&page->tree, &zoom) : FRAME_TREE_ROOT;
     page->boxes.count = 0;

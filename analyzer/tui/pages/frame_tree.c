@@ -35,6 +35,17 @@ bool frame_tree_of_calls(struct frame_tree *tree, const struct selection *select
     return false;
 }
 
+void frame_tree_skip_shared(struct frame_tree *tree)
+{
+    if (!tree->profile->has_programs) {
+        call_tree_skip_shared(tree->calls, CALL_TREE_ROOT);
+        return;
+    }
+    struct call_children programs = call_tree_children(tree->calls, CALL_TREE_ROOT);
+    for (uint32_t i = 0; i < programs.count; i++)
+        call_tree_skip_shared(tree->calls, programs.first + i);
+}
+
 bool frame_tree_of_diff(struct frame_tree *tree, const struct selection *selection,
                         const struct view_request *request, struct error *error)
 {

@@ -32,6 +32,8 @@ bool frame_tree_of_calls(struct frame_tree *tree, const struct selection *select
                          enum metric metric, bool inverted, struct error *error);
 bool frame_tree_of_diff(struct frame_tree *tree, const struct selection *selection,
                         const struct view_request *request, struct error *error);
+/* Straight after making a top-down tree of calls: see call_tree_skip_shared. Programs stay. */
+void frame_tree_skip_shared(struct frame_tree *tree);
 void frame_tree_free(struct frame_tree *tree);
 
 bool frame_tree_is_empty(const struct frame_tree *tree);

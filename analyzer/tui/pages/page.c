@@ -4,6 +4,10 @@
 #include <stdarg.h>
 #include <stdio.h>
 
+#include "base/clock.h"
+
+enum { REST_FACTOR = 20 };
+
 struct page *page_create(const struct page_kind *kind, size_t bytes, uint64_t situation)
 {
     assert(kind->draw && bytes >= sizeof(struct page));
@@ -11,6 +15,12 @@ struct page *page_create(const struct page_kind *kind, size_t bytes, uint64_t si
     *page = (struct page){
         .kind = kind, .situation = situation, .title = memory_string(""), .state = PAGE_STALE};
     return page;
+}
+
+int64_t page_next_build_ns(int64_t began_cpu_ns)
+{
+    return clock_monotonic_ns() +
+           REST_FACTOR * (clock_read_ns(CLOCK_THREAD_CPUTIME_ID) - began_cpu_ns);
 }
 
 void page_destroy(struct page *page)

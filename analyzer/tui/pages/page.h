@@ -50,5 +50,9 @@ struct page {
 /* `bytes` is the size of the kind's own struct, the rest of which is zeroed. */
 RETURNS_MEMORY struct page *page_create(const struct page_kind *kind, size_t bytes,
                                         uint64_t situation);
+/* After a rebuild that began at that reading of the thread's CPU clock: the monotonic time until
+ * which PAGE_BEHIND may be let pass, so that following a recording takes a small part of the time.
+ */
+int64_t page_next_build_ns(int64_t began_cpu_ns);
 void page_destroy(struct page *page);
 void page_set_title(struct page *page, const char *format, ...) PRINTF_LIKE(2, 3);

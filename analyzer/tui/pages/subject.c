@@ -50,8 +50,11 @@ char *subject_range_term(const struct session *session, const struct row *subjec
     if (subject->instance != NO_ID)
         return subject_instance_term(session->profile, subject);
     struct buffer term = {0};
+    /* A selection is made of columns, which begin at round times, but may end with the run. */
+    bool to_end =
+        session->range.stop_ns >= session->profile->duration_ns && !session->profile->recording;
     buffer_format(&term, "time in %s..%s", quantity_time(session->range.start_ns).text,
-                  quantity_time(session->range.stop_ns).text);
+                  to_end ? "" : quantity_time(session->range.stop_ns).text);
     if (subject->thread != NO_ID)
         buffer_format(&term, " && tid == %d",
                       session->profile->threads.items[subject->thread].id.tid);

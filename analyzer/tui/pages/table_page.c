@@ -13,7 +13,7 @@
 #include "tui/widgets/list.h"
 #include "views/text_fit.h"
 
-enum { TITLE_NAME_WIDTH = 48, REST_FACTOR = 20 };
+enum { TITLE_NAME_WIDTH = 48 };
 
 struct table_page {
     struct page page;
@@ -177,8 +177,6 @@ static bool build(struct table_page *page, struct page_context *context, struct 
     return built;
 }
 
-/* A view whose cost grows with the recording follows it less often, and never takes more than a
- * small part of the time. */
 static void rebuild(struct page *base, struct page_context *context)
 {
     struct table_page *page = (struct table_page *)base;
@@ -187,8 +185,7 @@ static void rebuild(struct page *base, struct page_context *context)
         return;
     int64_t began_ns = clock_read_ns(CLOCK_THREAD_CPUTIME_ID);
     build(page, context, &error);
-    page->next_build_ns =
-        clock_monotonic_ns() + REST_FACTOR * (clock_read_ns(CLOCK_THREAD_CPUTIME_ID) - began_ns);
+    page->next_build_ns = page_next_build_ns(began_ns);
 }
 
 static bool lists_names(const struct table_page *page)

@@ -107,17 +107,18 @@ static void set_title(struct timeline *timeline, const struct page_context *cont
     if (subject.instance != NO_ID) {
         char *term = subject_instance_term(context->session->profile, &subject);
         page_set_title(&timeline->page, "%s: %s from %s", term, length.text,
-                       quantity_time(range.start_ns).text);
+                       quantity_time_to(range.start_ns, range.stop_ns - range.start_ns).text);
         free(term);
     } else if (context_has_range(context)) {
         page_set_title(&timeline->page, "%s %s from %s",
                        timeline->selecting ? "Selecting" : "Selected", length.text,
-                       quantity_time(range.start_ns).text);
+                       quantity_time_to(range.start_ns, range.stop_ns - range.start_ns).text);
     } else {
         int column = time_axis_column(timeline->axis, timeline->caret_ns);
-        page_set_title(&timeline->page, "Timeline at %s, %s a column",
-                       quantity_time(time_axis_time(timeline->axis, column)).text,
-                       quantity_duration(timeline->axis.column_ns).text);
+        page_set_title(
+            &timeline->page, "Timeline at %s, %s a column",
+            quantity_time_to(time_axis_time(timeline->axis, column), timeline->axis.column_ns).text,
+            quantity_duration(timeline->axis.column_ns).text);
     }
 }
 

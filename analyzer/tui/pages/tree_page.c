@@ -21,8 +21,9 @@ static const struct column columns[] = {
 struct tree_page {
     struct page page;
     struct frame_tree tree;
-    struct frame_tree estimates; /* the part of it that was inferred; often empty */
-    bool inverted;
+    struct frame_tree estimates;  /* the part of it that was inferred; often empty */
+    struct id_map estimate_nodes; /* by node id */
+    bool inverted, skips;
     bool placed;        /* it has been opened to where the eye should start */
     struct id_map open; /* by node id */
     struct list list;
@@ -47,18 +48,25 @@ static void add_row(struct table *table, const struct frame_node *node, int64_t 
     row->cells[OBJECT] = cell_text(node->object);
 }
 
-static bool rests_on_estimates(struct tree_page *page, uint32_t index)
+/* By id rather than by path, which skipped frames would break. */
+static void index_estimates(struct tree_page *page)
 {
-    if (frame_tree_is_empty(&page->estimates))
+    id_map_clear(&page->estimate_nodes);
+    for (uint32_t index = 0, count = !frame_tree_is_empty(&page->estimates); index < count;
+         index++) {
+        id_map_put(&page->estimate_nodes, frame_tree_node(&page->estimates, index).id, index);
+        count += frame_tree_children(&page->estimates, index).count;
+    }
+}
+
+static bool rests_on_estimates(const struct tree_page *page, const struct frame_node *whole)
+{
+    uint32_t index = id_map_get(&page->estimate_nodes, whole->id);
+    if (index == NO_ID)
         return false;
-    struct frame_path path = {0};
-    frame_tree_path(&page->tree, index, &path);
-    struct frame_node whole = frame_tree_node(&page->tree, index);
-    struct frame_node part =
-        frame_tree_node(&page->estimates, frame_tree_follow(&page->estimates, &path));
-    array_free(&path);
-    return part.id == whole.id && (metric_table_is_estimate(part.self_ns, whole.self_ns) ||
-                                   metric_table_is_estimate(part.total_ns, whole.total_ns));
+    struct frame_node part = frame_tree_node(&page->estimates, index);
+    return metric_table_is_estimate(part.self_ns, whole->self_ns) ||
+           metric_table_is_estimate(part.total_ns, whole->total_ns);
 }
 
 static void list_open_nodes(struct tree_page *page)
@@ -74,7 +82,7 @@ static void list_open_nodes(struct tree_page *page)
         struct frame_node node = frame_tree_node(&page->tree, index);
         if (index != FRAME_TREE_ROOT) {
             add_row(&table, &node, whole_ns);
-            array_last(&table.rows)->flags |= rests_on_estimates(page, index) ? ROW_ESTIMATED : 0;
+            array_last(&table.rows)->flags |= rests_on_estimates(page, &node) ? ROW_ESTIMATED : 0;
             array_push(&page->nodes, index);
             if (!is_open(page, node.id))
                 continue;
@@ -122,8 +130,11 @@ static void rebuild(struct page *base, struct page_context *context)
 {
     struct tree_page *page = (struct tree_page *)base;
     struct error error = {0};
-    page_set_title(base, "%s by %s", page->inverted ? "Inverted call tree" : "Call tree",
-                   context_scope(context).text);
+    bool skips = context->skips_shared && !page->inverted;
+    page->placed &= skips == page->skips;
+    page->skips = skips;
+    page_set_title(base, "%s by %s%s", page->inverted ? "Inverted call tree" : "Call tree",
+                   context_scope(context).text, skips ? ", shared frames skipped" : "");
     if (!frame_tree_of_calls(&page->tree, context_selection(context), context->metric,
                              page->inverted, &error)) {
         struct table table = {0};
@@ -132,10 +143,13 @@ static void rebuild(struct page *base, struct page_context *context)
         list_replace(&page->list, &table);
         return;
     }
+    if (skips)
+        frame_tree_skip_shared(&page->tree);
     struct selection masked = *context_selection(context);
     masked.only_estimates = true;
     if (masked.profile->has_estimates)
         frame_tree_of_calls(&page->estimates, &masked, context->metric, page->inverted, &error);
+    index_estimates(page);
     list_open_nodes(page);
     if (!page->placed)
         open_to_first_fork(page);
@@ -231,6 +245,7 @@ static void release(struct page *base)
     list_free(&page->list);
     frame_tree_free(&page->tree);
     frame_tree_free(&page->estimates);
+    id_map_free(&page->estimate_nodes);
     id_map_free(&page->open);
     array_free(&page->nodes);
 }

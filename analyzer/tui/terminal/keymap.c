@@ -31,6 +31,7 @@ const struct key_binding keymap[] = {
      {INPUT_ENTER, ' '}, ACTION_OPEN, IN_TREE, 0, "Open or close a branch; so do Right and Left", "open", 0},
     {0, {'H'}, ACTION_HOTTEST, IN_TREE, 0, "Open the hottest path", "hottest path", 1},
     {0, {'I'}, ACTION_INVERT, IN_TREE, 0, "Invert the tree or the flame graph", "invert", 2},
+    {0, {'K'}, ACTION_SKIP_SHARED, IN_TREE, 0, "Skip the frames that all stacks share, or show them", "skip shared", 3},
 
     {"Flame graph",
      {INPUT_ENTER, '+'}, ACTION_ZOOM_IN, IN_FLAME, 0, "Zoom to the frame", "zoom", 0},
@@ -38,6 +39,7 @@ const struct key_binding keymap[] = {
     {0, {'0'}, ACTION_ZOOM_ALL, IN_FLAME, 0, "Show the whole graph"},
     {0, {'H'}, ACTION_HOTTEST, IN_FLAME, 0, "Go down the hottest path", "hottest", 4},
     {0, {'I'}, ACTION_INVERT, IN_FLAME, IN_DIFF},
+    {0, {'K'}, ACTION_SKIP_SHARED, IN_FLAME, IN_DIFF, NULL, "skip shared", 2},
     {0, {'F'}, ACTION_DIFF_FLAME, IN_DIFF, IN_FLAME, "From a diff, its red and blue flame graph", "flame graph", 0},
 
     {"Source and instructions",
@@ -79,6 +81,7 @@ const struct key_binding keymap[] = {
     {0, {'A'}, ACTION_ASM, ON_FUNCTION, IN_ASM, "Show its instructions", "instructions", 5},
     {0, {'t'}, ACTION_WHEN, ON_FUNCTION, IN_TIMELINE, "Show in the timeline when it ran", "when", 4},
     {0, {'t'}, ACTION_WHEN, WITH_SESSION, IN_TIMELINE},
+    {0, {'X', 'Y', 'Z'}, ACTION_PLACE, WITH_PLACES, 0, "Go to a place that the summary above the functions names"},
     {0, {'s'}, ACTION_SORT, IN_TABLE, 0, "Sort by the next column", "sort", 5},
     {0, {'S'}, ACTION_SORT_REVERSE, IN_TABLE, 0, "Reverse the order"},
 

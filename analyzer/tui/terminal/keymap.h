@@ -45,8 +45,9 @@
 #define WHILE_FROZEN SITUATION(31)
 #define WHILE_RECENT SITUATION(32)
 #define WITH_SESSION SITUATION(33)
-#define IN_PART SITUATION(34) /* a secondary table, on a page of its own */
-#define ON_IDLE SITUATION(35) /* the track that idle threads share */
+#define IN_PART SITUATION(34)     /* a secondary table, on a page of its own */
+#define ON_IDLE SITUATION(35)     /* the track that idle threads share */
+#define WITH_PLACES SITUATION(36) /* the summary names some */
 
 enum action {
     ACTION_COMMAND, /* runs the binding's text */
@@ -110,6 +111,8 @@ enum action {
     ACTION_FREEZE,
     ACTION_RECENT,
     ACTION_METRIC,
+    ACTION_SKIP_SHARED,
+    ACTION_PLACE,
     ACTION_OUTPUT,
     ACTION_TAB,
     ACTION_NEXT_TAB,

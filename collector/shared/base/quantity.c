@@ -163,6 +163,14 @@ struct quantity_text quantity_time(int64_t ns)
     return result;
 }
 
+struct quantity_text quantity_time_to(int64_t ns, int64_t precision_ns)
+{
+    int64_t unit_ns = precision_ns >= NS_PER_MS   ? NS_PER_MS
+                      : precision_ns >= NS_PER_US ? NS_PER_US
+                                                  : 1;
+    return quantity_time(ns - ns % unit_ns);
+}
+
 static struct quantity_text in_units(int64_t amount, double step, const char *const *units,
                                      size_t unit_count)
 {

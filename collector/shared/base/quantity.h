@@ -25,6 +25,8 @@ struct quantity_text {
 
 /* `02:30`, `02:30.250`, `01:15:20`: decimals in threes, as many as the value needs. */
 struct quantity_text quantity_time(int64_t ns);
+/* Likewise, cut to milliseconds unless it takes more to tell apart times `precision_ns` apart. */
+struct quantity_text quantity_time_to(int64_t ns, int64_t precision_ns);
 /* Three significant digits: `850 ns`, `12.3 ms`, `4.00 s`. */
 struct quantity_text quantity_duration(int64_t ns);
 /* `512 B`, `1.50 MiB` */

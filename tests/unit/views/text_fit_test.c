@@ -11,6 +11,8 @@
 
 #define GROW "void std::vector<std::pair<int, long>, A<int> >::grow<int const&>(It<int>, int) const"
 
+#define RUST "<alloc::vec::Vec<T,A> as core::ops::drop::Drop>::drop::{{closure}}"
+
 struct fitting {
     size_t (*fit)(struct buffer *, const char *, size_t);
     const char *text;
@@ -42,6 +44,15 @@ static void a_function_gives_up_its_least_telling_parts_first(void **state)
         {text_fit_function, GROW, 20, "std::vector::grow"},
         {text_fit_function, GROW, 15, "…::vector::grow"},
         {text_fit_function, GROW, 8, "…::grow"},
+        {text_fit_function, RUST, 40, "<Vec as Drop>::drop::{{closure}}"},
+        {text_fit_function, RUST, 30, "…::drop::{{closure}}"},
+        {text_fit_function, "core::slice::<impl core::cmp::Ord for [a::B]>::cmp", 32,
+         "…::<impl Ord for [B]>::cmp"},
+        {text_fit_function, "core::ptr::drop_in_place::<alloc::string::String>", 30,
+         "core::ptr::drop_in_place"},
+        {text_fit_command, "/usr/bin/cc -O2 -D A=1 main.c -o main", 36,
+         "cc -O2 -D A=1 main.c -o main"},
+        {text_fit_command, "/usr/bin/cc -O2 -D A=1 main.c -o main", 15, "cc … main.c -o…"},
         {text_fit_function, GROW, 3, "gr…"},
         {text_fit_function, "__memmove_avx_unaligned_erms", 12, "__memmove_a…"},
     };

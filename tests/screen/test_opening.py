@@ -1,0 +1,89 @@
+"""What the screen says before any key is pressed, and that no key leads to a dead end."""
+
+import json
+import re
+
+import pytest
+
+from support.synthetic import synthesize
+
+STATES = "stream traits=states\nthread 100 app\n"
+TICKER = "thread 101 ticker\nrepeat 10\nrun 1ms tick\nblock 99ms tick;libc.so.6!poll\ndone\n"
+
+
+@pytest.mark.parametrize("story, verdict, places", [
+    ("run 700ms main;solve\nrun 300ms main;load;libc.so.6!memcpy\n" + TICKER,
+     "Computing, on 1.0 CPUs: 100% user", "X solve 700 ms  Y memcpy in load 300 ms"),
+    ("run 200ms main;copy\nrun 800ms main;copy;libc.so.6!write;[kernel]!ext4_write",
+     "In the kernel, on 1.0 CPUs: 80% kernel, 20% user", "X write in copy 800 ms  Y copy 200 ms"),
+    ("repeat 10\nrun 10ms main;save\nblock 90ms main;save;libc.so.6!fsync\ndone",
+     "Waiting, on 0.10 CPUs: 90% blocked, 10% user", "X fsync in save 900 ms  Y save 100 ms"),
+    ("repeat 10\nrun 40ms main;solve\npreempt 60ms\ndone",
+     "Starved of CPU, on 0.40 CPUs: 60% waiting for a CPU, 40% user", "X solve 400 ms"),
+    ("block 5s main;listen_loop;libc.so.6!accept\nrun 1ms main\nblock 5s main;listen_loop;"
+     "libc.so.6!accept", "Idle, on 0.00 CPUs: its threads wait for work",
+     "X accept in listen_loop 10.0 s"),
+], ids=["computing", "kernel", "waiting", "starved", "idle"])
+def test_the_first_rows_say_what_the_process_does_and_where(view, story, verdict, places):
+    view(STATES + story).wait(f"\n{verdict}\n{places}\n")
+
+
+def test_a_place_is_a_key_away(view):
+    screen = view(STATES + "repeat 9\nrun 10ms main;parse\nblock 90ms main;save;libc.so.6!fsync\n"
+                  "done")
+    screen.press("X")
+    screen.wait("Callers of save", re.compile(r"callee .* 810 ms .* fsync"))
+    screen.press("q", "Z", "Y")
+    screen.wait("Callers of parse")
+
+
+def test_time_with_no_stack_leads_to_the_hottest_function(view):
+    screen = view(STATES + "run 600ms [kernel]\nrun 100ms main;parse\nrun 300ms main;solve")
+    screen.press("4")
+    screen.wait("Callers of solve", "[kernel] has no code")
+
+
+def test_a_warning_that_never_changes_gives_way_once_seen(view):
+    screen = view(STATES + 'run 500ms main\nnote "Locked memory is short."\nlost samples 7')
+    screen.wait("! 7 lost, Locked memory is short")
+    screen.press("j")
+    screen.wait("! 7 lost…\n")
+    screen.press("!")
+    screen.wait("Locked memory is short")
+
+
+def test_shared_frames_can_be_skipped(view):
+    screen = view("run 600ms _start;boot;main;solve\nrun 399ms _start;boot;main;load\n"
+                  "run 1ms _start;finish")
+    screen.press("3")
+    screen.wait("_start", "boot")
+    screen.press("K")
+    screen.wait(re.compile(r"all\n.main\n.solve .*load"), without=["_start", "boot"])
+    screen.press("2")
+    screen.wait(re.compile(r"99\.9% .* main"), "solve", without=["_start"])
+    screen.press("K")
+    screen.wait("_start")
+
+
+def test_times_have_the_digits_that_tell_them_apart(box):
+    name = synthesize(box, "run 5s main\nlabel long 1.039280907 3.500000001\n"
+                      "label brief 4.000100200 4.000130300")
+    text = box.run("hotspan", "report", name, "--view", "labels").stdout
+    assert re.search(r"00:01\.039 +00:03\.500 ", text)
+    assert re.search(r"00:04\.000100 +00:04\.000130 ", text)
+
+
+def test_two_experiments_are_compared_from_the_command_line(box, terminal):
+    synthesize(box, "run 2s main;solve\nrun 1s main;load", "before.er")
+    synthesize(box, "run 1s main;solve\nrun 1s main;load", "after.er")
+    printed = box.run("hotspan", "diff", "before.er", "after.er", "--per", "total", "--format=json")
+    assert json.loads(printed.stdout)["rows"] == box.report(
+        "after.er", "--view", "diff", "--base-experiment", "before.er", "--per", "total")["rows"]
+    assert "two experiments" in box.run("hotspan", "diff", "before.er", status=2).stderr
+
+    screen = terminal("hotspan diff before.er after.er --per total")
+    screen.wait(re.compile(r"-1\.00 s .* solve"), "F flame graph")
+    screen.press("Q")
+    assert screen.wait_for_exit() == 0
+    screen = terminal("hotspan diff missing.er after.er")
+    assert screen.wait_for_exit() == 1 and "missing.er" in screen.text()
