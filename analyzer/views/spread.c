@@ -168,7 +168,8 @@ struct spread *spread_functions(const struct selection *selection, enum view_by 
                                 &folding);
         if (group->threads.count)
             fold_group(&folding, group->threads.items[0], spreads);
-        *group_count += folding.has_time;
+        /* A rank that did none of it is what an imbalance looks like. */
+        *group_count += by == BY_RANK ? group->threads.count > 0 : folding.has_time;
         array_free(&group->samples);
         array_free(&group->threads);
     }

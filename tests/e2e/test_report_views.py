@@ -97,6 +97,8 @@ def test_ranks_with_one_pid_stay_apart(box):
                                      for rank, ms in enumerate([10, 40, 10])))
     assert picked(box.report(name, "--by", "rank")["rows"], "name", "min_ns", "mean_ns", "max_ns",
                   "max_by")[0] == ("solve", 10 * MS, 20 * MS, 40 * MS, 1)
+    late = box.report(name, "--by", "rank", "-f", "time in 0.01..0.04")["rows"]
+    assert picked(late, "min_ns", "mean_ns", "max_ns")[0] == (0, 10 * MS, 30 * MS)
     assert picked(box.report(name, "--view", "threads")["rows"], "rank", "host", "samples") == [
         (1, "node1", 40), (0, "node0", 10), (2, "node2", 10)]
     assert picked(box.report(name, "--view", "info")["collectors"], "rank") == [(0,), (1,), (2,)]
