@@ -66,7 +66,7 @@ static struct view_request choose_request(const struct profile *profile, const s
 {
     struct view_request request = {.base = "time in ..0.01"};
     request.format = choose(&choices, 3);
-    request.metric = choose(&choices, (unsigned)selection->profile->metrics.count);
+    request.metric = choose(&choices, (unsigned)profile->metrics.count);
     request.by = choose(&choices, 4);
     request.per = choose(&choices, 4);
     request.inverted = choose(&choices, 2);
