@@ -47,7 +47,7 @@ static void try_filter(const struct profile *profile, const char *text)
         REQUIRE(*error.message);
         return;
     }
-    REQUIRE(selection->cpu.samples <= profile->total_samples);
+    REQUIRE(selection->cpu.count <= profile->total_samples);
     struct interval_set times = {0};
     selection_times(selection, &times);
     array_free(&times);
