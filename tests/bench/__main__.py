@@ -8,13 +8,14 @@ import shutil
 import tempfile
 from pathlib import Path
 
-from bench import analysis, programs, recording
+from bench import analysis, naming, programs, recording
 from bench.measuring import show_heading
 from support import sandbox
 
 GROUPS = {group.__name__: group for group in [
     recording.overhead, recording.probes, recording.collector, recording.losses, recording.timers,
     recording.labelling, recording.log_import,
+    naming.naming,
     analysis.reports, analysis.long_report, analysis.symbols, analysis.scale,
     analysis.following,
 ]}
