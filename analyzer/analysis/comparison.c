@@ -3,6 +3,7 @@
 #include <math.h>
 #include <string.h>
 
+#include "analysis/recursion.h"
 #include "analysis/statistics.h"
 #include "base/clock.h"
 #include "base/file.h"
@@ -334,4 +335,10 @@ bool comparison_is_testable(const struct comparison *comparison,
 bool change_is_significant(struct change change, double critical_score)
 {
     return fabs(change.score) > critical_score && llabs(change.delta_ns) > change.error_ns;
+}
+
+void comparison_fold_recursion(struct comparison *comparison)
+{
+    for (enum side side = 0; side < SIDE_COUNT; side++)
+        recursion_fold_weights(&comparison->sides[side].weights);
 }

@@ -41,6 +41,8 @@ struct comparison_request {
 struct comparison *comparison_create(const struct selection *selection,
                                      struct comparison_request request, struct error *error);
 void comparison_destroy(struct comparison *comparison);
+/* For a tree of the comparison: see recursion.h. */
+void comparison_fold_recursion(struct comparison *comparison);
 
 /* How long the times are that a selection can keep something of. */
 double comparison_seconds(const struct selection *selection);

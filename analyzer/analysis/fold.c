@@ -1,5 +1,7 @@
 #include "analysis/fold.h"
 
+#include "analysis/recursion.h"
+
 #include "profile/repeats.h"
 
 struct stack_weights stack_weights_from(const struct profile *profile, struct weight *items)
@@ -32,6 +34,7 @@ struct stack_weights stack_weights_of(const struct selection *selection, enum me
 void stack_weights_free(struct stack_weights *weights)
 {
     free(weights->owned);
+    recursion_destroy(weights->folded_profile);
     if (weights->owned_profile)
         array_free(&weights->owned_profile->stacks);
     free(weights->owned_profile);

@@ -14,6 +14,7 @@ struct stack_weights {
     struct weight *owned; /* `items`, if they are to be freed with this */
     struct profile
         *owned_profile; /* `profile`, if it is a copy that has only its stacks to itself */
+    struct profile *folded_profile; /* `profile`, if it came from recursion_fold */
 };
 
 /* Under METRIC_WALL, `value` includes waiting, and `count` is of CPU samples. */

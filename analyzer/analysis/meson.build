@@ -13,6 +13,7 @@ analysis_sources = files(
   'nesting.c',
   'overview.c',
   'program_roots.c',
+  'recursion.c',
   'stack_tree.c',
   'statistics.c',
   'thread_time.c',

@@ -10,13 +10,14 @@
 #include "output/export/export.h"
 #include "views/caveats.h"
 
-enum { FORMAT = 1, OUTPUT, METRIC, BASE, BASE_EXPERIMENT, PER };
+enum { FORMAT = 1, OUTPUT, METRIC, FOLD_RECURSION, BASE, BASE_EXPERIMENT, PER };
 
 static const struct option_entry options[] = {
     {FORMAT, 0, "format", EXPORT_FORMAT_NAMES,
      "The format; by default, what the file's name implies"},
     {OUTPUT, 'o', "output", "FILE", "Write to FILE instead of standard output"},
     {METRIC, 0, "metric", "cpu|wall[|NAME]", "CPU time, running plus waiting, or another metric"},
+    {FOLD_RECURSION, 0, "fold-recursion", NULL, "Merge recursive calls"},
     {BASE, 0, "base", "EXPR", "The selection to compare with, in svg or folded"},
     {BASE_EXPERIMENT, 0, "base-experiment", "EXP", "The experiment to compare with"},
     {PER, 0, "per", "total|second|interval", "What to compare"},
@@ -71,6 +72,9 @@ static bool take(struct export_request *request, const struct option_parser *par
     case METRIC:
         request->metric = parser->value;
         break;
+    case FOLD_RECURSION:
+        request->view.fold_recursion = true;
+        break;
     case BASE:
         request->view.base = parser->value;
         return filter_state_check_expression(parser->value, error) || options_blame(parser, error);
@@ -122,6 +126,7 @@ static void follow_screen(const struct session *session, const struct export_for
     if (session->front_end.describe_shown)
         session->front_end.describe_shown(session->front_end.context, &shown);
     request->metric = shown.metric;
+    request->fold_recursion |= shown.fold_recursion;
     if (!format->compares || is_comparison(request))
         return;
     request->base = shown.base;

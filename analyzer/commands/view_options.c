@@ -14,6 +14,7 @@ enum {
     METRIC,
     BY,
     INVERTED,
+    FOLD_RECURSION,
     MIN_PERCENT,
     SLOW,
     BASE,
@@ -35,6 +36,7 @@ const struct option_entry view_options[] = {
     {BY, 0, "by", "rank|pid|thread|text",
      "Add each function's lowest, mean and highest time; or list a label by text"},
     {INVERTED, 0, "inverted", NULL, "Begin the tree at the innermost functions"},
+    {FOLD_RECURSION, 0, "fold-recursion", NULL, "Merge recursive calls in the tree"},
     {MIN_PERCENT, 0, "min-percent", "P", "Leave out lighter branches; in text 0.5, otherwise 0"},
     {SLOW, 0, "slow", "SELECTOR", "The intervals to explain; by default 'slowest 5%'"},
     {BASE, 0, "base", "EXPR", "The selection to compare with"},
@@ -50,6 +52,7 @@ static const unsigned view_option_of[END - FIRST] = {
     [METRIC - FIRST] = VIEW_METRIC,
     [BY - FIRST] = VIEW_BY | VIEW_BY_TEXT,
     [INVERTED - FIRST] = VIEW_INVERTED,
+    [FOLD_RECURSION - FIRST] = VIEW_INVERTED,
     [MIN_PERCENT - FIRST] = VIEW_LEAST_SHARE,
     [SLOW - FIRST] = VIEW_SLOW,
     [BASE - FIRST] = VIEW_BASE,
@@ -135,6 +138,9 @@ static bool take_value(struct view_choice *choice, int option, const char *value
         break;
     case BASE_EXPERIMENT:
         request->base_experiment = value;
+        break;
+    case FOLD_RECURSION:
+        request->fold_recursion = true;
         break;
     default:
         request->inverted = true;

@@ -119,6 +119,10 @@ static void act_on_screen(struct screen *screen, const struct key_binding *bindi
     case ACTION_PLACE:
         navigation_show_place(screen, (size_t)(key - OVERVIEW_FIRST_KEY));
         break;
+    case ACTION_FOLD_RECURSION:
+        screen->context.fold_recursion ^= true;
+        screen_invalidate(screen);
+        break;
     case ACTION_OUTPUT:
         screen_push(screen, text_page_of_output());
         break;

@@ -139,6 +139,7 @@ static void describe_shown(void *context, struct view_request *request)
     if (page->request && page->view->options & VIEW_BASE)
         *request = *page->request;
     request->metric = screen->context.metric;
+    request->fold_recursion = screen->context.fold_recursion;
 }
 
 static struct session *open_session(const struct session_plan *plan, struct error *error)

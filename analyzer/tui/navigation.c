@@ -182,8 +182,12 @@ void navigation_select_time(struct screen *screen, struct interval range)
                          range);
 }
 
-static void adopt_metric(struct screen *screen, const struct view_request *request)
+static void adopt_settings(struct screen *screen, const struct view_request *request)
 {
+    if (request->fold_recursion && !screen->context.fold_recursion) {
+        screen->context.fold_recursion = true;
+        screen_invalidate(screen);
+    }
     if ((request->names_metric || request->metric == METRIC_WALL) &&
         screen->context.metric != request->metric) {
         screen->context.metric = request->metric;
@@ -196,7 +200,7 @@ bool navigation_show_view(struct screen *screen, const struct view *view,
 {
     enum tab tab = tab_of(view);
     bool plain = !request->label && !request->by && !request->sort && !request->limit;
-    adopt_metric(screen, request);
+    adopt_settings(screen, request);
     /* Opening a base closes the one before, from which a page further back may have borrowed. */
     if (request->base_experiment)
         screen_invalidate(screen);
@@ -226,7 +230,7 @@ bool navigation_show_screen(struct screen *screen, const char *name,
 {
     struct row subject = subject_none();
     if (!strcmp(name, "flame")) {
-        adopt_metric(screen, request);
+        adopt_settings(screen, request);
         navigation_go(screen, TAB_FLAME);
         flame_page_set_inverted(screen->roots[TAB_FLAME], request->inverted);
         return true;

@@ -1,6 +1,7 @@
 /* The call tree, top down or inverted, as rows in depth-first order. */
 #include "analysis/call_tree.h"
 #include "analysis/program_roots.h"
+#include "analysis/recursion.h"
 #include "views/weight_columns.h"
 
 enum { NAME = WEIGHT_COLUMN_COUNT, OBJECT, DEPTH, INLINED };
@@ -71,6 +72,8 @@ static bool build(const struct selection *selection, const struct view_request *
         table->columns.items[NAME].title = "function, then its callers";
     }
     struct stack_weights weights = program_roots_weights(selection, request->metric);
+    if (request->fold_recursion)
+        recursion_fold_weights(&weights);
     bool stops_early = request->limit && request->limit < MOST_ROWS && !request->sort;
     if (add_rows(table, &weights, request, stops_early ? request->limit : MOST_ROWS + 1)) {
         table_add_note(table, "Branches below %g%% are left out; --min-percent 0 lists them all.",

@@ -23,7 +23,7 @@ struct view_request {
     enum view_by by;
     enum metric metric;
     bool names_metric; /* it was asked for, and is not just the default */
-    bool inverted;
+    bool inverted, fold_recursion;
     double least_share;                /* the tree leaves out rows below this share, from 0 to 1 */
     const char *sort;                  /* view_build applies these two */
     size_t limit;                      /* 0 if none was asked for; SIZE_MAX for all rows */
@@ -41,7 +41,7 @@ enum view_option {
     VIEW_PER = 1 << 4,
     VIEW_BY = 1 << 5,
     VIEW_METRIC = 1 << 6,
-    VIEW_INVERTED = 1 << 7,
+    VIEW_INVERTED = 1 << 7, /* with fold_recursion */
     VIEW_LEAST_SHARE = 1 << 8,
     VIEW_BY_TEXT = 1 << 9, /* BY_TEXT, which VIEW_BY does not cover */
 };

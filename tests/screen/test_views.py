@@ -96,6 +96,18 @@ def test_the_tree_opens_its_hottest_path_and_inverts(view):
     screen.expect("tree_inverted")
 
 
+def test_a_key_folds_recursion_in_the_flame_graph_and_the_tree(view):
+    screen = view("run 1s main;expr;term;expr;number")
+    screen.press("3")
+    screen.wait("term", "number")
+    screen.press("r")
+    screen.wait("recursion folded", "number", without=["term"])
+    screen.press("2", "H")
+    screen.wait("Call tree", "number", without=["term"])
+    screen.press("r", "H")
+    screen.wait("term", without=["recursion folded"])
+
+
 def test_a_deep_tree_slides_to_keep_the_chosen_name_readable(view):
     screen = view("run 1s " + ";".join(f"level_{n}" for n in range(300)))
     screen.press("2", "H")

@@ -5,6 +5,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "analysis/recursion.h"
 #include "base/output_file.h"
 #include "base/suggestion.h"
 
@@ -77,7 +78,10 @@ static bool write_job(const struct export_format *format, struct export_job job,
     if (!opened)
         return error_system(error, errno, "cannot create %s", path);
     job.out = file.stream;
+    struct profile *folded = job.fold_recursion ? recursion_fold(job.selection->profile) : NULL;
+    job.profile = folded ? folded : job.selection->profile;
     format->write(&job);
+    recursion_destroy(folded);
     return !path || output_file_commit(&file) ||
            error_system(error, errno, "cannot write %s", path);
 }
@@ -93,10 +97,13 @@ bool export_write(const struct export_format *format, const struct selection *se
         return false;
     struct comparison *comparison =
         compares ? comparison_create(selection, view_request_comparison(request), error) : NULL;
-    bool written =
-        (comparison || !compares) &&
-        write_job(format, (struct export_job){selection, request->metric, NULL, comparison}, path,
-                  error);
+    if (comparison && request->fold_recursion)
+        comparison_fold_recursion(comparison);
+    bool written = (comparison || !compares) &&
+                   write_job(format,
+                             (struct export_job){selection, request->metric, NULL, comparison,
+                                                 request->fold_recursion},
+                             path, error);
     comparison_destroy(comparison);
     return written;
 }

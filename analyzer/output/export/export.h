@@ -13,6 +13,8 @@ struct export_job {
     enum metric metric;
     FILE *out;
     const struct comparison *comparison; /* or NULL */
+    bool fold_recursion;
+    const struct profile *profile; /* the selection's, with its recursion folded if that is asked */
 };
 
 struct export_format {
@@ -28,7 +30,7 @@ struct export_format {
 /* By name or, with `name` NULL, by the ending of `path`. */
 const struct export_format *export_find(const char *name, const char *path, struct error *error);
 /* Writes to `path`, or with NULL to standard output. A file is left as it was unless the new one
- * is whole. It heeds the request's metric and its base. */
+ * is whole. It heeds the request's metric, its base and fold_recursion. */
 bool export_write(const struct export_format *format, const struct selection *selection,
                   const struct view_request *request, const char *path, struct error *error);
 

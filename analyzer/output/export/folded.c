@@ -90,6 +90,7 @@ void export_folded(const struct export_job *job)
         write_comparison(&folding);
     } else {
         struct stack_weights weights = stack_weights_of(job->selection, job->metric);
+        weights.profile = job->profile;
         struct call_tree *tree = call_tree_create(&weights, false);
         write_calls(&folding, tree, CALL_TREE_ROOT);
         call_tree_destroy(tree);

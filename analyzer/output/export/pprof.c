@@ -249,7 +249,7 @@ static void *allocate(void *context, unsigned count, unsigned item_bytes)
 
 void export_pprof(const struct export_job *job)
 {
-    const struct profile *profile = job->selection->profile;
+    const struct profile *profile = job->profile;
     struct pprof pprof = {job, profile, .zipper.zalloc = allocate};
     deflateInit2(&pprof.zipper, Z_DEFAULT_COMPRESSION, Z_DEFLATED, GZIP_WINDOW_BITS,
                  ZLIB_MEMORY_LEVEL, Z_DEFAULT_STRATEGY);

@@ -92,7 +92,7 @@ static void write_entries(const struct thread_profile *thread, FILE *out)
 /* Returns the place, among those written, of the thread whose samples weigh most. */
 static size_t write_threads(const struct export_job *job, size_t *written)
 {
-    const struct profile *profile = job->selection->profile;
+    const struct profile *profile = job->profile;
     const struct selection *kept = selection_of_metric(job->selection, job->metric);
     struct thread_time grouped = thread_time_of(kept);
     size_t busiest = 0;
@@ -141,7 +141,7 @@ static void write_label(const struct profile *profile, size_t place,
 
 static void write_labels(const struct export_job *job, size_t *written)
 {
-    const struct profile *profile = job->selection->profile;
+    const struct profile *profile = job->profile;
     struct interval_set kept = {0};
     selection_times(job->selection, &kept);
     for (size_t place = 0; place < profile->labels->count; place++) {
@@ -160,7 +160,7 @@ static void write_labels(const struct export_job *job, size_t *written)
 
 void export_speedscope(const struct export_job *job)
 {
-    const struct profile *profile = job->selection->profile;
+    const struct profile *profile = job->profile;
     fputs("{\"$schema\":\"https://www.speedscope.app/"
           "file-format-schema.json\",\"exporter\":\"hotspan " HOTSPAN_VERSION "\"",
           job->out);

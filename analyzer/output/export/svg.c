@@ -7,6 +7,7 @@
 #include "analysis/diff_tree.h"
 #include "analysis/metric_text.h"
 #include "analysis/program_roots.h"
+#include "analysis/recursion.h"
 #include "base/text.h"
 #include "output/export/export.h"
 
@@ -183,6 +184,8 @@ static void draw_selection(struct flame *flame)
 {
     const struct export_job *job = flame->job;
     struct stack_weights weights = program_roots_weights(job->selection, job->metric);
+    if (job->fold_recursion)
+        recursion_fold_weights(&weights);
     struct call_tree *tree = call_tree_create(&weights, false);
     flame->whole = (double)MAX(weights.sum.value, 1);
     add_heading(flame, memory_format(

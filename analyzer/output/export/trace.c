@@ -239,7 +239,7 @@ static void write_frames(const struct trace *trace)
 
 void export_trace(const struct export_job *job)
 {
-    const struct profile *profile = job->selection->profile;
+    const struct profile *profile = job->profile;
     struct trace trace = {job->selection, profile, job->out};
     trace.shown_threads = memory_zeroed(profile->threads.count, sizeof *trace.shown_threads);
     trace.frame_of_stack = memory_zeroed(profile->stacks.count, sizeof *trace.frame_of_stack);

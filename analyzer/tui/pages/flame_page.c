@@ -24,6 +24,7 @@ static bool build_diff(struct flame_page *page, struct page_context *context)
     struct session *session = context->session;
     struct view_request request = page->kept.request;
     request.metric = context->metric;
+    request.fold_recursion = context->fold_recursion;
     frame_tree_free(&page->tree);
     if (!session_open_base(session, &request, &page->failure))
         return false;
@@ -48,8 +49,8 @@ static void rebuild(struct page *base, struct page_context *context)
         frame_tree_path(&page->tree, page->look.zoom, &zoom);
     }
     bool built = base->view ? build_diff(page, context)
-                            : frame_tree_of_calls(&page->tree, context_selection(context),
-                                                  context->metric, page->inverted, &page->failure);
+                            : frame_tree_of_calls(&page->tree, context_selection(context), context,
+                                                  page->inverted, &page->failure);
     bool skips = built && context->skips_shared && !base->view && !page->inverted;
     if (skips)
         frame_tree_skip_shared(&page->tree);
@@ -60,8 +61,10 @@ static void rebuild(struct page *base, struct page_context *context)
                        context->metric < METRIC_BUILTIN_COUNT ? "slower" : "more",
                        context->metric < METRIC_BUILTIN_COUNT ? "faster" : "less");
     else
-        page_set_title(base, "%s by %s%s", page->inverted ? "Inverted flame graph" : "Flame graph",
-                       context_scope(context).text, skips ? ", shared frames skipped" : "");
+        page_set_title(
+            base, "%s by %s%s%s", page->inverted ? "Inverted flame graph" : "Flame graph",
+            context_scope(context).text, context->fold_recursion ? ", recursion folded" : "",
+            skips ? ", shared frames skipped" : "");
     page->look.cursor = built ? frame_tree_follow(&page->tree, &cursor) : FRAME_TREE_ROOT;
     page->look.zoom = built ? frame_tree_follow(&page->tree, &zoom) : FRAME_TREE_ROOT;
     page->boxes.count = 0;

@@ -1,6 +1,7 @@
 #include "tui/pages/frame_tree.h"
 
 #include "analysis/program_roots.h"
+#include "analysis/recursion.h"
 #include "tui/terminal/pen.h"
 
 void frame_tree_free(struct frame_tree *tree)
@@ -16,8 +17,9 @@ void frame_tree_free(struct frame_tree *tree)
 }
 
 bool frame_tree_of_calls(struct frame_tree *tree, const struct selection *selection,
-                         enum metric metric, bool inverted, struct error *error)
+                         const struct page_context *context, bool inverted, struct error *error)
 {
+    enum metric metric = context->metric;
     frame_tree_free(tree);
     if (selection->profile->traits & STREAM_FLAT)
         return error_set(error,
@@ -26,6 +28,8 @@ bool frame_tree_of_calls(struct frame_tree *tree, const struct selection *select
                          selection->profile->path);
     tree->profile = selection->profile;
     tree->weights = program_roots_weights(selection, metric);
+    if (context->fold_recursion)
+        recursion_fold_weights(&tree->weights);
     tree->calls = call_tree_create(&tree->weights, inverted);
     if (!frame_tree_is_empty(tree))
         return true;
@@ -53,6 +57,8 @@ bool frame_tree_of_diff(struct frame_tree *tree, const struct selection *selecti
     tree->comparison = comparison_create(selection, view_request_comparison(request), error);
     if (!tree->comparison)
         return false;
+    if (request->fold_recursion)
+        comparison_fold_recursion(tree->comparison);
     diff_tree_build(&tree->diff, tree->comparison);
     return !frame_tree_is_empty(tree) || error_set(error, "Neither side has any samples.");
 }

@@ -5,6 +5,7 @@
 
 #include "analysis/call_tree.h"
 #include "analysis/diff_tree.h"
+#include "tui/pages/context.h"
 #include "views/view.h"
 
 enum { FRAME_TREE_ROOT = 0 };
@@ -29,7 +30,7 @@ struct frame_node {
 
 /* Both replace what the tree held. It must not move afterwards. */
 bool frame_tree_of_calls(struct frame_tree *tree, const struct selection *selection,
-                         enum metric metric, bool inverted, struct error *error);
+                         const struct page_context *context, bool inverted, struct error *error);
 bool frame_tree_of_diff(struct frame_tree *tree, const struct selection *selection,
                         const struct view_request *request, struct error *error);
 /* Straight after making a top-down tree of calls: see call_tree_skip_shared. Programs stay. */

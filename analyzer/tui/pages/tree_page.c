@@ -133,10 +133,11 @@ static void rebuild(struct page *base, struct page_context *context)
     bool skips = context->skips_shared && !page->inverted;
     page->placed &= skips == page->skips;
     page->skips = skips;
-    page_set_title(base, "%s by %s%s", page->inverted ? "Inverted call tree" : "Call tree",
-                   context_scope(context).text, skips ? ", shared frames skipped" : "");
-    if (!frame_tree_of_calls(&page->tree, context_selection(context), context->metric,
-                             page->inverted, &error)) {
+    page_set_title(base, "%s by %s%s%s", page->inverted ? "Inverted call tree" : "Call tree",
+                   context_scope(context).text, context->fold_recursion ? ", recursion folded" : "",
+                   skips ? ", shared frames skipped" : "");
+    if (!frame_tree_of_calls(&page->tree, context_selection(context), context, page->inverted,
+                             &error)) {
         struct table table = {0};
         table.if_empty = table_keep_text(&table, error.message);
         page->nodes.count = 0;
@@ -148,7 +149,7 @@ static void rebuild(struct page *base, struct page_context *context)
     struct selection masked = *context_selection(context);
     masked.only_estimates = true;
     if (masked.profile->has_estimates)
-        frame_tree_of_calls(&page->estimates, &masked, context->metric, page->inverted, &error);
+        frame_tree_of_calls(&page->estimates, &masked, context, page->inverted, &error);
     index_estimates(page);
     list_open_nodes(page);
     if (!page->placed)

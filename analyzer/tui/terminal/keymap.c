@@ -32,6 +32,7 @@ const struct key_binding keymap[] = {
     {0, {'H'}, ACTION_HOTTEST, IN_TREE, 0, "Open the hottest path", "hottest path", 1},
     {0, {'I'}, ACTION_INVERT, IN_TREE, 0, "Invert the tree or the flame graph", "invert", 2},
     {0, {'K'}, ACTION_SKIP_SHARED, IN_TREE, 0, "Skip the frames that all stacks share, or show them", "skip shared", 3},
+    {0, {'r'}, ACTION_FOLD_RECURSION, IN_TREE, 0, "Merge recursive calls, or part them again"},
 
     {"Flame graph",
      {INPUT_ENTER, '+'}, ACTION_ZOOM_IN, IN_FLAME, 0, "Zoom to the frame", "zoom", 0},
@@ -40,6 +41,7 @@ const struct key_binding keymap[] = {
     {0, {'H'}, ACTION_HOTTEST, IN_FLAME, 0, "Go down the hottest path", "hottest", 4},
     {0, {'I'}, ACTION_INVERT, IN_FLAME, IN_DIFF},
     {0, {'K'}, ACTION_SKIP_SHARED, IN_FLAME, IN_DIFF, NULL, "skip shared", 2},
+    {0, {'r'}, ACTION_FOLD_RECURSION, IN_FLAME},
     {0, {'F'}, ACTION_DIFF_FLAME, IN_DIFF, IN_FLAME, "From a diff, its red and blue flame graph", "flame graph", 0},
 
     {"Source and instructions",
