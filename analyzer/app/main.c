@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "app/completion.h"
+#include "app/locate.h"
 #include "app/subcommands.h"
 
 static void print_help(FILE *out)
@@ -59,6 +60,10 @@ static int dispatch(char **words, char *program, size_t program_bytes, struct er
     }
     if (option == OPTIONS_OPERAND && strcmp(parser.value, "complete") == 0) {
         completion_print(parser.next, stdout);
+        return 0;
+    }
+    if (option == OPTIONS_OPERAND && strcmp(parser.value, "locate") == 0) {
+        locate_print(parser.next, stdout);
         return 0;
     }
     if (option == OPTIONS_OPERAND)

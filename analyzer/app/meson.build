@@ -1,6 +1,7 @@
 app_sources = files(
   'completion.c',
   'doctor.c',
+  'locate.c',
   'main.c',
   'program_options.c',
   'subcommands.c',

@@ -29,4 +29,4 @@ action action_include, action_exclude, action_filter, action_undo, action_redo;
 action action_export;
 
 /* view_actions.c */
-action action_view, action_screen, action_pathmap, action_fetch;
+action action_view, action_screen, action_time, action_pathmap, action_fetch;

@@ -40,6 +40,8 @@ static const struct command commands[] = {
      "filter load[slowest 5%] && thread ~ \"worker\"", OPERAND_FILTER, action_filter},
     {"undo", "", "Take back a label edit or a filter change", NULL, OPERAND_NONE, action_undo},
     {"redo", "", "Do again what was undone", NULL, OPERAND_NONE, action_redo},
+    {"time", "FUNCTION", "In top, start or stop timing each call of a function",
+     "time handle_request", OPERAND_FUNCTION, action_time},
     {"pathmap", "FROM TO", "Look under TO for source compiled under FROM",
      "pathmap /build/server src", OPERAND_FILE, action_pathmap},
     {"fetch", "", "Download missing symbols from the distribution's server", NULL, OPERAND_NONE,

@@ -22,6 +22,8 @@ struct front_end {
     void *context;
     /* Sets the metric, and the base if there is one, to those of what is shown. May be NULL. */
     void (*describe_shown)(void *context, struct view_request *request);
+    /* Starts or stops timing a function. NULL unless this session runs the collector. */
+    bool (*time_function)(void *context, const char *name, struct error *error);
 };
 
 struct session_plan {

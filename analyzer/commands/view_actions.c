@@ -69,6 +69,18 @@ bool action_screen(struct session *session, const struct command_call *call, str
     return show(session, &screen, call, error);
 }
 
+bool action_time(struct session *session, const struct command_call *call, struct error *error)
+{
+    const struct front_end *front_end = &session->front_end;
+    if (!call->count)
+        return command_misused(call, error);
+    if (!front_end->time_function)
+        return error_set(error, "a function is timed while it is recorded: use `hotspan top`, or "
+                                "`hotspan record --time FUNCTION`");
+    return front_end->time_function(
+        front_end->context, call->count > 1 && call->text ? call->text : call->operands[0], error);
+}
+
 bool action_pathmap(struct session *session, const struct command_call *call, struct error *error)
 {
     if (call->count != 2 || !*call->operands[0])

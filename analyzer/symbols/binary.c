@@ -317,6 +317,39 @@ void binary_find_functions(struct binary *binary, const char *name, struct funct
     }
 }
 
+static bool holds_string(const struct elf_file *file, const char *section, const char *text)
+{
+    struct cursor strings = file ? elf_file_named_contents(file, section) : cursor_over(NULL, 0);
+    return cursor_left(&strings) &&
+           memmem(strings.next, cursor_left(&strings), text, strlen(text) + 1);
+}
+
+size_t binary_find_inliners(struct binary *binary, const char *name, const char **inliners,
+                            size_t limit)
+{
+    prepare(binary);
+    /* Most binaries lack the very word. Short ones are kept in the entries themselves. */
+    const char *word = strrchr(name, ':') ? strrchr(name, ':') + 1 : name;
+    if (!binary->debug_info || holds_string(binary->files.code, ".dynstr", name) ||
+        (strlen(word) >= 4 && !holds_string(binary->files.dwarf, ".debug_str", word) &&
+         !holds_string(binary->files.shared, ".debug_str", word)))
+        return 0;
+    struct address_ranges calls = {0};
+    size_t count = 0;
+    debug_info_find_inlined(binary->debug_info, name, &calls);
+    array_each (call, &calls) {
+        const struct symbol_frame *frames;
+        size_t depth = binary_lookup_virtual(binary, call->start, &frames), known = 0;
+        const char *inliner = frames[depth - 1].function;
+        while (inliner && known < count && strcmp(inliners[known], inliner) != 0)
+            known++;
+        if (inliner && known == count && count < limit)
+            inliners[count++] = inliner;
+    }
+    array_free(&calls);
+    return count;
+}
+
 bool binary_symbol_extent(struct binary *binary, uint64_t address, uint64_t *start, uint64_t *end)
 {
     prepare(binary);

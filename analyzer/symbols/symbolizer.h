@@ -78,6 +78,10 @@ struct function_extents {
  * Overloads, file-local namesakes and specialized copies give several; `.cold` parts and inlined
  * calls give none. */
 void binary_find_functions(struct binary *binary, const char *name, struct function_extents *found);
+/* Gives up to `limit` of the functions into which `name` is inlined, and returns how many. It reads
+ * all of the DWARF. A function that the binary also calls in a library has none. */
+size_t binary_find_inliners(struct binary *binary, const char *name, const char **inliners,
+                            size_t limit);
 
 struct binary_variable {
     const char *name;

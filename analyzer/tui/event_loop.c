@@ -38,6 +38,19 @@ static bool show_screen(void *screen, const char *name, const struct view_reques
     return navigation_show_screen(screen, name, request, error);
 }
 
+static bool time_function(void *context, const char *name, struct error *error)
+{
+    struct screen *screen = context;
+    bool timed;
+    if (!collector_toggle_timing(screen->collector, name, &timed, error))
+        return false;
+    if (timed)
+        navigation_go(screen, TAB_TIMERS);
+    context_say(&screen->context, ROLE_PLAIN,
+                timed ? "Timing each call of %s; B stops it." : "%s is no longer timed.", name);
+    return true;
+}
+
 static void show_text(void *screen, const char *text)
 {
     screen_push(screen, text_page_create("Help", text));
@@ -170,6 +183,7 @@ bool event_loop_run(const struct session_plan *plan, struct collector *collector
         experiment && faccessat(experiment->folder_fd, EXPERIMENT_OUTPUT, R_OK, 0) == 0;
     session->front_end =
         (struct front_end){show_view, show_screen, show_text, notice, &loop.screen, describe_shown};
+    session->front_end.time_function = loop.screen.collector ? time_function : NULL;
     session->progress = &loop.busy.progress;
     prompt_begin(session);
     navigation_go(&loop.screen, TAB_FUNCTIONS);

@@ -73,6 +73,15 @@ static void delete_label(struct screen *screen, const struct row *subject)
     free(target);
 }
 
+static void toggle_timing(struct screen *screen, const struct row *subject)
+{
+    const struct profile *profile = screen->context.session->profile;
+    const char *name = subject->function != NO_ID
+                           ? profile->functions.items[subject->function].name
+                           : profile->timers.items[subject->timer].record.name;
+    context_run(&screen->context, (const char *[]){"time", name, NULL});
+}
+
 bool subject_act(struct screen *screen, enum action action)
 {
     struct row subject = screen_subject(screen);
@@ -119,6 +128,9 @@ bool subject_act(struct screen *screen, enum action action)
         return true;
     case ACTION_DELETE:
         delete_label(screen, &subject);
+        return true;
+    case ACTION_TIME:
+        toggle_timing(screen, &subject);
         return true;
     case ACTION_NARROW:
     case ACTION_INCLUDE:

@@ -2,8 +2,10 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <signal.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/prctl.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
@@ -24,7 +26,8 @@ static int obstacle(const char *path)
     return faccessat(AT_FDCWD, path, X_OK, AT_EACCESS) == 0 ? 0 : errno;
 }
 
-static int obstacle_on_path(const char *name)
+/* `found` may be NULL. */
+static int obstacle_on_path(const char *name, char **found)
 {
     const char *folders = getenv("PATH");
     int cause = ENOENT;
@@ -35,6 +38,8 @@ static int obstacle_on_path(const char *name)
         /* A folder that we may not search says nothing of the command. */
         if (!here || (here == EACCES && access(path, F_OK) == 0))
             cause = here;
+        if (!here && found)
+            *found = memory_string(path);
         free(path);
         folders += length;
         if (!*folders)
@@ -66,8 +71,16 @@ static bool explain(const char *name, int cause, struct error *error)
 bool launch_check(char **command, struct error *error)
 {
     const char *name = command[0];
-    int cause = !*name || strchr(name, '/') ? obstacle(name) : obstacle_on_path(name);
+    int cause = !*name || strchr(name, '/') ? obstacle(name) : obstacle_on_path(name, NULL);
     return !cause || explain(name, cause, error);
+}
+
+char *launch_find(const char *name)
+{
+    char *path = strchr(name, '/') ? memory_string(name) : NULL;
+    if (!path)
+        obstacle_on_path(name, &path);
+    return path;
 }
 
 int launch_failure_status(const struct error *error)
@@ -95,6 +108,22 @@ static void leave_terminal(int output_fd)
     dup2(output_fd, STDERR_FILENO);
 }
 
+/* Exec closes both ends of the pipe, and the second to go is signalled of the first. The new
+ * program so stops before its first instruction, and goes on even if the collector dies meanwhile.
+ */
+static void stop_at_exec(void)
+{
+    int ends[2];
+    if (pipe2(ends, O_CLOEXEC) != 0)
+        _exit(STATUS_NOT_EXECUTABLE);
+    prctl(PR_SET_PDEATHSIG, SIGCONT);
+    for (size_t at = 0; at < COUNT_OF(ends); at++) {
+        fcntl(ends[at], F_SETOWN, getpid());
+        fcntl(ends[at], F_SETSIG, SIGSTOP);
+        fcntl(ends[at], F_SETFL, O_ASYNC);
+    }
+}
+
 static _Noreturn void be_child(const struct launch *launch, int channel_fd)
 {
     char variable[1024] = "";
@@ -109,6 +138,8 @@ static _Noreturn void be_child(const struct launch *launch, int channel_fd)
     if (launch->output_fd >= 0)
         leave_terminal(launch->output_fd);
     surroundings_restore(launch->surroundings);
+    if (launch->stops_at_exec)
+        stop_at_exec();
     execvp(launch->command[0], launch->command);
     int cause = errno;
     send(channel_fd, &cause, sizeof cause, MSG_NOSIGNAL);
@@ -145,7 +176,16 @@ bool launch_release(struct launch *launch, const char *variable, struct error *e
         continue;
     close(launch->channel_fd);
     launch->channel_fd = -1;
+    if (launch->stops_at_exec)
+        TEMP_FAILURE_RETRY(
+            waitid(P_PID, (id_t)launch->pid, &(siginfo_t){0}, WSTOPPED | WEXITED | WNOWAIT));
     return !cause || explain(launch->command[0], cause, error);
+}
+
+void launch_resume(const struct launch *launch)
+{
+    if (launch->stops_at_exec)
+        kill(launch->pid, SIGCONT);
 }
 
 void launch_cancel(struct launch *launch)

@@ -2,6 +2,7 @@ collect_sources = files(
   'archive.c',
   'command_text.c',
   'destination.c',
+  'function_finder.c',
   'launch.c',
   'mpi_job.c',
   'outlet.c',
@@ -12,6 +13,7 @@ collect_sources = files(
   'session_begin.c',
   'session_summary.c',
   'surroundings.c',
+  'timing_requests.c',
 )
 collect_lib = static_library('collect', collect_sources, dependencies: recorder_dep)
 collect_dep = declare_dependency(link_with: collect_lib, dependencies: recorder_dep)

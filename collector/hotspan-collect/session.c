@@ -136,7 +136,12 @@ static void release_command(struct recording_session *session)
     const char *variable = session->recorder ? recorder_environment(session->recorder) : NULL;
     session->runs++;
     session->run_start_ns = clock_monotonic_ns();
-    if (launch_release(&session->launch, variable, &error))
+    bool released = launch_release(&session->launch, variable, &error);
+    /* This sets the breakpoints for --time. A failure to write comes back at the next step. */
+    if (released && session->launch.stops_at_exec && session->recorder)
+        recorder_flush(session->recorder, &error);
+    launch_resume(&session->launch);
+    if (released)
         return;
     session_fail(session, &error);
     session->no_more_runs = true;
@@ -207,6 +212,11 @@ static void keep_up(struct recording_session *session, struct agenda *agenda, in
         note(session, error.message);
     }
     remove_backup_once_started(session);
+    if (now_ns - session->zero_ns >= NS_PER_SECOND && !session->timing_checked) {
+        for (size_t place = 0; timing_requests_next_missing(&session->timing, &place, &error);)
+            session_notice(session, "%s; still looking in any that it loads later", error.message);
+        session->timing_checked = true;
+    }
     /* The sampler does not hear of the end of a process that it had to leave out. */
     for (size_t at = session->living.count; at-- > 0;)
         if (kill(session->living.items[at], 0) != 0 && errno == ESRCH)
@@ -237,7 +247,8 @@ static bool record(struct recording_session *session, struct error *error)
     };
     while (target_lives(session) && !session->stopping) {
         struct pollfd ours[] = {{session->surroundings.signal_fd, POLLIN, 0},
-                                outlet_poll(&session->destination.outlet)};
+                                outlet_poll(&session->destination.outlet),
+                                timing_requests_poll(&session->timing)};
         if (!recorder_step(session->recorder, ours, COUNT_OF(ours),
                            MIN(agenda.resume_ns, agenda.stop_ns), error) ||
             (ours[1].revents && !outlet_push(&session->destination.outlet, error)))
@@ -245,6 +256,7 @@ static bool record(struct recording_session *session, struct error *error)
         end_if_killed(session); /* a change of credentials cancels the signal that tells of it */
         if (ours[0].revents)
             take_signals(session);
+        timing_requests_step(&session->timing, ours[2].revents);
         follow_agenda(session, &agenda);
     }
     return true;
@@ -273,6 +285,8 @@ static void end_recording(struct recording_session *session, bool healthy, struc
     struct error later;
     if (session->launch.pid)
         label_run(session);
+    for (size_t place = 0; timing_requests_next_missing(&session->timing, &place, &later);)
+        note(session, later.message);
     bool finished = recorder_finish(session->recorder, healthy ? ENDING_COMPLETE : ENDING_CUT_SHORT,
                                     healthy ? error : &later);
     session->sampler_reaps = false;
@@ -294,6 +308,8 @@ static void end_recording(struct recording_session *session, bool healthy, struc
     }
     recorder_destroy(session->recorder);
     session->recorder = NULL;
+    if (session->timing.control_fd)
+        close(session->timing.control_fd);
     outlet_close(&session->destination.outlet);
 }
 
@@ -381,7 +397,8 @@ int session_run(const char *program, struct record_request *request)
         .request = request,
         .job = mpi_job_detect(),
         .destination.outlet.fd = -1,
-        .launch = {request->command, &session.surroundings, .output_fd = -1, .channel_fd = -1},
+        .launch = {request->command, &session.surroundings, .output_fd = -1,
+                   .stops_at_exec = request->timed.count > 0, .channel_fd = -1},
     };
     struct error error;
     if (!check_job(&session, &error))
@@ -394,6 +411,7 @@ int session_run(const char *program, struct record_request *request)
         return error_report(&error, program);
     conduct(&session);
     destination_close(&session.destination);
+    timing_requests_free(&session.timing);
     array_free(&session.living);
     return session.command_status ? session.command_status : session.failed;
 }

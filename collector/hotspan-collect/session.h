@@ -4,6 +4,7 @@
 
 #include "hotspan-collect/destination.h"
 #include "hotspan-collect/launch.h"
+#include "hotspan-collect/timing_requests.h"
 #include "recorder/recorder.h"
 
 struct recording_session {
@@ -14,6 +15,7 @@ struct recording_session {
     struct destination destination;
     struct launch launch;
     struct recorder *recorder; /* NULL once the recording is over */
+    struct timing_requests timing;
     bool sampler_reaps;
     int64_t period_ns;
     int64_t zero_ns;
@@ -28,6 +30,7 @@ struct recording_session {
     bool no_more_runs;
     bool stopping;
     bool interrupted;
+    bool timing_checked;
     bool labels_failed;
     bool retention_failed;
 

@@ -213,6 +213,8 @@ bool session_begin(struct recording_session *session, const struct sampler_liste
     const struct record_request *request = session->request;
     if (request->ready_fd)
         fcntl(request->ready_fd, F_SETFD, FD_CLOEXEC);
+    if (request->control_fd)
+        fcntl(request->control_fd, F_SETFD, FD_CLOEXEC);
     if (!find_processes(session, error) ||
         !destination_open(&session->destination, request, &session->job, error) ||
         (request->command &&
@@ -235,6 +237,11 @@ bool session_begin(struct recording_session *session, const struct sampler_liste
     if (!sampler && !(session->job.present && request->command))
         return false;
     struct error refusal = *error;
+    if (!timing_requests_begin(&session->timing, request, sampler, error)) {
+        if (sampler)
+            sampler->methods->destroy(sampler);
+        return false;
+    }
     session->period_ns = session->run_period_ns = options.period_ns;
     /* The sampler may report a process ended as soon as it starts, which changes `living`. */
     pid_t *pids = memory_copy(options.pids, options.pid_count * sizeof *pids);

@@ -14,6 +14,7 @@
 #include "base/array.h"
 #include "experiment/stream_writer.h"
 #include "proc/counter_event.h"
+#include "sampler/function_locator.h"
 
 #define SAMPLER_NEVER INT64_MAX
 
@@ -84,6 +85,13 @@ struct sampler_methods {
     void (*set_paused)(struct sampler *sampler, bool paused, int64_t time_ns);
     /* May be NULL. From now on, a pause may be ended from a time that has already passed. */
     void (*expect_requests)(struct sampler *sampler);
+    /* These three may be NULL together, and may be called before `start`. They make each call of a
+     * function an event of a timer, stop that (returning whether it was so), and tell how the
+     * search for the function stands. The locator must outlive the sampler's `finish`. */
+    bool (*start_timing)(struct sampler *sampler, const char *function,
+                         struct function_locator locator, struct error *error);
+    bool (*stop_timing)(struct sampler *sampler, const char *function);
+    enum function_search (*timing_search)(struct sampler *sampler, const char *function);
     /* Writes all that remains and lets the target go. Nothing is reaped after this. */
     void (*finish)(struct sampler *sampler);
     /* Also lets the target go, if `finish` was never reached. */

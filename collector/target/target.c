@@ -161,6 +161,14 @@ static const struct unwind_region *find_region(void *context, uint64_t address)
     return mapping ? open_region(target, target->walked, mapping) : NULL;
 }
 
+const struct target_mapping *target_next_mapping(struct target *target, int32_t pid,
+                                                 uint64_t address)
+{
+    const struct process *process = find_process(target, pid);
+    const struct mapping *mapping = process ? process_find_next(process, address) : NULL;
+    return mapping ? &mapping->told : NULL;
+}
+
 const struct unwind_region *target_next_code(struct target *target, int32_t pid, uint64_t address,
                                              bool unseen_too)
 {

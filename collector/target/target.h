@@ -50,6 +50,9 @@ void target_exec(struct target *target, int32_t pid);
 /* When the process's last thread has ended. */
 void target_exit(struct target *target, int32_t pid);
 
+/* The first mapping that ends above `address`, or NULL. It lasts until the mappings change. */
+const struct target_mapping *target_next_mapping(struct target *target, int32_t pid,
+                                                 uint64_t address);
 /* The code of the first binary that ends above `address`, or NULL. Unless `unseen_too`, only those
  * count that a stack has passed through. Its module may be read until the next call. */
 const struct unwind_region *target_next_code(struct target *target, int32_t pid, uint64_t address,

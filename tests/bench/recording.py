@@ -111,6 +111,18 @@ def probes(box, size, rounds):
              times["plain"], at_most)
 
 
+def function_timing(box, size, rounds):
+    """What timing costs a program whose function is called far too often to time every call."""
+    program = box.compile("timed_calls.cpp")
+
+    def seconds(*options):
+        command = [program, "frequent", scaled(750_000, size)]
+        return int(launch(box, [*HOTSPAN, *options], command).output.split()[-1]) / 1e9
+    times = in_turn(rounds, timed=lambda: seconds("--time", "frequent"), plain=seconds)
+    show("Target's time with `--time`, 250,000 calls a second", "s", times["timed"], "untimed",
+         times["plain"], 1.05)
+
+
 def collector(box, size, rounds):
     job = python_job(box, size)
     runs = in_turn(min(rounds, 3), hotspan=lambda: launch(box, HOTSPAN, job),

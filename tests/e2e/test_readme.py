@@ -31,9 +31,15 @@ def test_the_load_phase_shows_its_own_command_alone(box, sampler):
     assert "addListRangeReply" in names and "setGenericCommand" not in names
 
 
-def test_why_names_the_rare_command(box, sampler):
+@pytest.mark.perf_event
+def test_why_names_the_rare_command_from_the_timed_calls(box):
+    sentence, = re.findall(r"^The slowest .*", run_example(box, "redis.er", "perf"), re.M)
+    assert '"call"' in sentence and "keysCommand" in sentence
+
+
+def test_why_names_the_rare_command_from_a_log(box, sampler):
     shutil.copytree(WORKLOADS / "latency", box.path / "tests" / "workloads" / "latency")
-    shown = run_example(box, "redis.er", sampler)
+    shown = run_example(box, "log.er", sampler)
     assert "The slowest 100 of 2,000" in shown and "keysCommand" in shown
 
 

@@ -199,3 +199,19 @@ def test_it_says_why_nothing_is_being_recorded(box, terminal, worker):
 def test_it_says_when_the_recording_ends_before_the_command(box, terminal, worker):
     screen = terminal(f"hotspan top -d 4 -- {worker}")
     screen.wait("The recording has ended, and the command runs on.")
+
+
+@pytest.mark.perf_event
+def test_a_key_starts_and_stops_timing_the_function_under_the_cursor(box, terminal):
+    target = box.start(box.compile("timed_calls.cpp"), "plain", 10**9, stdout=DEVNULL)
+    screen = terminal(f"hotspan top -p {target.pid}")
+    screen.wait("● live", "spin")
+    screen.command("time only_inlined")
+    screen.wait("exists only inlined")
+    screen.type("/spin\r")
+    screen.press("B")
+    screen.wait("Timing each call of spin", "p50", re.compile(r"spin +[\d,]+ "))
+    screen.press("B")
+    screen.wait("spin is no longer timed")
+    screen.press("Q")
+    assert screen.wait_for_exit() == 0

@@ -295,6 +295,29 @@ bool debug_info_same_unit(struct debug_info *info, uint64_t first, uint64_t seco
     return find_unit(info, first) == find_unit(info, second);
 }
 
+void debug_info_find_inlined(struct debug_info *info, const char *name,
+                             struct address_ranges *calls)
+{
+    for (size_t id = 0; id < info->states.count; id++) {
+        struct unit_state *state = &info->states.items[id];
+        if (!state->entered)
+            enter_unit(info, info->file->units.items[id], state);
+        struct function_index *index = state->functions;
+        if (!index)
+            continue;
+        function_index_read_all(index);
+        array_each (function, &index->functions)
+            for (uint32_t at = function->scope + 1; at < index->scopes.items[function->scope].end;
+                 at++) {
+                const struct code_scope *scope = &index->scopes.items[at];
+                const char *inlined =
+                    entry_names_get(&info->names, index->unit, scope->offset).name.function;
+                if (scope->range_count && inlined && strcmp(inlined, name) == 0)
+                    array_push(calls, index->ranges.items[scope->first_range]);
+            }
+    }
+}
+
 const char *debug_info_missing_split(const struct debug_info *info)
 {
     return info->splits.missing_path;

@@ -44,6 +44,9 @@ enum definition debug_info_find_definition(struct debug_info *info, uint64_t add
 bool debug_info_leaves_out(struct debug_info *info, uint64_t address, uint64_t neighbour);
 bool debug_info_same_unit(struct debug_info *info, uint64_t first, uint64_t second);
 
+/* Adds a stretch of code for each inlined call of that function. */
+void debug_info_find_inlined(struct debug_info *info, const char *name,
+                             struct address_ranges *calls);
 /* The first .dwo file that a lookup needed and did not find, or NULL. */
 const char *debug_info_missing_split(const struct debug_info *info);
 /* Whether a lookup has run into a part that cannot be read. */

@@ -138,16 +138,29 @@ static struct indexed_function *find_function(struct function_index *index, uint
     return &index->functions.items[entry->id];
 }
 
+static void read_function(struct function_index *index, struct indexed_function *function)
+{
+    if (function->scope == NO_ID) {
+        function->scope = (uint32_t)index->scopes.count;
+        add_scope(index, function->offset, function->end_offset, 0);
+    }
+}
+
+void function_index_read_all(struct function_index *index)
+{
+    while (index->searched < SEARCHED_EVERYTHING)
+        search_further(index);
+    array_each (function, &index->functions)
+        read_function(index, function);
+}
+
 void function_index_find(struct function_index *index, uint64_t address, bool try_hard,
                          struct scope_chain *chain)
 {
     struct indexed_function *function = find_function(index, address, try_hard);
     if (!function)
         return;
-    if (function->scope == NO_ID) {
-        function->scope = (uint32_t)index->scopes.count;
-        add_scope(index, function->offset, function->end_offset, 0);
-    }
+    read_function(index, function);
     uint32_t innermost = innermost_scope(index, function->scope, address);
     for (uint32_t id = function->scope; id <= innermost;) {
         const struct code_scope *scope = &index->scopes.items[id];

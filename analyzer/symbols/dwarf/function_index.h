@@ -45,4 +45,6 @@ void function_index_find(struct function_index *index, uint64_t address, bool tr
 bool function_index_holds(struct function_index *index, uint64_t address);
 /* The entry of the function that the call whose last byte is at `address` names. */
 struct die_reference function_index_callee(struct function_index *index, uint64_t address);
+/* Reads every function's scopes. */
+void function_index_read_all(struct function_index *index);
 void function_index_free(struct function_index *index);

@@ -8,11 +8,13 @@
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
+#include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include "base/file.h"
 #include "base/text.h"
+#include "cli/record_options.h"
 #include "commands/subcommand.h"
 #include "experiment/experiment.h"
 #include "tui/widgets/busy.h"
@@ -53,7 +55,7 @@ static const char *without_program(const char *message)
 }
 
 static _Noreturn void become_collector(const struct collector *collector, const char *program,
-                                       char **words, int ready_fd, pid_t screen)
+                                       char **words, int ready_fd, int control_fd, pid_t screen)
 {
     int nothing = open("/dev/null", O_RDWR | O_CLOEXEC);
     setsid();
@@ -62,22 +64,25 @@ static _Noreturn void become_collector(const struct collector *collector, const 
     if (!collector->launches && (prctl(PR_SET_PDEATHSIG, SIGTERM) != 0 || getppid() != screen))
         _exit(ERROR_FAILED);
     if (dup2(nothing, STDIN_FILENO) >= 0 && dup2(nothing, STDOUT_FILENO) >= 0 &&
-        dup2(collector->messages_fd, STDERR_FILENO) >= 0 && fcntl(ready_fd, F_SETFD, 0) == 0)
+        dup2(collector->messages_fd, STDERR_FILENO) >= 0 && fcntl(ready_fd, F_SETFD, 0) == 0 &&
+        fcntl(control_fd, F_SETFD, 0) == 0)
         execv(program, words);
     dprintf(collector->messages_fd, "cannot run %s: %s\n", program, strerror(errno));
     _exit(STATUS_NOT_RUN);
 }
 
 static bool spawn(struct collector *collector, const struct collector_words *options,
-                  char **command, int ready_fd, struct error *error)
+                  char **command, int ready_fd, int control_fd, struct error *error)
 {
     char *program = subcommand_find_program(PROGRAM, error);
     if (!program)
         return false;
     char *ready = memory_format("--ready-fd=%d", ready_fd);
+    char *control = memory_format("--control-fd=%d", control_fd);
     struct collector_words words = {0};
     array_push(&words, "hotspan top"); /* which its messages then begin with */
     array_push(&words, ready);
+    array_push(&words, control);
     array_each (option, options)
         array_push(&words, *option);
     if (command) {
@@ -90,10 +95,11 @@ static bool spawn(struct collector *collector, const struct collector_words *opt
 
     pid_t screen = getpid(), child = fork();
     if (!child)
-        become_collector(collector, program, words.items, ready_fd, screen);
+        become_collector(collector, program, words.items, ready_fd, control_fd, screen);
     int cause = errno;
     collector->pid = MAX(child, 0);
     array_free(&words);
+    free(control);
     free(ready);
     free(program);
     return child > 0 || error_system(error, cause, "cannot start " PROGRAM);
@@ -142,10 +148,13 @@ bool collector_start(struct collector *collector, const struct collector_words *
     *collector = (struct collector){.messages_fd = memfd_create("messages", MFD_CLOEXEC),
                                     .launches = command,
                                     .status = ERROR_FAILED};
-    int ready[2];
-    if (collector->messages_fd < 0 || pipe2(ready, O_CLOEXEC) != 0)
+    int ready[2], control[2];
+    if (collector->messages_fd < 0 || pipe2(ready, O_CLOEXEC) != 0 ||
+        socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, control) != 0)
         return error_system(error, errno, "cannot start " PROGRAM);
-    bool started = spawn(collector, options, command, ready[1], error);
+    bool started = spawn(collector, options, command, ready[1], control[1], error);
+    collector->control_fd = control[0];
+    close(control[1]);
     close(ready[1]);
     struct buffer line = {0};
     if (started && !read_ready_line(ready[0], &line)) {
@@ -162,6 +171,8 @@ void collector_free(struct collector *collector)
 {
     if (collector->messages_fd > STDERR_FILENO)
         close(collector->messages_fd);
+    if (collector->control_fd > STDERR_FILENO)
+        close(collector->control_fd);
     free(collector->path);
     *collector = (struct collector){0};
 }
@@ -175,6 +186,29 @@ bool collector_command_lives(const struct collector *collector)
 {
     return collector->launches && !collector->ending_told && collector->target > 0 &&
            kill(collector->target, 0) == 0;
+}
+
+bool collector_toggle_timing(struct collector *collector, const char *name, bool *timed,
+                             struct error *error)
+{
+    if (!*name || strlen(name) > TIMED_NAME_MAX_BYTES)
+        return error_malformed(error, "give a function's name as the views show it");
+    struct busy busy = busy_begin();
+    char answer[sizeof error->message] = "";
+    bool ended = send(collector->control_fd, name, strlen(name), MSG_NOSIGNAL) < 0;
+    for (collector->answers_owed++; collector->answers_owed && !ended;) {
+        if (!progress_report(&busy.progress, "Looking for the function", 0, 0))
+            return error_set(error, "the collector goes on looking for %s", name);
+        if (poll(&(struct pollfd){collector->control_fd, POLLIN}, 1, WAIT_STEP_MS) <= 0)
+            continue;
+        memset(answer, 0, sizeof answer);
+        ended = recv(collector->control_fd, answer, sizeof answer - 1, 0) <= 0;
+        collector->answers_owed--;
+    }
+    *timed = *answer == '+';
+    if (ended)
+        return error_set(error, "the recording has ended, so nothing more can be timed");
+    return *answer != '!' || error_set(error, "%s", answer + 1);
 }
 
 void collector_end_command(struct collector *collector)

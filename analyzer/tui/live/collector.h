@@ -14,6 +14,8 @@ struct collector {
     pid_t pid; /* 0 once it has been reaped */
     int status;
     int messages_fd; /* holds what it has printed */
+    int control_fd;
+    unsigned answers_owed; /* on it, to requests that the user would not wait for */
     bool launches;
     bool needs_consent; /* it failed, and would attach with ptrace given --yes */
     bool ending_told, ends_command;
@@ -32,6 +34,9 @@ void collector_free(struct collector *collector);
 bool collector_runs_command(struct collector *collector);
 /* Whether its process is, which ends a moment before the collector does. */
 bool collector_command_lives(const struct collector *collector);
+/* Starts timing a function, or stops if it is being timed; `*timed` tells which. */
+bool collector_toggle_timing(struct collector *collector, const char *name, bool *timed,
+                             struct error *error);
 /* Has collector_finish end that command. */
 void collector_end_command(struct collector *collector);
 /* Once, after the collector has ended by itself: a sentence on how, for the caller to free. */

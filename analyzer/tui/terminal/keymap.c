@@ -95,6 +95,8 @@ const struct key_binding keymap[] = {
     {0, {'z'}, ACTION_FREEZE, WHILE_LIVE, 0, "Freeze the display; recording goes on", "freeze", 3},
     {0, {'R'}, ACTION_RECENT, WHILE_RECENT, 0, NULL, "whole run", 1},
     {0, {'R'}, ACTION_RECENT, WHILE_LIVE, IN_TIMELINE | IN_WHY | IN_DIFF, "Show the last five seconds, or the whole run", "last 5 s", 3},
+    {0, {'B'}, ACTION_TIME, WHILE_LIVE | ON_FUNCTION, 0, "Start or stop timing each call of the function", "time calls", 3},
+    {0, {'B'}, ACTION_TIME, WHILE_LIVE | ON_TIMER, 0},
     {0, {'o'}, ACTION_OUTPUT, WITH_OUTPUT, IN_TEXT, "Read what the launched command printed", "output", 2},
 
     {"Filter",

@@ -1,8 +1,11 @@
 sampler_sources += files(
   'breakpoints.c',
+  'function_breakpoints.c',
+  'function_timers.c',
   'kernel_callers.c',
   'kernel_probes.c',
   'ledger.c',
+  'open_calls.c',
   'page_plans.c',
   'perf_attach.c',
   'perf_counters.c',
@@ -18,5 +21,6 @@ sampler_sources += files(
   'ring_layout.c',
   'swap_guards.c',
   'syscall_sites.c',
+  'x86_64_function_exits.c',
   'x86_64_syscall_sites.c',
 )

@@ -122,7 +122,8 @@ int perf_events_open_trap(const struct perf_trap *trap, const struct perf_config
     attributes.disabled = leader_fd < 0;
     attributes.exclude_kernel = 1;
     attributes.inherit = trap->inherited;
-    attributes.inherit_thread = trap->inherited && config->features.threads_only;
+    attributes.inherit_thread &= trap->inherited;
+    attributes.remove_on_exec = trap->inherited && config->features.threads_only; /* also 5.13 */
     attributes.inherit_stat = attributes.enable_on_exec = 0;
     if (trap->kind == TRAP_BREAKPOINT) {
         attributes.type = PERF_TYPE_BREAKPOINT;

@@ -4,6 +4,7 @@
 
 #include "base/quantity.h"
 #include "proc/proc.h"
+#include "sampler/perf/function_timers.h"
 #include "sampler/perf/kernel_probes.h"
 #include "sampler/perf/perf_merge.h"
 #include "sampler/perf/perf_waits.h"
@@ -28,6 +29,7 @@ struct perf_sampler {
     struct perf_waits waits;
     struct pinned_readers *readers; /* NULL in a program that records itself */
     struct breakpoints breakpoints;
+    struct function_timers timers;
     struct kernel_probes *probes; /* NULL if kernel time is sampled, or is to have no callers */
     struct kernel_names *kernel_names;  /* until there is a target to give them to */
     ARRAY(struct pause_change) changes; /* still ahead of the ledger, in time order */
@@ -88,7 +90,12 @@ static void on_sample(struct perf_sampler *perf, const struct merge_source *sour
     struct perf_sample sample;
     if (!thread || !perf_record_sample(record, &tasks->watches.config.features, &sample))
         return;
-    if (breakpoints_user(&perf->breakpoints, record->event_id) == BREAKPOINT_USER_PROBES) {
+    enum breakpoint_user user = breakpoints_user(&perf->breakpoints, record->event_id);
+    if (user == BREAKPOINT_USER_TIMERS) {
+        function_timers_on_hit(&perf->timers, thread, record, &sample.capture);
+        return;
+    }
+    if (user == BREAKPOINT_USER_PROBES) {
         struct stack_record stack = {0};
         if (sample.capture.stack)
             stack = unwind_sample(perf, source, &sample.capture);
@@ -195,12 +202,15 @@ static void dispatch(struct perf_sampler *perf, const struct merge_source *sourc
     case PERF_RECORD_LOST:
         count_lost(perf, source->role, perf_record_amount(record));
         doubt_until(perf, record->time_ns);
+        if (source->role == PERF_ROLE_SAMPLES)
+            function_timers_on_loss(&perf->timers);
         if (source->role == PERF_ROLE_TASKS &&
             record->time_ns > perf->tasks.surveyed_ns + SETTLE_INTERVAL_NS)
             ledger_go_blind(&perf->tasks.ledger, record->time_ns);
         break;
     default:
         perf_tasks_update(&perf->tasks, record, source->ring->cpu);
+        function_timers_on_task(&perf->timers, record);
     }
     if (!source->overflowed || !merge_source_exhausted(source))
         return;
@@ -253,9 +263,10 @@ static void read_records(struct perf_sampler *perf, int64_t until_ns)
     perf->drained_ns = until_ns;
 }
 
-static int64_t probes_due_ns(const struct perf_sampler *perf)
+static int64_t breakpoints_due_ns(const struct perf_sampler *perf)
 {
-    return perf->probes ? kernel_probes_due_ns(perf->probes) : SAMPLER_NEVER;
+    return MIN(perf->probes ? kernel_probes_due_ns(perf->probes) : SAMPLER_NEVER,
+               function_timers_due_ns(&perf->timers));
 }
 
 static void drain(struct sampler *sampler, int64_t until_ns)
@@ -270,11 +281,12 @@ static void drain(struct sampler *sampler, int64_t until_ns)
     switch_clocks(perf);
     if (perf->readers)
         pinned_readers_review(perf->readers);
-    bool woken_to_probe = until_ns >= probes_due_ns(perf);
+    bool woken_early = until_ns >= breakpoints_due_ns(perf);
     if (perf->probes)
         kernel_probes_step(perf->probes, until_ns);
-    if (ledger->states && (!woken_to_probe || until_ns - perf->looked_ns >=
-                                                  perf_waits_interval_ns(&perf->tasks) * 3 / 4)) {
+    function_timers_step(&perf->timers, until_ns);
+    if (ledger->states && (!woken_early || until_ns - perf->looked_ns >=
+                                               perf_waits_interval_ns(&perf->tasks) * 3 / 4)) {
         perf->looked_ns = until_ns;
         perf_waits_look(&perf->waits, &perf->tasks, until_ns);
     }
@@ -297,7 +309,7 @@ static int64_t prepare_poll(struct sampler *sampler, struct poll_set *set)
     array_each (source, &perf->merge.sources)
         if (source->role != PERF_ROLE_SAMPLES || !samples_can_wait)
             array_push(set, (struct pollfd){.fd = source->ring->fd, .events = POLLIN});
-    return MIN(MAX(perf->drained_ns, perf->glanced_ns) + interval_ns, probes_due_ns(perf));
+    return MIN(MAX(perf->drained_ns, perf->glanced_ns) + interval_ns, breakpoints_due_ns(perf));
 }
 
 /* The frequent wake-ups are for the sake of waits. Samples alone cost less in larger batches, since
@@ -306,7 +318,7 @@ static bool put_off(struct sampler *sampler)
 {
     struct perf_sampler *perf = perf_sampler_of(sampler);
     if (perf->tasks.ledger.waiting.count || perf->enable_again ||
-        probes_due_ns(perf) != SAMPLER_NEVER)
+        breakpoints_due_ns(perf) != SAMPLER_NEVER)
         return false;
     array_each (source, &perf->merge.sources) {
         struct perf_ring *ring = source->ring;
@@ -341,6 +353,22 @@ static bool add_process(struct sampler *sampler, pid_t pid, int64_t period_ns, s
     ledger_settle(&perf->tasks.ledger, perf->drained_ns - SETTLE_LAG_NS);
     perf_tasks_retire_launches(&perf->tasks);
     return perf_tasks_launch(&perf->tasks, pid, period_ns, error);
+}
+
+static bool start_timing(struct sampler *sampler, const char *function,
+                         struct function_locator locator, struct error *error)
+{
+    return function_timers_start(&perf_sampler_of(sampler)->timers, function, locator, error);
+}
+
+static bool stop_timing(struct sampler *sampler, const char *function)
+{
+    return function_timers_stop(&perf_sampler_of(sampler)->timers, function);
+}
+
+static enum function_search timing_search(struct sampler *sampler, const char *function)
+{
+    return function_timers_search(&perf_sampler_of(sampler)->timers, function);
 }
 
 static void report_limits(struct perf_sampler *perf)
@@ -414,6 +442,7 @@ static void finish(struct sampler *sampler)
     for (enum perf_role role = 0; role < PERF_ROLE_WAITS; role++)
         if (perf->merge.may_have_filled[role] && lost[role] > perf->lost[role])
             count_lost(perf, role, lost[role] - perf->lost[role]);
+    function_timers_clear(&perf->timers, true);
     ledger_close(&perf->tasks.ledger, end_ns);
     kernel_probes_destroy(perf->probes);
     perf->probes = NULL;
@@ -428,6 +457,7 @@ static void destroy(struct sampler *sampler)
 {
     struct perf_sampler *perf = perf_sampler_of(sampler);
     kernel_names_destroy(perf->kernel_names);
+    function_timers_clear(&perf->timers, false);
     kernel_probes_destroy(perf->probes);
     breakpoints_free(&perf->breakpoints);
     pinned_readers_destroy(perf->readers);
@@ -452,6 +482,9 @@ static const struct sampler_methods methods = {
     .drain = drain,
     .set_paused = set_paused,
     .expect_requests = expect_requests,
+    .start_timing = start_timing,
+    .stop_timing = stop_timing,
+    .timing_search = timing_search,
     .finish = finish,
     .destroy = destroy,
     .abandon = abandon,
@@ -516,5 +549,6 @@ struct sampler *perf_sampler_open(const struct sampler_options *options, bool *d
     perf->breakpoints.watches = &perf->tasks.watches;
     if (perf->readers && options->probes && options->waits && !features.kernel)
         perf->probes = kernel_probes_create(&perf->tasks, &perf->breakpoints, perf->readers);
+    perf->timers = (struct function_timers){&perf->tasks, &perf->breakpoints, perf->probes};
     return &perf->sampler;
 }

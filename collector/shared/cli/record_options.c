@@ -21,6 +21,7 @@ const struct option_entry record_options[] = {
     {RECORD_OPTION_EVENT, 'e', "event", "EVENT[,EVENT...]",
      "also sample page-faults, major-faults, cycles, instructions, cache-misses, branch-misses or "
      "rNNN"},
+    {RECORD_OPTION_TIME, 0, "time", "FUNCTION", "make each call of FUNCTION an event of a timer"},
     {RECORD_OPTION_DURATION, 'd', "duration", "TIME", "stop recording after TIME"},
     {RECORD_OPTION_DELAY, 0, "delay", "TIME", "begin recording after TIME"},
     {RECORD_OPTION_PAUSED, 0, "paused", NULL, "begin paused"},
@@ -46,6 +47,8 @@ const struct option_entry record_driver_options[] = {
     {RECORD_OPTION_STORE_OUTPUT, 0, "store-output", NULL,
      "run the command with no terminal, and put its output in EXP/output"},
     {RECORD_OPTION_READY_FD, 0, "ready-fd", "FD", "once recording, write \"PID EXP\" to FD"},
+    {RECORD_OPTION_CONTROL_FD, 0, "control-fd", "FD",
+     "take the names of functions to time from the socket FD"},
     {0},
 };
 
@@ -140,6 +143,12 @@ static bool take_value(struct record_request *request, int option, const char *t
         return quantity_parse_integer(text, 1, MAX_FREQUENCY_HZ, &request->frequency_hz, error);
     case RECORD_OPTION_EVENT:
         return counter_events_parse(&request->events, text, error);
+    case RECORD_OPTION_TIME:
+        array_push(&request->timed, (char *)text);
+        return (*text && strlen(text) <= TIMED_NAME_MAX_BYTES) ||
+               error_malformed(error, "give a function's name as the views show it");
+    case RECORD_OPTION_CONTROL_FD:
+        return take_descriptor(&request->control_fd, text, error);
     case RECORD_OPTION_DURATION:
         return take_length(&request->duration_ns, text, error);
     case RECORD_OPTION_DELAY:
@@ -213,4 +222,5 @@ bool record_request_streams(const struct record_request *request)
 void record_request_free(struct record_request *request)
 {
     array_free(&request->pids);
+    array_free(&request->timed);
 }

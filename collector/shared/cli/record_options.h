@@ -11,6 +11,7 @@ enum record_option {
     RECORD_OPTION_PID,
     RECORD_OPTION_FREQUENCY,
     RECORD_OPTION_EVENT,
+    RECORD_OPTION_TIME,
     RECORD_OPTION_DURATION,
     RECORD_OPTION_DELAY,
     RECORD_OPTION_PAUSED,
@@ -28,12 +29,15 @@ enum record_option {
     RECORD_OPTION_QUIET,
     RECORD_OPTION_STORE_OUTPUT,
     RECORD_OPTION_READY_FD,
+    RECORD_OPTION_CONTROL_FD,
 };
 
 /* What to record and how. Every entry has a long name. */
 extern const struct option_entry record_options[];
 /* For a program that runs the collector. */
 extern const struct option_entry record_driver_options[];
+
+enum { TIMED_NAME_MAX_BYTES = 4096 };
 
 enum sampler_choice { SAMPLER_CHOICE_AUTO, SAMPLER_CHOICE_PERF, SAMPLER_CHOICE_PTRACE };
 enum archive_choice { ARCHIVE_AUTO, ARCHIVE_ALL, ARCHIVE_NONE };
@@ -42,6 +46,7 @@ enum archive_choice { ARCHIVE_AUTO, ARCHIVE_ALL, ARCHIVE_NONE };
 struct record_request {
     char **command; /* ends with NULL; NULL when attaching */
     struct pid_list pids;
+    ARRAY(char *) timed; /* functions */
     const char *output;
     int64_t frequency_hz;
     struct counter_events events;
@@ -52,6 +57,7 @@ struct record_request {
     int64_t repeats;
     int toggle_signal;
     int ready_fd;
+    int control_fd;
     enum sampler_choice sampler;
     enum archive_choice archive;
     bool force;

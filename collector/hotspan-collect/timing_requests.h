@@ -1,0 +1,29 @@
+/* The functions that the user wants timed: those of --time, and those that `hotspan top` asks for
+ * on the --control-fd socket. A message there is a function's name, which starts or stops its
+ * timing. The answer is `+` (it is timed), `-` (it no longer is), or `!` and a reason. */
+#pragma once
+
+#include "cli/record_options.h"
+#include "hotspan-collect/function_finder.h"
+#include "sampler/sampler.h"
+
+/* A zeroed one is ready. */
+struct timing_requests {
+    struct sampler *sampler; /* borrowed; may be NULL */
+    struct function_finder finder;
+    int control_fd;      /* 0 if there is none */
+    char *asked;         /* on the socket, and not yet answered */
+    ARRAY(char *) named; /* by --time */
+};
+
+void timing_requests_free(struct timing_requests *requests);
+
+/* Before anything is recorded: refuses what cannot be timed, and asks the sampler for the rest. */
+bool timing_requests_begin(struct timing_requests *requests, const struct record_request *request,
+                           struct sampler *sampler, struct error *error);
+struct pollfd timing_requests_poll(const struct timing_requests *requests);
+/* After each step of the recording. `readable` is what poll has said of the socket. */
+void timing_requests_step(struct timing_requests *requests, bool readable);
+/* Goes through the functions of --time that have not been found. `*place` begins at 0. */
+bool timing_requests_next_missing(const struct timing_requests *requests, size_t *place,
+                                  struct error *reason);

@@ -1,0 +1,114 @@
+"""record --time: each call of a function is an event of a timer."""
+
+import re
+
+import pytest
+
+from support.library import timer_rows
+from support.recording import Obedient, described, finish, record, start_recording
+from support.sandbox import wait_for
+
+pytestmark = pytest.mark.perf_event
+
+
+@pytest.fixture(scope="module")
+def calls(module_box):
+    return module_box.compile("timed_calls.cpp")
+
+
+def check(box, name, output, missed=0):
+    """The timer agrees with the program's own count and median."""
+    count, median_ns, _ = map(int, output.split()[-3:])
+    timer = timer_rows(box, "x.er")[name]
+    assert count - missed <= timer["count"] <= count
+    assert timer["p50"] == pytest.approx(median_ns, rel=0.05, abs=15_000)
+
+
+@pytest.mark.parametrize("function", ["plain", "tail_calls"])
+def test_every_call_from_the_first_is_timed_in_every_thread(box, calls, function):
+    result = record(box, "--time", function, calls, function, 200, 2)
+    check(box, function, result.stdout)
+    assert "unmatched" not in result.stderr
+
+
+@pytest.mark.parametrize("function", ["many_exits", "through_pointer"])
+def test_a_function_with_too_many_exits_is_timed_where_it_returns_to(box, calls, function):
+    result = record(box, "--time", function, calls, function, 600)
+    # The calls that end before the collector has seen their caller are counted instead.
+    unmatched = sum(map(int, re.findall(r"(\d+) of 600 calls", result.stderr)))
+    check(box, function, result.stdout, missed=unmatched)
+    assert unmatched < 300 and "time in system calls has no caller" in described(box)
+
+
+@pytest.mark.parametrize("function", ["throws", "jumps"])
+def test_calls_that_do_not_return_are_counted_as_unmatched(box, calls, function):
+    result = record(box, "--time", function, calls, function, 200)
+    check(box, function, result.stdout)
+    assert f"50 of 200 calls of {function} are unmatched" in described(box)
+
+
+def test_each_level_of_a_recursion_is_a_call(box, calls):
+    record(box, "--time", "recursive", calls, "recursive", 100)
+    timer = timer_rows(box, "x.er")["recursive"]
+    assert timer["count"] == 300 and timer["min"] > 400_000 and timer["p50"] > 800_000
+
+
+def test_two_functions_share_the_breakpoints_and_a_third_is_refused(box, calls):
+    both = ["--time", "third_exit", "--time", "spin"]
+    record(box, *both, calls, "tail_calls", 150)
+    counts = {name: row["count"] for name, row in timer_rows(box, "x.er").items()}
+    assert counts == {"third_exit": 100, "spin": 150}
+    refusal = record(box, "--force", *both, "--time", "plain", calls, "plain", 1, status=1)
+    assert "four breakpoints" in refusal.stderr and refusal.stdout == ""
+
+
+def await_timer(box, name):
+    """It is a name in filters once its breakpoints are set."""
+    wait_for(lambda: box.run("hotspan", "report", "x.er", "-f", f'"{name}"',
+                             status=None).returncode == 0, "the timer")
+
+
+def test_a_stripped_function_is_timed_by_its_address_when_attached(box, calls):
+    address = re.search(r"^0*(\w+) T plain$", box.run("nm", calls).stdout, re.M)[1]
+    box.run("strip", calls, "-o", "bare")
+    target = box.start("./bare", "plain", 200, 2, text=True, **Obedient.PIPES)
+    assert target.stdout.readline() == "ready\n"
+    name = f"bare+0x{address}"
+    collector = start_recording(box, "--time", name, "-p", target.pid)
+    await_timer(box, name)
+    output, _ = finish(target)
+    finish(collector)
+    check(box, name, output)
+
+
+def test_a_function_is_found_in_a_library_that_a_child_loads_later(box, calls):
+    box.compile("timed_calls.cpp", "-DPLUGIN", "-shared", "-fPIC", output="plugin.so")
+    collector = start_recording(box, "--time", "plugin::serve", "sh", "-c",
+                                f"{calls} plugin 200; true", **Obedient.PIPES)
+    await_timer(box, "plugin::serve")
+    check(box, "plugin::serve", finish(collector)[0])
+
+
+def test_a_frequent_function_is_timed_in_part_and_fairly(box, calls):
+    record(box, "--time", "frequent", calls, "frequent", 200_000)
+    timer = timer_rows(box, "x.er")["frequent"]
+    assert 1000 < timer["count"] < 100_000 and "too often" in described(box)
+    # One call in 50 takes 100 us, and the others 2.
+    assert timer["p50"] < 20_000 and timer["p99"] > 100_000
+
+
+def test_a_function_that_is_only_inlined_is_refused_before_the_command_runs(box, calls):
+    result = record(box, "--time", "only_inlined", calls, "plain", 1, status=1)
+    assert "only inlined" in result.stderr and result.stderr.endswith(": plain\n")
+    assert result.stdout == "" and not (box.path / "x.er").exists()
+
+
+def test_a_name_that_is_never_found_is_reported(box, calls):
+    assert "no function plane" in record(box, "--time", "plane", calls, "plain", 1).stderr
+    assert "no function plane" in described(box)
+
+
+def test_without_perf_event_timing_is_refused_with_the_reason(box, calls):
+    result = box.run(box.compile("deny_perf.c"), "hotspan", "record", "--time", "plain", calls,
+                     "plain", 1, status=1)
+    assert "hardware breakpoints" in result.stderr and result.stdout == ""
