@@ -111,7 +111,9 @@ void cxx_name_add(struct buffer *out, const char *name, struct cxx_name_cuts cut
 static const char *step_over(const char *name, const char *at)
 {
     size_t length = operator_length(name, at);
-    const char *end = length ? at + length : strchr("<([{", *at) ? group_end(name, at) : at + 1;
+    if (length || !strchr("<([{", *at))
+        return at + MAX(length, (size_t)1);
+    const char *end = group_end(name, at);
     return end ? end : at + strlen(at);
 }
 

@@ -1,4 +1,6 @@
 /* The tree of processes in order of start, with each one's command, CPU time, memory and I/O. */
+#include <assert.h>
+
 #include "analysis/fold.h"
 #include "base/id_map.h"
 #include "views/view.h"
@@ -49,6 +51,7 @@ static struct process_entries list_all(const struct selection *selection)
         array_push(&entries, (struct process_entry){id, INT64_MAX, 0, !profile->recording});
     for (uint32_t id = 0; id < selection->threads.count; id++) {
         const struct profile_thread *thread = &profile->threads.items[id];
+        assert(thread->process < entries.count);
         struct process_entry *entry = &entries.items[thread->process];
         entry->start_ns = MIN(entry->start_ns, thread->first_ns);
         entry->last_ns = MAX(entry->last_ns, thread->last_ns);

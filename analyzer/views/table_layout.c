@@ -68,10 +68,13 @@ static enum need need_of(const struct table *table, const size_t *widths, size_t
         return NEED_OPTIONAL;
     if (!can_shrink(column))
         return column->kind == COLUMN_TIME ? NEED_MOMENT : NEED_NUMBER;
-    bool first_text = true;
-    for (size_t i = 0; i < index; i++)
+    bool first_text = true, first_of_kind = true;
+    for (size_t i = 0; i < index; i++) {
         first_text &= !widths[i] || !can_shrink(&table->columns.items[i]);
-    bool names_the_row = column->kind == COLUMN_FUNCTION || column->kind == COLUMN_CODE;
+        first_of_kind &= !widths[i] || table->columns.items[i].kind != column->kind;
+    }
+    bool names_the_row =
+        first_of_kind && (column->kind == COLUMN_FUNCTION || column->kind == COLUMN_CODE);
     return first_text || names_the_row ? NEED_NAME : NEED_REMARK;
 }
 

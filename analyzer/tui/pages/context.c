@@ -4,7 +4,6 @@
 #include <stdio.h>
 
 #include "analysis/metric_text.h"
-#include <stdio.h>
 
 #include "commands/command.h"
 
