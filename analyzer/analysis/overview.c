@@ -33,7 +33,7 @@ static struct own_call *own_calls_by_location(const struct profile *profile)
 {
     bool *is_system = memory_zeroed(profile->functions.count, sizeof *is_system);
     for (uint32_t id = 0; id < profile->functions.count; id++)
-        is_system[id] = call_site_origin(profile, id) == ORIGIN_SYSTEM;
+        is_system[id] = call_site_origin(profile, id) >= ORIGIN_RUNTIME;
     struct own_call *calls = memory_zeroed(profile->locations.count, sizeof *calls);
     for (size_t id = 0; id < profile->locations.count; id++) {
         const struct profile_location *location = &profile->locations.items[id];

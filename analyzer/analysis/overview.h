@@ -14,7 +14,7 @@ enum overview_verdict {
     OVERVIEW_IDLE,
 };
 
-/* One of the program's functions, or a call that it made into the C library or the kernel. */
+/* One of the program's functions, or a call that it made into a runtime library or the kernel. */
 struct overview_place {
     uint32_t function;
     uint32_t under; /* the program's function that made the call, or NO_ID */

@@ -35,7 +35,7 @@ static void split_words(const char *name, struct buffer *words)
         if (isalpha(*at))
             buffer_add(words, &(char){(char)tolower(*at)}, 1);
     }
-    buffer_add_text(words, " ");
+    buffer_add_text(words, *array_last(words) == ' ' ? "" : " ");
     buffer_free(&bare);
 }
 

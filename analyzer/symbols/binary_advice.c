@@ -69,7 +69,7 @@ static void advise_on_package(struct binary *binary, struct buffer *advice)
     char *urls = distribution_debuginfod_urls();
     if (urls)
         buffer_format(advice,
-                      ", or download the symbols from %s with --fetch-symbols (Y on the screen)",
+                      ", or download the symbols from %s with --fetch-symbols (M on the screen)",
                       urls);
     else
         buffer_add_text(advice, ", or set DEBUGINFOD_URLS to your distribution's server");

@@ -23,7 +23,9 @@ TICKER = "thread 101 ticker\nrepeat 10\nrun 1ms tick\nblock 99ms tick;libc.so.6!
     ("block 5s main;listen_loop;libc.so.6!accept\nrun 1ms main\nblock 5s main;listen_loop;"
      "libc.so.6!accept", "Idle, on 0.00 CPUs: its threads wait for work",
      "X accept in listen_loop 10.0 s"),
-], ids=["computing", "kernel", "waiting", "starved", "idle"])
+    ("block 1s main;libc.so.6!wait4\nthread 200/200 child\nrun 1s main;compile",
+     "Computing, on 1.0 CPUs: 100% user", "X compile 1.00 s"),
+], ids=["computing", "kernel", "waiting", "starved", "idle", "parent"])
 def test_the_first_rows_say_what_the_process_does_and_where(view, story, verdict, places):
     view(STATES + story).wait(f"\n{verdict}\n{places}\n")
 

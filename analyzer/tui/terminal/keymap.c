@@ -118,7 +118,7 @@ const struct key_binding keymap[] = {
     {0, {'T'}, ACTION_WHOLE_TEXT, IS_CUT, 0, "Read notes that did not fit, as text", "read all", 1},
     {0, {'!'}, ACTION_COMMAND, WITH_SESSION, 0, "Show the experiment's details and warnings", "info", 5, "info"},
     {0, {'w'}, ACTION_METRIC, WITH_SESSION, 0, "Count CPU time, wall time, or the next metric", "wall/cpu", 5},
-    {0, {'Y'}, ACTION_COMMAND, WITH_SESSION, 0, "Download missing symbols from the distribution's server", NULL, 0, "fetch"},
+    {0, {'M'}, ACTION_COMMAND, WITH_SESSION, 0, "Download missing symbols from the distribution's server", NULL, 0, "fetch"},
 
     {"Moving",
      {INPUT_UP, 'k'}, ACTION_UP, 0, 0, "Up"},
