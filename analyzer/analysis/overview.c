@@ -4,8 +4,9 @@
 #include "analysis/saturating.h"
 #include "base/id_map.h"
 
-/* A place is worth naming from one part in so many, and a process is idle below as little. */
-enum { NOTABLE_PLACE = 50, IDLE_PART = 100, BACKGROUND_PART = 10 };
+/* Each is one part in so many: of the first place, for another to be named; of one CPU, below which
+ * a process is idle; and of the busiest thread or the run, for a wait in the background. */
+enum { NOTABLE_PLACE = 20, IDLE_PART = 100, BACKGROUND_PART = 10 };
 
 struct place_sums {
     ARRAY_OF(struct overview_place);
@@ -182,8 +183,7 @@ struct overview overview_of(const struct selection *selection)
     array_sort(&places, compare_places);
     array_each (place, &places)
         if (overview.place_count < OVERVIEW_PLACES &&
-            (!overview.place_count ||
-             place->ns >= (idle ? waits.idle_ns : overview.sum_ns) / NOTABLE_PLACE))
+            place->ns >= places.items[0].ns / NOTABLE_PLACE)
             overview.places[overview.place_count++] = *place;
 
     free(waits.site_ns[0]);

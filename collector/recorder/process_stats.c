@@ -43,6 +43,7 @@ struct watched_process {
     int64_t checked_ns, due_ns;  /* the record is known to have held until the first of these */
     struct io_counts counted_io; /* what the kernel had counted when the record was made */
     int own_io_fd;               /* of our own child, since a zombie's cannot be opened; or -1 */
+    int64_t ended_ns;            /* or 0; our own child is kept beyond it, until it is a zombie */
     bool found, busy;
     bool has_reaped;  /* a child, whose I/O the kernel has then added to its own */
     bool has_io_base; /* false until `counted_io` is first known, if it was found */
@@ -304,20 +305,22 @@ void process_stats_set_parent(struct process_stats *stats, pid_t pid, pid_t pare
         process->record.parent = parent;
 }
 
-static void read_zombie(struct process_stats *stats, struct watched_process *process)
+/* False while our child is not yet a zombie. */
+static bool read_zombie(struct process_stats *stats, struct watched_process *process)
 {
     pid_t pid = process->record.pid;
     siginfo_t child = {0};
     struct rusage usage, own_usage;
     /* The C library's waitid does not pass the usage on. */
     if (process->is_final ||
-        syscall(SYS_waitid, P_PID, pid, &child, WEXITED | WNOHANG | WNOWAIT, &usage) != 0 ||
-        !child.si_pid || child.si_code == CLD_TRAPPED)
-        return;
+        syscall(SYS_waitid, P_PID, pid, &child, WEXITED | WNOHANG | WNOWAIT, &usage) != 0)
+        return true;
+    if (!child.si_pid || child.si_code == CLD_TRAPPED)
+        return false;
     char text[1280];
     if (!read_and_close(proc_open(pid, "stat", O_RDONLY), text, sizeof text) || has_reaped(text) ||
         !proc_reread(process->own_io_fd, text, sizeof text))
-        return;
+        return true;
     struct process_record record = process->record;
     struct io_counts io = {0};
     add_io(text, &io);
@@ -329,23 +332,14 @@ static void read_zombie(struct process_stats *stats, struct watched_process *pro
     record.time_ns = clock_monotonic_ns();
     write_change(stats, process, &record);
     process->is_final = true;
+    return true;
 }
 
-void process_stats_read_zombies(struct process_stats *stats)
+static void write_end(struct process_stats *stats, struct watched_process *process)
 {
-    array_each (pid, &stats->own_children)
-        read_zombie(stats, find(stats, *pid));
-}
-
-void process_stats_ended(struct process_stats *stats, pid_t pid, int64_t time_ns)
-{
-    struct watched_process *process = find(stats, pid);
-    if (!process)
-        return;
-    if (process->own_io_fd >= 0)
-        read_zombie(stats, process);
+    pid_t pid = process->record.pid;
     struct process_record record = process->record;
-    record.time_ns = MAX(time_ns, MAX(record.time_ns, process->checked_ns));
+    record.time_ns = MAX(process->ended_ns, MAX(record.time_ns, process->checked_ns));
     record.flags = PROCESS_ENDED | (process->is_final ? 0 : PROCESS_ESTIMATED);
     /* A reading that missed much of its life says little about the whole, and so does a count that
      * had not begun: a compiler writes last of all. */
@@ -366,4 +360,32 @@ void process_stats_ended(struct process_stats *stats, pid_t pid, int64_t time_ns
     id_map_put(&stats->places, (uint32_t)process->record.pid,
                (uint32_t)(process - stats->processes.items));
     id_map_remove(&stats->places, (uint32_t)pid);
+}
+
+void process_stats_read_zombies(struct process_stats *stats)
+{
+    for (size_t i = stats->own_children.count; i--;) {
+        struct watched_process *process = find(stats, stats->own_children.items[i]);
+        if (read_zombie(stats, process) && process->ended_ns)
+            write_end(stats, process);
+    }
+}
+
+void process_stats_ended(struct process_stats *stats, pid_t pid, int64_t time_ns)
+{
+    struct watched_process *process = find(stats, pid);
+    if (!process)
+        return;
+    process->ended_ns = MAX(time_ns, 1);
+    if (process->own_io_fd < 0 || read_zombie(stats, process))
+        write_end(stats, process);
+}
+
+void process_stats_finish(struct process_stats *stats)
+{
+    process_stats_read_zombies(stats);
+    for (size_t i = stats->processes.count; i--;)
+        if (stats->processes.items[i].ended_ns)
+            write_end(stats, &stats->processes.items[i]);
+    process_stats_read(stats, true);
 }

@@ -22,5 +22,7 @@ void process_stats_ended(struct process_stats *stats, pid_t pid, int64_t time_ns
 void process_stats_read_zombies(struct process_stats *stats);
 /* Reads the processes that are due, or with `all` every one. */
 void process_stats_read(struct process_stats *stats, bool all);
+/* Takes the last readings of a recording. */
+void process_stats_finish(struct process_stats *stats);
 /* When young processes next want reading, or INT64_MAX. The others need no wake-up of their own. */
 int64_t process_stats_due_ns(const struct process_stats *stats);

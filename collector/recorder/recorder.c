@@ -54,6 +54,11 @@ static void on_process_ended(void *context, pid_t pid)
         listener->process_ended(listener->context, pid);
 }
 
+static void on_before_reaping(void *context)
+{
+    process_stats_read_zombies(((struct recorder *)context)->processes);
+}
+
 static void on_process_reaped(void *context, pid_t pid, int wait_status)
 {
     const struct sampler_listener *listener = &((struct recorder *)context)->listener;
@@ -102,7 +107,8 @@ static bool start_sampler(struct recorder *recorder, struct error *error)
         .writer = recorder->writer,
         .target = recorder->target,
         .listener = {on_thread_began, on_thread_ended, on_process_ended, on_process_reaped,
-                     on_notice, recorder, .process_forked = on_process_forked},
+                     on_notice, recorder, .process_forked = on_process_forked,
+                     .before_reaping = on_before_reaping},
     };
     return !recorder->sampler ||
            recorder->sampler->methods->start(recorder->sampler, &output, error);
@@ -229,7 +235,7 @@ bool recorder_finish(struct recorder *recorder, enum ending ending, struct error
     drain(recorder);
     if (recorder->sampler)
         recorder->sampler->methods->finish(recorder->sampler);
-    process_stats_read(recorder->processes, true);
+    process_stats_finish(recorder->processes);
     struct sampler *finished = recorder->sampler;
     recorder->sampler = NULL; /* it must hear of no more pauses */
     timer_rings_drain(recorder->timers, recorder->writer, true);

@@ -49,6 +49,8 @@ struct sampler_listener {
     void *context;
     /* After thread_began, from a sampler that is told which process made a new one. */
     void (*process_forked)(void *context, pid_t pid, pid_t parent);
+    /* From a sampler that `reaps`: a child is a zombie, and this is the last chance to read it. */
+    void (*before_reaping)(void *context);
 };
 
 /* All of it outlives the sampler. */

@@ -126,7 +126,7 @@ static void handle_end(struct task_table *tasks, const struct tracee_event *even
 
 void stopper_attend(struct stopper *stopper)
 {
-    for (struct tracee_event event; tracee_next_event(&event);) {
+    for (struct tracee_event event; tracee_next_event(&event, &stopper->tasks->output.listener);) {
         if (event.stopped)
             handle_stop(stopper, &event);
         else

@@ -10,6 +10,7 @@
 #include "base/clock.h"
 #include "proc/proc.h"
 #include "proc/process_tree.h"
+#include "sampler/sampler.h"
 
 struct probe {
     pid_t tid;
@@ -57,7 +58,7 @@ static int64_t duration_ns(struct timeval time)
     return time.tv_sec * NS_PER_SECOND + time.tv_usec * NS_PER_US;
 }
 
-bool tracee_next_event(struct tracee_event *event)
+bool tracee_next_event(struct tracee_event *event, const struct sampler_listener *listener)
 {
     /* A stop is only looked at. Collecting it would take its signal from the thread, which would
      * then never get it if we were killed before the release. */
@@ -75,6 +76,8 @@ bool tracee_next_event(struct tracee_event *event)
     event->was_child = process_tree_owner(event->tid) == event->tid &&
                        thread_facts_read((struct thread_id){event->tid, event->tid}, &facts) &&
                        facts.parent == getpid();
+    if (event->was_child)
+        listener->before_reaping(listener->context);
     struct rusage usage;
     if (wait4(event->tid, &event->wait_status, WNOHANG | __WALL, &usage) != event->tid)
         return false;

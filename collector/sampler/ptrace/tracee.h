@@ -15,6 +15,8 @@ int tracee_interrupt(const struct timed_seize *seize, pid_t pid, pid_t tid);
 /* Asks again, since a request can be lost in exec. False if the thread is not our tracee. */
 bool tracee_remind(pid_t tid);
 
+struct sampler_listener;
+
 struct tracee_event {
     pid_t tid;
     bool stopped;   /* otherwise it has ended and been reaped */
@@ -25,6 +27,6 @@ struct tracee_event {
 };
 
 /* What has happened to any tracee or child; false if nothing has. Release every stop at once. */
-bool tracee_next_event(struct tracee_event *event);
+bool tracee_next_event(struct tracee_event *event, const struct sampler_listener *listener);
 bool tracee_has_event(pid_t tid);
 void tracee_release(const struct tracee_event *event);
