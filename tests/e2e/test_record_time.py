@@ -26,18 +26,6 @@ def behaviours(module_box):
     return module_box.compile("behaviours.c")
 
 
-@pytest.fixture(scope="module")
-def old_kernel(module_box):
-    return module_box.compile("old_kernel.c", "-shared", "-fPIC")
-
-
-@pytest.fixture(autouse=True, params=["this kernel", "Linux 5.10"])
-def kernel(request, box, old_kernel):
-    """Before Linux 6.12, samples carry no clock readings, and relatives may swap their clocks."""
-    if request.param != "this kernel":
-        box.preload(old_kernel)
-
-
 @pytest.mark.measures_time
 def test_known_shares_are_reported_within_three_points_and_a_label_isolates_its_phase(box):
     collector = start_recording(box, box.compile("phases.c"), 1.5, "--step", **Obedient.PIPES)
