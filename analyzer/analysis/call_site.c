@@ -142,6 +142,11 @@ void call_site_add_name(struct buffer *out, const struct profile *profile, uint3
     static const char *const prefixes[] = {"__GI___libc_", "__GI___", "__GI_", "__libc_",
                                            "___",          "__",      NULL};
     const char *name = function_name(profile, function);
+    /* These are reached by a tail call, so the function that the program called is on no stack. */
+    static const char *const tail_called[][2] = {{"__new_sem_wait_slow64", "sem_wait"},
+                                                 {"__pthread_clockjoin_ex", "pthread_join"}};
+    for (size_t i = 0; i < COUNT_OF(tail_called); i++)
+        name = strcmp(name, tail_called[i][0]) == 0 ? tail_called[i][1] : name;
     const char *public_name = after_prefix(name, prefixes);
     if (call_site_is_nameless(profile, function))
         buffer_add_text(out, name);

@@ -1,7 +1,7 @@
 #include "analysis/fold.h"
 
+#include "analysis/idleness.h"
 #include "analysis/recursion.h"
-
 #include "profile/repeats.h"
 
 struct stack_weights stack_weights_from(const struct profile *profile, struct weight *items)
@@ -12,6 +12,12 @@ struct stack_weights stack_weights_from(const struct profile *profile, struct we
     return weights;
 }
 
+static void add_wait(void *context, const struct span_piece *piece)
+{
+    struct weight *items = context;
+    weight_add(&items[piece->stack], (struct weight){.value = piece->stop_ns - piece->start_ns});
+}
+
 struct stack_weights stack_weights_of(const struct selection *selection, enum metric metric)
 {
     const struct profile *profile = selection->profile;
@@ -20,7 +26,10 @@ struct stack_weights stack_weights_of(const struct selection *selection, enum me
     if (metric != METRIC_WALL && !selection->only_estimates)
         return (struct stack_weights){profile, kept->stacks.items, count, kept->cpu, metric};
     struct weight *items = memory_copy(kept->stacks.items, count * sizeof *items);
-    const int64_t *wait_ns = metric == METRIC_WALL ? selection_wait_ns(selection) : NULL;
+    if (metric == METRIC_WALL && selection->without_idle)
+        idleness_each_wait(selection, add_wait, items);
+    const int64_t *wait_ns =
+        metric == METRIC_WALL && !selection->without_idle ? selection_wait_ns(selection) : NULL;
     for (size_t stack = 0; wait_ns && stack < count; stack++)
         weight_add(&items[stack], (struct weight){.value = wait_ns[stack]});
     for (size_t stack = 0; selection->only_estimates && stack < count; stack++)

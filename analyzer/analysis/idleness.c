@@ -99,11 +99,13 @@ static bool mostly_waits(const struct main_wait *wait)
            wait->wait_ns >= pool_waiting_share * wait->life_ns;
 }
 
-static bool hardly_wakes(const struct main_wait *wait)
+/* Brief sleeps may be retries, but a thread that polls for events briefly is idle all the same. */
+static bool hardly_wakes(const struct main_wait *wait, const struct wait_sites *sites)
 {
     return mostly_waits(wait) && wait->wait_ns >= lone_waiting_share * wait->life_ns &&
-           wait->wait_ns / (double)wait->wait_count >=
-               MIN(long_wait_ns, long_wait_share * wait->life_ns);
+           (sites->items[wait->site].purpose == WAIT_FOR_EVENT ||
+            wait->wait_ns / (double)wait->wait_count >=
+                MIN(long_wait_ns, long_wait_share * wait->life_ns));
 }
 
 /* How many of the site's users are alive at that time and do not wait there through a lull. */
@@ -175,7 +177,7 @@ static void find_idle_sites(const struct profile *profile, struct idleness *idle
          wait++) {
         if (mostly_waits(wait))
             search.users[wait->site].mostly_waiting_count++;
-        some_thread_works |= wait->life_ns > 0 && !hardly_wakes(wait);
+        some_thread_works |= wait->life_ns > 0 && !hardly_wakes(wait, &idleness->sites);
     }
     for (uint32_t site = 0; site < site_count; site++)
         search.users[site].is_pool = is_pool(&search, site);
@@ -183,7 +185,7 @@ static void find_idle_sites(const struct profile *profile, struct idleness *idle
         const struct main_wait *wait = &search.main_waits[i];
         bool is_idle =
             mostly_waits(wait) && (search.users[wait->site].is_pool ||
-                                   (some_thread_works && hardly_wakes(wait) &&
+                                   (some_thread_works && hardly_wakes(wait, &idleness->sites) &&
                                     may_be_idle(idleness->sites.items[wait->site].purpose)));
         idleness->threads[i].site = is_idle ? wait->site : NO_ID;
     }
@@ -244,4 +246,29 @@ bool idleness_covers(const struct idleness *idleness, const struct span_piece *p
     enum wait_kind kind = kind_of(idleness->profile, piece->span);
     return kind != WAIT_ON_SOCKET && kind != WAIT_ON_PIPE &&
            (site == thread->site || (thread->dormant && purpose == WAIT_FOR_EVENT));
+}
+
+struct wait_visit {
+    const struct idleness *left_out; /* or NULL */
+    void (*visit)(void *context, const struct span_piece *piece);
+    void *context;
+};
+
+static void visit_wait(void *context, const struct span_piece *piece)
+{
+    const struct wait_visit *visit = context;
+    if (piece->state != THREAD_RUNNING &&
+        !(visit->left_out && idleness_covers(visit->left_out, piece)))
+        visit->visit(visit->context, piece);
+}
+
+void idleness_each_wait(const struct selection *selection,
+                        void (*visit)(void *context, const struct span_piece *piece), void *context)
+{
+    struct idleness idleness =
+        selection->without_idle ? idleness_find(selection) : (struct idleness){0};
+    struct wait_visit waits = {selection->without_idle ? &idleness : NULL, visit, context};
+    for (uint32_t thread = 0; thread < selection->profile->threads.count; thread++)
+        selection_each_span(selection, thread, 0, INT64_MAX, visit_wait, &waits);
+    idleness_free(&idleness);
 }

@@ -20,3 +20,9 @@ struct idleness idleness_find(const struct selection *selection);
 void idleness_free(struct idleness *idleness);
 
 bool idleness_covers(const struct idleness *idleness, const struct span_piece *piece);
+
+/* Visits the blocked and preempted time that counts as wall time: all that the selection keeps,
+ * less the idle waits if it is `without_idle`. */
+void idleness_each_wait(const struct selection *selection,
+                        void (*visit)(void *context, const struct span_piece *piece),
+                        void *context);

@@ -1,5 +1,6 @@
 #include "analysis/program_roots.h"
 
+#include "analysis/idleness.h"
 #include "base/id_map.h"
 
 struct stack_copy_id {
@@ -52,9 +53,8 @@ static void add_weight(struct rooting *rooting, uint32_t thread, uint32_t stack,
 
 static void add_waiting(void *rooting, const struct span_piece *piece)
 {
-    if (piece->state != THREAD_RUNNING)
-        add_weight(rooting, piece->thread, piece->stack,
-                   (struct weight){.value = piece->stop_ns - piece->start_ns});
+    add_weight(rooting, piece->thread, piece->stack,
+               (struct weight){.value = piece->stop_ns - piece->start_ns});
 }
 
 struct stack_weights program_roots_weights(const struct selection *selection, enum metric metric)
@@ -75,8 +75,8 @@ struct stack_weights program_roots_weights(const struct selection *selection, en
         if (selection_keeps(kept, i))
             add_weight(&rooting, samples->thread[i], samples->stack[i],
                        profile->weights.items[samples->weight[i]]);
-    for (uint32_t thread = 0; metric == METRIC_WALL && thread < profile->threads.count; thread++)
-        selection_each_span(selection, thread, 0, INT64_MAX, add_waiting, &rooting);
+    if (metric == METRIC_WALL)
+        idleness_each_wait(selection, add_waiting, &rooting);
     free(rooting.first_copies);
     id_map_free(&rooting.other_copies);
 

@@ -39,8 +39,10 @@ void wait_group_add(struct wait_group *group, const struct profile *profile,
             &group->classes[profile_wait_class(end_ns - piece->span->start_ns)];
         bool is_estimate = profile->stack_marks.items[piece->stack] & MARK_ESTIMATED;
         group->estimated_ns += is_estimate ? ns : 0;
-        similar->estimated_ns += is_estimate ? ns : 0;
-        similar->seen_count += !is_estimate;
+        /* A goroutine's wait was itself seen, and is known to about one poll. */
+        bool is_polled = thread->id.tid >= RECORD_FIRST_GOROUTINE_TID;
+        similar->estimated_ns += is_polled ? RECORD_GOROUTINE_POLL_NS / 2.0 : is_estimate ? ns : 0;
+        similar->seen_count += is_polled || !is_estimate;
     }
     const struct profile_wait *wait = profile_span_wait(profile, piece->span);
     if (!wait)
@@ -205,9 +207,10 @@ static void probe_holder(const struct profile *profile, const struct span_piece 
     for (size_t i = profile_sample_at(profile, from_ns);
          i < samples->count && samples->time_ns[i] < until_ns; i++)
         if (samples->thread[i] == holder && samples->stack[i] >= ROOT_COUNT)
-            array_push(found,
-                       (struct holder_sample){holder, samples->stack[i],
-                                              2 * (double)reach_ns / (double)(until_ns - from_ns)});
+            array_push(found, (struct holder_sample){
+                                  holder, samples->stack[i],
+                                  (double)profile->weights.items[samples->weight[i]].value /
+                                      (double)(until_ns - from_ns)});
 }
 
 /* Probes at even steps through the waits' time, laid end to end. */

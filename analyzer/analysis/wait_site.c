@@ -49,9 +49,9 @@ static bool has_any(const char *words, const char *const phrases[])
 
 #define PHRASES(...) ((const char *const[]){__VA_ARGS__, NULL})
 
-static const char *const lock_phrases[] = {
-    " lock ",    "mutex ",          "rwlock ",    " flock ",    " lockf ",
-    " barrier ", " monitor enter ", " take gil ", "semacquire", NULL};
+static const char *const lock_phrases[] = {" lock ",     "mutex ",    "rwlock ",         " flock ",
+                                           " lockf ",    " barrier ", " monitor enter ", " gil ",
+                                           "semacquire", NULL};
 
 static enum wait_purpose purpose_of_call(const char *words)
 {
@@ -107,13 +107,14 @@ static enum wait_purpose find_purpose(const struct profile *profile,
     struct buffer words = {0};
     split_words(function_name(profile, path->items[place]), &words);
     enum wait_purpose purpose = purpose_of_call(buffer_text(&words));
-    bool in_runtime = true, for_lock = false, for_work = false;
+    bool in_runtime = true, for_lock = false, for_work = false, for_group = false;
     bool is_settled = purpose == WAIT_FOR_LOCK || purpose == WAIT_FOR_IO;
     for (size_t above = place, seen = 0; !is_settled && above-- > 0 && seen < TELLING_FRAMES;) {
         split_words(function_name(profile, path->items[above]), &words);
         const char *text = buffer_text(&words);
         in_runtime &= call_site_origin(profile, path->items[above]) >= ORIGIN_RUNTIME;
         seen += !in_runtime;
+        for_group |= in_runtime && strstr(text, " wait group ");
         for_work |= says_it_waits_for_work(text);
         if (in_runtime && purpose == WAIT_UNCLEAR)
             purpose = purpose_of_call(text);
@@ -121,6 +122,8 @@ static enum wait_purpose find_purpose(const struct profile *profile,
                     (in_runtime || has_any(text, PHRASES("acquire", "wait", "contended", "enter")));
     }
     buffer_free(&words);
+    if (for_group)
+        return WAIT_FOR_EVENT;
     if (for_work || for_lock)
         return for_work ? WAIT_FOR_WORK : WAIT_FOR_LOCK;
     return purpose == WAIT_FOR_CONDITION && runs_script(profile, path) ? WAIT_UNCLEAR : purpose;

@@ -19,6 +19,7 @@ struct selection {
     bool by_stack_or_cpu;         /* some term is about stacks or CPUs */
     bool by_name;                 /* some term is a label or a timer */
     bool only_estimates;          /* set in a copy, for stack_weights_of to leave out all else */
+    bool without_idle;            /* likewise, to leave idle waits out of wall time */
     struct selection_state *state;
 };
 

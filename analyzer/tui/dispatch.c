@@ -109,6 +109,12 @@ static void act_on_screen(struct screen *screen, const struct key_binding *bindi
         screen->shows_recent = !screen->shows_recent;
         screen_invalidate(screen);
         break;
+    case ACTION_IDLE:
+        screen->context.counts_idle = !screen->context.counts_idle;
+        context_say(&screen->context, ROLE_PLAIN, "Wall time now %s threads that wait for work.",
+                    screen->context.counts_idle ? "counts" : "leaves out");
+        screen_invalidate(screen);
+        break;
     case ACTION_METRIC:
         next_metric(screen);
         break;

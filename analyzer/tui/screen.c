@@ -229,7 +229,7 @@ static uint64_t subject_situation(const struct profile *profile, const struct ro
                 (subject->thread != NO_ID || subject->object != NO_ID || subject->term);
     return (function ? ON_FUNCTION : 0) | (function && subject->line ? ON_LINE : 0) |
            (function && subject->stack != NO_ID ? ON_CAUSE : 0) | (part ? ON_PART : 0) |
-           (has_texts ? ON_TEXTS : 0) |
+           (has_texts ? ON_TEXTS : 0) | (subject->holder.stop_ns ? ON_HOLDER : 0) |
            (named ? ON_NAME | (subject->label ? ON_LABEL : ON_TIMER) : 0) |
            (named && subject->instance != NO_ID ? ON_INSTANCE : 0);
 }
@@ -243,6 +243,7 @@ uint64_t screen_situation(const struct screen *screen)
            (screen->layout.overview.height > 1 ? WITH_PLACES : 0) |
            (context_has_range(&screen->context) ? WITH_RANGE : 0) |
            (*session->selection->filter ? WITH_FILTER : 0) |
+           (screen->context.metric == METRIC_WALL ? WITH_WALL_TIME : 0) |
            (screen->has_output ? WITH_OUTPUT : 0) | (screen->context.sought ? WITH_SEARCH : 0) |
            (session->profile->recording ? WHILE_LIVE : 0) | (screen->marking ? WHILE_MARKING : 0) |
            (screen->frozen ? WHILE_FROZEN : 0) | (screen->shows_recent ? WHILE_RECENT : 0);

@@ -33,6 +33,14 @@ static void show_slowest(struct screen *screen, struct row subject)
     array_free(&picked);
 }
 
+static void show_holder(struct screen *screen, struct row_holder holder)
+{
+    struct row thread = subject_none();
+    thread.thread = holder.thread;
+    thread.holder = holder;
+    navigation_show_timeline(screen, &thread);
+}
+
 static void explain(struct screen *screen, const struct row *subject)
 {
     char *name = subject_name(screen->context.session->profile, subject);
@@ -98,6 +106,9 @@ bool subject_act(struct screen *screen, enum action action)
         return true;
     case ACTION_WHEN:
         navigation_show_timeline(screen, &subject);
+        return true;
+    case ACTION_HOLDER:
+        show_holder(screen, subject.holder);
         return true;
     case ACTION_INTERVALS:
         if (subject.label)

@@ -115,8 +115,11 @@ struct row {
     uint32_t line;     /* or 0 */
     const char *label; /* or NULL */
     const char *term;  /* a filter for what the row stands for, where the ids cannot say; or NULL */
-    /* A stretch of time in which `thread` held this row up; empty if there is none. */
-    int64_t start_ns, stop_ns;
+    /* The thread that this row's waits were behind, in the longest of them; or an empty stretch. */
+    struct row_holder {
+        uint32_t thread;
+        int64_t start_ns, stop_ns;
+    } holder;
 };
 
 /* A key beside `rows` in JSON; with a title, people see it too, as a line above the rows. */

@@ -179,6 +179,11 @@ bool view_build(const struct view *view, const struct selection *selection,
                 const struct view_request *request, struct table *table, struct error *error)
 {
     enum metric metric = view_metric(view, request);
+    struct selection working = *selection;
+    working.without_idle = true;
+    if (request->without_idle && metric == METRIC_WALL && !(view->options & VIEW_BASE) &&
+        !request->by)
+        selection = &working;
     bool built = check_needs(view, selection->profile, request, error) &&
                  view->build(selection, request, table, error);
     if (built && view->options & VIEW_METRIC)

@@ -24,10 +24,11 @@ struct view_request {
     enum metric metric;
     bool names_metric; /* it was asked for, and is not just the default */
     bool inverted, fold_recursion;
-    double least_share;                /* the tree leaves out rows below this share, from 0 to 1 */
-    const char *sort;                  /* view_build applies these two */
-    size_t limit;                      /* 0 if none was asked for; SIZE_MAX for all rows */
-    enum view_format format;           /* for whoever prints the table */
+    bool without_idle;       /* wall time leaves out idle waits, unless compared or grouped */
+    double least_share;      /* the tree leaves out rows below this share, from 0 to 1 */
+    const char *sort;        /* view_build applies these two */
+    size_t limit;            /* 0 if none was asked for; SIZE_MAX for all rows */
+    enum view_format format; /* for whoever prints the table */
     const struct path_maps *path_maps; /* or NULL */
     struct progress *progress;         /* or NULL */
 };

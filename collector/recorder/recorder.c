@@ -175,6 +175,8 @@ static void drain(struct recorder *recorder)
     process_stats_read_zombies(recorder->processes);
     if (recorder->sampler)
         recorder->sampler->methods->drain(recorder->sampler, recorder->drained_ns);
+    if (recorder->sampler && recorder->sampler->traits & STREAM_STATES)
+        target_poll_goroutines(recorder->target, recorder->paused);
     process_stats_read(recorder->processes, false);
 }
 

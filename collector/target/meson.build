@@ -13,6 +13,7 @@ target_sources = files(
   'program_name.c',
   'refusal.c',
   'runtimes/exports.c',
+  'runtimes/go_locks.c',
   'runtimes/python/code_cache.c',
   'runtimes/python/frame_chain.c',
   'runtimes/python/layout.c',

@@ -10,6 +10,7 @@
 #include "proc/proc.h"
 #include "proc/process_tree.h"
 #include "target/catalogue.h"
+#include "target/runtimes/go_locks.h"
 #include "target/runtimes/script_stacks.h"
 #include "target/wait_object.h"
 
@@ -28,6 +29,7 @@ struct target {
     struct wait_objects wait_objects;
     struct blocked_call blocked; /* the last that target_blocked_stack found */
     int64_t blocked_ns;
+    struct go_locks go_locks;
 
     struct process *walked;
     int32_t walked_id;
@@ -53,6 +55,7 @@ void target_destroy(struct target *target)
     array_free(&target->processes);
     id_map_free(&target->positions);
     wait_objects_free(&target->wait_objects);
+    go_locks_free(&target->go_locks);
     catalogue_free(&target->catalogue);
     script_stacks_free(&target->scripts);
     unwinder_destroy(target->unwinder);
@@ -127,6 +130,7 @@ void target_fork(struct target *target, int32_t parent_pid, int32_t child_pid)
 
 void target_exec(struct target *target, int32_t pid)
 {
+    go_locks_remove(&target->go_locks, pid, target->catalogue.writer);
     process_exec(find_or_add_process(target, pid));
 }
 
@@ -135,6 +139,7 @@ void target_exit(struct target *target, int32_t pid)
     uint32_t position = id_map_get(&target->positions, (uint32_t)pid);
     if (position == NO_ID)
         return;
+    go_locks_remove(&target->go_locks, pid, target->catalogue.writer);
     struct process *process = target->processes.items[position];
     struct process *last = target->processes.items[--target->processes.count];
     target->processes.items[position] = last;
@@ -143,11 +148,24 @@ void target_exit(struct target *target, int32_t pid)
     process_destroy(process);
 }
 
+/* A binary's zeroed variables follow the last of what is loaded from its file. */
+static void watch_go_locks(struct target *target, int32_t pid, const struct mapping *mapping)
+{
+    const struct loaded_elf *elf = mapping->image ? &mapping->image->elf : NULL;
+    if (!elf || !elf->layout.go_table.size || elf->layout.narrow)
+        return;
+    const struct elf_segment *last = &elf->segments[elf->segment_count - 1];
+    go_locks_add(&target->go_locks, pid,
+                 (mapping->region.bias + last->address + last->size) & ~UINT64_C(7));
+}
+
 static const struct unwind_region *open_region(struct target *target, const struct process *process,
                                                struct mapping *mapping)
 {
-    if (mapping->kind == MAPPING_UNSEEN)
+    if (mapping->kind == MAPPING_UNSEEN) {
         catalogue_identify(&target->catalogue, process, mapping);
+        watch_go_locks(target, process->pid, mapping);
+    }
     if (mapping->image)
         mapping->image->user =
             (struct image_user){process->pid, process->ancestor_pid, &mapping->told};
@@ -345,6 +363,7 @@ static struct stack_record unwind_in_place(struct target *target, struct thread_
 struct stack_record target_unwind_stopped(struct target *target, struct thread_id thread,
                                           const struct registers *registers)
 {
+    target->blocked.thread.tid = 0;
     return unwind_in_place(target, thread, registers, true);
 }
 
@@ -396,9 +415,9 @@ static void list_processes(void *context, struct pid_list *pids)
 
 /* Only code is known to be mapped, and a binary's variables follow its code. Whether the address is
  * really one of them is for its symbols to say. */
-static void place_lock(const struct target *target, struct wait_record *record)
+static void place_lock(void *target, int32_t pid, struct wait_record *record)
 {
-    const struct process *process = find_process(target, target->blocked.thread.pid);
+    const struct process *process = find_process(target, pid);
     size_t after = process ? search_first(i, process->mappings.count,
                                           process->mappings.items[i].told.start > record->address)
                            : 0;
@@ -414,14 +433,30 @@ int64_t target_blocked_ns(const struct target *target)
     return target->blocked_ns;
 }
 
-bool target_wait_object(struct target *target, int64_t since_ns, struct wait_record *record)
+bool target_wait_object(struct target *target, struct thread_id thread, int64_t since_ns,
+                        struct wait_record *record)
 {
     target->blocked.since_ns = since_ns;
     target->blocked.list_processes = list_processes;
     target->blocked.context = target;
-    if (!wait_object_find(&target->wait_objects, &target->blocked, record))
+    if (thread.tid != target->blocked.thread.tid ||
+        !wait_object_find(&target->wait_objects, &target->blocked, record))
         return false;
     if (record->address)
-        place_lock(target, record);
+        place_lock(target, thread.pid, record);
     return true;
+}
+
+static struct stack_record unwind_goroutine(void *target, int32_t pid,
+                                            const struct registers *registers)
+{
+    return target_unwind_stopped(target, (struct thread_id){pid, pid}, registers);
+}
+
+void target_poll_goroutines(struct target *target, bool paused)
+{
+    go_locks_poll(
+        &target->go_locks,
+        &(struct go_locks_output){target->catalogue.writer, unwind_goroutine, place_lock, target},
+        paused);
 }

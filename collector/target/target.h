@@ -106,4 +106,8 @@ enum target_wait target_blocked_stack(struct target *target, struct thread_id th
 int64_t target_blocked_ns(const struct target *target);
 /* What it waits on; false if its system call does not tell. The wait began at `since_ns` or later.
  * The name lasts until the next call. */
-bool target_wait_object(struct target *target, int64_t since_ns, struct wait_record *record);
+bool target_wait_object(struct target *target, struct thread_id thread, int64_t since_ns,
+                        struct wait_record *record);
+
+/* Writes the waits of Go's goroutines for locks. Call it every few milliseconds. */
+void target_poll_goroutines(struct target *target, bool paused);

@@ -17,7 +17,7 @@ GROUPS = {group.__name__: group for group in [
     recording.function_timing, recording.labelling, recording.log_import,
     naming.naming,
     analysis.reports, analysis.long_report, analysis.symbols, analysis.scale,
-    analysis.following,
+    analysis.following, analysis.overlapping,
 ]}
 
 

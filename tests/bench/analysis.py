@@ -10,7 +10,7 @@ from bench.measuring import (HOTSPAN, PERF_STACKS, cpu_seconds, in_turn, measure
 from bench.programs import PYTHON, large_job, python_job, scaled
 from bench.recording import launch
 from bench.terminal import Terminal
-from support.synthetic import LiveExperiment
+from support.synthetic import LiveExperiment, synthesize
 
 PERF_REPORT = ["perf", "report", "--stdio", "-i", "perf.data"]
 
@@ -141,3 +141,20 @@ def following(box, size, rounds):
     show("A live refresh after an hour", "ms",
          refresh_ms(box, "hour.er", scaled(3_600_000, size), rounds), "after a minute",
          refresh_ms(box, "minute.er", scaled(60_000, size), rounds), 2)
+
+
+def why_seconds(box, count, rounds):
+    """`why` on a recording of a millisecond for each interval, in which all of them overlap."""
+    random.seed(count)
+    lines = ["stream traits=states", f"bulk samples={2 * count} stacks=2000 threads=2"]
+    lines += [f"label request {i / 4000:.6f} {(i + count * random.uniform(1, 3)) / 4000:.6f}"
+              for i in range(count)]
+    name = synthesize(box, "\n".join(lines), f"why{count}.er")
+    return [measure(box, "hotspan", "report", name, "--view", "why").seconds
+            for _ in range(rounds)]
+
+
+def overlapping(box, size, rounds):
+    count = scaled(10_000, size)
+    show(f"`why` on {10 * count:,} overlapping intervals", "s",
+         why_seconds(box, 10 * count, rounds), "on a tenth", why_seconds(box, count, rounds), 11)

@@ -1,9 +1,12 @@
 """What a wait is on, whom it is behind, and the estimates for waits that were not seen."""
 
 import json
+import shutil
+import subprocess
 
 import pytest
 
+from support.sandbox import WORKLOADS
 from support.synthetic import synthesize
 
 MS = 1_000_000
@@ -185,14 +188,14 @@ def contention(module_box):
 
 
 def record(box, program, *arguments):
-    return box.run("hotspan", "record", "-o", "run.er", "--force", "--", program, *arguments).stdout
+    return box.run("hotspan", "record", "-o", "run.er", "--force", "-F", 999, "--", program,
+                   *arguments).stdout
 
 
 def waited_ns(found, under):
     return sum(place["ns"] + place["woken_ns"] for place in found if place["under"] == under)
 
 
-@pytest.mark.perf_event
 def test_planted_locks_and_sockets_have_their_times_objects_and_holders(module_box, contention):
     """Each within 15% of what the program measured, which includes getting a CPU again. Only a
     mutex's owner is sure to be found on a busy machine, but no other holder may be wrong."""
@@ -229,3 +232,20 @@ def test_waits_of_100_microseconds_are_estimated(module_box, contention):
         truth.values())
     assert seldom["estimated"] and seldom["error_ns"] < 0.5 * expected_ns
     assert seldom["ns"] == pytest.approx(expected_ns, abs=1.5 * seldom["error_ns"])
+
+
+@pytest.mark.extended
+@pytest.mark.parametrize("compiler, source, under, on", [
+    ("go", "locks.go", "main.updateLedger", "main.ledgerLock"),
+    ("rustc", "locks.rs", "locks::update_ledger", "locks::LEDGER_LOCK"),
+])
+def test_a_contended_lock_names_the_function_of_the_user(box, compiler, source, under, on):
+    if not shutil.which(compiler):
+        pytest.skip(f"needs {compiler}")
+    options = ["build"] if compiler == "go" else ["-O", "-g"]
+    subprocess.run([compiler, *options, "-o", box.path / "locks", WORKLOADS / "latency" / source],
+                   check=True)
+    true_ns = int(record(box, "./locks"))
+    first = places(box, "run.er")[0]
+    assert (first["under"], first["on"], first["idle"]) == (under, on, False)
+    assert first["ns"] + first["woken_ns"] == pytest.approx(true_ns, rel=0.2)

@@ -291,6 +291,8 @@ static struct unrelated_waits find_unrelated_waits(const struct summing *summing
                      (is_polled && overhang_ns / SLACK_IN_POLLS <= profile->period_ns);
     bool ends_in_time = start_ns > summing->instance.start_ns && span + 1 < thread->spans.count &&
                         is_slight && overhang_ns <= (stop_ns - start_ns) / 4;
+    if (thread->id.tid >= RECORD_FIRST_GOROUTINE_TID)
+        ends_in_time = overhang_ns <= RECORD_GOROUTINE_POLL_NS / 2;
     if (ends_in_time)
         span = next_wait(thread, span);
     else

@@ -161,6 +161,9 @@ static bool copy_binaries(const struct snapshot_source *source, enum snapshot_bi
     bool *used = memory_zeroed(profile->objects.count, sizeof *used);
     for (size_t id = 0; id < profile->locations.count; id++)
         used[profile->locations.items[id].object] |= source->used_locations[id];
+    array_each (lock, &profile->wait_objects)
+        if (lock->object != NO_ID)
+            used[lock->object] = true;
     bool done = true;
     for (uint32_t id = 0; done && binaries != SNAPSHOT_NO_BINARIES && id < profile->objects.count;
          id++) {

@@ -34,8 +34,9 @@ const struct selection *context_selection(const struct page_context *context)
 struct scope_text context_scope(const struct page_context *context)
 {
     struct scope_text scope;
-    snprintf(scope.text, sizeof scope.text, "%.80s%s",
+    snprintf(scope.text, sizeof scope.text, "%.60s%s%s",
              metric_title(context->session->profile, context->metric),
+             context->metric == METRIC_WALL && !context->counts_idle ? " less idle" : "",
              context->recent ? ", last 5 s" : "");
     return scope;
 }

@@ -12,6 +12,7 @@ struct page_context {
     enum metric metric;
     bool skips_shared;              /* trees and flame graphs begin where the stacks part */
     bool fold_recursion;            /* in trees and flame graphs */
+    bool counts_idle;               /* in wall time */
     struct selection *recent;       /* the last few seconds of the session's selection, or NULL */
     struct interval_set kept_times; /* the times of which the filter keeps something */
     /* Changes when the filter keeps other samples than it did, but not when more are recorded. */

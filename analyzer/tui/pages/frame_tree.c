@@ -27,7 +27,9 @@ bool frame_tree_of_calls(struct frame_tree *tree, const struct selection *select
                          "lines views work without them.",
                          selection->profile->path);
     tree->profile = selection->profile;
-    tree->weights = program_roots_weights(selection, metric);
+    struct selection counted = *selection;
+    counted.without_idle = !context->counts_idle;
+    tree->weights = program_roots_weights(&counted, metric);
     if (context->fold_recursion)
         recursion_fold_weights(&tree->weights);
     tree->calls = call_tree_create(&tree->weights, inverted);

@@ -82,6 +82,7 @@ static bool build_view(struct table_page *page, struct page_context *context, st
     bool adds_waiting = context->metric == METRIC_CPU && page->page.counts_waiting &&
                         profile_has_metric(session->profile, METRIC_WALL);
     request->metric = adds_waiting ? METRIC_WALL : context->metric;
+    request->without_idle = context->metric == METRIC_WALL && !context->counts_idle;
     request->path_maps = &session->path_maps;
     request->progress = session->progress;
     set_title(page, context);

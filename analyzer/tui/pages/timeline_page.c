@@ -3,6 +3,7 @@
 #include <assert.h>
 #include <string.h>
 
+#include "analysis/idleness.h"
 #include "analysis/metric_text.h"
 #include "base/quantity.h"
 #include "tui/pages/timeline.h"
@@ -65,6 +66,34 @@ static enum metric hottest_metric(const struct timeline *timeline,
     return on_instance && profile_has_metric(profile, METRIC_WALL) ? METRIC_WALL : METRIC_CPU;
 }
 
+static void add_blocked(void *context, const struct span_piece *piece)
+{
+    *(double *)context +=
+        piece->state == THREAD_BLOCKED ? (double)(piece->stop_ns - piece->start_ns) : 0;
+}
+
+/* Makes `table` the places of the waits view, if a CPU was in use for under half of the range, and
+ * waits that were not idle took longer. */
+static bool list_waits(const struct selection *selection, struct interval range, const char *title,
+                       struct table *table)
+{
+    if (selection->cpu.value >= (range.stop_ns - range.start_ns) / 2)
+        return false;
+    struct selection working = *selection;
+    working.without_idle = true;
+    double blocked_ns = 0;
+    idleness_each_wait(&working, add_blocked, &blocked_ns);
+    struct table waits = {0};
+    if (blocked_ns <= (double)selection->cpu.value ||
+        !view_build(&waits_view, selection, &(struct view_request){0}, &waits, &(struct error){0}))
+        return false;
+    *table = *waits.parts.items[0];
+    *waits.parts.items[0] = (struct table){0};
+    table_free(&waits);
+    table->title = table_format(table, "Waiting in %s", title);
+    return true;
+}
+
 static void build_hottest(struct timeline *timeline, struct page_context *context)
 {
     const char *title;
@@ -82,17 +111,22 @@ static void build_hottest(struct timeline *timeline, struct page_context *contex
     const struct selection *selection = context->session->selection;
     struct selection *narrowed = *term ? context_select_within(context, term, &error) : NULL;
     struct view_request request = {.metric = metric, .limit = HOTTEST_LISTED};
-    if ((*term && !narrowed) ||
-        !view_build(&functions_view, narrowed ? narrowed : selection, &request, &table, &error))
+    request.without_idle = context->metric == METRIC_WALL && !context->counts_idle;
+    bool shows_waits = narrowed && context->metric == METRIC_CPU && !is_on_memory(timeline) &&
+                       list_waits(narrowed, context->session->range, title, &table);
+    if (!shows_waits &&
+        ((*term && !narrowed) ||
+         !view_build(&functions_view, narrowed ? narrowed : selection, &request, &table, &error)))
         table.if_empty = table_keep_text(&table, error.message);
     else if (narrowed && !table.rows.count && request.metric < METRIC_BUILTIN_COUNT)
         table.if_empty = *selection->filter ? "Nothing that the filter keeps ran here."
                                             : "Nothing ran here; w counts waiting too.";
-    table.title = table_format(&table, "%s in %s",
-                               request.metric == METRIC_WALL
-                                   ? "Wall time"
-                                   : metric_title(selection->profile, request.metric),
-                               title);
+    if (!shows_waits)
+        table.title = table_format(&table, "%s in %s",
+                                   request.metric == METRIC_WALL
+                                       ? "Wall time"
+                                       : metric_title(selection->profile, request.metric),
+                                   title);
     table_free(&timeline->hottest.table);
     list_replace(&timeline->hottest, &table);
     if (narrowed)
@@ -288,9 +322,14 @@ void timeline_page_show(struct page *page, struct page_context *context, struct 
     array_each (track, &timeline->tracks)
         if (is_about(track, subject))
             scroll_jump(&timeline->scroll, (size_t)(track - timeline->tracks.items));
-    if (subject->instance == NO_ID)
+    if (subject->instance != NO_ID) {
+        timeline_select_instance(timeline, context, subject->instance);
+    } else if (subject->thread != NO_ID && subject->holder.stop_ns) {
+        timeline_page_select(page, context, area,
+                             (struct interval){subject->holder.start_ns, subject->holder.stop_ns});
+    } else {
         return;
-    timeline_select_instance(timeline, context, subject->instance);
+    }
     struct interval range = context->session->range;
     if (context_has_range(context) &&
         (range.stop_ns - range.start_ns) / 8 < timeline->axis.column_ns)

@@ -84,6 +84,7 @@ const struct key_binding keymap[] = {
     {0, {'t'}, ACTION_WHEN, ON_FUNCTION, IN_TIMELINE, "Show in the timeline when it ran", "when", 4},
     {0, {'t'}, ACTION_WHEN, WITH_SESSION, IN_TIMELINE},
     {0, {'X', 'Y', 'Z'}, ACTION_PLACE, WITH_PLACES, 0, "Go to a place that the summary above the functions names"},
+    {0, {'O'}, ACTION_HOLDER, ON_HOLDER, 0, "Show in the timeline the thread that a wait was behind", "holder", 0},
     {0, {'s'}, ACTION_SORT, IN_TABLE, 0, "Sort by the next column", "sort", 5},
     {0, {'S'}, ACTION_SORT_REVERSE, IN_TABLE, 0, "Reverse the order"},
 
@@ -117,6 +118,7 @@ const struct key_binding keymap[] = {
     {0, {'p'}, ACTION_NEXT_PART, HAS_PARTS, 0, "Open the view's next table, to scroll and choose in it", "next table", 2},
     {0, {'T'}, ACTION_WHOLE_TEXT, IS_CUT, 0, "Read notes that did not fit, as text", "read all", 1},
     {0, {'!'}, ACTION_COMMAND, WITH_SESSION, 0, "Show the experiment's details and warnings", "info", 5, "info"},
+    {0, {'E'}, ACTION_IDLE, WITH_WALL_TIME, 0, "Count idle threads in wall time, or leave them out", "idle", 2},
     {0, {'w'}, ACTION_METRIC, WITH_SESSION, 0, "Count CPU time, wall time, or the next metric", "wall/cpu", 5},
     {0, {'M'}, ACTION_COMMAND, WITH_SESSION, 0, "Download missing symbols from the distribution's server", NULL, 0, "fetch"},
 

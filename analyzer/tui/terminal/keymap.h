@@ -31,11 +31,13 @@
 #define ON_CALL SITUATION(19)  /* a line of code that calls another function */
 #define ON_PART SITUATION(20)  /* a thread or a binary */
 #define ON_LABEL SITUATION(21)
-#define ON_TEXTS SITUATION(35) /* a label whose intervals have texts */
+#define ON_TEXTS SITUATION(43) /* a label whose intervals have texts */
 #define ON_TIMER SITUATION(22)
 #define ON_NAME SITUATION(23)     /* either of those two */
 #define ON_INSTANCE SITUATION(24) /* one interval of either */
+#define ON_HOLDER SITUATION(44)   /* waiting that was behind a known thread */
 /* The session */
+#define WITH_WALL_TIME SITUATION(45)
 #define WITH_RANGE SITUATION(25)
 #define WITH_FILTER SITUATION(26)
 #define WITH_OUTPUT SITUATION(27)
@@ -93,6 +95,7 @@ enum action {
     ACTION_ASM,
     ACTION_PATH,
     ACTION_WHEN,
+    ACTION_HOLDER,
     ACTION_NARROW,
     ACTION_INCLUDE,
     ACTION_EXCLUDE,
@@ -115,6 +118,7 @@ enum action {
     ACTION_METRIC,
     ACTION_SKIP_SHARED,
     ACTION_PLACE,
+    ACTION_IDLE,
     ACTION_OUTPUT,
     ACTION_TAB,
     ACTION_NEXT_TAB,

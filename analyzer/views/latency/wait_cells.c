@@ -48,8 +48,8 @@ void wait_cells_fill(struct table *table, struct row *row, size_t first, unsigne
     cells[WAIT_HOLDER_TEXT] = cell_text(table_keep_text(table, buffer_text(&text)));
     cells[WAIT_HOLDER] = holder_cell(table, profile, summary->holders, summary->holder_count);
     columns[WAIT_HOLDER_TEXT].flags = COLUMN_FOR_PEOPLE | flags;
-    row->thread = summary->holders[0].thread;
-    row->start_ns = summary->holders[0].time.start_ns;
-    row->stop_ns = summary->holders[0].time.stop_ns;
+    const struct wait_holder *first_holder = &summary->holders[0];
+    row->holder = (struct row_holder){first_holder->thread, first_holder->time.start_ns,
+                                      first_holder->time.stop_ns};
     buffer_free(&text);
 }

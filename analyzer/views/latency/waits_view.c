@@ -222,6 +222,25 @@ static void add_functions(struct table *table, const struct stack_weights *worki
     free(idle_functions);
 }
 
+/* A function's row leads to the holder of the longest place whose stack it is on. */
+static void point_at_holders(const struct profile *profile, struct table *table)
+{
+    struct row_holder *holders = memory_zeroed(profile->functions.count + 1, sizeof *holders);
+    const struct table *places = table->parts.items[0];
+    struct function_list path = {0};
+    for (size_t i = places->rows.count; i-- > 0;) {
+        const struct row *place = &places->rows.items[i];
+        fold_stack_path(profile, place->stack == NO_ID ? STACK_EMPTY : place->stack, &path);
+        array_each (function, &path)
+            holders[*function] = place->holder;
+    }
+    array_each (row, &table->rows)
+        if (row->function != FUNCTION_UNPLACED)
+            row->holder = holders[row->function];
+    array_free(&path);
+    free(holders);
+}
+
 static void add_summary(struct table *table, const struct stack_weights *working,
                         const struct stack_weights *idle, const struct waits *waits)
 {
@@ -268,6 +287,7 @@ static bool build(const struct selection *selection, const struct view_request *
     size_t limit = request->format == FORMAT_TEXT ? PLACES_FOR_PEOPLE : PLACES_FOR_MACHINES;
     add_places(&waits, MAX(limit, request->limit), table);
     add_functions(table, &weights[0], &weights[1]);
+    point_at_holders(profile, table);
 
     for (int idle = 0; idle < 2; idle++)
         stack_weights_free(&weights[idle]);

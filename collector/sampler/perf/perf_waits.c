@@ -57,7 +57,7 @@ static void write_exact(struct perf_tasks *tasks, const struct perf_record *reco
         return;
     struct stack_record stack = target_unwind(tasks->output.target, thread->id, &sample.capture);
     stream_writer_wait_stack(tasks->output.writer, thread->since_ns, thread->id, &stack);
-    thread->has_exact_stack = true;
+    thread->has_exact_stack = stack.root == ROOT_WHOLE;
 }
 
 /* The kernel takes the stack just before it writes the switch. */
@@ -123,7 +123,7 @@ static void look_at(struct perf_waits *waits, struct perf_tasks *tasks,
         array_push(&waits->frames, frame);
     }
     seen.time_ns = target_blocked_ns(target);
-    seen.has_object = target_wait_object(target, thread->since_ns, &seen.object);
+    seen.has_object = target_wait_object(target, thread->id, thread->since_ns, &seen.object);
     seen.object.name = seen.has_object ? keep_name(waits, seen.object.name) : NULL;
     array_push(&waits->seen, seen);
 }

@@ -90,9 +90,15 @@ static void show_wait(struct ptrace_sampler *self, struct followed_thread *threa
     enum target_wait found = find_wait_stack(self->tasks.output.target, thread, &stack);
     thread->placed_ns = now_ns;
     thread->wait_is_placed = found != TARGET_WAIT_MOVED;
-    if (found == TARGET_WAIT_FOUND)
-        stream_writer_wait_stack(self->tasks.output.writer, clock_monotonic_ns(),
-                                 thread->stats.thread, &stack);
+    if (found != TARGET_WAIT_FOUND)
+        return;
+    const struct sampler_output *output = &self->tasks.output;
+    int64_t seen_ns = clock_monotonic_ns();
+    struct wait_record object;
+    stream_writer_wait_stack(output->writer, seen_ns, thread->stats.thread, &stack);
+    if (target_wait_object(output->target, thread->stats.thread,
+                           thread->ran_ns - self->options.period_ns, &object))
+        stream_writer_wait_object(output->writer, seen_ns, thread->stats.thread, &object, false);
 }
 
 static int64_t tick_interval_ns(const struct ptrace_sampler *self)
@@ -306,7 +312,8 @@ struct sampler *ptrace_sampler_open(const struct sampler_options *options, struc
         }
     }
     struct ptrace_sampler *self = memory_zeroed(1, sizeof *self);
-    uint32_t traits = options->waits ? STREAM_STATES | STREAM_STATES_ESTIMATED : 0;
+    uint32_t traits =
+        options->waits ? STREAM_STATES | STREAM_STATES_ESTIMATED | STREAM_WAITS_SAMPLED : 0;
     self->sampler = (struct sampler){&methods, "ptrace", traits, .reaps = true};
     self->options = *options;
     self->options.pids = NULL;

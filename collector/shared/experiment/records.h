@@ -14,6 +14,10 @@ enum {
     RECORD_MAX_DEPTH = 4096, /* frames in a stack; a deeper one keeps its innermost, truncated */
     RECORD_MAX_TEXT = 65535, /* bytes in a string; a longer one is cut */
     RECORD_NO_CPU = 0xffff,
+    /* A goroutine that waits for a lock is a thread with a tid from here up, which Linux never
+     * gives. Its states come from polling, about so often. */
+    RECORD_FIRST_GOROUTINE_TID = 5000000,
+    RECORD_GOROUTINE_POLL_NS = 10000000,
     RECORD_NO_RANK = -1,
     RECORD_MAX_METRICS = 1024, /* in an experiment, beside the built-in ones */
 };
