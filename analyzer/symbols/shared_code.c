@@ -4,6 +4,7 @@
 #include "symbols/branches.h"
 
 enum { MOST_NAMES_SHOWN = 3, TWIN_SEARCH_SYMBOLS = 512, MAX_SHARERS = 4096 };
+enum { MAX_COPY_BYTES = 2048, COMPARED_BYTES = 3 };
 
 struct sharer_search {
     struct binary *binary;
@@ -53,7 +54,8 @@ static bool is_allocation_operator(const char *name)
 }
 
 /* Libraries mark the further names of a public function as weak, or begin them with an underscore.
- * Only a linker gives two public functions one address. */
+ * Only a linker gives two public functions one address. Link-time optimization leaves a static
+ * function's symbol without its file. */
 static bool may_be_function(const struct sharer_search *search, const struct symbol *symbol)
 {
     const struct binary_files *files = &search->binary->files;
@@ -63,7 +65,7 @@ static bool may_be_function(const struct sharer_search *search, const struct sym
     if (symbol->file || source_name_is_mangled(symbol->name) || strstr(symbol->name, "_MOD_"))
         return true;
     return !symbol->weak && symbol->name[0] != '_' &&
-           (linker_may_fold(files->code) || linker_may_fold(files->debug));
+           (symbol->local || linker_may_fold(files->code) || linker_may_fold(files->debug));
 }
 
 static void add_symbols_at(struct sharer_search *search, struct symbol *first)
@@ -81,31 +83,77 @@ static void add_symbols_at(struct sharer_search *search, struct symbol *first)
         add_if_defined(search, first, true);
 }
 
-static bool is_twin(struct binary *binary, const struct symbol *original,
-                    const struct symbol *other)
+/* The symbols that may come from the same source file. */
+struct symbol_span {
+    struct symbol *first, *end;
+};
+
+static struct symbol_span neighbours_of(const struct binary *binary, const struct symbol *symbol)
 {
-    uint64_t size_bytes = other->end - other->start;
-    struct unwind_entry a, b;
-    if (size_bytes <= BRANCHES_LONGEST_THUNK_BYTES)
-        return branches_thunk_target(binary->files.code, other->start) == original->start;
-    return size_bytes == original->end - original->start &&
-           unwind_entries_find(&binary->unwind_entries, original->start, &a) &&
-           unwind_entries_find(&binary->unwind_entries, other->start, &b) && a.shape == b.shape;
+    struct symbol *symbols = binary->symbols.symbols.items;
+    size_t position = (size_t)(symbol - symbols);
+    return (struct symbol_span){
+        symbols + position - MIN(position, TWIN_SEARCH_SYMBOLS),
+        symbols + MIN(position + TWIN_SEARCH_SYMBOLS, binary->symbols.symbols.count)};
+}
+
+static bool sizes_suit_copy(const struct symbol *original, const struct symbol *copy)
+{
+    uint64_t copy_bytes = copy->end - copy->start, original_bytes = original->end - original->start;
+    return copy_bytes <= MAX_COPY_BYTES && original_bytes <= 3 * copy_bytes / 2 &&
+           copy_bytes <= 3 * original_bytes / 2;
+}
+
+/* How many of the copy's short runs of bytes the original has too. */
+static size_t resemblance(const struct elf_file *file, const struct symbol *original,
+                          const struct symbol *copy)
+{
+    struct cursor a = elf_file_loaded_bytes(file, original->start);
+    struct cursor b = elf_file_loaded_bytes(file, copy->start);
+    size_t a_bytes = MIN(original->end - original->start, cursor_left(&a));
+    size_t b_bytes = MIN(copy->end - copy->start, cursor_left(&b)), found = 0;
+    for (size_t at = 0; at + COMPARED_BYTES <= b_bytes; at++)
+        found += memmem(a.next, a_bytes, b.next + at, COMPARED_BYTES) != NULL;
+    return found;
+}
+
+/* A copy is compiled anew, so it has only most of the instructions. Its original is the function
+ * of its source file that it resembles most. */
+static bool is_copy_of(struct binary *binary, const struct symbol *original,
+                       const struct symbol *copy)
+{
+    size_t score = resemblance(binary->files.code, original, copy);
+    if (2 * (score + COMPARED_BYTES) <= copy->end - copy->start)
+        return false;
+    struct symbol_span rivals = neighbours_of(binary, copy);
+    for (const struct symbol *rival = rivals.first; rival < rivals.end; rival++)
+        if (sizes_suit_copy(rival, copy) &&
+            debug_info_leaves_out(binary->debug_info, copy->start, rival->start) &&
+            resemblance(binary->files.code, rival, copy) > score)
+            return false;
+    return true;
 }
 
 /* gcc describes a twin as a function that has no code, which tells it from a wrapper that the
- * programmer wrote. Both come from one source file, so they lie close together. */
+ * programmer wrote. */
+static bool is_twin(struct binary *binary, const struct symbol *original,
+                    const struct symbol *other)
+{
+    bool is_thunk = other->end - other->start <= BRANCHES_LONGEST_THUNK_BYTES;
+    if (is_thunk ? branches_thunk_target(binary->files.code, other->start) != original->start
+                 : !sizes_suit_copy(original, other))
+        return false;
+    return debug_info_leaves_out(binary->debug_info, other->start, original->start) &&
+           (is_thunk || is_copy_of(binary, original, other));
+}
+
 static void add_twins(struct sharer_search *search, struct symbol *original)
 {
-    struct binary *binary = search->binary;
-    struct symbol *symbols = binary->symbols.symbols.items;
-    size_t position = (size_t)(original - symbols);
-    size_t end = MIN(position + TWIN_SEARCH_SYMBOLS, binary->symbols.symbols.count);
-    for (size_t i = position - MIN(position, TWIN_SEARCH_SYMBOLS); i < end; i++) {
-        struct symbol *other = &symbols[i];
-        if (other->start == original->start || (i && other[-1].start == other->start) ||
-            !is_twin(binary, original, other) ||
-            !debug_info_leaves_out(binary->debug_info, other->start, original->start))
+    struct symbol_span near = neighbours_of(search->binary, original);
+    for (struct symbol *other = near.first; other < near.end; other++) {
+        if (other->start == original->start || !other->sized ||
+            (other > near.first && other[-1].start == other->start) ||
+            !is_twin(search->binary, original, other))
             continue;
         size_t known = search->code->functions.count;
         add_if_defined(search, other, false);

@@ -10,6 +10,7 @@ from support.symbol_oracle import our_chains
 
 extended = pytest.mark.extended
 LINKED = ["-DLINKAGE=__attribute__((noinline))", "-ffunction-sections", "-Wl,--icf=all"]
+COPIED = ["-DLINKAGE=", "-DSMALL", "-fno-early-inlining"]
 
 
 def own_rows(box, experiment, program, *options):
@@ -19,7 +20,7 @@ def own_rows(box, experiment, program, *options):
     return {row["name"]: row for row in rows if row["self_samples"] > samples / 10}
 
 
-@pytest.mark.parametrize("flags", [[], pytest.param(["-gdwarf-4"], marks=extended)])
+@pytest.mark.parametrize("flags", [[], ["-flto"], pytest.param(["-gdwarf-4"], marks=extended)])
 def test_a_static_function_that_gcc_folded_is_named_by_its_call(box, flags):
     program = box.compile("symbols/identical.c", *flags)
     assert symbol_extent(box, program, "hot") == symbol_extent(box, program, "idle")
@@ -32,7 +33,8 @@ def test_a_static_function_that_gcc_folded_is_named_by_its_call(box, flags):
     assert code[0]["address"] == symbol_extent(box, program, "hot").start
 
 
-@pytest.mark.parametrize("flags", [["-g0"], ["-DLINKAGE="]], ids=["no_call_sites", "thunk"])
+@pytest.mark.parametrize("flags", [["-g0"], ["-DLINKAGE="], COPIED],
+                         ids=["no_call_sites", "thunk", "copy"])
 def test_folded_code_whose_call_does_not_tell_has_both_names(box, flags):
     experiment = record(box, box.compile("symbols/identical.c", *flags))
     rows = own_rows(box, experiment, "identical")

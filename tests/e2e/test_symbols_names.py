@@ -144,7 +144,7 @@ def test_agreement_with_llvm_on_a_cxx_program(box):
 @extended
 def test_agreement_with_llvm_on_the_addresses_of_a_recording(box):
     python = os.path.realpath("/usr/bin/python3.11-dbg")
-    box.run("hotspan", "record", "-o", "job.er", "--", python, "-c", """if True:
+    box.run("hotspan", "record", "-o", "job.er", "--no-scripts", "--", python, "-c", """if True:
         import json, re, time
         while time.process_time() < 2:
             text = json.dumps([{"key": str(i), "value": i / 7} for i in range(2000)])

@@ -14,11 +14,21 @@
         if (sum == -(divisor))          \
             printf("%ld %ld", sum, i);  \
     }
+#ifdef SMALL /* enough to be inlined into a thunk */
+#define BODY                                          \
+    {                                                 \
+        long sum = 0;                                 \
+        for (long i = 0; i < rounds; i++)             \
+            sum += i * factor + (sum >> 3) / (i | 1); \
+        return sum;                                   \
+    }
+#else
 #define BODY                                        \
     {                                               \
         long sum = 0;                               \
         STEP(2) STEP(3) STEP(5) STEP(7) return sum; \
     }
+#endif
 
 static volatile long factor;
 
