@@ -12,7 +12,8 @@ enum { MEMORY_CATCHES = 3, REACH_CATCHES = 4, STALE_SPACINGS = 8 };
 enum { SETTLED_RUN = 4 };
 
 #define HOLD_NS (90 * NS_PER_MS)
-#define CALL_HOLD_NS NS_PER_SECOND /* for a call that is still under way */
+#define LONG_HOLD_NS (2 * NS_PER_SECOND)
+#define FARTHEST_REACH_NS (200.0 * NS_PER_MS)
 #define BALANCE_MEMORY_NS (4.0 * NS_PER_SECOND)
 #define MAX_DEBT_NS (100.0 * NS_PER_MS)
 #define OVERDRAFT_VARIANCES 1.5
@@ -178,31 +179,30 @@ static void drop_held(struct kernel_callers *callers, size_t count)
                 callers->held.count * sizeof *callers->held.items);
 }
 
-/* Places the ticks before those times by the earlier catches alone. */
-static void release(struct kernel_callers *callers, int64_t before_ns, int64_t call_before_ns)
+/* Places ticks by the earlier catches alone. */
+void kernel_callers_release(struct kernel_callers *callers, int64_t now_ns, bool probed)
 {
+    double period_ns = (double)callers->period_ns;
     bool stale = (double)(callers->ticks - callers->caught_at_tick) >
-                 STALE_SPACINGS * callers->spacing + (double)HOLD_NS / callers->period_ns;
+                 STALE_SPACINGS * callers->spacing + (double)HOLD_NS / period_ns;
     size_t count = 0;
     array_each (tick, &callers->held) {
-        if (tick->record.time_ns >= (tick->run ? before_ns : call_before_ns))
+        bool within_reach = callers->reach_ns >= period_ns && !stale;
+        bool in_long_call = !tick->run && callers->run >= SETTLED_RUN;
+        bool next_may_reach = (double)(callers->held.count - count) * period_ns < FARTHEST_REACH_NS;
+        bool awaits_catch = probed && (in_long_call || (!within_reach && next_may_reach));
+        if (tick->record.time_ns >= now_ns - (awaits_catch ? LONG_HOLD_NS : HOLD_NS))
             break;
-        callers->reach_ns -= (double)callers->period_ns;
-        place(callers, tick, callers->reach_ns >= 0 && !stale);
+        callers->reach_ns -= period_ns;
+        place(callers, tick, within_reach);
         count++;
     }
     drop_held(callers, count);
 }
 
-void kernel_callers_release(struct kernel_callers *callers, int64_t now_ns)
-{
-    release(callers, now_ns - HOLD_NS,
-            now_ns - (callers->run >= SETTLED_RUN ? CALL_HOLD_NS : HOLD_NS));
-}
-
 void kernel_callers_finish(struct kernel_callers *callers)
 {
-    release(callers, INT64_MAX, INT64_MAX);
+    kernel_callers_release(callers, INT64_MAX, false);
     array_each (caller, &callers->callers)
         free_caller(caller);
     array_free(&callers->callers);

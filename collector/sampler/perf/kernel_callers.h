@@ -73,5 +73,6 @@ void kernel_callers_sample(struct kernel_callers *callers, const struct stack_re
 uint64_t kernel_callers_identify(struct kernel_callers *callers, const struct stack_record *stack,
                                  int64_t time_ns);
 void kernel_callers_catch(struct kernel_callers *callers, const struct kernel_catch *caught);
-/* Writes the ticks that have been held long enough. */
-void kernel_callers_release(struct kernel_callers *callers, int64_t now_ns);
+/* Writes the ticks that have been held long enough. While the thread is being `probed`, those that
+ * only a later catch could place are held for longer. */
+void kernel_callers_release(struct kernel_callers *callers, int64_t now_ns, bool probed);

@@ -1,12 +1,11 @@
 #include "sampler/perf/kernel_probes.h"
 
 #include <sched.h>
-#include <sys/ioctl.h>
-#include <unistd.h>
 
 #include "base/clock.h"
 #include "sampler/perf/cost_budget.h"
-#include "sampler/perf/kernel_callers.h"
+#include "sampler/perf/probed_sites.h"
+#include "sampler/perf/site_probe.h"
 #include "sampler/perf/syscall_sites.h"
 
 /* A thread may lose this much of its CPU time, and less if it is seldom in the kernel. */
@@ -16,64 +15,27 @@
 #define COLLECTOR_SHARE 0.15
 /* Costs, in hits of a breakpoint. Most of a probe's is the interrupts that set and remove it. */
 enum { SYSCALL_PROBE_HITS = 8, FAULT_PROBE_HITS = 5, PREEMPTION_HITS = 9, SWITCHES_PER_HIT = 6 };
-#define LEAST_HIT_NS (2500)
+#define LEAST_HIT_NS 2500
 
 #define SHORTEST_INTERVAL_NS NS_PER_MS
-#define LONGEST_INTERVAL_NS (8 * NS_PER_MS)
+#define USUAL_INTERVAL_NS (8 * NS_PER_MS) /* at which the collector wakes in any case */
 #define IDLE_NS (100 * NS_PER_MS)
-#define ADOPTION_INTERVAL_NS (20 * NS_PER_MS)
-#define SEARCH_MEMORY_NS (3.0 * NS_PER_SECOND)
 #define RECORD_LAG_NS (300 * NS_PER_US)
 #define MAX_WEIGHT_NS (80 * NS_PER_MS)
 #define BRIEF_BURST_NS (300 * NS_PER_US)
-/* The count of a brief fault begins about a fifth of the way through it. */
-#define BRIEF_FAULT_NS (20 * NS_PER_US)
+enum { PROBES = 3, MAX_BLIND_TRIES = 24, CALL_SWITCHES = 24 };
+
 #define FAULT_DELAY_NS (30 * NS_PER_US)
-#define BRIEF_FAULT_SCALE 1.25
 #define FAULT_WINDOW_NS (12 * NS_PER_MS)
-#define FAULT_SLOWDOWN 0.1
-#define FAULT_COST_SHARE 0.007
+#define FAULT_SLOWDOWN 0.1     /* of a fault during a window */
+#define FAULT_COST_SHARE 0.007 /* that this may cost a thread */
 #define MAX_FAULT_SCALE 12
 
-enum { MAX_SITES = 24, PROBES = 3, MAX_BLIND_TRIES = 24, USUAL_PROBES = 24 };
-enum {
-    MAX_MISSES = 100,
-    MAX_LONG_MISSES = 1000,
-    UNUSED_MISSES = 10,
-    SEARCH_SWITCHES = 8,
-    SEARCHES_PER_TICK = 40
-};
-enum { USUAL_SEARCHES = 100, TRACED_FAULTS = 64, CALL_SWITCHES = 24 };
-/* Where the others have the address of a system call. */
-enum { SITE_MINOR_FAULT = 1, SITE_MAJOR_FAULT = 2 };
-
-struct probed_site {
-    uint64_t address;
-    int64_t probed_to_ns; /* on the thread's `probed_ns` */
-    double inside_share;  /* of its recent probes */
-    uint32_t probes;
-    uint32_t misses; /* probes in a row that found the thread outside */
-    bool used;       /* by this thread, for certain */
-    bool long_calls;
-};
-
-struct kernel_probe {
-    struct breakpoint_group group; /* the entry, then the exit */
-    uint64_t address;
-    unsigned cpu;
-    int64_t delay_ns; /* from `armed_ns` to the instant in question */
-    uint64_t caller;  /* until its catch is reported */
-    struct cost_budget *payer;
-    bool searching;                  /* it only asks whether the site is in use */
-    bool primed;                     /* its entry has been given its limit of one hit */
-    int64_t armed_ns;                /* 0 while it is off */
-    int64_t weight_ns;               /* the CPU time that it stands for */
-    int64_t ran_ns;                  /* the thread's, when it was armed */
-    uint32_t silent_ticks, switches; /* since then */
-    bool representative;             /* it was armed at a random instant of the thread's CPU time */
-    bool outside;                    /* the thread has since been seen in its own code */
-    bool hit, inside, astray;        /* `astray`: the thread went to another CPU first */
-};
+#define UNEXPLAINED_SHARE 0.25 /* of a thread's kernel time, above which the search is pressing */
+#define ADOPTION_INTERVAL_NS (20 * NS_PER_MS)
+#define SEARCH_MEMORY_NS (3.0 * NS_PER_SECOND)
+enum { USUAL_SEARCHES = 100, SEARCH_SWITCHES = 8, SEARCHES_PER_TICK = 40 };
+#define ANY_SYSCALL UINT64_MAX
 
 struct probed_thread {
     struct ledger_thread *thread;
@@ -82,12 +44,12 @@ struct probed_thread {
     int64_t probed_ns;         /* CPU time during which it was worth probing */
     int64_t seen_ran_ns;
     double burst_ns; /* how long it usually keeps a CPU */
-    struct kernel_probe probes[PROBES];
-    ARRAY(struct probed_site) sites;
-    double search_turn;
+    struct site_probe probes[PROBES];
+    struct probed_sites sites;
+    double search_turn; /* how many searches it may pay for */
     int64_t adopted_ns; /* when it last took over the sites that others use */
     uint32_t searches;  /* since one last found a site */
-    bool listed;
+    bool listed;        /* as worth probing */
 };
 
 struct kernel_probes {
@@ -110,44 +72,28 @@ struct kernel_probes {
     unsigned short random_state[3];
 };
 
-static bool is_fault(uint64_t address)
-{
-    return address <= SITE_MAJOR_FAULT;
-}
-
 static struct probed_site *find_site(const struct probed_thread *probed, uint64_t address)
 {
-    array_each (site, &probed->sites)
-        if (site->address == address)
-            return site;
-    return NULL;
+    return probed_sites_find(&probed->sites, address);
 }
 
-/* For a site that the thread has been seen to use. */
 static struct probed_site *adopt_site(struct probed_thread *probed, uint64_t address)
 {
-    struct probed_site *site = find_site(probed, address);
-    if (!site) {
-        if (probed->sites.count < MAX_SITES) {
-            array_push(&probed->sites, (struct probed_site){0});
-            site = array_last(&probed->sites);
-        } else {
-            array_each (other, &probed->sites)
-                if (!is_fault(other->address) &&
-                    (!site || other->inside_share < site->inside_share))
-                    site = other;
-        }
-        *site = (struct probed_site){address, probed->probed_ns, .inside_share = 0.1};
+    if (!find_site(probed, address))
         probed->searches = 0;
-    }
-    return site;
+    return probed_sites_adopt(&probed->sites, address, probed->probed_ns);
+}
+
+static double scale_of(const struct kernel_probes *probes, uint64_t address)
+{
+    return site_is_fault(address) ? probes->fault_scale : 1;
 }
 
 /* For a site where the thread has been seen to spend time. */
 static struct probed_site *share_site(struct kernel_probes *probes, struct probed_thread *probed,
                                       uint64_t address, int64_t time_ns)
 {
-    if (!is_fault(address))
+    if (!site_is_fault(address))
         syscall_sites_mark_used(&probes->sites, probes->tasks->output.target,
                                 probed->thread->id.pid, address, time_ns);
     struct probed_site *site = adopt_site(probed, address);
@@ -156,28 +102,20 @@ static struct probed_site *share_site(struct kernel_probes *probes, struct probe
 }
 
 static void close_probe(struct kernel_probes *probes, struct probed_thread *probed,
-                        struct kernel_probe *probe)
+                        struct site_probe *probe)
 {
     struct probed_site *site = probe->armed_ns ? find_site(probed, probe->address) : NULL;
-    if (site && !probe->searching && !probe->representative) {
-        site->probed_to_ns -= (int64_t)((double)probe->weight_ns /
-                                        (is_fault(site->address) ? probes->fault_scale : 1));
-    } else if (site && !probe->searching) {
-        site->probes++;
-        site->inside_share +=
-            (probe->inside - site->inside_share) / MIN(site->probes + 3, USUAL_PROBES);
-        site->misses = probe->inside ? 0 : site->misses + (site->used ? 1 : UNUSED_MISSES);
-        if (!is_fault(site->address) &&
-            site->misses > (site->long_calls ? MAX_LONG_MISSES : MAX_MISSES))
-            *site = probed->sites.items[--probed->sites.count];
-    }
+    if (site && !probe->searching && probe->representative)
+        probed_sites_count(&probed->sites, site, probe->inside);
+    else if (site && !probe->searching)
+        site->probed_to_ns -= (int64_t)((double)probe->weight_ns / scale_of(probes, site->address));
     breakpoints_close(probes->breakpoints, &probe->group);
-    *probe = (struct kernel_probe){0};
+    *probe = (struct site_probe){0};
 }
 
 static void close_probes(struct kernel_probes *probes, struct probed_thread *probed)
 {
-    for (struct kernel_probe *probe = probed->probes; probe < probed->probes + PROBES; probe++)
+    for (struct site_probe *probe = probed->probes; probe < probed->probes + PROBES; probe++)
         close_probe(probes, probed, probe);
 }
 
@@ -196,10 +134,10 @@ static void on_kernel_tick(void *context, struct ledger_thread *thread,
         probed->budget.savings_ns = NS_PER_MS;
         probed->burst_ns = BRIEF_BURST_NS;
         adopt_site(probed, SITE_MINOR_FAULT);
-        adopt_site(probed, SITE_MAJOR_FAULT)->inside_share = 0;
+        adopt_site(probed, SITE_MAJOR_FAULT);
     }
     kernel_callers_silent_tick(&probed->callers, tick);
-    for (struct kernel_probe *probe = probed->probes; probe < probed->probes + PROBES; probe++)
+    for (struct site_probe *probe = probed->probes; probe < probed->probes + PROBES; probe++)
         probe->silent_ticks += probe->armed_ns && tick->time_ns > probe->armed_ns;
     if (!probed->listed && probed->callers.ticks > 1 &&
         probed->callers.kernel_share >= LEAST_KERNEL_SHARE) {
@@ -281,11 +219,24 @@ void kernel_probes_on_sample(struct kernel_probes *probes, struct ledger_thread 
         uint64_t address = registers->values[REGISTER_IP] - SYSCALL_BYTES;
         counted_twice = probed->listed && find_site(probed, address);
         share_site(probes, probed, address, sample->time_ns);
+    } else {
+        for (size_t at = 0; at < PROBES; at++)
+            site_probe_on_sample(&probed->probes[at], sample->time_ns);
     }
     kernel_callers_sample(&probed->callers, counted_twice ? &sample->stack : NULL, sample->time_ns);
-    for (struct kernel_probe *probe = probed->probes; probe < probed->probes + PROBES; probe++)
-        probe->outside |= probe->armed_ns && sample->time_ns > probe->armed_ns + probe->delay_ns &&
-                          !syscall_site_just_returned(registers);
+}
+
+static int64_t cost_ns(const struct kernel_probes *probes, uint64_t address)
+{
+    return probes->hit_ns * (site_is_fault(address) ? FAULT_PROBE_HITS : SYSCALL_PROBE_HITS);
+}
+
+static void pay_for(struct kernel_probes *probes, struct probed_thread *probed,
+                    const struct site_probe *probe, int64_t amount_ns)
+{
+    cost_budget_spend(probe->from_reserve ? &probes->search_reserve : &probed->budget, amount_ns);
+    if (probe->searching && !probe->from_reserve)
+        probed->search_turn -= (double)amount_ns / (double)cost_ns(probes, ANY_SYSCALL);
 }
 
 void kernel_probes_on_switch(struct kernel_probes *probes, struct ledger_thread *thread,
@@ -294,71 +245,11 @@ void kernel_probes_on_switch(struct kernel_probes *probes, struct ledger_thread 
     struct probed_thread *probed = thread->probed;
     if (!probed || !probed->listed)
         return;
-    bool running = thread->state == THREAD_RUNNING;
     if (thread->state == THREAD_BLOCKED)
         probed->burst_ns += ((double)(time_ns - thread->ran_from_ns) - probed->burst_ns) / 16;
-    for (struct kernel_probe *probe = probed->probes; probe < probed->probes + PROBES; probe++) {
-        if (!probe->armed_ns || probe->hit || probe->astray)
-            continue;
-        if (time_ns < probe->armed_ns) {
-            probe->representative = running && thread->cpu == probe->cpu;
-            probe->ran_ns = thread->ran_ns - (running ? time_ns - probe->armed_ns : 0);
-        } else if (thread->cpu != probe->cpu) {
-            probe->astray = true;
-            probe->representative &= probe->switches > 0;
-        } else {
-            if (!probe->switches++ && probe->delay_ns)
-                probe->delay_ns += time_ns - probe->armed_ns;
-            /* The debug registers are loaded and cleared at every switch. */
-            if (!is_fault(probe->address))
-                cost_budget_spend(probe->payer, probes->hit_ns / SWITCHES_PER_HIT);
-            if (probe->searching && probe->payer == &probed->budget)
-                probed->search_turn -= 1.0 / SWITCHES_PER_HIT / SYSCALL_PROBE_HITS;
-        }
-    }
-}
-
-static void report_catch(struct kernel_probes *probes, struct probed_thread *probed,
-                         struct kernel_probe *probe, int64_t time_ns)
-{
-    ledger_catch_up(&probes->tasks->ledger, probed->thread, time_ns);
-    struct kernel_catch caught = {
-        .caller = probe->caller,
-        .weight_ns = probe->representative ? probe->weight_ns : 0,
-        .from_ns = probe->armed_ns + probe->delay_ns,
-        .to_ns = time_ns,
-        .ran_ns =
-            probed->thread->ran_ns - probe->ran_ns - (probe->delay_ns ? 2 * FAULT_DELAY_NS : 0),
-    };
-    if (is_fault(probe->address) && caught.ran_ns < BRIEF_FAULT_NS)
-        caught.weight_ns = (int64_t)((double)caught.weight_ns * BRIEF_FAULT_SCALE);
-    share_site(probes, probed, probe->address, time_ns)->long_calls |=
-        caught.ran_ns >= probed->callers.period_ns;
-    kernel_callers_catch(&probed->callers, &caught);
-    probe->caller = 0;
-}
-
-static void take_hit(struct kernel_probes *probes, struct probed_thread *probed,
-                     struct kernel_probe *probe, const struct perf_record *record,
-                     const struct registers *registers, const struct stack_record *stack)
-{
-    bool exit = record->event_id != probe->group.ids[0];
-    if (exit && !is_fault(probe->address) && !syscall_site_just_returned(registers)) {
-        probe->hit = true; /* by a jump */
-        return;
-    }
-    adopt_site(probed, probe->address)->used = true;
-    if (!probe->hit && probe->armed_ns &&
-        (!probe->delay_ns || record->time_ns >= probe->armed_ns + probe->delay_ns)) {
-        probe->hit = true;
-        probe->inside = exit && !probe->outside && !probe->astray;
-    } else if (!probe->delay_ns) {
-        return;
-    }
-    if (stack->depth && (probe->inside || !probe->hit))
-        probe->caller = kernel_callers_identify(&probed->callers, stack, record->time_ns);
-    if (probe->inside && probe->caller)
-        report_catch(probes, probed, probe, record->time_ns);
+    for (struct site_probe *probe = probed->probes; probe < probed->probes + PROBES; probe++)
+        if (site_probe_on_switch(probe, thread, time_ns))
+            pay_for(probes, probed, probe, probes->hit_ns / SWITCHES_PER_HIT);
 }
 
 void kernel_probes_on_hit(struct kernel_probes *probes, struct ledger_thread *thread,
@@ -366,17 +257,25 @@ void kernel_probes_on_hit(struct kernel_probes *probes, struct ledger_thread *th
                           const struct stack_record *stack)
 {
     struct probed_thread *probed = thread->probed;
-    for (size_t at = 0; probed && at < PROBES; at++)
-        for (unsigned event = 0; event < probed->probes[at].group.count; event++)
-            if (record->event_id == probed->probes[at].group.ids[event])
-                take_hit(probes, probed, &probed->probes[at], record, registers, stack);
+    for (size_t at = 0; probed && at < PROBES; at++) {
+        struct site_probe *probe = &probed->probes[at];
+        if (site_probe_on_hit(probe, record, registers, stack, &probed->callers))
+            adopt_site(probed, probe->address)->used = true;
+        if (!site_probe_has_catch(probe))
+            continue;
+        ledger_catch_up(&probes->tasks->ledger, thread, record->time_ns);
+        struct kernel_catch caught = site_probe_take_catch(probe, thread, record->time_ns);
+        share_site(probes, probed, probe->address, record->time_ns)->long_calls |=
+            caught.ran_ns >= probed->callers.period_ns;
+        kernel_callers_catch(&probed->callers, &caught);
+    }
 }
 
 /* Closes the probes that have nothing more to tell. A search waits for some kernel time to pass,
  * and for longer as searches fail, in case the calls are long. */
 static void close_finished(struct kernel_probes *probes, struct probed_thread *probed)
 {
-    for (struct kernel_probe *probe = probed->probes; probe < probed->probes + PROBES; probe++) {
+    for (struct site_probe *probe = probed->probes; probe < probed->probes + PROBES; probe++) {
         bool finished = probe->outside ||
                         (probe->switches > CALL_SWITCHES && probed->burst_ns < BRIEF_BURST_NS);
         if (probe->searching)
@@ -391,8 +290,8 @@ static void close_finished(struct kernel_probes *probes, struct probed_thread *p
 
 /* Of two probes that are under way, that of a site with long calls is the likelier to be inside
  * one, and next the older. */
-static bool gives_way(const struct probed_thread *probed, const struct kernel_probe *probe,
-                      const struct kernel_probe *other)
+static bool gives_way(const struct probed_thread *probed, const struct site_probe *probe,
+                      const struct site_probe *other)
 {
     const struct probed_site *site = find_site(probed, probe->address);
     const struct probed_site *other_site = find_site(probed, other->address);
@@ -400,15 +299,21 @@ static bool gives_way(const struct probed_thread *probed, const struct kernel_pr
     return order ? order < 0 : probe->armed_ns > other->armed_ns;
 }
 
-/* The last probe is for faults, and each of the others takes two slots. */
-static struct kernel_probe *room_for(struct kernel_probes *probes, struct probed_thread *probed,
-                                     uint64_t address, int64_t displace_before_ns)
+static size_t free_pairs(const struct kernel_probes *probes)
 {
-    size_t pairs = (BREAKPOINT_SLOTS - probes->breakpoints->reserved_slots) / 2;
-    size_t first = is_fault(address) ? PROBES - 1 : 0, end = is_fault(address) ? PROBES : pairs;
-    struct kernel_probe *displaced = NULL;
-    for (struct kernel_probe *probe = probed->probes + first; probe < probed->probes + end;
-         probe++) {
+    return probes->breakpoints->hit_ns < 0
+               ? 0
+               : (BREAKPOINT_SLOTS - probes->breakpoints->reserved_slots) / 2;
+}
+
+/* The last probe is for faults, and each of the others takes two slots. */
+static struct site_probe *room_for(struct kernel_probes *probes, struct probed_thread *probed,
+                                   uint64_t address, int64_t displace_before_ns)
+{
+    size_t first = site_is_fault(address) ? PROBES - 1 : 0,
+           end = site_is_fault(address) ? PROBES : free_pairs(probes);
+    struct site_probe *displaced = NULL;
+    for (struct site_probe *probe = probed->probes + first; probe < probed->probes + end; probe++) {
         if (!probe->group.count)
             return probe;
         if (probe->armed_ns < displace_before_ns &&
@@ -420,107 +325,27 @@ static struct kernel_probe *room_for(struct kernel_probes *probes, struct probed
     return displaced;
 }
 
-static struct kernel_probe *find_probe(struct probed_thread *probed, uint64_t address)
+static struct site_probe *find_probe(struct probed_thread *probed, uint64_t address)
 {
-    for (struct kernel_probe *probe = probed->probes; probe < probed->probes + PROBES; probe++)
+    for (struct site_probe *probe = probed->probes; probe < probed->probes + PROBES; probe++)
         if (probe->group.count && probe->address == address)
             return probe;
     return NULL;
 }
 
-static int64_t cost_ns(const struct kernel_probes *probes, uint64_t address)
-{
-    return probes->hit_ns * (is_fault(address) ? FAULT_PROBE_HITS : SYSCALL_PROBE_HITS);
-}
-
-/* Most kernels do not preempt a fault, so a thread that we hold has always just finished any. Its
- * probe is for an instant a little after it resumes. Faults are cheap enough to trace until then,
- * but for their stacks, so the first one's stands for them all. */
 static bool open_probe(struct kernel_probes *probes, struct probed_thread *probed,
-                       struct kernel_probe *probe, uint64_t address, bool held)
+                       struct site_probe *probe, uint64_t address, bool held)
 {
-    *probe = (struct kernel_probe){
-        .address = address, .cpu = probed->thread->cpu, .payer = &probed->budget};
-    struct perf_trap traps[] = {
-        {TRAP_BREAKPOINT, address}, {TRAP_BREAKPOINT, address + SYSCALL_BYTES, UINT32_MAX}, {0}};
-    if (is_fault(address)) {
-        traps[0].kind = TRAP_FAULT_BEGINS;
-        traps[1].kind = traps[2].kind =
-            address == SITE_MINOR_FAULT ? TRAP_MINOR_FAULT_ENDS : TRAP_MAJOR_FAULT_ENDS;
-        probe->delay_ns =
-            held ? FAULT_DELAY_NS + nrand48(probes->random_state) % FAULT_DELAY_NS : 0;
-    }
-    if (!breakpoints_open(probes->breakpoints, BREAKPOINT_USER_PROBES, traps,
-                          probe->delay_ns ? 3 : 2, probed->thread->id.tid, probe->cpu,
-                          &probe->group)) {
+    int64_t delay_ns = held && site_is_fault(address)
+                           ? FAULT_DELAY_NS + nrand48(probes->random_state) % FAULT_DELAY_NS
+                           : 0;
+    if (!site_probe_open(probe, probes->breakpoints, probed->thread, address, delay_ns)) {
         cost_budget_spend(&probed->budget, cost_ns(probes, address));
         return false;
     }
     pinned_readers_follow(probes->readers, perf_watches_place(&probes->tasks->watches, probe->cpu),
                           probe->group.fds[1]);
-    /* What follows a site may also be reached by a jump, any number of times. */
-    if (!is_fault(address) || probe->delay_ns)
-        ioctl(probe->group.fds[1], PERF_EVENT_IOC_REFRESH, 1);
     return true;
-}
-
-static void arm(struct probed_thread *probed, struct kernel_probe *probe)
-{
-    const struct ledger_thread *thread = probed->thread;
-    if (probe->primed)
-        ioctl(probe->group.fds[0], PERF_EVENT_IOC_ENABLE, 0);
-    else
-        ioctl(probe->group.fds[0], PERF_EVENT_IOC_REFRESH, probe->delay_ns ? TRACED_FAULTS : 1);
-    probe->primed = true;
-    probe->armed_ns = clock_monotonic_ns();
-    probe->ran_ns = thread->ran_ns +
-                    (thread->state == THREAD_RUNNING ? probe->armed_ns - thread->counted_ns : 0);
-}
-
-/* Whether the thread had its CPU at that time, by the switches that are still in the ring. */
-static bool was_running(struct kernel_probes *probes, const struct ledger_thread *thread,
-                        int64_t time_ns)
-{
-    const struct perf_watches *watches = &probes->tasks->watches;
-    struct perf_ring *ring =
-        &perf_watches_rings(watches, PERF_ROLE_TASKS)[perf_watches_place(watches, thread->cpu)];
-    bool running = thread->state == THREAD_RUNNING;
-    struct perf_record record;
-    perf_ring_refresh(ring);
-    for (uint64_t position = ring->tail;
-         perf_ring_read(ring, position, PERF_ROLE_TASKS, &record) && record.time_ns < time_ns;
-         position += record.size)
-        if (record.type == PERF_RECORD_SWITCH && record.thread.tid == thread->id.tid)
-            running = !(record.misc & PERF_RECORD_MISC_SWITCH_OUT);
-    return running;
-}
-
-/* The CPU time that a probe of the site would now stand for. */
-static int64_t unprobed_ns(const struct kernel_probes *probes, const struct probed_thread *probed,
-                           const struct probed_site *site)
-{
-    return (int64_t)((double)(probed->probed_ns - site->probed_to_ns) *
-                     (is_fault(site->address) ? probes->fault_scale : 1));
-}
-
-/* The error is least when a site's rate of probes goes with the root of its share. */
-static struct probed_site *most_due_site(const struct kernel_probes *probes,
-                                         const struct probed_thread *probed)
-{
-    bool syscalls = probes->breakpoints->reserved_slots + 2 <= BREAKPOINT_SLOTS;
-    struct probed_site *due = NULL;
-    double highest = 0;
-    array_each (site, &probed->sites) {
-        double waited_ns = (double)unprobed_ns(probes, probed, site);
-        bool dormant = site->address == SITE_MAJOR_FAULT || site->misses > MAX_MISSES / 5;
-        double urgency = waited_ns * waited_ns * (site->inside_share + (dormant ? 0.002 : 0.02));
-        if (urgency > highest &&
-            (is_fault(site->address) ? probes->fault_holders.count > 0 : syscalls)) {
-            highest = urgency;
-            due = site;
-        }
-    }
-    return due;
 }
 
 /* Probes the site that is most due. The instant must not depend on what the thread is doing, so a
@@ -529,13 +354,15 @@ static struct probed_site *most_due_site(const struct kernel_probes *probes,
 static void measure(struct kernel_probes *probes, struct probed_thread *probed, bool held,
                     int64_t woken_ns)
 {
-    const struct probed_site *due = most_due_site(probes, probed);
+    const struct probed_site *due =
+        probed_sites_most_due(&probed->sites, probed->probed_ns, free_pairs(probes) > 0,
+                              probes->fault_holders.count ? probes->fault_scale : 0);
     uint64_t address = due ? due->address : 0;
-    for (struct kernel_probe *spare = probed->probes; spare < probed->probes + PROBES; spare++)
+    for (struct site_probe *spare = probed->probes; spare < probed->probes + PROBES; spare++)
         if (spare->group.count && !spare->armed_ns)
             address = spare->address;
-    struct kernel_probe *probe = find_probe(probed, address);
-    if (probe && held && is_fault(address)) {
+    struct site_probe *probe = find_probe(probed, address);
+    if (probe && held && site_is_fault(address)) {
         close_probe(probes, probed, probe);
         probe = NULL;
     }
@@ -543,23 +370,21 @@ static void measure(struct kernel_probes *probes, struct probed_thread *probed, 
                    !open_probe(probes, probed, probe, address, held)))
         return;
     if (!probe->armed_ns) {
-        arm(probed, probe);
-        if (!held && !was_running(probes, probed->thread, probe->armed_ns)) {
-            ioctl(probe->group.fds[0], PERF_EVENT_IOC_DISABLE, 0);
-            probe->armed_ns = 0;
+        site_probe_arm(probe, probed->thread);
+        if (!held && !site_probe_confirm(probe, &probes->tasks->watches, probed->thread))
             return;
-        }
     } else if (!held && probed->thread->state != THREAD_RUNNING) {
         return;
     }
     /* One that was armed before, and has not been hit, answers for this instant as well. */
     probe->representative = true;
-    probe->searching = false;
-    cost_budget_spend(&probed->budget, cost_ns(probes, address));
+    probe->searching = probe->from_reserve = false;
+    pay_for(probes, probed, probe, cost_ns(probes, address));
     struct probed_site *site = find_site(probed, address);
     if (site) {
-        probe->weight_ns +=
-            MIN(unprobed_ns(probes, probed, site), (is_fault(address) ? 2 : 1) * MAX_WEIGHT_NS);
+        double scale = scale_of(probes, address);
+        probe->weight_ns += (int64_t)MIN((double)(probed->probed_ns - site->probed_to_ns) * scale,
+                                         MIN(scale, 2) * MAX_WEIGHT_NS);
         site->probed_to_ns = probed->probed_ns;
     }
 }
@@ -569,7 +394,7 @@ static void adopt_used_sites(struct kernel_probes *probes, struct probed_thread 
                              int64_t now_ns)
 {
     for (uint64_t used = 0;
-         probed->sites.count < MAX_SITES &&
+         probed->sites.count < MAX_PROBED_SITES &&
          (used = syscall_sites_next_used(&probes->sites, probes->tasks->output.target,
                                          probed->thread->id.pid, used, probed->adopted_ns));)
         adopt_site(probed, used);
@@ -579,7 +404,7 @@ static void adopt_used_sites(struct kernel_probes *probes, struct probed_thread 
 static void search(struct kernel_probes *probes, struct probed_thread *probed)
 {
     const struct kernel_callers *callers = &probed->callers;
-    bool pressing = callers->unplaced_share > 0.25;
+    bool pressing = callers->unplaced_share > UNEXPLAINED_SHARE;
     bool from_reserve = pressing && cost_budget_allows(&probes->search_reserve);
     if (!from_reserve &&
         (probed->search_turn < 1 || probed->budget.balance_ns < -probed->budget.savings_ns))
@@ -587,7 +412,7 @@ static void search(struct kernel_probes *probes, struct probed_thread *probed)
     /* Unless kernel time is common, the moment to look is while the thread is in the kernel. */
     if (!callers->run && callers->kernel_share < 0.25 && probed->search_turn < 4)
         return;
-    struct kernel_probe *probe = room_for(probes, probed, UINT64_MAX, 0);
+    struct site_probe *probe = room_for(probes, probed, ANY_SYSCALL, 0);
     if (!probe)
         return;
     /* A thread that is hardly ever sampled has shown us none of its binaries. */
@@ -595,20 +420,20 @@ static void search(struct kernel_probes *probes, struct probed_thread *probed)
                                           probed->thread->id.pid, callers->kernel_share > 0.9);
     probes->searches++;
     probed->searches++;
-    probed->search_turn -= !from_reserve;
     if (!address || find_site(probed, address) || find_probe(probed, address) ||
         !open_probe(probes, probed, probe, address, false))
         return;
     probe->searching = true;
-    arm(probed, probe);
-    if (from_reserve)
-        probe->payer = &probes->search_reserve;
-    cost_budget_spend(probe->payer, cost_ns(probes, address));
+    probe->from_reserve = from_reserve;
+    site_probe_arm(probe, probed->thread);
+    pay_for(probes, probed, probe, cost_ns(probes, address));
 }
 
+/* It errs low while there have been few probes, or the noisiest thread would set the windows. */
 static double fault_share(const struct probed_thread *probed)
 {
-    return MIN(find_site(probed, SITE_MINOR_FAULT)->inside_share * BRIEF_FAULT_SCALE,
+    const struct probed_site *site = find_site(probed, SITE_MINOR_FAULT);
+    return MIN(site->inside_share * BRIEF_FAULT_SCALE * site->probes / (site->probes + 6.0),
                probed->callers.kernel_share);
 }
 
@@ -629,16 +454,16 @@ static bool update(struct kernel_probes *probes, struct probed_thread *probed, i
                           (int64_t)((double)ran_ns * fault_share(probed) * FAULT_SLOWDOWN / 2));
     else
         array_each (site, &probed->sites)
-            site->probed_to_ns += is_fault(site->address) ? ran_ns : 0;
-    double search_share = callers->unplaced_share > 0.25 ? 0.5
-                          : callers->balance_ns < 0      ? 0.15
-                                                         : 0.05;
+            site->probed_to_ns += site_is_fault(site->address) ? ran_ns : 0;
+    double search_share = callers->unplaced_share > UNEXPLAINED_SHARE ? 0.5
+                          : callers->balance_ns < 0                   ? 0.15
+                                                                      : 0.05;
     search_share *= USUAL_SEARCHES / (USUAL_SEARCHES + probes->searches);
     if (callers->unplaced_share > 0.1 && ran_ns &&
         now_ns - probed->adopted_ns > ADOPTION_INTERVAL_NS)
         adopt_used_sites(probes, probed, now_ns);
     probed->search_turn +=
-        search_share * probed->budget.share * (double)ran_ns / (double)cost_ns(probes, UINT64_MAX);
+        search_share * probed->budget.share * (double)ran_ns / (double)cost_ns(probes, ANY_SYSCALL);
     probed->search_turn = MIN(probed->search_turn, 8);
     return !thread->ended && callers->kernel_share >= LEAST_KERNEL_SHARE * 0.75;
 }
@@ -711,9 +536,8 @@ static bool is_idle(const struct probed_thread *probed, int64_t now_ns)
 static void probe_threads(struct kernel_probes *probes, int64_t woken_ns)
 {
     unsigned own_cpu = (unsigned)sched_getcpu(), blind_tries = 0;
-    /* The collector wakes every so often in any case. */
-    int64_t extra_ns = MAX(LONGEST_INTERVAL_NS * 3 / 2 - (woken_ns - probes->probed_ns), 0);
-    int64_t preemption_ns = PREEMPTION_HITS * probes->hit_ns * extra_ns / LONGEST_INTERVAL_NS;
+    int64_t extra_ns = MAX(USUAL_INTERVAL_NS * 3 / 2 - (woken_ns - probes->probed_ns), 0);
+    int64_t preemption_ns = PREEMPTION_HITS * probes->hit_ns * extra_ns / USUAL_INTERVAL_NS;
     probes->preempting = false;
     for (size_t at = 0; at < probes->listed.count; at++) {
         struct probed_thread *probed =
@@ -730,10 +554,9 @@ static void probe_threads(struct kernel_probes *probes, int64_t woken_ns)
         /* Waking is the dear part, and is paced by the debts. Windows for faults are made up for
          * in the time between them. */
         bool in_window = probes->fault_holders.count && probes->fault_scale > 1;
-        bool allowed = probed->budget.balance_ns > (held        ? -4
-                                                    : in_window ? -1
-                                                                : 0) *
-                                                       probed->budget.savings_ns / 2;
+        int64_t overdraft_ns =
+            held ? 2 * probed->budget.savings_ns : in_window * probed->budget.savings_ns / 2;
+        bool allowed = probed->budget.balance_ns > -overdraft_ns;
         /* The hits of one probe would disturb the next, unless all begin at the same instant. */
         if (allowed && held)
             for (size_t count = 0; count < (probed->sites.count > 2 ? 2U : 1U); count++)
@@ -756,10 +579,9 @@ static void schedule(struct kernel_probes *probes, int64_t now_ns)
         const struct probed_thread *probed = *entry;
         if (is_idle(probed, now_ns))
             continue;
-        bool searching =
-            probed->callers.unplaced_share > 0.25 && cost_budget_allows(&probes->search_reserve);
-        wait_ns +=
-            searching ? 0 : MIN(cost_budget_wait_ns(&probed->budget), 4 * LONGEST_INTERVAL_NS);
+        bool searching = probed->callers.unplaced_share > UNEXPLAINED_SHARE &&
+                         cost_budget_allows(&probes->search_reserve);
+        wait_ns += searching ? 0 : MIN(cost_budget_wait_ns(&probed->budget), 4 * USUAL_INTERVAL_NS);
         active++;
     }
     if (!active || probes->tasks->ledger.paused) {
@@ -770,7 +592,7 @@ static void schedule(struct kernel_probes *probes, int64_t now_ns)
     }
     if (probes->fault_holders.count && probes->fault_scale > 1 && !probes->preempting)
         wait_ns = 0;
-    wait_ns = MAX(MIN(wait_ns / active, 3 * LONGEST_INTERVAL_NS), SHORTEST_INTERVAL_NS * 3 / 2);
+    wait_ns = MAX(MIN(wait_ns / active, 3 * USUAL_INTERVAL_NS), SHORTEST_INTERVAL_NS * 3 / 2);
     wait_ns = MAX(wait_ns, cost_budget_wait_ns(&probes->collector_budget));
     probes->due_ns = now_ns + wait_ns / 2 + nrand48(probes->random_state) % wait_ns;
 }
@@ -789,13 +611,13 @@ static void survey(struct kernel_probes *probes, int64_t now_ns)
     array_each (thread, &ledger->threads) {
         ledger_catch_up(ledger, *thread, now_ns - RECORD_LAG_NS);
         if ((*thread)->probed)
-            kernel_callers_release(&(*thread)->probed->callers, now_ns);
+            kernel_callers_release(&(*thread)->probed->callers, now_ns, (*thread)->probed->listed);
     }
 }
 
 void kernel_probes_step(struct kernel_probes *probes, int64_t woken_ns)
 {
-    if (woken_ns - probes->surveyed_ns >= LONGEST_INTERVAL_NS / 2)
+    if (woken_ns - probes->surveyed_ns >= USUAL_INTERVAL_NS / 2)
         survey(probes, woken_ns);
     bool due = woken_ns >= probes->due_ns;
     if (!due && probes->due_ns == SAMPLER_NEVER && !probes->tasks->ledger.paused)

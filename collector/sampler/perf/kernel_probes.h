@@ -1,13 +1,9 @@
 /* Finds out, without privilege, which function a thread's time in the kernel belongs to.
  *
- * A probe is two events that are switched on at a random instant: one at the entry to the kernel
- * and one at the exit. If the exit fires first, the thread was inside at that instant, and the
- * record has its stack. For a system call they are breakpoints on the instruction and after it; for
- * a page fault they are the kernel's own counts of faults begun and faults completed. The entry's
- * first hit switches both off.
- *
- * A thread's probes rotate over the sites that it is known to use, and try other sites while its
- * kernel time is not explained. kernel_callers.h turns the catches into records. */
+ * Threads that are often in the kernel are probed (site_probe.h) at random instants, as often as a
+ * budget allows. A thread's probes rotate over the sites that it is known to use (probed_sites.h),
+ * and try others (syscall_sites.h) while its kernel time is not explained. kernel_callers.h turns
+ * the catches into records. */
 #pragma once
 
 #include "sampler/perf/breakpoints.h"

@@ -54,7 +54,7 @@ static void run(const char *mix, int ticks, int spacing)
                 &callers, &(struct kernel_catch){kernel_callers_identify(&callers, &stack, now_ns),
                                                  spacing * NS_PER_MS, now_ns + 1, now_ns + 2});
         }
-        kernel_callers_release(&callers, now_ns);
+        kernel_callers_release(&callers, now_ns, true);
     }
 }
 
