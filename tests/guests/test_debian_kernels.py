@@ -12,6 +12,10 @@ from support.recording import cpu_ms, info, own_figure_ms, record, rows, times_m
 on_the_oldest = on(Model(kernel="5.10"))
 on_both = on(Model(kernel="5.10"), Model(kernel="6.1", cpus=16))
 RECORD = "hotspan record -o x.er --yes -F 199"
+# Follows a RECORD that runs in the background, and ends it once it has 20 samples.
+UNTIL_SAMPLED = """
+sampled() { hotspan report x.er --format json 2>&1 | grep -Eq '"samples": *([2-9][0-9]|[0-9]{3})'; }
+await sampled; kill $!; wait $!"""
 PLAIN = f"{MAIN};scene_plain;middle(;spin{CLOCK})?"
 
 
@@ -68,10 +72,11 @@ def test_under_yama_perf_event_attaches_and_says_why_waits_have_no_stacks(guest)
     guest.sysctl("kernel.yama.ptrace_scope", 1)
     guest.allow_perf_event()
     guest.compile("stacks/frames.c")
-    result = guest.shell(f"""sh -c './frames 600 plain & while sleep 0.1; do :; done' &
-        await pidof frames; {RECORD} -d 1 -p $!""")
-    assert_chains(chains(guest, "x.er"), {"middle": f"(frames;)?{PLAIN}"})
-    assert "ptrace_scope hides them" in result.stderr
+    guest.shell(f"""sh -c './frames 600 plain; true' &
+        await pidof frames; {RECORD} -p $! 2>messages &
+        await grep -qs 'no stacks' messages {UNTIL_SAMPLED}""")
+    assert_chains(chains(guest, "x.er"), {"middle": f"(frames;)?{PLAIN}"}, at_least=1)
+    assert "ptrace_scope hides them" in guest.run("cat", "messages").stdout
 
 
 @on_the_oldest
@@ -92,8 +97,8 @@ def test_a_program_that_overlayfs_has_copied_up_keeps_its_names(guest, sampler):
     guest.shell(f"""merged/frames 600 plain &
         await grep -q merged/frames /proc/$!/maps
         chmod 700 merged/frames; test -e upper/frames
-        {RECORD} --sampler {sampler} -d 1 -p $!""")
-    assert_chains(chains(guest, "x.er"), {"middle": PLAIN})
+        {RECORD} --sampler {sampler} -p $! & {UNTIL_SAMPLED}""")
+    assert_chains(chains(guest, "x.er"), {"middle": PLAIN}, at_least=1)
     assert not any("deleted" in row["object"] for row in rows(guest))
 
 
