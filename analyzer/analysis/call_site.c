@@ -56,9 +56,12 @@ static bool is_runtime(const struct profile *profile, const struct profile_funct
         "parking_lot", "lock_api::", "crossbeam", "tokio::", "mio::", "rayon",
         /* Go */
         "runtime.", "runtime/", "sync.", "syscall.", "internal/", "os.", "os/", "net.", "io.",
-        "bufio.", "time.", "golang.org/x/sys/",
-        /* Java */
-        "java.", "jdk.", "sun.", NULL};
+        "bufio.", "time.", "golang.org/x/sys/", NULL};
+    /* Anyone's package may begin with `io.` or `net.` there. */
+    static const char *const java_scopes[] = {"java.",    "javax.",  "jdk.",   "sun.",
+                                              "com.sun.", "kotlin.", "scala.", NULL};
+    if (strcmp(profile->objects.items[function->object].name, "[java]") == 0)
+        return after_prefix(function->name, java_scopes);
     static const char *const folders[] = {"/usr/include/", "/rustc/", "/usr/lib/gcc/", NULL};
     const char *file = function->file == NO_ID ? "" : profile->files.items[function->file];
     if (after_prefix(file, folders) || strstr(file, "/include/c++/") ||

@@ -43,7 +43,7 @@ static enum match match_name(const char *name, const char *typed, struct buffer 
         return MATCH_NONE;
     if (scratch->count == length)
         return MATCH_BARE;
-    return bare[scratch->count - length - 1] == ':' ? MATCH_LAST_SCOPES : MATCH_NONE;
+    return strchr(":.", bare[scratch->count - length - 1]) ? MATCH_LAST_SCOPES : MATCH_NONE;
 }
 
 /* `place` is a binary, a file-local function's source file, or an overload's parameters. A script's

@@ -193,12 +193,13 @@ static void refresh_generated_names(struct catalogue *catalogue, struct process 
     }
     jit_map_refresh(process->jit_map, process->pid, process->ancestor_pid);
     if (process->jit_map->fd >= 0 || process->jit_map->names.entries.count ||
-        ++process->nameless_samples < NAMELESS_SAMPLES_TO_NOTE || catalogue->nameless_noted)
+        process->generator_found || ++process->nameless_samples < NAMELESS_SAMPLES_TO_NOTE ||
+        catalogue->nameless_noted)
         return;
     catalogue->nameless_noted = true;
     stream_writer_note(catalogue->writer,
                        "generated code has no names, since no /tmp/perf-PID.map existed as it ran; "
-                       "use `node --perf-basic-prof`, or `jcmd PID Compiler.perfmap` first");
+                       "node writes one with --perf-basic-prof");
 }
 
 static struct frame_record anonymous_frame(struct catalogue *catalogue)

@@ -41,6 +41,7 @@ struct process {
     struct jit_map *jit_map; /* NULL until generated code is sampled */
     struct runtime *runtime; /* or NULL */
     bool runtime_sought;
+    bool generator_sought, generator_found; /* a runtime that knows its generated code */
     unsigned nameless_samples;
     uint32_t passing_serial; /* for its generated code: see struct module */
     int64_t serial_expiry_ns;

@@ -218,13 +218,21 @@ static void discard_guesses(struct target *target, struct unwind_result *result)
     image_set_start_afresh(target->catalogue.images);
 }
 
+static enum unwind_verdict step_generated(void *context, struct unwind_cursor *at)
+{
+    struct target *target = context;
+    return script_stacks_step(&target->scripts, target->walked,
+                              (struct unwind_space){find_region, target}, target->walked_id, at);
+}
+
 static struct unwind_result walk(struct target *target, const struct registers *registers,
                                  struct stack_copy *stack, uint32_t capacity)
 {
     catalogue_begin_walk(&target->catalogue, target->walked, target->walked_id, registers->narrow);
+    struct unwind_space space = {find_region, target,
+                                 target->scripts.writer ? step_generated : NULL};
     struct unwind_result result =
-        unwinder_walk(target->unwinder, (struct unwind_space){find_region, target}, registers,
-                      stack, target->frames, capacity);
+        unwinder_walk(target->unwinder, space, registers, stack, target->frames, capacity);
     if (target->catalogue.images->any_unreadable)
         discard_guesses(target, &result);
     return result;

@@ -7,7 +7,6 @@
 enum { MAX_DEFERRED = 128, PREFETCH_BYTES = 1024, CACHE_LINE_BYTES = 64 };
 enum {
     MAX_SEARCHED_FRAME_BYTES = 64 << 10,
-    MAX_INTERPRETER_LOCALS_BYTES = 4096,
     MAX_NONRETURNING_FRAME_BYTES = 256,
     STACK_ALIGNMENT = 16
 };
@@ -230,31 +229,17 @@ static bool take_inferred_step(struct walk *walk, const struct step *step)
     return true;
 }
 
-/* Java's interpreter notes its caller's stack pointer just below its own frame pointer. */
-static bool recover_stack_pointer(struct walk *walk)
-{
-    uint64_t *sp = &walk->registers.values[REGISTER_SP], noted;
-    if (!stack_copy_read(walk->stack, *sp - 3 * (uint64_t)walk->word, walk->word, &noted) ||
-        noted - *sp > MAX_INTERPRETER_LOCALS_BYTES || noted % STACK_ALIGNMENT)
-        return false;
-    *sp = noted;
-    return true;
-}
-
 static bool leave_generated_code(struct walk *walk)
 {
-    uint64_t *values = walk->registers.values, sp = values[REGISTER_SP];
+    uint64_t *values = walk->registers.values;
     struct step step = step_in(walk, walk->region, values[REGISTER_IP], STEP_FOR_GENERATED);
     if (step.kind != STEP_INFERRED)
         return false;
     bool meets_frame_pointer = walk->registers.known & FP_BIT && step.slots[0] == -2 &&
                                values[step.base] + (uint64_t)step.cfa_offset ==
                                    values[REGISTER_FP] + 2 * (uint64_t)walk->word;
-    if ((meets_frame_pointer || sp != walk->guessed_sp || recover_stack_pointer(walk)) &&
-        take_inferred_step(walk, &step))
-        return true;
-    values[REGISTER_SP] = sp;
-    return false;
+    return (meets_frame_pointer || values[REGISTER_SP] != walk->guessed_sp) &&
+           take_inferred_step(walk, &step);
 }
 
 /* Code that never returns gives no path from which to infer its frame. A C library without tables,
@@ -311,6 +296,18 @@ static inline enum unwind_end take_step(struct walk *walk, const struct step *st
     }
 }
 
+static enum unwind_verdict ask_runtime(struct walk *walk, struct unwind_frame *frame,
+                                       const struct step *step)
+{
+    const struct module *module = walk->region->module;
+    if (!module || module->serial || !walk->space.step_generated)
+        return UNWIND_UNDECIDED;
+    restore_deferred(walk);
+    return walk->space.step_generated(
+        walk->space.context, &(struct unwind_cursor){frame, &walk->registers, walk->stack,
+                                                     walk->is_caller, step->kind == STEP_INFERRED});
+}
+
 /* The copy was written by another CPU, and each frame's place follows from the one before. */
 static inline void prefetch_stack(const struct walk *walk, size_t *done)
 {
@@ -355,6 +352,14 @@ struct unwind_result unwinder_walk(struct unwinder *unwinder, struct unwind_spac
                                                 walk.registers.values[REGISTER_SP]};
         if (step.kind == STEP_ROOT || (step.flags & STEP_AFTER_CLONE && is_new_thread(&walk)))
             return (struct unwind_result){depth, UNWIND_ROOT};
+        enum unwind_verdict verdict = ask_runtime(&walk, &frames[depth - 1], &step);
+        if (verdict == UNWIND_STUCK)
+            return (struct unwind_result){depth, UNWIND_NO_RULE};
+        if (verdict == UNWIND_STEPPED) {
+            walk.is_caller = true;
+            sp_is_doubtful = false;
+            continue;
+        }
         if (sp_is_doubtful && step.base != REGISTER_FP && step.kind != STEP_FRAME_POINTER)
             return (struct unwind_result){depth, UNWIND_NO_REGISTER};
         sp_is_doubtful = step.flags & STEP_REALIGNED;

@@ -14,16 +14,34 @@ struct unwind_region {
     struct module *module; /* NULL if the code cannot be read */
 };
 
-struct unwind_space {
-    /* NULL where there is no code. A region must stay as it is until the walk has ended. */
-    const struct unwind_region *(*find)(void *context, uint64_t address);
-    void *context;
-};
-
 struct unwind_frame {
     uint64_t address;                   /* for a caller, the return address minus one */
     const struct unwind_region *region; /* NULL only in the innermost frame */
     uint64_t stack_pointer;
+    uint64_t note; /* what `step_generated` left here, or 0 */
+};
+
+/* A walk that has come to a frame of generated code. */
+struct unwind_cursor {
+    struct unwind_frame *frame;
+    struct registers *registers;
+    struct stack_copy *stack;
+    bool is_caller;    /* the instruction pointer is a return address */
+    bool returns_soon; /* it is not, and the next few instructions lead to the caller */
+};
+
+enum unwind_verdict {
+    UNWIND_UNDECIDED, /* the instructions or the frame pointer must tell */
+    UNWIND_STEPPED,   /* the registers are now the caller's */
+    UNWIND_STUCK,
+};
+
+struct unwind_space {
+    /* NULL where there is no code. A region must stay as it is until the walk has ended. */
+    const struct unwind_region *(*find)(void *context, uint64_t address);
+    void *context;
+    /* May be NULL. Asks the runtime that generated the code for the way to the caller. */
+    enum unwind_verdict (*step_generated)(void *context, struct unwind_cursor *at);
 };
 
 /* Why a walk ended. */

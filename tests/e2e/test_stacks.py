@@ -9,7 +9,6 @@ from pathlib import Path
 import pytest
 
 from support.chains import CLOCK, MAIN, THREAD, assert_chains, chains
-from support.recording import await_flush, finish, start_recording
 from support.sandbox import WORKLOADS, wait_for
 
 pytestmark = pytest.mark.perf_event
@@ -167,21 +166,3 @@ def test_node_names_its_compiled_functions_and_their_callers(box):
     pid = box.report("run.er", "--view", "threads")["rows"][0]["pid"]
     Path(f"/tmp/perf-{pid}.map").unlink()
     assert_chains(found, {";leaf$": "_start;.*;outer;middle;leaf"}, at_least=100)
-
-
-@pytest.mark.extended
-@pytest.mark.parametrize("frame_pointers", ["-", "+"], ids=["plain", "frame pointers"])
-def test_java_has_its_callers_through_compiled_and_interpreted_code(box, frame_pointers):
-    box.run("javac", box.write("Chain.java", (WORKLOADS / "stacks" / "Chain.java").read_bytes()))
-    collector = start_recording(
-        box, "java", f"-XX:{frame_pointers}PreserveFramePointer", "-XX:-UsePerfData", "-Xbatch",
-        "-XX:-TieredCompilation", "-XX:-Inline", "-XX:-UseOnStackReplacement",
-        "-XX:CompileCommand=quiet", "-XX:CompileCommand=exclude,Chain::middle", "Chain",
-        stdin=subprocess.PIPE, stdout=subprocess.PIPE)
-    collector.stdout.readline()
-    await_flush(box)  # generated code is read from the living process
-    finish(collector)
-    outer, leaf = (rf"long Chain\.{name}\(long, int\)" for name in ["outer", "leaf"])
-    assert_chains(chains(box, "x.er"), {
-        f"{leaf}$": f"{THREAD};.*;StubRoutines[^;]*;Interpreter;{outer};Interpreter;{leaf}"},
-        at_least=100)

@@ -7,6 +7,7 @@ foreach name : [
   'binary',
   'excerpt',
   'filter',
+  'hotspot',
   'import',
   'journal',
   'line_table',

@@ -97,6 +97,8 @@ each text \
     '_ZN2ns3BoxIiE3getEPKc.isra.0' '_ZZ4mainENKUlvE_clEv' '_ZN4core3fmt5write17h0123456789abcdefE' \
     'void ns::Box<map<int, T>>::operator<<(int (*)()) const' '_RNvCs1_5crate4main' '__shapes_MOD_area' 'memcpy@@GLIBC_2.14' '1000,address,token'
 
+each hotspot '\x00\x01\x21\x22\x23\x24' '\x01\x00\x20\x40\x41\x42' '\x02\x03\x60\x61\x10\x11'
+
 each python '\x00\x08\x01\x01\x08\x10\x03\x02\x01\x00\x01\x02\x03\x04\x05\x06'
 
 each ring '\x09\0\x03\0\x01\x01\0\0\x07\0\x02\0\0\0\x07\x0f\x01\0\0\0\x04\x03\x05\0\0\0\x0a\x02\x02\x01\0\0\0\x05\0\x01\0\0\0\x0a'

@@ -2,6 +2,8 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <fnmatch.h>
+#include <glob.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -86,6 +88,24 @@ static bool try_path(struct source_files *files, struct source_file *file, const
     return true;
 }
 
+/* A class file knows its source only by package and name, as com/shop/Cart.java. This looks where
+ * Maven, Gradle and their modules keep such a file, and takes it only if there is just one. */
+static bool try_source_roots(struct source_files *files, struct source_file *file,
+                             struct buffer *tried)
+{
+    const char *recorded = file->recorded_path, *suffix = strrchr(recorded, '.');
+    if (recorded[0] == '/' || strpbrk(recorded, "*?[{\\") || !suffix ||
+        fnmatch("@(.java|.kt|.scala|.groovy)", suffix, FNM_EXTMATCH) != 0)
+        return false;
+    char *pattern = memory_format("{,*/,*/*/}{src,src/*/*}/%s", recorded);
+    glob_t paths = {0};
+    bool found = glob(pattern, GLOB_BRACE, NULL, &paths) == 0 && paths.gl_pathc == 1 &&
+                 try_path(files, file, paths.gl_pathv[0], tried);
+    globfree(&paths);
+    free(pattern);
+    return found;
+}
+
 static void find(struct source_files *files, struct source_file *file)
 {
     const char *recorded = file->recorded_path;
@@ -96,7 +116,8 @@ static void find(struct source_files *files, struct source_file *file)
         found = path && try_path(files, file, path, &tried);
         free(path);
     }
-    if (!found && !try_path(files, file, recorded, &tried) && files->note_count++ < MAX_NOTES) {
+    if (!found && !try_path(files, file, recorded, &tried) &&
+        !try_source_roots(files, file, &tried) && files->note_count++ < MAX_NOTES) {
         int folder_length = (int)(file_base_name(recorded) - recorded);
         const char *folder = recorded[0] == '/' ? recorded : ".";
         folder_length = recorded[0] == '/' ? MAX(folder_length - 1, 1) : 1;

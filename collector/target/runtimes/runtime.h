@@ -48,4 +48,11 @@ struct runtime_type {
     /* Fills an empty stack, which stays empty if the thread is running no script. */
     void (*walk)(struct runtime *runtime, const struct runtime_walk *walk,
                  struct script_stack *stack);
+
+    /* Only for a runtime that generates code. It is opened when a stack first meets such code in a
+     * process that has mapped a file of this name. */
+    const char *library;
+    /* Called while the native stack is walked. A frame in which it leaves a note is shown only as
+     * the script frames that `walk` then makes of it. */
+    enum unwind_verdict (*step)(struct runtime *runtime, struct unwind_cursor *at);
 };

@@ -1,8 +1,9 @@
 #include "target/runtimes/script_stacks.h"
 
+#include "target/runtimes/hotspot/hotspot.h"
 #include "target/runtimes/python/python.h"
 
-static const struct runtime_type *const runtime_types[] = {&python_runtime};
+static const struct runtime_type *const runtime_types[] = {&python_runtime, &hotspot_runtime};
 
 void script_stacks_free(struct script_stacks *scripts)
 {
@@ -30,27 +31,60 @@ static const struct runtime_type *runtime_type_of(const struct mapping *mapping)
 }
 
 static void open_runtime(struct script_stacks *scripts, struct process *process,
-                         const struct runtime_walk *walk)
+                         const struct mapping *mapping, int32_t tid)
+{
+    const struct runtime_type *type = runtime_type_of(mapping);
+    struct exports exports = exports_of(mapping);
+    struct error error = {0};
+    process->runtime = type->open(&exports, tid, &error);
+    process->runtime_sought = true;
+    process->generator_found = type->step;
+    if (error.kind && !scripts->failure_noted)
+        stream_writer_note(scripts->writer, error.message);
+    scripts->failure_noted |= error.kind;
+}
+
+static void seek_interpreter(struct script_stacks *scripts, struct process *process,
+                             const struct runtime_walk *walk)
 {
     for (uint32_t i = 0; i < walk->depth && !process->runtime_sought; i++) {
         const struct mapping *mapping = (const struct mapping *)walk->frames[i].region;
         const struct runtime_type *type = runtime_type_of(mapping);
-        if (!type)
-            continue;
-        struct exports exports = exports_of(mapping);
-        struct error error = {0};
-        process->runtime = type->open(&exports, walk->thread.tid, &error);
-        process->runtime_sought = true;
-        if (error.kind && !scripts->failure_noted)
-            stream_writer_note(scripts->writer, error.message);
-        scripts->failure_noted |= error.kind;
+        if (type && !type->step)
+            open_runtime(scripts, process, mapping, walk->thread.tid);
     }
+}
+
+/* The stack need not pass through the runtime's binary before it is needed, and to look into every
+ * binary of the process would be slow. */
+static void seek_generator(struct script_stacks *scripts, struct process *process,
+                           struct unwind_space space, int32_t tid)
+{
+    process->generator_sought = true;
+    array_each (mapping, &process->mappings)
+        for (size_t i = 0; i < COUNT_OF(runtime_types) && !process->runtime_sought; i++) {
+            const char *library = runtime_types[i]->library;
+            if (library && strcmp(file_base_name(mapping->told.path), library) == 0 &&
+                space.find(space.context, mapping->region.start) &&
+                runtime_type_of(mapping) == runtime_types[i])
+                open_runtime(scripts, process, mapping, tid);
+        }
+}
+
+enum unwind_verdict script_stacks_step(struct script_stacks *scripts, struct process *process,
+                                       struct unwind_space space, int32_t tid,
+                                       struct unwind_cursor *at)
+{
+    if (!process->generator_sought)
+        seek_generator(scripts, process, space, tid);
+    struct runtime *runtime = process->runtime;
+    return runtime && runtime->type->step ? runtime->type->step(runtime, at) : UNWIND_UNDECIDED;
 }
 
 struct stack_record script_stacks_join(struct script_stacks *scripts, struct process *process,
                                        const struct runtime_walk *walk, struct stack_record native)
 {
-    open_runtime(scripts, process, walk);
+    seek_interpreter(scripts, process, walk);
     if (!process->runtime)
         return native;
     const struct runtime_type *type = process->runtime->type;
@@ -74,6 +108,8 @@ struct stack_record script_stacks_join(struct script_stacks *scripts, struct pro
                 array_push(&scripts->joined,
                            (struct frame_record){object, next->first_line, next->name, next->file,
                                                  next->line});
+            if (walk->frames[i].note)
+                continue;
             const struct mapping *mapping = (const struct mapping *)walk->frames[i].region;
             if (i < stack->own_native_frames || runtime_type_of(mapping) == type)
                 record.name = RUNTIME_FRAME_NAME;

@@ -14,6 +14,12 @@ struct script_stacks {
 
 void script_stacks_free(struct script_stacks *scripts);
 
+/* For an unwind_space: steps out of generated code if a runtime of the process knows it. `space`
+ * must find the process's regions. */
+enum unwind_verdict script_stacks_step(struct script_stacks *scripts, struct process *process,
+                                       struct unwind_space space, int32_t tid,
+                                       struct unwind_cursor *at);
+
 /* `native` is `walk` as records, after any kernel frames. Returns it with the script's frames put
  * in, and the runtime's own marked; the frames last until the next call. */
 struct stack_record script_stacks_join(struct script_stacks *scripts, struct process *process,
