@@ -6,6 +6,8 @@ project('hotspan', 'c',
 )
 
 cc = meson.get_compiler('c')
+# The collector's files for one processor begin with this (collector/unwind/architecture.h).
+cpu = host_machine.cpu_family()
 add_project_arguments(
   '-D_GNU_SOURCE',
   '-DHOTSPAN_VERSION="@0@"'.format(meson.project_version()),

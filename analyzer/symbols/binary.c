@@ -3,8 +3,8 @@
 #include <inttypes.h>
 
 #include "base/clock.h"
-#include "symbols/branches.h"
 #include "symbols/go_symbols.h"
+#include "symbols/processor.h"
 
 static void forget(struct binary *binary)
 {
@@ -229,7 +229,8 @@ static bool find_callee(struct binary *binary, uint64_t address, struct symbol_f
                         bool *is_linked)
 {
     const struct elf_file *code = binary->files.code;
-    uint64_t target = code ? branches_call_target(code, address + 1) : 0;
+    uint64_t target =
+        code && processor_of(code) ? processor_of(code)->call_target(code, address + 1) : 0;
     struct plt_stub stub = {0};
     if (target && !find_stub(binary, target, &stub))
         stub.target = plt_slot_target(&binary->plt, code, &binary->symbols, target);

@@ -1,7 +1,6 @@
 symbols_sources = files(
   'binary.c',
   'binary_advice.c',
-  'branches_x86_64.c',
   'debug_search.c',
   'debuginfod_fetch.c',
   'decompress.c',
@@ -19,7 +18,9 @@ symbols_sources = files(
   'dwarf/unit_source.c',
   'elf_file.c',
   'go_symbols.c',
-  'plt_x86_64.c',
+  'plt.c',
+  'processor_aarch64.c',
+  'processor_x86_64.c',
   'range_map.c',
   'shared_code.c',
   'source_name.c',

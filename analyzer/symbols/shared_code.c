@@ -1,7 +1,7 @@
 #include "symbols/shared_code.h"
 
 #include "symbols/binary.h"
-#include "symbols/branches.h"
+#include "symbols/processor.h"
 
 enum { MOST_NAMES_SHOWN = 3, TWIN_SEARCH_SYMBOLS = 512, MAX_SHARERS = 4096 };
 enum { MAX_COPY_BYTES = 2048, COMPARED_BYTES = 3 };
@@ -139,8 +139,9 @@ static bool is_copy_of(struct binary *binary, const struct symbol *original,
 static bool is_twin(struct binary *binary, const struct symbol *original,
                     const struct symbol *other)
 {
-    bool is_thunk = other->end - other->start <= BRANCHES_LONGEST_THUNK_BYTES;
-    if (is_thunk ? branches_thunk_target(binary->files.code, other->start) != original->start
+    const struct processor *processor = processor_of(binary->files.code);
+    bool is_thunk = processor && other->end - other->start <= PROCESSOR_LONGEST_THUNK_BYTES;
+    if (is_thunk ? processor->thunk_target(binary->files.code, other->start) != original->start
                  : !sizes_suit_copy(original, other))
         return false;
     return debug_info_leaves_out(binary->debug_info, other->start, original->start) &&

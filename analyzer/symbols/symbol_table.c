@@ -1,6 +1,6 @@
 #include "symbols/symbol_table.h"
 
-#include "symbols/branches.h"
+#include "symbols/processor.h"
 
 enum { VERSION_HIDDEN = 0x8000, MAX_NAMESAKES = 256, MAX_NAME_SHARING = 64 };
 
@@ -124,9 +124,9 @@ static void begin_run(struct unsized_run *run, const struct symbol_table *table,
     for (; next <= last && !next->sized && next->start < first->end; next++)
         has_labels |= next->label;
     run->end = next <= last ? MIN(next->start, first->end) : first->end;
-    if (has_labels && code)
-        branches_add_inner_calls(code, (struct address_range){first->start, run->end},
-                                 &run->called);
+    if (has_labels && code && processor_of(code))
+        processor_of(code)->add_inner_calls(code, (struct address_range){first->start, run->end},
+                                            &run->called);
 }
 
 void symbol_table_seal(struct symbol_table *table, const struct elf_file *code,

@@ -40,6 +40,10 @@ libhotspan = shared_library('hotspan', link_whole: libhotspan_lib, dependencies:
 # objcopy needs machine code, also under link-time optimization.
 prelink_options = get_option('b_lto') ? ['-flto'] + cc.get_supported_link_arguments(
   '-flinker-output=nolto-rel') : []
+# A cross build has no other linker for its processor.
+if cc.get_linker_id() == 'ld.lld'
+  prelink_options += '-fuse-ld=lld'
+endif
 custom_target('libhotspan.a', output: 'libhotspan.a',
   input: [libhotspan_lib, recorder_lib, sampler_lib, target_lib, unwind_lib, elf_lib, ring_lib, proc_lib,
     experiment_lib, base_lib],

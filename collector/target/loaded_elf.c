@@ -61,7 +61,8 @@ static bool parse_header(struct elf_parser *parser)
     parser->sections.entry_bytes = cursor_u16(&bytes);
     parser->sections.count = cursor_u16(&bytes);
     parser->names_index = cursor_u16(&bytes);
-    return !bytes.failed && machine == (narrow ? ELF_MACHINE_NARROW : ELF_MACHINE);
+    return !bytes.failed &&
+           machine == (narrow ? architecture.narrow_elf_machine : architecture.elf_machine);
 }
 
 static void skip_padding(struct cursor *notes, size_t total_bytes, unsigned alignment)

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "elf/module.h"
-#include "unwind/registers.h"
+#include "unwind/architecture.h"
 
 enum { ELF_MAX_SEGMENTS = 16, ELF_MAX_BUILD_ID_BYTES = 64 };
 

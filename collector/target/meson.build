@@ -8,6 +8,7 @@ target_sources = files(
   'maps_text.c',
   'name_table.c',
   'page_cache.c',
+  'perf_registers.c',
   'process.c',
   'process_files.c',
   'program_name.c',
@@ -31,7 +32,6 @@ target_sources = files(
   'thread_memory.c',
   'vdso.c',
   'wait_object.c',
-  'x86_64_registers.c',
 )
 target_uses = [experiment_dep, proc_dep, unwind_dep, threads]
 target_lib = static_library('target', target_sources,

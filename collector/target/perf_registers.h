@@ -2,9 +2,7 @@
 #pragma once
 
 #include "base/cursor.h"
-#include "unwind/registers.h"
+#include "unwind/architecture.h"
 
-/* The value for `sample_regs_user`. */
-uint64_t perf_registers_mask(void);
 /* Reads the PERF_SAMPLE_REGS_USER part of a sample: the ABI word and the values after it. */
 void perf_registers_read(struct cursor *sample, struct registers *registers);

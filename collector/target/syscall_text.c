@@ -18,8 +18,8 @@ bool syscall_text_parse(const char *text, struct registers *registers)
     registers->values[REGISTER_SP] = words[count - 2];
     registers->values[REGISTER_IP] = words[count - 1];
     for (unsigned i = 0; i < count - 3; i++) {
-        registers->values[syscall_argument_registers[i]] = words[i + 1];
-        registers->known |= REGISTER_BIT(syscall_argument_registers[i]);
+        registers->values[architecture.syscall_arguments[i]] = words[i + 1];
+        registers->known |= REGISTER_BIT(architecture.syscall_arguments[i]);
     }
     return registers->values[REGISTER_IP] != 0;
 }

@@ -420,7 +420,7 @@ bool wait_object_find(struct wait_objects *objects, const struct blocked_call *b
     *record = (struct wait_record){.name = objects->name, .object = NO_ID};
     struct object_search search = {objects, blocked, record};
     for (size_t i = 0; i < SYSCALL_ARGUMENT_COUNT; i++)
-        search.arguments[i] = blocked->registers.values[syscall_argument_registers[i]];
+        search.arguments[i] = blocked->registers.values[architecture.syscall_arguments[i]];
     switch (calls[call].kind) {
     case ARGUMENT_DESCRIPTOR:
         describe_descriptor(&search, (int)search.arguments[0]);

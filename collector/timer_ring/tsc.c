@@ -12,8 +12,9 @@ bool tsc_is_trusted(void)
                   O_RDONLY | O_CLOEXEC);
     if (fd < 0)
         return false;
-    char name[8];
-    bool trusted = read(fd, name, sizeof name) == 4 && memcmp(name, "tsc\n", 4) == 0;
+    static const char wanted[] = TSC_CLOCK_SOURCE "\n";
+    char name[sizeof wanted] = "";
+    bool trusted = read(fd, name, sizeof name - 1) > 0 && strcmp(name, wanted) == 0;
     close(fd);
     return trusted;
 }

@@ -36,8 +36,11 @@ static void thin_out(struct tsc_scale *scale)
 void tsc_scale_add(struct tsc_scale *scale, uint64_t ticks, int64_t time_ns)
 {
     struct tsc_anchor anchor = {ticks, time_ns};
+    /* Some counters tick only every 40 ns. */
+    if (scale->anchors.count && ticks == array_last(&scale->anchors)->ticks)
+        return;
     /* The counter starts over when some machines wake from sleep. */
-    if (scale->anchors.count && ticks <= array_last(&scale->anchors)->ticks)
+    if (scale->anchors.count && ticks < array_last(&scale->anchors)->ticks)
         tsc_scale_free(scale);
     if (scale->anchors.count)
         anchor.ns_per_tick = rate_between(array_last(&scale->anchors), &anchor);

@@ -24,6 +24,8 @@ enum {
     CFA_VAL_OFFSET = 0x14,
     CFA_VAL_OFFSET_SF = 0x15,
     CFA_VAL_EXPRESSION = 0x16,
+    CFA_AARCH64_NEGATE_RA_STATE_WITH_PC = 0x2c,
+    CFA_AARCH64_NEGATE_RA_STATE = 0x2d,
     CFA_GNU_ARGS_SIZE = 0x2e,
     CFA_GNU_NEGATIVE_OFFSET_EXTENDED = 0x2f,
     /* These three carry an operand in their low six bits. */
@@ -145,6 +147,8 @@ static void execute_extended(struct machine *machine, unsigned opcode)
     struct cursor *bytes = &machine->reader.bytes;
     switch (opcode) {
     case CFA_NOP:
+    case CFA_AARCH64_NEGATE_RA_STATE: /* every return address is stripped, signed or not */
+    case CFA_AARCH64_NEGATE_RA_STATE_WITH_PC:
         break;
     case CFA_SET_LOC:
         machine->location = cfi_read_pointer(&machine->reader, machine->common->pointer_encoding);
@@ -255,6 +259,9 @@ bool cfi_row_at(const struct module *module, const struct cfi_description *descr
     if (!run(&machine, module, description->program, address))
         return false;
     *row = machine.now.row;
+    unsigned link = register_from_dwarf(description->common.return_register, module->layout.narrow);
+    if (HAS_LINK_REGISTER && row->registers[REGISTER_IP].kind == CFI_SAME && link != REGISTER_IP)
+        row->registers[REGISTER_IP] = (struct cfi_rule){CFI_IS_REGISTER, (uint8_t)link};
     lose_red_zone(row, machine.deepest);
     uint64_t start = machine.row_start, end = description->code.address + description->code.size;
     if (machine.location > address)

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "elf/cfi_entry.h"
-#include "unwind/registers.h"
+#include "unwind/architecture.h"
 
 enum cfi_rule_kind {
     CFI_SAME = 0,

@@ -1,7 +1,7 @@
 /* DWARF expressions, as far as call frame information may use them. */
 #pragma once
 
-#include "unwind/registers.h"
+#include "unwind/architecture.h"
 #include "unwind/stack_copy.h"
 
 enum { EXPRESSION_MAX_BYTES = 256 };

@@ -9,6 +9,7 @@ enum { PAIR_BYTES = 8, MAX_CHANGES = 1 << 16 };
 
 struct pcln_table {
     bool has_start_lines;
+    unsigned instruction_unit;
     uint64_t function_count;
     uint64_t text_address;
     uint64_t names_address;
@@ -41,7 +42,7 @@ static bool read_table(const struct module *module, struct pcln_table *table)
     struct cursor bytes = module_view(module, address, scratch, sizeof scratch);
     uint32_t magic = cursor_u32(&bytes);
     cursor_u16(&bytes);
-    unsigned instruction_unit = cursor_u8(&bytes);
+    table->instruction_unit = cursor_u8(&bytes);
     unsigned pointer_bytes = cursor_u8(&bytes);
     table->has_start_lines = magic == GO_MAGIC_1_20;
     table->function_count = cursor_unsigned(&bytes, word);
@@ -54,7 +55,7 @@ static bool read_table(const struct module *module, struct pcln_table *table)
     if (!table->text_address)
         table->text_address = inferred_text_address(module, table);
     return !bytes.failed && table->text_address &&
-           (magic == GO_MAGIC_1_18 || magic == GO_MAGIC_1_20) && instruction_unit == 1 &&
+           (magic == GO_MAGIC_1_18 || magic == GO_MAGIC_1_20) && table->instruction_unit &&
            pointer_bytes == word &&
            table->function_count <= module->layout.go_table.size / PAIR_BYTES;
 }
@@ -72,17 +73,20 @@ static uint32_t pair_word(const struct module *module, const struct pcln_table *
 
 /* The pairs end with one more, which gives the end of the code. */
 static bool find_function(const struct module *module, const struct pcln_table *table,
-                          uint64_t offset, uint64_t *record_address)
+                          uint64_t offset, uint64_t *record_address, struct module_range *code)
 {
     size_t later =
         search_first(i, table->function_count + 1, pair_word(module, table, i, 0) > offset);
     if (!later || later > table->function_count)
         return false;
     *record_address = table->functions_address + pair_word(module, table, later - 1, 1);
+    uint32_t start = pair_word(module, table, later - 1, 0);
+    *code = (struct module_range){table->text_address + start,
+                                  pair_word(module, table, later, 0) - start};
     return true;
 }
 
-/* The value that a run gives to the code `offset` bytes into its function. */
+/* The value that a run gives to the code `offset` instruction units into its function. */
 static bool value_at(const struct module *module, uint64_t run_address, uint64_t offset,
                      int32_t *value)
 {
@@ -106,26 +110,52 @@ static bool value_at(const struct module *module, uint64_t run_address, uint64_t
     return false;
 }
 
-/* It parks a goroutine and starts afresh on the thread's own stack, never to return. */
-static bool enters_scheduler(const struct module *module, uint64_t name_address)
+static bool is_named(const struct module *module, uint64_t name_address, const char *name)
 {
-    static const char name[] = "runtime.mcall";
-    char scratch[sizeof name];
+    char scratch[32];
     struct cursor bytes = module_view(module, name_address, scratch, sizeof scratch);
     return strcmp(cursor_string(&bytes), name) == 0;
+}
+
+static bool look_up(const struct module *module, uint64_t address, struct pcln_table *table,
+                    uint64_t *record_address, struct module_range *code)
+{
+    return module->layout.go_table.size && read_table(module, table) &&
+           find_function(module, table, address - table->text_address, record_address, code);
+}
+
+bool go_table_function(const struct module *module, uint64_t address, struct module_range *code)
+{
+    struct pcln_table table;
+    uint64_t record_address;
+    return look_up(module, address, &table, &record_address, code);
+}
+
+/* With a link register, a function that has a frame keeps its return address at the bottom. A call
+ * that a signal handler made up has moved the caller's stack pointer too. */
+static struct step frame_step(const struct module *module, uint64_t name_address, int32_t depth)
+{
+    int32_t word = (int32_t)module_word_bytes(module);
+    if (!HAS_LINK_REGISTER)
+        return (struct step){depth + word, STEP_SIMPLE, REGISTER_SP, .slots = {STEP_SLOT_LOST}};
+    if (depth / word > STEP_SLOT_LOST || is_named(module, name_address, "runtime.asyncPreempt") ||
+        is_named(module, name_address, "runtime.sigpanic"))
+        return (struct step){.kind = STEP_STUCK};
+    return (struct step){depth, STEP_SIMPLE, REGISTER_SP, .return_slot = (step_slot)(-depth / word),
+                         .slots = {STEP_SLOT_LOST}};
 }
 
 bool go_table_step(const struct module *module, uint64_t address, struct step *step)
 {
     struct pcln_table table;
     uint64_t record_address = 0;
-    if (!module->layout.go_table.size || !read_table(module, &table) ||
-        !find_function(module, &table, address - table.text_address, &record_address))
+    struct module_range code;
+    if (!look_up(module, address, &table, &record_address, &code))
         return false;
 
     uint8_t scratch[44];
     struct cursor record = module_view(module, record_address, scratch, sizeof scratch);
-    uint64_t start = table.text_address + cursor_u32(&record);
+    cursor_u32(&record); /* its start */
     uint64_t name_address = table.names_address + cursor_u32(&record);
     cursor_bytes(&record, 8); /* arguments, deferred return */
     uint32_t depth_run = cursor_u32(&record);
@@ -133,18 +163,20 @@ bool go_table_step(const struct module *module, uint64_t address, struct step *s
     unsigned flags = cursor_u8(&record);
     int32_t depth;
     if (record.failed || !depth_run ||
-        !value_at(module, table.values_address + depth_run, address - start, &depth))
+        !value_at(module, table.values_address + depth_run,
+                  (address - code.address) / table.instruction_unit, &depth))
         return false;
 
     int32_t word = (int32_t)module_word_bytes(module);
+    /* mcall parks a goroutine and starts afresh on the thread's own stack, never to return. */
     if (flags & FUNCTION_IS_OUTERMOST ||
-        (flags & FUNCTION_SWITCHES_STACK && enters_scheduler(module, name_address)))
+        (flags & FUNCTION_SWITCHES_STACK && is_named(module, name_address, "runtime.mcall")))
         *step = (struct step){.kind = STEP_ROOT};
     else if (machine_code_returns_from_signal(module, address))
         *step = (struct step){.kind = STEP_SIGNAL_RETURN, .flags = STEP_INTERRUPTED | STEP_PLANTED};
     else if (flags & FUNCTION_SWITCHES_STACK || depth < 0 || depth > INT32_MAX - word)
         *step = (struct step){.kind = STEP_STUCK};
     else
-        *step = (struct step){depth + word, STEP_SIMPLE, REGISTER_SP, .slots = {STEP_SLOT_LOST}};
+        *step = frame_step(module, name_address, depth);
     return true;
 }

@@ -4,5 +4,6 @@
 
 #include "unwind/step.h"
 
-/* False if the address is not in a Go function. */
+/* Both are false if the address is not in a Go function. */
 bool go_table_step(const struct module *module, uint64_t address, struct step *step);
+bool go_table_function(const struct module *module, uint64_t address, struct module_range *code);

@@ -34,3 +34,12 @@ struct step machine_code_search_generated(const struct module *module, uint64_t 
  * False if that is not a constant, as with alloca. */
 bool machine_code_frame_depth(const struct module *module, struct module_range function,
                               uint64_t address, int32_t *depth);
+
+/* The rest exists only where HAS_LINK_REGISTER is true. */
+
+/* Before version 15, LLVM's tables for AArch64 are right only at calls. This holds an innermost
+ * frame's simple step against the code, and narrows `span` to where the result holds. */
+void machine_code_correct_step(const struct module *module, uint64_t address, struct step *step,
+                               struct module_range *span);
+/* The slot through which the PLT stub at `address` jumps, or 0 if there is no stub. */
+uint64_t machine_code_stub_slot(const struct module *module, uint64_t address);

@@ -3,15 +3,19 @@ unwind_sources = files(
   'cfi_row.c',
   'expression.c',
   'go_table.c',
+  'machine_code.c',
   'step.c',
   'step_cache.c',
   'unwinder.c',
-  'x86_64.c',
-  'x86_64_frame_depth.c',
-  'x86_64_idioms.c',
-  'x86_64_inference.c',
-  'x86_64_instruction.c',
+  cpu + '.c',
+  cpu + '_frame_depth.c',
+  cpu + '_idioms.c',
+  cpu + '_inference.c',
+  cpu + '_instruction.c',
 )
+if cpu != 'x86_64'
+  unwind_sources += files('lost_link.c')
+endif
 unwind_uses = [elf_dep]
 unwind_lib = static_library('unwind', unwind_sources,
   include_directories: collector_includes, dependencies: unwind_uses)

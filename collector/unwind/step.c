@@ -8,17 +8,26 @@
 /* Entry points are a few instructions of assembly, which the dynamic loader does not describe. */
 enum { ENTRY_CODE_BYTES = 80 };
 
-static bool reduce_register(struct cfi_rule rule, int64_t word, int8_t *slot)
+static bool reduce_register(struct cfi_rule rule, int64_t word, step_slot *slot)
 {
     int64_t offset = (int64_t)rule.value;
     if (rule.kind == CFI_SAME || rule.kind == CFI_UNDEFINED) {
         *slot = rule.kind == CFI_SAME ? 0 : STEP_SLOT_LOST;
         return true;
     }
-    if (rule.kind != CFI_AT_OFFSET || offset >= 0 || offset % word || offset / word < INT8_MIN)
+    if (rule.kind != CFI_AT_OFFSET || offset >= 0 || offset % word ||
+        offset / word < -STEP_SLOT_LOST)
         return false;
-    *slot = (int8_t)(offset / word);
+    *slot = (step_slot)(offset / word);
     return true;
+}
+
+static bool reduce_return_address(struct cfi_rule rule, int64_t word, step_slot *slot)
+{
+    if (rule.kind == CFI_IS_REGISTER)
+        return HAS_LINK_REGISTER && rule.base == REGISTER_LINK;
+    return rule.kind == CFI_AT_OFFSET && reduce_register(rule, word, slot) &&
+           (HAS_LINK_REGISTER || *slot == -1);
 }
 
 static struct step reduce(const struct cfi_row *row, int64_t word)
@@ -30,12 +39,13 @@ static struct step reduce(const struct cfi_row *row, int64_t word)
     int64_t cfa_offset = (int64_t)row->cfa.value;
     if (row->cfa.kind != CFI_IS_REGISTER || cfa_offset != (int32_t)cfa_offset ||
         (row->cfa.base != REGISTER_SP && row->cfa.base != REGISTER_FP) ||
-        return_address.kind != CFI_AT_OFFSET || (int64_t)return_address.value != -word ||
         row->registers[REGISTER_SP].kind != CFI_SAME)
         return general;
     struct step step = {(int32_t)cfa_offset, STEP_SIMPLE, row->cfa.base};
+    if (!reduce_return_address(return_address, word, &step.return_slot))
+        return general;
     for (unsigned i = 0; i < PRESERVED_COUNT; i++)
-        if (!reduce_register(row->registers[preserved_registers[i]], word, &step.slots[i]))
+        if (!reduce_register(row->registers[architecture.preserved[i]], word, &step.slots[i]))
             return general;
     return step;
 }
@@ -51,7 +61,13 @@ static struct step from_description(const struct module *module,
         *span = row.code;
     if (description->common.signal_frame)
         return (struct step){.kind = STEP_GENERAL, .flags = STEP_INTERRUPTED | STEP_PLANTED};
-    return reduce(&row, module_word_bytes(module));
+    struct step step = reduce(&row, module_word_bytes(module));
+    if (HAS_LINK_REGISTER && span && step.kind == STEP_SIMPLE) {
+        machine_code_correct_step(module, address, &step, span);
+        if (machine_code_follows_clone(module, address))
+            step.flags |= STEP_AFTER_CLONE;
+    }
+    return step;
 }
 
 static struct step from_instructions(const struct module *module, uint64_t address, bool is_caller)
@@ -110,13 +126,15 @@ struct step step_derive(struct module *module, uint64_t address, enum step_quest
     struct cfi_description description;
     uint64_t inside = address - is_caller;
     bool described = cfi_index_find(module, inside, &description);
-    if (described && description.common.signal_frame)
-        return from_description(module, &description, inside, NULL);
+    bool signal_frame = described && description.common.signal_frame;
     bool stray = is_caller && machine_code_call_before(module, address, NULL) == CALL_NONE;
-    if (described && !stray)
+    if (described && !signal_frame && !stray)
         return from_description(module, &description, inside, is_caller ? NULL : span);
+    /* The kernel has described AArch64's trampoline wrongly, so the code comes first. */
     if (module->serial && machine_code_returns_from_signal(module, address))
         return (struct step){.kind = STEP_SIGNAL_RETURN, .flags = STEP_INTERRUPTED | STEP_PLANTED};
+    if (signal_frame)
+        return from_description(module, &description, inside, NULL);
     return stray ? for_stray_caller(module, address)
                  : from_instructions(module, address, is_caller);
 }

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "elf/module.h"
-#include "unwind/registers.h"
+#include "unwind/architecture.h"
 
 enum step_kind {
     STEP_STUCK = 0,     /* there is a caller, but no way to it */
@@ -21,19 +21,25 @@ enum step_flag {
     STEP_AFTER_CLONE = 1 << 3, /* a new thread passes here too, with nothing on its stack */
     STEP_REALIGNED = 1 << 4,   /* the frame pointer leads to the caller, but not to its frame */
     STEP_OWNS_FRAME = 1 << 5,  /* the code goes on to take down the frame pointer's frame */
+    STEP_MAY_BE_LEAF = 1 << 6, /* the return address may still be in the link register */
 };
 
-enum { STEP_SLOT_LOST = INT8_MAX };
-
-/* The CFA is register `base` plus `cfa_offset`, and the return address is the word below it. */
+/* The CFA is register `base` plus `cfa_offset`. A slot says where a register is saved, in words
+ * from the CFA; it is 0 if the register is unchanged, or STEP_SLOT_LOST. */
 struct step {
     int32_t cfa_offset;
     uint8_t kind;
     uint8_t base;
     uint8_t flags;
-    /* Where each of `preserved_registers` is saved, in words from the CFA; 0 if it is unchanged. */
-    int8_t slots[PRESERVED_COUNT];
+    step_slot return_slot;            /* of the link register; without one, it is taken to be -1 */
+    step_slot slots[PRESERVED_COUNT]; /* of architecture.preserved */
 };
+
+static inline void step_lose_registers(struct step *step)
+{
+    for (unsigned i = 0; i < PRESERVED_COUNT; i++)
+        step->slots[i] = STEP_SLOT_LOST;
+}
 
 enum step_question {
     STEP_FOR_INNERMOST,   /* the address is that of the next instruction to run */

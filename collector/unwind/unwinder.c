@@ -1,6 +1,7 @@
 #include "unwind/unwinder.h"
 
 #include "unwind/cfi_apply.h"
+#include "unwind/lost_link.h"
 #include "unwind/machine_code.h"
 #include "unwind/step_cache.h"
 
@@ -19,7 +20,7 @@ enum {
  * are loaded only when one does. */
 struct deferred {
     uint64_t cfa;
-    int8_t slots[PRESERVED_COUNT];
+    step_slot slots[PRESERVED_COUNT];
 };
 
 struct unwinder {
@@ -34,7 +35,8 @@ struct walk {
     struct registers registers;
     unsigned word;
     unsigned deferred_count;
-    bool is_caller; /* the instruction pointer is a return address */
+    bool is_caller;      /* the instruction pointer is a return address */
+    bool sp_is_doubtful; /* the true one may be higher */
     const struct unwind_region *region;
     /* Generated code may have moved its caller's stack pointer, as an interpreter does for its
      * arguments. This is the latest that came from its frame pointer alone. */
@@ -69,7 +71,7 @@ static inline struct step step_in(const struct walk *walk, const struct unwind_r
     return *step_cache_step(cache, region->module, address - region->bias, question);
 }
 
-PER_FRAME void restore(struct walk *walk, unsigned number, uint64_t cfa, int8_t slot)
+PER_FRAME void restore(struct walk *walk, unsigned number, uint64_t cfa, step_slot slot)
 {
     uint64_t address = cfa + (uint64_t)(slot * (int64_t)walk->word);
     /* Below the stack pointer, an epilogue has already popped the register. */
@@ -90,7 +92,7 @@ static void restore_deferred(struct walk *walk)
         while (count > 0 && !frames[count - 1].slots[index])
             count--;
         if (count > 0)
-            restore(walk, preserved_registers[index], frames[count - 1].cfa,
+            restore(walk, architecture.preserved[index], frames[count - 1].cfa,
                     frames[count - 1].slots[index]);
     }
     walk->deferred_count = 0;
@@ -108,6 +110,38 @@ static bool recover_frame_pointer(struct walk *walk)
     return true;
 }
 
+/* A frame record can lie anywhere in its frame, so following one gives only the caller's frame
+ * pointer. That tells its stack pointer if its frame has a fixed size. */
+static bool settle_stack_pointer(struct walk *walk, struct step *step)
+{
+    uint64_t *values = walk->registers.values;
+    if (step->kind == STEP_INFERRED) {
+        *step = (struct step){.kind = STEP_FRAME_POINTER};
+        return true;
+    }
+    struct step depth = step_in(walk, walk->region, values[REGISTER_IP], STEP_FOR_FRAME_DEPTH);
+    uint64_t sp = values[REGISTER_FP] - (uint64_t)depth.cfa_offset;
+    if (depth.kind != STEP_SIMPLE || !(walk->registers.known & FP_BIT) || sp < values[REGISTER_SP])
+        return false;
+    values[REGISTER_SP] = sp;
+    return true;
+}
+
+/* Only a frame that has made no call can have its return address there. */
+static inline enum unwind_end read_link(struct walk *walk, uint64_t cfa, uint64_t *return_address)
+{
+    const struct registers *registers = &walk->registers;
+    if (walk->is_caller || cfa < registers->values[REGISTER_SP])
+        return UNWIND_NO_RULE;
+    if (registers->known & REGISTER_BIT(REGISTER_LINK))
+        *return_address = return_address_strip(registers->values[REGISTER_LINK]);
+    else if (!HAS_LINK_REGISTER ||
+             !lost_link_find(walk->space, walk->stack, registers->values[REGISTER_IP], cfa,
+                             return_address))
+        return UNWIND_NO_REGISTER;
+    return STEPPED;
+}
+
 PER_FRAME enum unwind_end locate_caller(struct walk *walk, const struct step *step, uint64_t *cfa,
                                         uint64_t *return_address)
 {
@@ -115,10 +149,15 @@ PER_FRAME enum unwind_end locate_caller(struct walk *walk, const struct step *st
         !recover_frame_pointer(walk))
         return UNWIND_NO_REGISTER;
     *cfa = walk->registers.values[step->base] + (uint64_t)step->cfa_offset;
+    int64_t slot = HAS_LINK_REGISTER ? step->return_slot : -1;
+    if (HAS_LINK_REGISTER && !slot)
+        return read_link(walk, *cfa, return_address);
     if (*cfa <= walk->registers.values[REGISTER_SP])
         return UNWIND_STACK_DESCENDED;
-    if (!stack_copy_read(walk->stack, *cfa - walk->word, walk->word, return_address))
+    if (!stack_copy_read(walk->stack, *cfa + (uint64_t)(slot * walk->word), walk->word,
+                         return_address))
         return UNWIND_OUTSIDE_COPY;
+    *return_address = return_address_strip(*return_address);
     return STEPPED;
 }
 
@@ -152,6 +191,7 @@ static enum unwind_end take_general_step(struct walk *walk, bool interrupted)
         return UNWIND_NO_REGISTER;
     if (~registers->known & (REGISTER_BIT(REGISTER_IP) | REGISTER_BIT(REGISTER_SP)))
         return UNWIND_OUTSIDE_COPY;
+    registers->values[REGISTER_IP] = return_address_strip(registers->values[REGISTER_IP]);
     /* A handler may have a stack of its own, and vfork holds its return address in a register. */
     uint64_t caller_sp = registers->values[REGISTER_SP];
     if (!interrupted && (caller_sp < sp || (caller_sp == sp && walk->is_caller)))
@@ -195,15 +235,16 @@ static bool may_skip_caller(const struct walk *walk, uint64_t fp)
         return true;
     for (uint64_t address = sp; address < fp; address += walk->word)
         if (!stack_copy_read(walk->stack, address, walk->word, &value) ||
-            may_be_caller(walk, value, fp - address - walk->word))
+            may_be_caller(walk, return_address_strip(value), fp - address - walk->word))
             return true;
     return false;
 }
 
 static enum unwind_end follow_frame_pointer(struct walk *walk, bool owns_frame)
 {
-    struct step step = {2 * (int32_t)walk->word, STEP_FRAME_POINTER, REGISTER_FP};
-    memset(step.slots, STEP_SLOT_LOST, sizeof step.slots);
+    struct step step = {2 * (int32_t)walk->word, STEP_FRAME_POINTER, REGISTER_FP,
+                        .return_slot = -1};
+    step_lose_registers(&step);
     step.slots[0] = -2;
     uint64_t cfa, return_address;
     uint64_t fp = walk->registers.values[REGISTER_FP];
@@ -215,6 +256,7 @@ static enum unwind_end follow_frame_pointer(struct walk *walk, bool owns_frame)
     enter_caller(walk, &step, cfa, return_address);
     if (!walk->region->module->serial)
         walk->guessed_sp = cfa;
+    walk->sp_is_doubtful |= HAS_LINK_REGISTER;
     return STEPPED;
 }
 
@@ -267,8 +309,11 @@ static enum unwind_end leave_undescribed_code(struct walk *walk, const struct st
     if (take_inferred_step(walk, step) ||
         (!walk->region->module->serial && leave_generated_code(walk)))
         return STEPPED;
+    if (step->flags & STEP_MAY_BE_LEAF)
+        return UNWIND_NO_RULE;
     enum unwind_end end = follow_frame_pointer(walk, step->flags & STEP_OWNS_FRAME);
-    bool may_be_start = end != STEPPED && walk->is_caller && walk->region->module->serial;
+    bool may_be_start =
+        !HAS_LINK_REGISTER && end != STEPPED && walk->is_caller && walk->region->module->serial;
     return may_be_start && step_to_root(walk) ? STEPPED : end;
 }
 
@@ -332,7 +377,6 @@ struct unwind_result unwinder_walk(struct unwinder *unwinder, struct unwind_spac
         return (struct unwind_result){0, UNWIND_NO_REGISTER};
     struct walk walk = {unwinder, space, stack, *registers, registers->narrow ? 4 : 8};
     size_t prefetched = 0;
-    bool sp_is_doubtful = false;
     for (uint32_t depth = 0; depth < capacity;) {
         prefetch_stack(&walk, &prefetched);
         uint64_t ip = walk.registers.values[REGISTER_IP];
@@ -357,12 +401,13 @@ struct unwind_result unwinder_walk(struct unwinder *unwinder, struct unwind_spac
             return (struct unwind_result){depth, UNWIND_NO_RULE};
         if (verdict == UNWIND_STEPPED) {
             walk.is_caller = true;
-            sp_is_doubtful = false;
+            walk.sp_is_doubtful = false;
             continue;
         }
-        if (sp_is_doubtful && step.base != REGISTER_FP && step.kind != STEP_FRAME_POINTER)
+        if (walk.sp_is_doubtful && step.base != REGISTER_FP && step.kind != STEP_FRAME_POINTER &&
+            !(HAS_LINK_REGISTER && settle_stack_pointer(&walk, &step)))
             return (struct unwind_result){depth, UNWIND_NO_REGISTER};
-        sp_is_doubtful = step.flags & STEP_REALIGNED;
+        walk.sp_is_doubtful = step.flags & STEP_REALIGNED;
         enum unwind_end end = take_step(&walk, &step);
         if (end != STEPPED)
             return (struct unwind_result){depth, end};

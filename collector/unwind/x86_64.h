@@ -2,8 +2,6 @@
  * Include unwind/registers.h, not this file. */
 #pragma once
 
-#include <elf.h>
-#include <stdbool.h>
 #include <stdint.h>
 
 enum {
@@ -18,16 +16,19 @@ enum {
     REGISTER_R8 = 8, /* r9 to r15 follow */
     REGISTER_IP = 16,
     REGISTER_COUNT = 17,
+    REGISTER_LINK = REGISTER_IP,   /* there is none, and the code that names it never runs */
     REGISTER_RESULT = REGISTER_AX, /* of a system call */
 };
 
-enum { ELF_MACHINE = EM_X86_64, ELF_MACHINE_NARROW = EM_386 };
+enum { PRESERVED_COUNT = 8, HAS_LINK_REGISTER = 0 };
 
-/* The registers that a callee may have to preserve, the frame pointer first. */
-enum { PRESERVED_COUNT = 8 };
-extern const uint8_t preserved_registers[PRESERVED_COUNT];
+typedef int8_t step_slot;
+enum { STEP_SLOT_LOST = INT8_MAX };
 
-/* The register that a DWARF number means, or REGISTER_COUNT if it is none that we follow. */
-unsigned register_from_dwarf(uint64_t number, bool narrow);
-/* The same for the number in an instruction's encoding, 0 to 15. */
+static inline uint64_t return_address_strip(uint64_t address)
+{
+    return address;
+}
+
+/* The register that a number in an instruction's encoding means, from 0 to 15. */
 unsigned register_from_encoding(unsigned number);

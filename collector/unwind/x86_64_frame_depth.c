@@ -1,8 +1,8 @@
 /* Recovers a frame pointer from the stack pointer, by reading the function from its first
  * instruction to its last and keeping count of what it has put on the stack. */
 #include "base/id_map.h"
+#include "unwind/instruction.h"
 #include "unwind/machine_code.h"
-#include "unwind/x86_64_instruction.h"
 
 enum { MAX_FUNCTION_BYTES = 1 << 20, NO_FRAME = INT32_MAX };
 

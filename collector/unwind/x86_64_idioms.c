@@ -1,6 +1,6 @@
 /* The fixed sequences of x86 code that mark calls, new threads and returns from signals. */
+#include "unwind/instruction.h"
 #include "unwind/machine_code.h"
-#include "unwind/x86_64_instruction.h"
 
 enum { LONGEST_CALL_BYTES = 7, DIRECT_CALL_BYTES = 5, THREAD_START_BYTES = 16 };
 
@@ -31,31 +31,6 @@ enum call_kind machine_code_call_before(const struct module *module, uint64_t ad
         }
     }
     return CALL_NONE;
-}
-
-bool machine_code_runs_into(const struct module *module, uint64_t start, uint64_t address)
-{
-    struct instruction_reader reader = {module};
-    struct instruction next;
-    for (; start < address; start += next.length)
-        if (!instruction_read(&reader, start, &next) || next.effect == EFFECT_JUMP ||
-            next.effect >= EFFECT_JUMP_INDIRECT)
-            return false;
-    return start == address;
-}
-
-bool machine_code_forwards(const struct module *module, uint64_t address, uint64_t *destination)
-{
-    struct instruction_reader reader = {module};
-    struct instruction next;
-    for (unsigned count = 0; count < 4 && instruction_read(&reader, address, &next); count++) {
-        address += next.length;
-        if (next.effect >= EFFECT_CALL) {
-            *destination = address + (uint64_t)next.value;
-            return next.effect == EFFECT_JUMP;
-        }
-    }
-    return false;
 }
 
 /* clone() reads: test the result, branch away if parent, clear the frame pointer, call. */
@@ -94,20 +69,4 @@ bool machine_code_returns_from_signal(const struct module *module, uint64_t addr
     static const uint8_t short_form[] = {0xb8, 0x0f, 0, 0, 0, 0x0f, 0x05};
     return !module->layout.narrow && (code_is(module, address, long_form, sizeof long_form) ||
                                       code_is(module, address, short_form, sizeof short_form));
-}
-
-bool machine_code_leave_signal(struct registers *registers, struct stack_copy *stack)
-{
-    /* The stack pointer is at a ucontext_t, whose registers begin after five words. */
-    static const uint8_t order[REGISTER_COUNT] = {
-        8,           9,           10,          11,          12,          13,
-        14,          15,          REGISTER_DI, REGISTER_SI, REGISTER_FP, REGISTER_BX,
-        REGISTER_DX, REGISTER_AX, REGISTER_CX, REGISTER_SP, REGISTER_IP,
-    };
-    uint64_t first = registers->values[REGISTER_SP] + 40;
-    for (size_t i = 0; i < sizeof order; i++)
-        if (!stack_copy_read(stack, first + 8 * i, 8, &registers->values[order[i]]))
-            return false;
-    registers->known = REGISTERS_ALL;
-    return true;
 }

@@ -1,7 +1,7 @@
 /* Infers a frame's shape by running its code forward, on paper, to a return: whatever the code
  * does to the stack pointer on the way must end at the return address. */
+#include "unwind/instruction.h"
 #include "unwind/machine_code.h"
-#include "unwind/x86_64_instruction.h"
 
 enum {
     MAX_INSTRUCTIONS = 16384,
@@ -54,7 +54,7 @@ static struct place moved(struct place place, int64_t distance)
 static unsigned preserved_index(unsigned number)
 {
     unsigned index = 0;
-    while (index < PRESERVED_COUNT && preserved_registers[index] != number)
+    while (index < PRESERVED_COUNT && architecture.preserved[index] != number)
         index++;
     return index;
 }

@@ -1,4 +1,4 @@
-#include "unwind/x86_64_instruction.h"
+#include "unwind/instruction.h"
 
 enum { MAX_LENGTH = 15 };
 enum { REX_B = 1, REX_X = 2, REX_R = 4, REX_W = 8 };
@@ -323,19 +323,4 @@ bool instruction_decode(struct cursor bytes, bool narrow, struct instruction *in
     instruction->adds_registers = fields.map == MAP_PLAIN && (fields.opcode | 2) == 0x03;
     instruction->length = (unsigned)(available - cursor_left(&bytes));
     return !bytes.failed && shape != 'x';
-}
-
-bool instruction_read(struct instruction_reader *reader, uint64_t address,
-                      struct instruction *instruction)
-{
-    const struct module *module = reader->module;
-    uint64_t offset = address - reader->address;
-    if (offset >= reader->length || offset + MAX_LENGTH > sizeof reader->bytes) {
-        reader->address = address;
-        reader->length =
-            module->read(module->context, address, reader->bytes, sizeof reader->bytes);
-        offset = 0;
-    }
-    return instruction_decode(cursor_over(reader->bytes + offset, reader->length - offset),
-                              module->layout.narrow, instruction);
 }

@@ -15,13 +15,15 @@
 
 struct instruction_set {
     unsigned machine;
-    const char *target, *triple;
+    const char *target, *triple, *features;
+    const char *comment; /* how one begins */
+    unsigned unit_bytes; /* of which every instruction has a whole number */
     void (*find_target)(uint64_t end, struct disassembled *instruction);
 };
 
 struct disassembler {
     const struct instruction_set *set;
-    typeof(LLVMCreateDisasm) *create;
+    typeof(LLVMCreateDisasmCPUFeatures) *create;
     typeof(LLVMSetDisasmOptions) *set_options;
     typeof(LLVMDisasmInstruction) *decode;
     typeof(LLVMDisasmDispose) *dispose;
@@ -52,9 +54,34 @@ static void find_x86_target(uint64_t end, struct disassembled *instruction)
              (uintmax_t)instruction->target);
 }
 
+static bool is_one_of(const char *text, const char *mnemonics)
+{
+    char word[16];
+    snprintf(word, sizeof word, " %.*s ", (int)MIN(strcspn(text, " ."), 8), text);
+    return strstr(mnemonics, word);
+}
+
+/* Here the distance is from the instruction's start or, for adrp, from that of its page. */
+static void find_aarch64_target(uint64_t end, struct disassembled *instruction)
+{
+    char *text = instruction->text, *last = strrchr(text, '#');
+    bool branches = is_one_of(text, " b bl cbz cbnz tbz tbnz ");
+    if (!last || strchr(text, '[') || !(branches || is_one_of(text, " adr adrp ldr ldrsw ")))
+        return;
+    bool of_page = is_one_of(text, " adrp ");
+    instruction->use = branches ? OPERAND_BRANCH : of_page ? OPERAND_NONE : OPERAND_MEMORY;
+    instruction->target =
+        ((end - 4) & (of_page ? ~UINT64_C(4095) : UINT64_MAX)) + strtoull(last + 1, NULL, 0);
+    snprintf(last, sizeof instruction->text - (size_t)(last - text), "%#jx",
+             (uintmax_t)instruction->target);
+}
+
 static const struct instruction_set instruction_sets[] = {
-    {EM_X86_64, "X86", "x86_64-linux-gnu", find_x86_target},
-    {EM_386, "X86", "i386-linux-gnu", find_x86_target},
+    {EM_X86_64, "X86", "x86_64-linux-gnu", "", " #", 1, find_x86_target},
+    {EM_386, "X86", "i386-linux-gnu", "", " #", 1, find_x86_target},
+    {EM_AARCH64, "AArch64", "aarch64-linux-gnu",
+     "+v8.7a,+fp16fml,+mte,+rand,+sve2-aes,+sve2-bitperm,+sve2-sha3,+sve2-sm4", "//", 4,
+     find_aarch64_target},
 };
 
 static bool initialize(void *library, const char *target, const char *part)
@@ -73,10 +100,10 @@ static bool load_llvm(struct disassembler *disassembler)
     void *library = dlopen(LLVM_LIBRARY, RTLD_LAZY | RTLD_LOCAL);
     const char *target = disassembler->set->target;
 #define LOAD(member, name) (disassembler->member = (typeof(name) *)dlsym(library, #name))
-    return library && LOAD(create, LLVMCreateDisasm) && LOAD(set_options, LLVMSetDisasmOptions) &&
-           LOAD(decode, LLVMDisasmInstruction) && LOAD(dispose, LLVMDisasmDispose) &&
-           initialize(library, target, "TargetInfo") && initialize(library, target, "TargetMC") &&
-           initialize(library, target, "Disassembler");
+    return library && LOAD(create, LLVMCreateDisasmCPUFeatures) &&
+           LOAD(set_options, LLVMSetDisasmOptions) && LOAD(decode, LLVMDisasmInstruction) &&
+           LOAD(dispose, LLVMDisasmDispose) && initialize(library, target, "TargetInfo") &&
+           initialize(library, target, "TargetMC") && initialize(library, target, "Disassembler");
 #undef LOAD
 }
 
@@ -87,11 +114,12 @@ struct disassembler *disassembler_create(unsigned machine, struct error *error)
         if (instruction_sets[i].machine == machine)
             loaded.set = &instruction_sets[i];
     if (!loaded.set) {
-        error_set(error, "only x86 code can be disassembled");
+        error_set(error, "only x86 and AArch64 code can be disassembled");
         return NULL;
     }
     if (!load_llvm(&loaded) ||
-        !(loaded.context = loaded.create(loaded.set->triple, NULL, 0, NULL, NULL))) {
+        !(loaded.context =
+              loaded.create(loaded.set->triple, "", loaded.set->features, NULL, 0, NULL, NULL))) {
         error_set(error, "cannot load the disassembler; install " LLVM_LIBRARY
                          " (on Debian, the package libllvm" LLVM_MAJOR_VERSION ")");
         return NULL;
@@ -108,9 +136,9 @@ void disassembler_destroy(struct disassembler *disassembler)
 }
 
 /* LLVM parts prefixes, mnemonic and operands with tabs or newlines, and may add a comment. */
-static void append_words(char *printed, char *text, size_t size)
+static void append_words(const struct instruction_set *set, char *printed, char *text, size_t size)
 {
-    char *comment = strstr(printed, " #");
+    char *comment = strstr(printed, set->comment);
     if (comment)
         *comment = '\0';
     for (char *word, *rest = printed; (word = strsep(&rest, "\t\n"));) {
@@ -134,14 +162,17 @@ void disassembler_decode(struct disassembler *disassembler, const uint8_t *bytes
         part = disassembler->decode(disassembler->context, (uint8_t *)bytes + done, length - done,
                                     address + done, printed, sizeof printed);
         if (part)
-            append_words(printed, instruction->text, sizeof instruction->text);
+            append_words(disassembler->set, printed, instruction->text, sizeof instruction->text);
         done += part;
     } while (part && done < length && strcmp(instruction->text, "lock") == 0);
-    instruction->length_bytes = MAX(done, 1);
-    if (done)
+    instruction->length_bytes = done ? done : MIN(disassembler->set->unit_bytes, length);
+    if (done) {
         disassembler->set->find_target(address + done, instruction);
-    else
-        snprintf(instruction->text, sizeof instruction->text, ".byte   0x%02x", bytes[0]);
+        return;
+    }
+    char *next = stpcpy(instruction->text, ".byte   ");
+    for (size_t i = 0; i < instruction->length_bytes; i++)
+        next += snprintf(next, sizeof ",0x00", "%s0x%02x", i ? "," : "", bytes[i]);
 }
 #else
 struct disassembler *disassembler_create(unsigned machine, struct error *error)

@@ -1,5 +1,5 @@
 /* The instructions by which a call of a function can return: its own, and those of the functions
- * that it ends by jumping to. Each architecture implements this. */
+ * that it ends by jumping to. */
 #pragma once
 
 #include "elf/module.h"

@@ -302,8 +302,12 @@ void function_timers_on_hit(struct function_timers *timers, const struct ledger_
     struct call_point point = {record->time_ns, registers->values[REGISTER_IP],
                                registers->values[REGISTER_SP],
                                .word_bytes = registers->narrow ? 4 : 8};
-    if (capture->stack_bytes >= point.word_bytes)
+    if (HAS_LINK_REGISTER) {
+        point.top = return_address_strip(registers->values[REGISTER_LINK]);
+        point.word_bytes = 0;
+    } else if (capture->stack_bytes >= point.word_bytes) {
         memcpy(&point.top, capture->stack, point.word_bytes);
+    }
     int64_t hit_ns = breakpoints_hit_ns(timers->breakpoints);
     array_each (entry, &timers->functions) {
         struct timed_function *function = *entry;

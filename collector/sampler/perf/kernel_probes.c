@@ -215,8 +215,10 @@ void kernel_probes_on_sample(struct kernel_probes *probes, struct ledger_thread 
     if (!probed)
         return;
     bool counted_twice = false;
-    if (syscall_site_just_returned(registers)) {
-        uint64_t address = registers->values[REGISTER_IP] - SYSCALL_BYTES;
+    bool returned =
+        syscall_site_just_returned(probes->tasks->output.target, thread->id.pid, registers);
+    if (returned) {
+        uint64_t address = registers->values[REGISTER_IP] - architecture.syscall_bytes;
         counted_twice = probed->listed && find_site(probed, address);
         share_site(probes, probed, address, sample->time_ns);
     } else {
@@ -257,9 +259,11 @@ void kernel_probes_on_hit(struct kernel_probes *probes, struct ledger_thread *th
                           const struct stack_record *stack)
 {
     struct probed_thread *probed = thread->probed;
+    bool returned =
+        syscall_site_just_returned(probes->tasks->output.target, thread->id.pid, registers);
     for (size_t at = 0; probed && at < PROBES; at++) {
         struct site_probe *probe = &probed->probes[at];
-        if (site_probe_on_hit(probe, record, registers, stack, &probed->callers))
+        if (site_probe_on_hit(probe, record, returned, stack, &probed->callers))
             adopt_site(probed, probe->address)->used = true;
         if (!site_probe_has_catch(probe))
             continue;

@@ -1,6 +1,7 @@
 sampler_sources += files(
   'breakpoints.c',
   'function_breakpoints.c',
+  'function_exits.c',
   'function_timers.c',
   'kernel_callers.c',
   'kernel_probes.c',
@@ -23,6 +24,5 @@ sampler_sources += files(
   'site_probe.c',
   'swap_guards.c',
   'syscall_sites.c',
-  'x86_64_function_exits.c',
-  'x86_64_syscall_sites.c',
+  cpu + '_syscall_sites.c',
 )

@@ -13,8 +13,8 @@
 struct call_point {
     int64_t time_ns;
     uint64_t address, sp;
-    uint64_t top; /* the word at `sp` */
-    unsigned word_bytes;
+    uint64_t top;        /* the return address: the word at `sp`, or the link register */
+    unsigned word_bytes; /* what a return takes off the stack */
 };
 
 struct open_call {

@@ -35,7 +35,7 @@ static struct perf_event_attr idle_event(void)
 static void ask_for_stacks(struct perf_event_attr *attributes, const struct perf_config *config)
 {
     attributes->sample_type |= PERF_SAMPLE_ID | PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;
-    attributes->sample_regs_user = perf_registers_mask();
+    attributes->sample_regs_user = architecture.perf_mask;
     attributes->sample_stack_user = config->window_bytes;
     if (config->features.counts)
         attributes->sample_type |= PERF_SAMPLE_READ;

@@ -15,8 +15,9 @@ bool site_probe_open(struct site_probe *probe, struct breakpoints *breakpoints,
                      const struct ledger_thread *thread, uint64_t address, int64_t delay_ns)
 {
     *probe = (struct site_probe){.address = address, .cpu = thread->cpu, .delay_ns = delay_ns};
-    struct perf_trap traps[] = {
-        {TRAP_BREAKPOINT, address}, {TRAP_BREAKPOINT, address + SYSCALL_BYTES, UINT32_MAX}, {0}};
+    struct perf_trap traps[] = {{TRAP_BREAKPOINT, address - architecture.syscall_breakpoint_lead},
+                                {TRAP_BREAKPOINT, address + architecture.syscall_bytes, UINT32_MAX},
+                                {0}};
     if (site_is_fault(address)) {
         traps[0].kind = TRAP_FAULT_BEGINS;
         traps[1].kind = traps[2].kind =
@@ -91,7 +92,7 @@ void site_probe_on_sample(struct site_probe *probe, int64_t time_ns)
 }
 
 bool site_probe_on_hit(struct site_probe *probe, const struct perf_record *record,
-                       const struct registers *registers, const struct stack_record *stack,
+                       bool just_returned, const struct stack_record *stack,
                        struct kernel_callers *callers)
 {
     unsigned event = 0;
@@ -99,8 +100,7 @@ bool site_probe_on_hit(struct site_probe *probe, const struct perf_record *recor
         event++;
     if (event == probe->group.count)
         return false;
-    bool by_jump =
-        event && !site_is_fault(probe->address) && !syscall_site_just_returned(registers);
+    bool by_jump = event && !site_is_fault(probe->address) && !just_returned;
     bool decides =
         !probe->hit && (!probe->delay_ns || record->time_ns >= probe->armed_ns + probe->delay_ns);
     if (decides) {

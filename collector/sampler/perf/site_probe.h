@@ -51,7 +51,7 @@ void site_probe_on_sample(struct site_probe *probe, int64_t time_ns);
 /* Takes in the record if it is the probe's own. Returns whether it shows that the site is in use.
  */
 bool site_probe_on_hit(struct site_probe *probe, const struct perf_record *record,
-                       const struct registers *registers, const struct stack_record *stack,
+                       bool just_returned, const struct stack_record *stack,
                        struct kernel_callers *callers);
 /* Whether it has just caught the thread inside, with a stack. */
 static inline bool site_probe_has_catch(const struct site_probe *probe)

@@ -8,6 +8,15 @@
 enum { SCAN_STEP_BYTES = 2 << 20, MAX_SITES = 4096, MAX_TABLES = 1024, FEW_SITES = 64 };
 enum { LIKELY_STRIDE = 100, UNKNOWN_STRIDE = 400, UNLIKELY_STRIDE = 1600 };
 
+/* Newer architectures have only the general form of these calls. */
+#ifndef SYS_poll
+#define SYS_epoll_wait SYS_epoll_pwait
+#define SYS_poll SYS_ppoll
+#define SYS_rename SYS_renameat
+#define SYS_unlink SYS_unlinkat
+#define SYS_vfork SYS_clone
+#endif
+
 /* The calls that can take much time while being too few for a sample to land behind one, the
  * likeliest first. */
 static const long likely_calls[] = {
@@ -71,7 +80,7 @@ static uint64_t scan(const struct syscall_sites *sites, struct site_table *table
     long number;
     for (uint64_t address = start;
          table->count < MAX_SITES && syscall_site_find(code->module, &address, end, &number);
-         address += SYSCALL_BYTES) {
+         address += architecture.syscall_bytes) {
         struct syscall_site site = rank_site(sites, table, address, number);
         array_push(table, site);
     }

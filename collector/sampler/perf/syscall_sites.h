@@ -6,6 +6,7 @@
 #include "base/id_map.h"
 #include "elf/module.h"
 #include "target/target.h"
+#include "unwind/architecture.h"
 
 struct syscall_site {
     uint64_t address; /* the binary's own */
@@ -41,9 +42,10 @@ void syscall_sites_mark_used(struct syscall_sites *sites, struct target *target,
 
 /* Each architecture implements the rest. */
 
-enum { SYSCALL_BYTES = 2, SYSCALL_UNKNOWN = -1 };
+enum { SYSCALL_UNKNOWN = -1 };
 
 /* Finds the first site at or after `*address` and before `end`, and its call's number. */
 bool syscall_site_find(const struct module *module, uint64_t *address, uint64_t end, long *number);
 /* Whether these are the registers of a thread that has just come back from a system call. */
-bool syscall_site_just_returned(const struct registers *registers);
+bool syscall_site_just_returned(struct target *target, int32_t pid,
+                                const struct registers *registers);

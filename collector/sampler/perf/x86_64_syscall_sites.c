@@ -2,9 +2,9 @@
 #include <string.h>
 
 #include "sampler/perf/syscall_sites.h"
-#include "unwind/x86_64_instruction.h"
+#include "unwind/instruction.h"
 
-enum { LEAD_BYTES = 48, MOVE_TO_EAX = 0xb8 };
+enum { SYSCALL_BYTES = 2, LEAD_BYTES = 48, MOVE_TO_EAX = 0xb8 };
 
 /* The two bytes also occur inside other instructions. Decoding from a little earlier falls into
  * step with the real ones, and passes the instruction that loads the call's number. */
@@ -52,8 +52,10 @@ bool syscall_site_find(const struct module *module, uint64_t *address, uint64_t 
 }
 
 /* The instruction leaves its return address in rcx. */
-bool syscall_site_just_returned(const struct registers *registers)
+bool syscall_site_just_returned(struct target *target, int32_t pid,
+                                const struct registers *registers)
 {
+    (void)target, (void)pid;
     return registers->known && !registers->narrow &&
            registers->values[REGISTER_CX] == registers->values[REGISTER_IP];
 }

@@ -10,5 +10,5 @@ sampler_sources += files(
   'thread_stats.c',
   'timed_seize.c',
   'tracee.c',
-  'x86_64_stopped_thread.c',
+  cpu + '_stopped_thread.c',
 )

@@ -1,3 +1,4 @@
+#include <elf.h>
 #include <setjmp.h>
 #include <stdarg.h>
 #include <stddef.h>
@@ -30,7 +31,7 @@ static struct toy_elf toy_elf(uint8_t build)
     return (struct toy_elf){
         {{0x7f, 'E', 'L', 'F', ELFCLASS64, ELFDATA2LSB},
          ET_DYN,
-         ELF_MACHINE,
+         architecture.elf_machine,
          .e_phoff = sizeof(Elf64_Ehdr),
          .e_phentsize = sizeof(Elf64_Phdr),
          .e_phnum = 3},

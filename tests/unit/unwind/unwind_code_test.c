@@ -6,7 +6,7 @@
 #include <cmocka.h>
 
 #include "toy_program.h"
-#include "unwind/x86_64_instruction.h"
+#include "unwind/instruction.h"
 
 enum { BARE = CODE, MIDDLE = CODE + 0x100, OUTER = CODE + 0x200, JUNK = 0x5a5a };
 

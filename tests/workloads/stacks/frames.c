@@ -19,6 +19,16 @@ static const char *volatile short_text = "";
 /* Assembly with no call frame information, which uses the frame pointer for other things. */
 void bare_leaf(void);
 void bare_caller(void (*callee)(void));
+#define ASSEMBLY(name, code)                                                                   \
+    __asm__(".pushsection .text\n.globl " name "\n.type " name ", %function\n" name ":\n" code \
+            ".size " name ", . - " name "\n.popsection\n")
+#if defined(__aarch64__)
+/* The leaf's return address stays in its register, and the caller's is in no frame record. */
+ASSEMBLY("bare_leaf", "str x29, [sp, #-48]!\nmov x29, #12345\nmov x9, #0x20000\n"
+                      "1: subs x9, x9, #1\nb.ne 1b\nldr x29, [sp], #48\nret\n");
+ASSEMBLY("bare_caller", "sub sp, sp, #64\nstp x30, x29, [sp, #24]\nmov x29, #12345\nblr x0\n"
+                        "ldp x30, x29, [sp, #24]\nadd sp, sp, #64\nret\n");
+#else
 #if defined(__x86_64__)
 #define SP "%rsp"
 #define BP "%rbp"
@@ -32,13 +42,12 @@ void bare_caller(void (*callee)(void));
 #define ARGUMENT "48(%esp)"
 #define PADDING "$36"
 #endif
-#define BARE_FUNCTION(name, body)                                                             \
-    __asm__(".pushsection .text\n.globl " name "\n.type " name ", @function\n" name ":\n"     \
-            "push " BP "\npush " BX "\nsub " PADDING ", " SP "\nmov $12345, %ebp\n" body      \
-            "add " PADDING ", " SP "\npop " BX "\npop " BP "\nret\n.size " name ", . - " name \
-            "\n.popsection\n")
+#define BARE_FUNCTION(name, body)                                                               \
+    ASSEMBLY(name, "push " BP "\npush " BX "\nsub " PADDING ", " SP "\nmov $12345, %ebp\n" body \
+                   "add " PADDING ", " SP "\npop " BX "\npop " BP "\nret\n")
 BARE_FUNCTION("bare_leaf", "mov $100000, %ebx\n1: dec %ebx\njnz 1b\n");
 BARE_FUNCTION("bare_caller", "call *" ARGUMENT "\n");
+#endif
 
 SEPARATE void spin(void)
 {

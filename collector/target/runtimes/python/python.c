@@ -125,7 +125,8 @@ static void add_gil_wait(const struct python *python, const struct runtime_walk 
                          struct script_stack *stack)
 {
     const struct registers *registers = walk->registers;
-    unsigned word = syscall_argument_registers[0], operation = syscall_argument_registers[1];
+    unsigned word = architecture.syscall_arguments[0],
+             operation = architecture.syscall_arguments[1];
     uint64_t command = registers->values[operation] & FUTEX_CMD_MASK;
     if (!walk->in_kernel || !(registers->known & REGISTER_BIT(word)) ||
         !holds(python->globals, registers->values[word]) ||

@@ -1,6 +1,7 @@
-#include "elf/cfi_index.h"
 #include "sampler/perf/function_exits.h"
-#include "unwind/x86_64_instruction.h"
+
+#include "elf/cfi_index.h"
+#include "unwind/instruction.h"
 
 enum { MAX_PARTS = 8, MAX_PART_BYTES = 1 << 20 };
 

@@ -1,6 +1,6 @@
 #include "symbols/plt.h"
 
-enum { STUB_BYTES = 16, SHORT_STUB_BYTES = 8 };
+#include "symbols/processor.h"
 
 static const char *dynamic_name(const struct elf_file *file, const struct elf_section *relocations,
                                 uint64_t index)
@@ -22,13 +22,14 @@ static void read_relocations(struct plt *plt, const struct elf_file *file,
                              bool numbered)
 {
     Elf_Data *entries = section ? elf_getdata(section->handle, NULL) : NULL;
+    const struct processor *processor = processor_of(file);
     GElf_Rela entry;
     for (int i = 0; entries && gelf_getrela(entries, i, &entry); i++) {
         uint64_t type = GELF_R_TYPE(entry.r_info);
         const char *name = NULL;
-        if (type == R_X86_64_JUMP_SLOT || type == R_X86_64_GLOB_DAT)
+        if (type == processor->jump_slot || type == processor->global_data)
             name = dynamic_name(file, section, GELF_R_SYM(entry.r_info));
-        else if (type == R_X86_64_IRELATIVE)
+        else if (type == processor->indirect)
             name = symbol_table_indirect_name(symbols, (uint64_t)entry.r_addend);
         uint32_t id = name && name[0] ? (uint32_t)plt->names.count : NO_ID;
         if (id != NO_ID) {
@@ -43,7 +44,7 @@ static void read_relocations(struct plt *plt, const struct elf_file *file,
 static void read_slots(struct plt *plt, const struct elf_file *file,
                        const struct symbol_table *symbols)
 {
-    if (plt->slots_read || file->header.e_machine != EM_X86_64)
+    if (plt->slots_read || !processor_of(file))
         return;
     plt->slots_read = true;
     read_relocations(plt, file, symbols, elf_file_section(file, ".rela.plt"), true);
@@ -62,36 +63,6 @@ const char *plt_slot_target(struct plt *plt, const struct elf_file *file,
     return name_by_id(plt, id_map_get(&plt->slots, slot));
 }
 
-static bool skip_bytes(struct cursor *code, const char *bytes)
-{
-    size_t length = strlen(bytes);
-    return cursor_left(code) >= length && memcmp(code->next, bytes, length) == 0 &&
-           cursor_bytes(code, length);
-}
-
-#define ENDBR64 "\xf3\x0f\x1e\xfa"
-#define MOVE_TO_R11D "\x41\xbb"
-#define BND_PREFIX "\xf2"
-#define JUMP_THROUGH_RIP "\xff\x25"
-#define PUSH_NUMBER "\x68"
-
-static const char *stub_target(const struct plt *plt, struct cursor code, uint64_t address)
-{
-    const uint8_t *start = code.next;
-    skip_bytes(&code, ENDBR64);
-    if (skip_bytes(&code, MOVE_TO_R11D)) /* mold */
-        cursor_u32(&code);
-    skip_bytes(&code, BND_PREFIX);
-    if (skip_bytes(&code, JUMP_THROUGH_RIP)) {
-        int32_t distance = (int32_t)cursor_u32(&code);
-        uint64_t slot = address + (uint64_t)(code.next - start) + (uint64_t)(int64_t)distance;
-        return name_by_id(plt, id_map_get(&plt->slots, slot));
-    }
-    /* Where the jumps are in .plt.sec, .plt keeps the halves that call the lazy binder. */
-    uint32_t number = skip_bytes(&code, PUSH_NUMBER) ? cursor_u32(&code) : NO_ID;
-    return number < plt->by_number.count ? name_by_id(plt, plt->by_number.items[number]) : NULL;
-}
-
 static const struct elf_section *stub_section(const struct elf_file *file, uint64_t address)
 {
     array_each (section, &file->sections)
@@ -102,27 +73,19 @@ static const struct elf_section *stub_section(const struct elf_file *file, uint6
     return NULL;
 }
 
-/* Linkers do not all fill in sh_entsize. A short stub is a jump and a two-byte no-op. */
-static uint64_t stub_bytes(const struct elf_file *file, const struct elf_section *section)
-{
-    struct cursor code = elf_file_loaded_bytes(file, section->header.sh_addr);
-    bool is_short = skip_bytes(&code, JUMP_THROUGH_RIP) && cursor_bytes(&code, 4) &&
-                    skip_bytes(&code, "\x66\x90");
-    return is_short ? SHORT_STUB_BYTES : STUB_BYTES;
-}
-
 bool plt_find(struct plt *plt, const struct elf_file *file, const struct symbol_table *symbols,
               uint64_t address, struct plt_stub *stub)
 {
     const struct elf_section *section = stub_section(file, address);
-    if (!section)
+    if (!section || !processor_of(file))
         return false;
     read_slots(plt, file, symbols);
-    uint64_t size_bytes = stub_bytes(file, section);
-    uint64_t start = address - (address - section->header.sh_addr) % size_bytes;
-    uint64_t left_bytes = section->header.sh_addr + section->header.sh_size - start;
-    stub->range = (struct address_range){start, start + MIN(size_bytes, left_bytes)};
-    stub->target = stub_target(plt, elf_file_loaded_bytes(file, start), start);
+    uint64_t start = section->header.sh_addr;
+    struct stub_code code = processor_of(file)->read_stub(
+        file, (struct address_range){start, start + section->header.sh_size}, address);
+    uint32_t id = code.number < plt->by_number.count ? plt->by_number.items[code.number] : NO_ID;
+    *stub = (struct plt_stub){code.range,
+                              name_by_id(plt, code.slot ? id_map_get(&plt->slots, code.slot) : id)};
     return true;
 }
 
