@@ -40,9 +40,11 @@ void wait_group_add(struct wait_group *group, const struct profile *profile,
         bool is_estimate = profile->stack_marks.items[piece->stack] & MARK_ESTIMATED;
         group->estimated_ns += is_estimate ? ns : 0;
         /* A goroutine's wait was itself seen, and is known to about one poll. */
-        bool is_polled = thread->id.tid >= RECORD_FIRST_GOROUTINE_TID;
-        similar->estimated_ns += is_polled ? RECORD_GOROUTINE_POLL_NS / 2.0 : is_estimate ? ns : 0;
-        similar->seen_count += is_polled || !is_estimate;
+        bool is_goroutine = thread->id.tid >= RECORD_FIRST_GOROUTINE_TID;
+        similar->estimated_ns += is_goroutine  ? RECORD_GOROUTINE_POLL_NS / 2.0
+                                 : is_estimate ? ns
+                                               : 0;
+        similar->seen_count += is_goroutine || !is_estimate;
     }
     const struct profile_wait *wait = profile_span_wait(profile, piece->span);
     if (!wait)
@@ -70,11 +72,20 @@ void holder_search_free(struct holder_search *search)
     free(search->callers);
 }
 
-static bool ran_within(const struct profile_thread *thread, struct interval time)
+static bool is_polled(const struct profile *profile, const struct profile_thread *thread)
 {
+    return profile->streams.items[thread->stream].header.traits & STREAM_STATES_ESTIMATED;
+}
+
+/* Polling shares out running and preempted time in whole polls, so there either may have run. */
+static bool ran_within(const struct profile *profile, const struct profile_thread *thread,
+                       struct interval time)
+{
+    const struct profile_span *spans = thread->spans.items;
     for (size_t at = profile_span_at(thread, time.start_ns);
-         at < thread->spans.count && thread->spans.items[at].start_ns <= time.stop_ns; at++)
-        if (thread->spans.items[at].state == THREAD_RUNNING)
+         at < thread->spans.count && spans[at].start_ns <= time.stop_ns; at++)
+        if (spans[at].state == THREAD_RUNNING ||
+            (spans[at].state == THREAD_PREEMPTED && is_polled(profile, thread)))
             return true;
     return false;
 }
@@ -89,7 +100,7 @@ static struct interval waking_time(const struct profile *profile,
     if (span == array_last(&thread->spans) || span[1].state == THREAD_ABSENT)
         return (struct interval){0, -1};
     int64_t end_ns = span[1].start_ns, poll_ns = MIN(header->period_ns, NS_PER_SECOND);
-    if (header->traits & STREAM_STATES_ESTIMATED)
+    if (is_polled(profile, thread))
         return (struct interval){end_ns - 2 * poll_ns, end_ns + poll_ns};
     int64_t from_ns = wait->woke_until_ns ? wait->woke_from_ns : end_ns - unknown_latency_ns;
     return (struct interval){MAX(from_ns - wake_delivery_ns, span->start_ns),
@@ -115,7 +126,7 @@ uint32_t wait_find_holder(const struct profile *profile, uint32_t id,
         if (other == id || thread->id.pid != wait->holder.pid || thread->stream != waiter->stream)
             continue;
         bool is_named = thread->id.tid == wait->holder.tid;
-        if (wait->holder_is_certain ? !is_named : !ran_within(thread, time))
+        if (wait->holder_is_certain ? !is_named : !ran_within(profile, thread, time))
             continue;
         if (is_named)
             return other;
@@ -166,8 +177,11 @@ static uint32_t follow_convoy(const struct profile *profile, const struct span_p
      */
     struct interval waking = waking_time(profile, &profile->threads.items[piece->thread], span);
     if (holder != NO_ID && profile->wait_objects.items[wait->object].kind == WAIT_ON_LOCK &&
-        waking.start_ns <= waking.stop_ns && !ran_within(&profile->threads.items[holder], waking))
-        *time_ns = wait->seen_ns;
+        waking.start_ns <= waking.stop_ns &&
+        !ran_within(profile, &profile->threads.items[holder], waking))
+        *time_ns = wait->seen_ns + (is_polled(profile, &profile->threads.items[holder])
+                                        ? MIN(profile->period_ns, NS_PER_SECOND) / 2
+                                        : 0);
     for (int step = 0; holder != NO_ID && step < LONGEST_CONVOY; step++) {
         span = span_at(profile, holder, *time_ns);
         if (!span || object_name_of(profile, span) != object_name_of(profile, piece->span))

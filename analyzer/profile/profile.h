@@ -360,6 +360,15 @@ static inline const struct profile_wait *profile_span_wait(const struct profile 
     return span->wait_plus_one ? &profile->waits.items[span->wait_plus_one - 1] : NULL;
 }
 
+/* Whether a preempted span lasts from a wake-up until the thread ran. Polling cannot tell. */
+static inline bool profile_span_follows_waking(const struct profile *profile,
+                                               const struct profile_thread *thread,
+                                               const struct profile_span *span)
+{
+    return span > thread->spans.items && span[-1].state == THREAD_BLOCKED &&
+           !(profile->streams.items[thread->stream].header.traits & STREAM_STATES_ESTIMATED);
+}
+
 /* Waits of one class, half an octave of length, stand for one another in estimates. */
 enum { PROFILE_WAIT_CLASSES = 128 };
 int profile_wait_class(int64_t length_ns);

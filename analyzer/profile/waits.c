@@ -318,9 +318,9 @@ static void estimate_preempted(struct profile *profile, struct profile_thread *t
             continue;
         int64_t to_last_ns = cursor->stack == STACK_EMPTY ? INT64_MAX : since_last_ns;
         int64_t to_next_ns = stack == STACK_EMPTY ? INT64_MAX : until_next_ns - since_last_ns;
-        if (i && spans[i - 1].state == THREAD_BLOCKED)
+        if (profile_span_follows_waking(profile, thread, &spans[i]))
             spans[i].stack = spans[i - 1].stack;
-        else if (i && spans[i - 1].state == THREAD_RUNNING &&
+        else if (i && spans[i - 1].state != THREAD_ABSENT &&
                  MIN(to_last_ns, to_next_ns) <= reach_ns)
             spans[i].stack =
                 estimate_from_sample(profile, to_last_ns <= to_next_ns ? cursor->stack : stack);

@@ -187,19 +187,22 @@ def contention(module_box):
     return module_box.compile("latency/contention.c", "-pthread")
 
 
-def record(box, program, *arguments):
-    return box.run("hotspan", "record", "-o", "run.er", "--force", "-F", 999, "--", program,
-                   *arguments).stdout
+def record(box, *command, options=()):
+    return box.run("hotspan", "record", "-o", "run.er", "--force", *options, "--", *command).stdout
 
 
 def waited_ns(found, under):
     return sum(place["ns"] + place["woken_ns"] for place in found if place["under"] == under)
 
 
-def test_planted_locks_and_sockets_have_their_times_objects_and_holders(module_box, contention):
-    """Each within 15% of what the program measured, which includes getting a CPU again. Only a
-    mutex's owner is sure to be found on a busy machine, but no other holder may be wrong."""
-    truth = json.loads(record(module_box, contention, "planted", 1))
+@pytest.mark.parametrize("sampler", [pytest.param("perf", marks=pytest.mark.perf_event), "ptrace"])
+def test_planted_locks_and_sockets_have_their_times_objects_and_holders(module_box, contention,
+                                                                        sampler):
+    """Each is within 15% of what the program measured, which includes getting a CPU again. A busy
+    machine widens that by the stated error, and by the polls that come late. There only a mutex's
+    owner is sure to be found, but no holder may be wrong."""
+    truth = json.loads(record(module_box, contention, "planted", 1,
+                              options=["--sampler", sampler, "-F", 999]))
     found = places(module_box, "run.er")
     for under, on, holder in [
             ("lookup", "cache_lock", ("janitor", "rebuild_cache")),
@@ -207,9 +210,11 @@ def test_planted_locks_and_sockets_have_their_times_objects_and_holders(module_b
             ("ask_database", f"127.0.0.1:{truth['port']}", ("database", "run_query")),
             ("ask_search", "search.sock", ("search", "rank_results"))]:
         place = place_under(found, under)
-        assert waited_ns(found, under) == pytest.approx(truth[under], rel=0.15), under
+        polls_ns = place["count"] * 3 * MS if sampler == "ptrace" else 0
+        assert waited_ns(found, under) == pytest.approx(
+            truth[under], abs=0.15 * truth[under] + place["error_ns"] + polls_ns), under
         assert (place["on"], place["idle"]) == (on, False)
-        assert holder_of(place) in ([holder, None] if under == "count" else [holder])
+        assert holder_of(place) in ([holder] if under == "lookup" else [holder, None])
 
 
 @pytest.mark.perf_event

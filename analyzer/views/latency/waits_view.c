@@ -64,8 +64,8 @@ static void count_wait(void *context, const struct span_piece *piece)
     int64_t ns = piece->stop_ns - piece->start_ns;
     if (piece->state == THREAD_PREEMPTED) {
         saturating_add(&waits->preempted_ns, ns);
-        const struct profile_span *first = waits->profile->threads.items[piece->thread].spans.items;
-        if (waits->last_place && piece->span > first && piece->span[-1].state == THREAD_BLOCKED) {
+        const struct profile_thread *thread = &waits->profile->threads.items[piece->thread];
+        if (waits->last_place && profile_span_follows_waking(waits->profile, thread, piece->span)) {
             saturating_add(&waits->woken_ns, ns);
             saturating_add(&waits->last_place->woken_ns, ns);
         }
