@@ -202,6 +202,16 @@ def test_wait_counts_though_it_seems_to_end_just_after_the_interval(box, stream,
     assert causes(report) == [("fsync", "blocked", 20)]
 
 
+def test_a_wait_that_polling_ends_late_is_no_part_of_the_next_interval(box):
+    lines = ["stream traits=estimated period=10ms"]
+    for i in range(200):
+        length = 30_000 if i % 20 == 0 else 200
+        lines += [f"at {i * 100}ms", "block 54ms main;next_job;libc.so.6!sem_wait",
+                  f"timer request {i * 100 + 50}ms {i * 100_000 + 50_000 + length}us",
+                  "block 30ms main;fetch;libc.so.6!read" if length > 200 else ""]
+    assert causes(why(box, "\n".join(lines))) == [("read", "blocked", 26)]
+
+
 def test_paused_time_is_not_charged(box):
     report = why(box, requests(f"pause request\n{FSYNC}\nbegin request{REHASH}"))
     assert (report["gap_ns"], causes(report)) == (12 * MS, [("rehash", "user", 12)])

@@ -7,6 +7,7 @@ foreach name : [
   'binary',
   'excerpt',
   'filter',
+  'go',
   'hotspot',
   'import',
   'journal',

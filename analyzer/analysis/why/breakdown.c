@@ -302,14 +302,29 @@ static struct unrelated_waits find_unrelated_waits(const struct summing *summing
     return found;
 }
 
+/* Polling sees the end of a wait late, so one that was over before the interval seems to be in it.
+ */
+static bool is_stale(const struct summing *summing, const struct span_piece *piece)
+{
+    const struct profile *profile = summing->profile;
+    const struct profile_thread *thread = &profile->threads.items[piece->thread];
+    size_t span = (size_t)(piece->span - thread->spans.items);
+    return profile->streams.items[thread->stream].header.traits & STREAM_STATES_ESTIMATED &&
+           piece->span->start_ns < summing->instance.start_ns &&
+           (profile_span_end_ns(profile, thread, span) - summing->instance.start_ns) /
+                   SLACK_IN_POLLS <=
+               profile->period_ns;
+}
+
 static bool is_unrelated(const struct summing *summing, const struct span_piece *piece,
                          uint32_t site)
 {
-    if (summing->pass == PASS_WINDOWS || summing->threads.found.count < 2)
+    if (summing->pass == PASS_WINDOWS)
         return false;
-    return piece->start_ns >= summing->unrelated.from_ns || site == summing->unrelated.site ||
-           (piece->start_ns <= summing->instance.start_ns &&
-            idleness_covers(&summing->idleness, piece));
+    return is_stale(summing, piece) ||
+           (summing->threads.found.count > 1 &&
+            (piece->start_ns >= summing->unrelated.from_ns || site == summing->unrelated.site ||
+             idleness_covers(&summing->idleness, piece)));
 }
 
 static void add_wait(struct summing *summing, const struct span_piece *piece)

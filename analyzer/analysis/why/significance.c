@@ -13,7 +13,7 @@
 static const double gap_of_a_long_tail = 2.5, gap_of_a_second_mode = 8;
 static const double least_share_of_gap = 0.05, least_share_of_typical = 0.02;
 /* A row is not background if its rate rises by this part of its own, or of one thread's. */
-static const double least_rise = 0.25;
+static const double least_rise = 0.25, least_drop_at_the_end = 0.75;
 /* Of a log's resolution: about so much of an interval may seem to lie in its neighbours. */
 static const double misplaced_share = 0.6;
 enum { SAMPLES_TO_BE_TESTED = 5, SAMPLES_OF_A_STALL = 20 };
@@ -108,6 +108,10 @@ static enum why_outcome classify(const struct significance_test *test, const str
 {
     const struct why *why = test->why;
     double extra_ns = (double)sums->row.extra_ns;
+    bool is_remainder = sums->row.state == TIME_UNKNOWN || sums->row.state == TIME_UNSAMPLED;
+    if (is_remainder && why->profile->traits & STREAM_STATES_ESTIMATED &&
+        extra_ns <= test->period_ns)
+        return WHY_NOISE;
     if (extra_ns > test->misplaced_ns + 2 * test->oversampled_ns && is_rare_stall(test, sums))
         return WHY_CAUSE;
     if (fabs(extra_ns) <= fmax((double)sums->row.error_ns, test->misplaced_ns) ||
@@ -172,7 +176,8 @@ static enum rise rise_over(const struct breakdown *breakdown, const struct row_s
         rate_of(sums->windows[WINDOW_DURING_SLOW], breakdown->window_lengths[WINDOW_DURING_SLOW]);
     struct rate other = rate_of(sums->windows[window], breakdown->window_lengths[window]);
     double rise = during.value - other.value;
-    if (rise <= fmax(least_rise * fmin(during.value, 1), least_rate))
+    double least_part = window == WINDOW_AFTER_SLOW ? least_drop_at_the_end : least_rise;
+    if (rise <= fmax(least_part * fmin(during.value, 1), least_rate))
         return RISE_NONE;
     bool is_absent = window == WINDOW_OUTSIDE_SLOW && other.value <= during.value / 10;
     return is_absent || rise > 3 * sqrt(during.variance + other.variance) ? RISE_CERTAIN
