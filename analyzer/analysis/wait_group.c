@@ -158,18 +158,27 @@ static const struct profile_span *span_at(const struct profile *profile, uint32_
     return span && span->start_ns <= time_ns && span->state != THREAD_ABSENT ? span : NULL;
 }
 
-static const char *object_name_of(const struct profile *profile, const struct profile_span *span)
+/* A runtime may park each waiter for a lock on a futex of its own, so the place counts too. */
+static bool waits_alike(const struct holder_search *search, const struct profile_span *one,
+                        const struct profile_span *other)
 {
-    const struct profile_wait *wait =
-        span->state == THREAD_BLOCKED ? profile_span_wait(profile, span) : NULL;
-    return wait ? profile->wait_objects.items[wait->object].name : NULL;
+    const struct profile *profile = search->profile;
+    const struct profile_wait *a = profile_span_wait(profile, one),
+                              *b = profile_span_wait(profile, other);
+    if (!a || !b)
+        return false;
+    const struct profile_wait_object *objects = profile->wait_objects.items;
+    return objects[a->object].name == objects[b->object].name ||
+           (!a->holder_is_certain && profile_wait_object_is_nameless(&objects[a->object]) &&
+            search->sites->of_stack[one->stack] == search->sites->of_stack[other->stack]);
 }
 
 /* The thread that was in the way at `*time_ns`. Where waiters hand a lock on in turn, that is not
  * the one that ended this wait, which was itself still waiting then. */
-static uint32_t follow_convoy(const struct profile *profile, const struct span_piece *piece,
+static uint32_t follow_convoy(const struct holder_search *search, const struct span_piece *piece,
                               int64_t *time_ns)
 {
+    const struct profile *profile = search->profile;
     const struct profile_span *span = piece->span;
     const struct profile_wait *wait = profile_span_wait(profile, span);
     uint32_t holder = wait_find_holder(profile, piece->thread, span);
@@ -184,7 +193,7 @@ static uint32_t follow_convoy(const struct profile *profile, const struct span_p
                                         : 0);
     for (int step = 0; holder != NO_ID && step < LONGEST_CONVOY; step++) {
         span = span_at(profile, holder, *time_ns);
-        if (!span || object_name_of(profile, span) != object_name_of(profile, piece->span))
+        if (!span || !waits_alike(search, span, piece->span))
             return span ? holder : NO_ID;
         holder = wait_find_holder(profile, holder, span);
     }
@@ -193,10 +202,11 @@ static uint32_t follow_convoy(const struct profile *profile, const struct span_p
 
 /* A running holder is known by its samples near that instant but within the wait. A brief wait
  * seldom has one, which then weighs more. */
-static void probe_holder(const struct profile *profile, const struct span_piece *piece,
+static void probe_holder(const struct holder_search *search, const struct span_piece *piece,
                          int64_t time_ns, struct holder_samples *found)
 {
-    uint32_t holder = follow_convoy(profile, piece, &time_ns);
+    const struct profile *profile = search->profile;
+    uint32_t holder = follow_convoy(search, piece, &time_ns);
     if (holder == NO_ID)
         return;
     found->known_probes++;
@@ -228,7 +238,7 @@ static void probe_holder(const struct profile *profile, const struct span_piece 
 }
 
 /* Probes at even steps through the waits' time, laid end to end. */
-static struct holder_samples probe_holders(const struct profile *profile,
+static struct holder_samples probe_holders(const struct holder_search *search,
                                            const struct span_pieces *waits)
 {
     struct holder_samples found = {0};
@@ -241,7 +251,7 @@ static struct holder_samples probe_holders(const struct profile *profile,
         for (;
              probe < PROBES && (at_ns = ((double)probe + 0.5) * total_ns / PROBES - passed_ns) < ns;
              probe++)
-            probe_holder(profile, piece,
+            probe_holder(search, piece,
                          MIN(piece->start_ns + (int64_t)fmax(0, at_ns), piece->stop_ns - 1),
                          &found);
         passed_ns += ns;
@@ -385,7 +395,7 @@ static void find_holders(struct holder_search *search, const struct span_pieces 
                          struct wait_summary *summary)
 {
     const struct profile *profile = search->profile;
-    struct holder_samples samples = probe_holders(profile, waits);
+    struct holder_samples samples = probe_holders(search, waits);
     struct span_pieces own_waits = {0};
     struct wait_holder holder = choose_function(search, &samples);
     if ((double)samples.known_probes >= least_known_share * PROBES &&

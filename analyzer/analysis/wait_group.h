@@ -42,9 +42,10 @@ struct wait_summary {
     int64_t error_ns; /* of the whole time: half the width of a 95% confidence interval */
 };
 
-/* What the search for holders works out once. A zeroed one with its profile is ready. */
+/* What the search for holders works out once. A zeroed one with these two is ready. */
 struct holder_search {
     const struct profile *profile;
+    const struct wait_sites *sites;
     uint32_t *callers; /* by function */
 };
 

@@ -99,6 +99,23 @@ static bool runs_script(const struct profile *profile, const struct function_lis
     return in_jvm && has_generated_code;
 }
 
+/* Such as a collector's or a compiler's thread, or a pool's between tasks: the whole stack is the
+ * Java virtual machine's or its class library's. */
+static bool is_jvm_service(const struct profile *profile, const struct function_list *path)
+{
+    bool in_jvm = false;
+    array_each (function, path) {
+        const char *object = function_object_name(profile, *function);
+        bool is_class_library =
+            strcmp(object, "[java]") == 0 && call_site_origin(profile, *function) == ORIGIN_RUNTIME;
+        if (is_class_library || strcmp(object, "libjvm.so") == 0)
+            in_jvm = true;
+        else if (!call_site_is_system(profile, *function) && strcmp(object, "libjli.so") != 0)
+            return false;
+    }
+    return in_jvm;
+}
+
 /* The call and the runtime's frames around it say what kind of wait it is. The program's own frames
  * can only add that it is for work, or for a lock of the program's own making. */
 static enum wait_purpose find_purpose(const struct profile *profile,
@@ -126,6 +143,8 @@ static enum wait_purpose find_purpose(const struct profile *profile,
         return WAIT_FOR_EVENT;
     if (for_work || for_lock)
         return for_work ? WAIT_FOR_WORK : WAIT_FOR_LOCK;
+    if (!is_settled && is_jvm_service(profile, path))
+        return WAIT_FOR_WORK;
     return purpose == WAIT_FOR_CONDITION && runs_script(profile, path) ? WAIT_UNCLEAR : purpose;
 }
 

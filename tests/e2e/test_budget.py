@@ -107,6 +107,7 @@ def test_threads_that_take_turns_are_not_idle(box, wait):
     ("LockAcquireExtended;ProcSleep;WaitLatch;libc.so.6!epoll_wait", False),
     ("worker;call_backend;libc.so.6!recv", False),
     ("worker;libc.so.6!accept4", True),
+    ("libjvm.so!GangWorker::loop;libc.so.6!sem_wait", True),
     ("worker;std::sync::Condvar::wait;libc.so.6!syscall", True),
     ("runtime.schedule;runtime.stopm;runtime.notesleep;runtime.futex", True),
 ])

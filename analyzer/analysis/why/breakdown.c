@@ -498,7 +498,7 @@ static void finish_row(const struct summing *summing, struct why_row *row)
 
 static void summarize_waits(const struct summing *summing)
 {
-    struct holder_search search = {summing->profile};
+    struct holder_search search = {summing->profile, &summing->idleness.sites};
     for (size_t id = 0; id < summing->breakdown->count; id++) {
         struct row_sums *sums = &summing->breakdown->items[id];
         const struct row_scratch *scratch = &summing->scratch.items[id];

@@ -143,7 +143,7 @@ static void add_places(struct waits *waits, size_t limit, struct table *table)
     part->leads = true;
     table_set_columns(part, place_columns, COUNT_OF(place_columns));
     array_sort(&waits->places, compare_places);
-    struct holder_search search = {waits->profile};
+    struct holder_search search = {waits->profile, &waits->idleness.sites};
     bool has_idle = false;
     for (size_t i = 0; i < MIN(waits->places.count, limit) && waits->places.items[i].count; i++) {
         const struct wait_place *place = &waits->places.items[i];
