@@ -222,7 +222,9 @@ def test_a_process_in_other_mount_and_pid_namespaces_is_recorded_from_outside(bo
     host.ask(f"open {inside}/first.so")
     record_attached(box, sampler, host, root=True)
     assert not list(inside.iterdir())
-    assert_chains(chains(box, "run.er", root=True), chain_of("first"))
+    # unshare is recorded too, so each stack is under its program.
+    assert_chains(chains(box, "run.er", root=True),
+                  {"first": f"plugin_host;{chain_of('first')['first']}"})
 
 
 @pytest.mark.privileged

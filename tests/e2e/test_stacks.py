@@ -121,8 +121,10 @@ def test_stacks_beyond_the_kernels_copy_are_completed_from_the_same_moment(box, 
     for chain in whole:
         assert re.fullmatch(rf"{THREAD};take_turns;from_(?P<side>\w+);through_{frame};"
                             "(.*;)?leaf_(?P=side)", chain)
-    # The first few come before the need is known, and a busy machine spoils some readings.
-    assert sum(whole.values()) >= 0.7 * sum(found.values()) > 100
+    assert sum(whole.values()) > 100
+    # The first few come before the need is known, and a busy machine spoils some readings. With no
+    # switches recorded, it spoils every one that does not begin at once.
+    assert options or sum(whole.values()) >= 0.7 * sum(found.values())
 
 
 @pytest.mark.parametrize("level", ["-O0", "-O2"])
