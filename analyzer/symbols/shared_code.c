@@ -19,11 +19,17 @@ static bool section_mentions(const struct elf_file *file, const char *section, c
 }
 
 /* GNU ld never folds. The others sign their work. */
-static bool linker_may_fold(const struct elf_file *file)
+static bool is_signed_by_folding_linker(const struct elf_file *file)
 {
     return file && (section_mentions(file, ".comment", "LLD") ||
                     section_mentions(file, ".comment", "mold") ||
                     section_mentions(file, ".note.gnu.gold-version", "gold"));
+}
+
+static bool linker_may_fold(const struct binary *binary)
+{
+    return is_signed_by_folding_linker(binary->files.code) ||
+           is_signed_by_folding_linker(binary->files.debug);
 }
 
 static void add_function(struct sharer_search *search, struct symbol_frame function)
@@ -58,14 +64,13 @@ static bool is_allocation_operator(const char *name)
  * function's symbol without its file. */
 static bool may_be_function(const struct sharer_search *search, const struct symbol *symbol)
 {
-    const struct binary_files *files = &search->binary->files;
     if (!symbol->sized || symbol->outdated || symbol->indirect ||
         is_allocation_operator(symbol->name))
         return false;
     if (symbol->file || source_name_is_mangled(symbol->name) || strstr(symbol->name, "_MOD_"))
         return true;
     return !symbol->weak && symbol->name[0] != '_' &&
-           (symbol->local || linker_may_fold(files->code) || linker_may_fold(files->debug));
+           (symbol->local || linker_may_fold(search->binary));
 }
 
 static void add_symbols_at(struct sharer_search *search, struct symbol *first)
@@ -77,10 +82,10 @@ static void add_symbols_at(struct sharer_search *search, struct symbol *first)
         bool same_name =
             strcspn(other->name, "@") == length && memcmp(other->name, first->name, length) == 0;
         if (!same_name && other->end == first->end && may_be_function(search, other))
-            add_if_defined(search, other, true);
+            add_if_defined(search, other, linker_may_fold(search->binary));
     }
     if (search->code->functions.count)
-        add_if_defined(search, first, true);
+        add_if_defined(search, first, linker_may_fold(search->binary));
 }
 
 /* The symbols that may come from the same source file. */

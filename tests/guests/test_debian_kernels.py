@@ -102,6 +102,20 @@ def test_a_program_that_overlayfs_has_copied_up_keeps_its_names(guest, sampler):
     assert not any("deleted" in row["object"] for row in rows(guest))
 
 
+@on_the_oldest
+def test_a_library_that_overlayfs_has_copied_up_keeps_its_names(guest):
+    guest.allow_perf_event()
+    host = guest.compile("stacks/plugin_host.c")
+    library = guest.compile("stacks/plugin.c", "-shared", "-fpic", output="plugin.so")
+    guest.shell("""mkdir lower upper work merged; cp -p plugin.so lower; chown nobody upper
+        mount -t overlay -o lowerdir=lower,upperdir=upper,workdir=work overlay merged""", root=True)
+    library.unlink()
+    guest.shell(f"""rm -f plugin.so; chmod 700 merged/plugin.so; test -e upper/plugin.so
+        printf 'open merged/plugin.so\\nrun 1\\n' | {RECORD} --sampler perf -- {host}""")
+    assert_chains(chains(guest, "x.er"), {"work": f"{MAIN};plugin_run;work{CLOCK}"})
+    assert any(row["file"].endswith("plugin.c") for row in rows(guest, "--view", "lines"))
+
+
 # Before Linux 6.12, samples carry no clock readings, and relatives may swap their clocks.
 @pytest.fixture
 def behaviours(guest):

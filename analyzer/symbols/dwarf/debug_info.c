@@ -11,6 +11,7 @@
 struct unit_state {
     bool mapped; /* its addresses are in the map */
     bool entered, definitions_read;
+    bool is_link_time; /* it has the code of many source files, whose units have the definitions */
     struct function_index *functions; /* NULL if it has none to offer */
 };
 
@@ -124,6 +125,8 @@ static void enter_unit(struct debug_info *info, struct unit *unit, struct unit_s
         info->damaged = true;
         return;
     }
+    const char *name = unit_string(unit, root.values[DIE_NAME]);
+    state->is_link_time = name && strcmp(name, "<artificial>") == 0;
     /* An assembler lists every alias as a function; the symbol table knows which is best. */
     if (unit->language == DW_LANG_Mips_Assembler)
         return;
@@ -271,6 +274,7 @@ enum definition debug_info_find_definition(struct debug_info *info, uint64_t add
     if (!functions_of(info, unit))
         return DEFINITION_ABSENT;
     read_definitions(info, unit);
+    in_any_unit |= info->states.items[unit].is_link_time;
     uintptr_t key = (uintptr_t)string_pool_keep(info->context.pool, name);
     while ((id = id_map_get(&info->definition_ids, key)) == NO_ID && in_any_unit &&
            info->units_searched < info->states.count)
@@ -283,11 +287,11 @@ enum definition debug_info_find_definition(struct debug_info *info, uint64_t add
 
 bool debug_info_leaves_out(struct debug_info *info, uint64_t address, uint64_t neighbour)
 {
-    uint32_t unit = find_unit(info, neighbour);
     const struct range_entry *own = range_map_find(&info->units, address);
-    struct function_index *functions = functions_of(info, unit);
-    return functions && (!own || own->id == unit) && function_index_holds(functions, neighbour) &&
-           !function_index_holds(functions, address);
+    struct function_index *functions =
+        own && own->id == find_unit(info, neighbour) ? functions_of(info, own->id) : NULL;
+    return functions && !function_index_holds(functions, address) &&
+           function_index_holds(functions, neighbour);
 }
 
 bool debug_info_same_unit(struct debug_info *info, uint64_t first, uint64_t second)

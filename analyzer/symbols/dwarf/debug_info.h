@@ -35,12 +35,11 @@ enum definition {
 };
 
 /* Looks for a function that is defined under this plain name: in the unit that holds `address`,
- * and then, which is slow, `in_any_unit`. Assembly defines none. */
+ * and then, which is slow, `in_any_unit` or after link-time optimization. Assembly defines none. */
 enum definition debug_info_find_definition(struct debug_info *info, uint64_t address,
                                            const char *name, bool in_any_unit,
                                            struct symbol_frame *function);
-/* Whether the functions of the unit that holds `neighbour` do not claim `address`, nor does any
- * other unit. */
+/* Whether one unit holds both addresses, and describes a function at `neighbour` only. */
 bool debug_info_leaves_out(struct debug_info *info, uint64_t address, uint64_t neighbour);
 bool debug_info_same_unit(struct debug_info *info, uint64_t first, uint64_t second);
 
