@@ -158,11 +158,10 @@ static bool is_called(const char *object, size_t length, int32_t pid,
            strncmp(facts.name, object, length) == 0 && !facts.name[length];
 }
 
-static enum function_search locate(void *context, const char *name, int32_t pid,
-                                   const struct target_mapping *mapping,
-                                   struct function_copies *copies)
+static enum function_search search_mapping(struct function_finder *finder, const char *name,
+                                           int32_t pid, const struct target_mapping *mapping,
+                                           struct function_copies *copies)
 {
-    struct function_finder *finder = context;
     size_t object_length = parse_address(name, &copies->code[0].address);
     if (object_length) {
         copies->count = 1;
@@ -181,6 +180,15 @@ static enum function_search locate(void *context, const char *name, int32_t pid,
     }
     *copies = sought->copies;
     return sought->search;
+}
+
+static enum function_search locate(void *context, const char *name, int32_t pid,
+                                   const struct target_mapping *mapping,
+                                   struct function_copies *copies)
+{
+    struct function_finder *finder = context;
+    enum function_search search = search_mapping(finder, name, pid, mapping, copies);
+    return search == FUNCTION_FOUND && finder->withholds ? FUNCTION_PENDING : search;
 }
 
 struct function_locator function_finder_locator(struct function_finder *finder)

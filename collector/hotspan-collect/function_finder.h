@@ -18,6 +18,7 @@ struct function_finder {
     int helper_fd;
     struct buffer reply;
     bool helper_missing;
+    bool withholds; /* what is found is reported as pending, so that no breakpoint is set yet */
 };
 
 void function_finder_free(struct function_finder *finder);

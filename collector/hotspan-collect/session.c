@@ -138,8 +138,10 @@ static void release_command(struct recording_session *session)
     session->run_start_ns = clock_monotonic_ns();
     bool released = launch_release(&session->launch, variable, &error);
     /* This sets the breakpoints for --time. A failure to write comes back at the next step. */
-    if (released && session->launch.stops_at_exec && session->recorder)
+    if (released && session->launch.stops_at_exec && session->recorder) {
         recorder_flush(session->recorder, &error);
+        timing_requests_hold(&session->timing, session->launch.pid);
+    }
     launch_resume(&session->launch);
     if (released)
         return;
@@ -214,7 +216,7 @@ static void keep_up(struct recording_session *session, struct agenda *agenda, in
     remove_backup_once_started(session);
     if (now_ns - session->zero_ns >= NS_PER_SECOND && !session->timing_checked) {
         for (size_t place = 0; timing_requests_next_missing(&session->timing, &place, &error);)
-            session_notice(session, "%s; still looking in any that it loads later", error.message);
+            session_notice(session, "%s; still looking", error.message);
         session->timing_checked = true;
     }
     /* The sampler does not hear of the end of a process that it had to leave out. */
@@ -285,7 +287,9 @@ static void end_recording(struct recording_session *session, bool healthy, struc
     struct error later;
     if (session->launch.pid)
         label_run(session);
-    for (size_t place = 0; timing_requests_next_missing(&session->timing, &place, &later);)
+    timing_requests_release(&session->timing);
+    for (size_t place = 0;
+         !session->start_failed && timing_requests_next_missing(&session->timing, &place, &later);)
         note(session, later.message);
     bool finished = recorder_finish(session->recorder, healthy ? ENDING_COMPLETE : ENDING_CUT_SHORT,
                                     healthy ? error : &later);

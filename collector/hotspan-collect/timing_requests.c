@@ -1,9 +1,22 @@
 #include "hotspan-collect/timing_requests.h"
 
+#include <elf.h>
+#include <fcntl.h>
+#include <signal.h>
 #include <string.h>
+#include <sys/ioctl.h>
 #include <sys/socket.h>
+#include <sys/wait.h>
+#include <unistd.h>
 
+#include "base/clock.h"
+#include "base/cursor.h"
+#include "base/file.h"
 #include "hotspan-collect/launch.h"
+#include "sampler/perf/perf_ring.h"
+
+/* A library's constructor may never return. */
+#define LOADING_NS (2 * NS_PER_SECOND)
 
 void timing_requests_free(struct timing_requests *requests)
 {
@@ -81,8 +94,94 @@ static enum function_search search_of(const struct timing_requests *requests, co
     return requests->sampler->methods->timing_search(requests->sampler, name);
 }
 
+static bool any_search_is(const struct timing_requests *requests, enum function_search search)
+{
+    array_each (name, &requests->named)
+        if (search_of(requests, *name) == search)
+            return true;
+    return false;
+}
+
+/* 0 if it is unknown, as for a 32-bit program. */
+static uint64_t entry_point_of(pid_t pid)
+{
+    char *path = memory_format("/proc/%d/auxv", pid);
+    struct buffer bytes = {0};
+    uint64_t entry = 0;
+    file_read(AT_FDCWD, path, 1 << 16, &bytes);
+    for (struct cursor pairs = cursor_over(bytes.items, bytes.count); cursor_left(&pairs);) {
+        uint64_t key = cursor_u64(&pairs), value = cursor_u64(&pairs);
+        entry = key == AT_ENTRY ? value : entry;
+    }
+    buffer_free(&bytes);
+    free(path);
+    return entry;
+}
+
+void timing_requests_hold(struct timing_requests *requests, pid_t pid)
+{
+    timing_requests_release(requests);
+    bool missing =
+        any_search_is(requests, FUNCTION_ABSENT) || any_search_is(requests, FUNCTION_PENDING);
+    uint64_t entry = missing ? entry_point_of(pid) : 0;
+    int fd = entry ? perf_events_open_trap(&(struct perf_trap){TRAP_BREAKPOINT, entry},
+                                           &(struct perf_config){0}, pid, -1, -1)
+                   : -1;
+    if (fd < 0)
+        return;
+    fcntl(fd, F_SETOWN, pid);
+    fcntl(fd, F_SETSIG, SIGSTOP);
+    fcntl(fd, F_SETFL, O_ASYNC);
+    ioctl(fd, PERF_EVENT_IOC_REFRESH, 1);
+    requests->held = pid;
+    requests->entry_fd = fd;
+    requests->held_ns = clock_monotonic_ns();
+    requests->finder.withholds = true;
+}
+
+/* Returns false once the command has been reaped. */
+static bool look_at_held(const struct timing_requests *requests, bool *stopped)
+{
+    siginfo_t change = {0};
+    bool ours =
+        waitid(P_PID, (id_t)requests->held, &change, WSTOPPED | WEXITED | WNOHANG | WNOWAIT) == 0;
+    *stopped = change.si_pid;
+    return ours;
+}
+
+static void give_back_slot(struct timing_requests *requests)
+{
+    if (requests->finder.withholds)
+        close(requests->entry_fd);
+    requests->finder.withholds = false;
+}
+
+void timing_requests_release(struct timing_requests *requests)
+{
+    bool stopped;
+    give_back_slot(requests);
+    if (requests->held && look_at_held(requests, &stopped))
+        kill(requests->held, SIGCONT);
+    requests->held = 0;
+}
+
+/* The step after the stop has had all the mappings. */
+static void watch_held(struct timing_requests *requests)
+{
+    bool stopped;
+    if (!requests->finder.withholds) {
+        if (!any_search_is(requests, FUNCTION_PENDING))
+            timing_requests_release(requests);
+    } else if (!look_at_held(requests, &stopped) || stopped ||
+               clock_monotonic_ns() - requests->held_ns > LOADING_NS) {
+        give_back_slot(requests);
+    }
+}
+
 void timing_requests_step(struct timing_requests *requests, bool readable)
 {
+    if (requests->held)
+        watch_held(requests);
     if (readable)
         take_request(requests);
     function_finder_step(&requests->finder);
@@ -101,10 +200,15 @@ void timing_requests_step(struct timing_requests *requests, bool readable)
 bool timing_requests_next_missing(const struct timing_requests *requests, size_t *place,
                                   struct error *reason)
 {
-    for (; *place < requests->named.count; ++*place)
-        if (search_of(requests, requests->named.items[*place]) != FUNCTION_FOUND) {
-            function_finder_explain(&requests->finder, requests->named.items[(*place)++], reason);
+    while (*place < requests->named.count) {
+        const char *name = requests->named.items[(*place)++];
+        enum function_search search = search_of(requests, name);
+        if (search == FUNCTION_ABSENT)
+            function_finder_explain(&requests->finder, name, reason);
+        else if (search == FUNCTION_PENDING)
+            error_set(reason, "the search for the function %s has not finished", name);
+        if (search != FUNCTION_FOUND)
             return true;
-        }
+    }
     return false;
 }

@@ -89,6 +89,12 @@ def test_a_function_is_found_in_a_library_that_a_child_loads_later(box, calls):
     check(box, "plugin::serve", finish(collector)[0])
 
 
+def test_a_linked_librarys_function_is_timed_from_its_first_call(box):
+    library = box.compile("timed_calls.cpp", "-DPLUGIN", "-shared", "-fPIC", output="plugin.so")
+    linked = box.compile("timed_calls.cpp", "-Wl,--no-as-needed", library)
+    check(box, "plugin::serve", record(box, "--time", "plugin::serve", linked, "plugin", 50).stdout)
+
+
 def test_a_frequent_function_is_timed_in_part_and_fairly(box, calls):
     record(box, "--time", "frequent", calls, "frequent", 200_000)
     timer = timer_rows(box, "x.er")["frequent"]

@@ -2,6 +2,8 @@
  * unwinder. Walks begin all over its code, shifted by its entry point, on a stack of addresses in
  * that code and in itself. */
 #include "fuzz/harness.h"
+#include "sampler/perf/function_exits.h"
+#include "sampler/perf/syscall_sites.h"
 #include "target/elf_copy.h"
 #include "target/runtimes/exports.h"
 #include "unwind/unwinder.h"
@@ -80,6 +82,12 @@ static void walk_segment(struct program *program, const struct elf_segment *segm
                   (program->elf.layout.entry + i * (segment->size / WALKS + 1)) % segment->size);
     struct exports exports = exports_open(&program->module, 0, program->elf.dynamic_address);
     exports_find(&exports, "start");
+    struct module_range start = {address, MIN(segment->size, 4096)};
+    struct function_exits exits = {0};
+    long number;
+    function_exits_find(&program->module, start, &exits);
+    REQUIRE(exits.count <= FUNCTION_MAX_EXITS);
+    syscall_site_find(&program->module, &address, start.address + start.size, &number);
     module_forget(&program->module);
 }
 

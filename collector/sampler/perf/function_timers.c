@@ -208,11 +208,12 @@ void function_timers_clear(struct function_timers *timers, bool report)
 enum function_search function_timers_search(const struct function_timers *timers, const char *name)
 {
     struct timed_function **function = find_function(timers, name);
-    if (function && (*function)->timer != NO_ID)
-        return FUNCTION_FOUND;
-    return function && (!(*function)->surveyed || (*function)->unsearched.entries.count)
-               ? FUNCTION_PENDING
-               : FUNCTION_ABSENT;
+    if (!function)
+        return FUNCTION_ABSENT;
+    if (!(*function)->sets.count &&
+        (!(*function)->surveyed || (*function)->unsearched.entries.count))
+        return FUNCTION_PENDING;
+    return (*function)->timer != NO_ID ? FUNCTION_FOUND : FUNCTION_ABSENT;
 }
 
 static void on_mapping(struct timed_function *function, pid_t pid,

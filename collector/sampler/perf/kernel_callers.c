@@ -65,8 +65,9 @@ static struct kernel_caller *caller_for(struct kernel_callers *callers,
     }
     if (callers->callers.count < MAX_CALLERS)
         array_push(&callers->callers, (struct kernel_caller){0});
+    caller = array_last(&callers->callers);
     array_each (other, &callers->callers)
-        if (!caller || other->seen_ns < caller->seen_ns)
+        if (other->seen_ns < caller->seen_ns)
             caller = other;
     free_caller(caller);
     *caller = (struct kernel_caller){hash, memory_zeroed(stack->depth + 1, sizeof *caller->frames),
