@@ -66,7 +66,7 @@ def test_a_label_holds_the_callers_of_its_own_stretch_when_attached(box, mix):
 
 
 def test_why_names_the_function_whose_rare_system_call_is_slow(box, mix):
-    box.write("log.csv", record(box, mix, "requests", 1500).stdout)
+    box.write("log.csv", record(box, mix, "requests", 2200).stdout)
     box.run("er_label", "-o", "x.er", "-n", "request", "--import", "log.csv")
     causes = [row for row in rows(box, "--view", "why", "--label", "request")
               if row["state"] == "kernel"]

@@ -34,7 +34,7 @@ enum { PROBES = 3, MAX_BLIND_TRIES = 24, CALL_SWITCHES = 24 };
 #define UNEXPLAINED_SHARE 0.25 /* of a thread's kernel time, above which the search is pressing */
 #define ADOPTION_INTERVAL_NS (20 * NS_PER_MS)
 #define SEARCH_MEMORY_NS (3.0 * NS_PER_SECOND)
-enum { USUAL_SEARCHES = 100, SEARCH_SWITCHES = 8, SEARCHES_PER_TICK = 40 };
+enum { USUAL_SEARCHES = 100, SEARCH_SWITCHES = 8, SEARCH_TICKS = 3, SEARCHES_PER_TICK = 40 };
 #define ANY_SYSCALL UINT64_MAX
 
 struct probed_thread {
@@ -280,12 +280,12 @@ void kernel_probes_on_hit(struct kernel_probes *probes, struct ledger_thread *th
 static void close_finished(struct kernel_probes *probes, struct probed_thread *probed)
 {
     for (struct site_probe *probe = probed->probes; probe < probed->probes + PROBES; probe++) {
-        bool finished = probe->outside ||
-                        (probe->switches > CALL_SWITCHES && probed->burst_ns < BRIEF_BURST_NS);
-        if (probe->searching)
-            finished =
-                probe->silent_ticks > (probe->outside ? 0 : probed->searches / SEARCHES_PER_TICK) ||
-                probe->switches > SEARCH_SWITCHES;
+        uint32_t patience =
+            probe->outside ? 0 : SEARCH_TICKS + probed->searches / SEARCHES_PER_TICK;
+        bool finished = probe->searching ? probe->silent_ticks > patience : probe->outside;
+        /* Each switch costs more while it is armed, and a thread that blocks makes calls. */
+        finished |= probed->burst_ns < BRIEF_BURST_NS &&
+                    probe->switches > (probe->searching ? SEARCH_SWITCHES : CALL_SWITCHES);
         if (probe->group.count &&
             (finished || probe->hit || probe->astray || probed->thread->cpu != probe->cpu))
             close_probe(probes, probed, probe);
@@ -411,7 +411,8 @@ static void search(struct kernel_probes *probes, struct probed_thread *probed)
     bool pressing = callers->unplaced_share > UNEXPLAINED_SHARE;
     bool from_reserve = pressing && cost_budget_allows(&probes->search_reserve);
     if (!from_reserve &&
-        (probed->search_turn < 1 || probed->budget.balance_ns < -probed->budget.savings_ns))
+        (probed->search_turn < 1 ||
+         probed->budget.balance_ns < (pressing ? -3 : -1) * probed->budget.savings_ns))
         return;
     /* Unless kernel time is common, the moment to look is while the thread is in the kernel. */
     if (!callers->run && callers->kernel_share < 0.25 && probed->search_turn < 4)

@@ -6,7 +6,7 @@
 #include "unwind/unwinder.h"
 
 enum { SCAN_STEP_BYTES = 2 << 20, MAX_SITES = 4096, MAX_TABLES = 1024, FEW_SITES = 64 };
-enum { LIKELY_STRIDE = 100, UNKNOWN_STRIDE = 400, UNLIKELY_STRIDE = 1600 };
+enum { LIKELIEST_STRIDE = 6, LIKELY_STRIDE = 100, UNKNOWN_STRIDE = 400, UNLIKELY_STRIDE = 1600 };
 
 /* Newer architectures have only the general form of these calls. */
 #ifndef SYS_poll
@@ -62,7 +62,7 @@ static struct syscall_site rank_site(const struct syscall_sites *sites,
     for (size_t rank = 0; rank < COUNT_OF(likely_calls); rank++)
         if (likely_calls[rank] == number)
             return (struct syscall_site){address, sites->turn + rank,
-                                         LIKELY_STRIDE / 4 + 4 * (uint32_t)rank};
+                                         LIKELIEST_STRIDE + 4 * (uint32_t)rank};
     if (number != SYSCALL_UNKNOWN)
         return (struct syscall_site){address, sites->turn + UNKNOWN_STRIDE, UNLIKELY_STRIDE};
     uint64_t rank = table->count < FEW_SITES ? table->count / 4 : LIKELY_STRIDE;
