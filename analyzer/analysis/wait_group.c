@@ -304,11 +304,13 @@ static void find_common_path(const struct profile *profile, const struct holder_
         total += common->count ? samples->items[i].weight : 0;
         for (size_t depth = 0; depth < common->count; depth++) {
             uint32_t function = common->items[depth];
-            if (id_map_get(&places, function) == NO_ID) {
-                id_map_put(&places, function, (uint32_t)shares.count);
+            uint32_t place = id_map_get(&places, function);
+            if (place >= shares.count) {
+                place = (uint32_t)shares.count;
+                id_map_put(&places, function, place);
                 array_push(&shares, (struct function_share){function, .depth = (double)depth});
             }
-            struct function_share *share = &shares.items[id_map_get(&places, function)];
+            struct function_share *share = &shares.items[place];
             share->weight += share->last_sample == i + 1 ? 0 : samples->items[i].weight;
             share->last_sample = i + 1;
         }

@@ -282,14 +282,16 @@ static void copy_sites_for_objects(const struct profile *profile, struct wait_si
                 !wait_object_is_telling(object, sites->items[site].purpose))
                 continue;
             uint64_t key = id_map_key(site, sites->first_objects[wait->object]);
-            if (id_map_get(&pairs, key) == NO_ID) {
-                id_map_put(&pairs, key, (uint32_t)pair_ns.count);
+            uint32_t place = id_map_get(&pairs, key);
+            if (place >= pair_ns.count) {
+                place = (uint32_t)pair_ns.count;
+                id_map_put(&pairs, key, place);
                 array_push(&pair_ns, 0);
                 totals[site].object_count++;
             }
             double ns =
                 (double)(profile_span_end_ns(profile, thread, i) - thread->spans.items[i].start_ns);
-            pair_ns.items[id_map_get(&pairs, key)] += ns;
+            pair_ns.items[place] += ns;
             totals[site].ns += ns;
         }
     }

@@ -139,8 +139,9 @@ struct table {
     ARRAY(struct row) rows;
     ARRAY(struct table *) parts; /* secondary tables */
     bool leads;                  /* a part that is shown before the main rows, not after */
-    bool fixed_order;            /* a listing, such as source, which is best shown whole */
-    bool narrow_indent;          /* for a deep tree: one column for each level */
+    bool outranks;      /* a leading part that gets room on the screen before the main rows do */
+    bool fixed_order;   /* a listing, such as source, which is best shown whole */
+    bool narrow_indent; /* for a deep tree: one column for each level */
     /* Unless a limit is asked for, text leaves out this many last rows and says this instead. */
     size_t lesser_row_count;
     const char *lesser_rows_summary;

@@ -75,8 +75,8 @@ void weight_columns_explain(struct table *table, const struct stack_weights *wei
     int64_t unplaced_ns = weights->items[STACK_EMPTY].value;
     if (unplaced_ns > weights->sum.value / 50)
         table_add_note(table,
-                       "%s of waiting has no stack and is shown as [unplaced]: the waits were "
-                       "short, or their stacks could not be read (see `hotspan doctor`).",
+                       "%s of waiting has no stack and is shown as [unplaced]: no such wait was "
+                       "seen, or its stack could not be read (see `hotspan doctor`).",
                        quantity_duration(unplaced_ns).text);
     if (weights->profile->traits & STREAM_STATES_ESTIMATED)
         table_add_note(table, CAVEAT_ESTIMATED_WAITS);

@@ -298,7 +298,7 @@ static void describe_child(struct object_search *search, int32_t pid)
         pid = (int32_t)first;
     struct thread_facts child;
     search->record->kind = WAIT_ON_CHILD;
-    strcpy(search->objects->name, "any child");
+    snprintf(search->objects->name, sizeof search->objects->name, "any child");
     if (pid <= 0 || !thread_facts_read((struct thread_id){pid, pid}, &child) ||
         child.parent != search->blocked->thread.pid)
         return;
@@ -390,7 +390,7 @@ static void describe_peer(const struct object_search *search)
         end->waiter.tid = -1;
     look_up_peer(search, end);
     if (*end->peer.name)
-        strcpy(objects->name, end->peer.name);
+        snprintf(objects->name, sizeof objects->name, "%s", end->peer.name);
     if (end->peer.is_accepted)
         record->kind = WAIT_ON_CLIENT;
     record->holder.pid = end->peer_pid;

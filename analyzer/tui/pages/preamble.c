@@ -96,7 +96,8 @@ bool preamble_draw(const struct table *table, struct rect *area)
         int rows = MIN(MAX(room.spare / 2, WHY_CHART_LEAST_ROWS), WHY_CHART_MOST_ROWS);
         why_chart_draw(table, rect_take_top(area, claim(&room, rows)));
     }
-    room.spare = MIN(room.spare, MAX(area->height - wanted, area->height * 2 / 5));
+    if (!table->parts.count || !table->parts.items[0]->outranks)
+        room.spare = MIN(room.spare, MAX(area->height - wanted, area->height * 2 / 5));
     array_each (part, &table->parts) {
         if ((*part)->leads)
             draw_part(&room, *part);

@@ -140,7 +140,7 @@ static void add_headline(const struct wait_place *place, const struct wait_site 
 static void add_places(struct waits *waits, size_t limit, struct table *table)
 {
     struct table *part = table_add_part(table, "places", "The calls that blocked longest");
-    part->leads = true;
+    part->leads = part->outranks = true;
     table_set_columns(part, place_columns, COUNT_OF(place_columns));
     array_sort(&waits->places, compare_places);
     struct holder_search search = {waits->profile, &waits->idleness.sites};
