@@ -16,7 +16,7 @@ static void diagnose(pid_t pid, bool encodes, struct error *error)
 {
     struct diagnosis diagnosis = {0};
     struct buffer encoded = {0};
-    doctor_check_machine(&diagnosis);
+    doctor_check_machine(&diagnosis, pid);
     bool checked = !pid || doctor_check_process(&diagnosis, pid, error);
     if (checked && encodes) {
         diagnosis_encode(&diagnosis, &encoded);

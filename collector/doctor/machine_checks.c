@@ -1,18 +1,18 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
-#include <sys/resource.h>
+#include <stdio.h>
 #include <unistd.h>
 
 #include "base/clock.h"
+#include "base/limit.h"
 #include "base/quantity.h"
 #include "doctor/doctor.h"
 #include "proc/proc.h"
-#include "sampler/perf/perf_events.h"
-#include "sampler/perf/ring_layout.h"
+#include "sampler/perf/perf_tasks.h"
 #include "sampler/ptrace/ptrace_probe.h"
 
-enum { AMPLE_WINDOW_BYTES = 30 << 10, AMPLE_THREADS = 100, SPARE_DESCRIPTORS = 48 };
+enum { AMPLE_THREADS = 100, SPARE_DESCRIPTORS = 48 };
 
 static bool is_sandboxed(void)
 {
@@ -82,40 +82,84 @@ static void check_kernel(struct diagnosis *diagnosis, const struct perf_features
                       "time in the kernel is sampled and named, and every wait has its stack");
 }
 
-static size_t cpu_count(void)
+static void add_locked_memory(struct diagnosis *diagnosis, const struct perf_watches *watches,
+                              bool limited, const char *text)
 {
-    return (size_t)MAX(sysconf(_SC_NPROCESSORS_ONLN), 1);
+    char remedy[80];
+    snprintf(remedy, sizeof remedy, "sudo prlimit --memlock=%zu --pid $$",
+             watches->advised_limit_bytes);
+    diagnosis_add(diagnosis, "locked memory", limited ? VERDICT_LIMITED : VERDICT_FINE,
+                  limited && watches->advised_limit_bytes ? remedy : NULL, "%s", text);
 }
 
-static void check_locked_memory(struct diagnosis *diagnosis)
+static void check_locked_memory(struct diagnosis *diagnosis, const struct perf_watches *watches)
 {
-    struct ring_needs needs = {cpu_count(), (size_t)getpagesize(), NS_PER_SECOND / 999};
-    struct ring_layout layout = ring_layout_fit(&needs, ring_layout_allowance(needs.cpus, 0));
-    uint32_t window_bytes = ring_layout_window(layout.sample_bytes, needs.period_ns);
-    bool ample = window_bytes >= AMPLE_WINDOW_BYTES && layout.sample_bytes >= 1 << 20;
-    diagnosis_add(diagnosis, "locked memory", ample ? VERDICT_FINE : VERDICT_LIMITED,
-                  ample ? NULL : "sudo sysctl kernel.perf_event_mlock_kb=8192",
-                  "buffers of %s for each CPU; stacks are followed through %s%s",
-                  quantity_size((int64_t)layout.sample_bytes).text,
-                  quantity_size(window_bytes).text,
-                  ample ? "" : ", deeper ones are truncated, and a busy machine may lose samples");
+    const struct ring_needs *needs = &watches->needs;
+    const struct ring_layout *layout = &watches->layout;
+    struct buffer text = {0};
+    buffer_format(
+        &text, "buffers of %s for each of %zu CPU%s, with %s of stack in a sample",
+        quantity_size((int64_t)layout->usable.sample_bytes).text, needs->usable_cpus,
+        needs->usable_cpus == 1 ? "" : "s",
+        quantity_size(ring_layout_window(layout->usable.sample_bytes, needs->period_ns)).text);
+    if (needs->cpus > needs->usable_cpus)
+        buffer_format(&text, "; %s for those outside the affinity",
+                      layout->spare.sample_bytes
+                          ? quantity_size((int64_t)layout->spare.sample_bytes).text
+                          : "none");
+    if (layout->threads)
+        buffer_format(&text, "; %s for each thread",
+                      quantity_size((int64_t)layout->thread.sample_bytes).text);
+    if (watches->config.features.kernel && !layout->usable.wait_bytes)
+        buffer_add_text(&text, "; none for the stacks of brief waits");
+    bool cramped = ring_layout_is_cramped(needs, layout);
+    if (cramped)
+        buffer_add_text(&text, "; deeper stacks may be cut, and a busy machine may lose samples");
+    add_locked_memory(diagnosis, watches, cramped, buffer_text(&text));
+    buffer_free(&text);
 }
 
-long doctor_attachable_threads(void)
+static void check_descriptors(struct diagnosis *diagnosis, const struct perf_watches *watches,
+                              size_t wanted)
 {
-    struct rlimit limit = {0};
-    getrlimit(RLIMIT_NOFILE, &limit);
-    long spare = (long)MIN(limit.rlim_max, INT32_MAX) - SPARE_DESCRIPTORS;
-    return MAX(spare, 0) / (2 * (long)cpu_count() + 1);
-}
-
-static void check_descriptors(struct diagnosis *diagnosis)
-{
-    long threads = doctor_attachable_threads();
-    bool ample = threads >= AMPLE_THREADS;
+    size_t limit = (size_t)MIN(limit_raise(RLIMIT_NOFILE).rlim_max, INT32_MAX);
+    size_t each = watches->roles * watches->cpus + 1;
+    size_t spare = limit - MIN(SPARE_DESCRIPTORS + each, limit);
+    /* Beyond those that have inherited events, it takes locked memory as well. */
+    struct ring_needs needs = watches->needs;
+    struct ring_limits limits = ring_limits_read(0);
+    needs.threads = spare / watches->roles;
+    size_t own = ring_layout_fit(&needs, ring_layout_allowance(&needs, &limits)).threads;
+    size_t threads = own + (spare - own * watches->roles) / each;
+    bool ample = threads >= MAX(wanted, AMPLE_THREADS);
     diagnosis_add(diagnosis, "descriptors", ample ? VERDICT_FINE : VERDICT_LIMITED,
-                  ample ? NULL : DOCTOR_MORE_DESCRIPTORS, "enough to attach to about %s threads%s",
-                  quantity_count(threads).text, ample ? "" : "; further ones are left out");
+                  ample ? NULL : "sudo prlimit --nofile=1048576 --pid $$",
+                  "enough to attach to about %s threads%s", quantity_count((int64_t)threads).text,
+                  ample ? "" : "; further ones are left out");
+}
+
+/* Opens the rings as a recording of that process would, or of a command if `pid` is 0. */
+static void check_rings(struct diagnosis *diagnosis, const struct perf_features *features,
+                        pid_t pid)
+{
+    limit_raise(RLIMIT_NOFILE);
+    limit_raise(RLIMIT_MEMLOCK);
+    struct sampler_options options = {&(pid_t){pid ? pid : getpid()},
+                                      1,
+                                      NS_PER_SECOND / 999,
+                                      .launched = !pid,
+                                      .children = true,
+                                      .waits = true};
+    struct perf_watches watches = {.config.features = *features};
+    struct pid_list tids = perf_tasks_list_threads(&options);
+    struct error error = {0};
+    if (perf_watches_init(&watches, &options, &tids, &error))
+        check_locked_memory(diagnosis, &watches);
+    else
+        add_locked_memory(diagnosis, &watches, true, error.message);
+    check_descriptors(diagnosis, &watches, tids.count);
+    perf_watches_free(&watches);
+    array_free(&tids);
 }
 
 static void check_ptrace(struct diagnosis *diagnosis)
@@ -155,7 +199,7 @@ static void check_ptrace(struct diagnosis *diagnosis)
                                               "stack and left its write whole");
 }
 
-void doctor_check_machine(struct diagnosis *diagnosis)
+void doctor_check_machine(struct diagnosis *diagnosis, pid_t pid)
 {
     struct perf_features features;
     diagnosis->perf_event = perf_events_probe(&features);
@@ -163,8 +207,7 @@ void doctor_check_machine(struct diagnosis *diagnosis)
         diagnosis_add(diagnosis, "perf_event", VERDICT_FINE, NULL,
                       "allowed, so programs are sampled without being stopped");
         check_kernel(diagnosis, &features);
-        check_locked_memory(diagnosis);
-        check_descriptors(diagnosis);
+        check_rings(diagnosis, &features, pid);
     } else {
         explain_no_perf_event(diagnosis, errno);
     }

@@ -55,16 +55,6 @@ static void check_access(struct diagnosis *diagnosis, pid_t pid, pid_t tid)
                       why.message);
 }
 
-static void check_threads(struct diagnosis *diagnosis, pid_t pid)
-{
-    struct pid_list tids = {0};
-    process_tree_threads(pid, &tids);
-    if (diagnosis->perf_event && (long)tids.count > doctor_attachable_threads())
-        diagnosis_add(diagnosis, "threads", VERDICT_LIMITED, DOCTOR_MORE_DESCRIPTORS,
-                      "it has %zu, more than there are descriptors for", tids.count);
-    array_free(&tids);
-}
-
 static size_t read_source(void *context, uint64_t offset, void *out, size_t length)
 {
     return image_source_read(context, offset, out, length);
@@ -148,7 +138,6 @@ bool doctor_check_process(struct diagnosis *diagnosis, pid_t pid, struct error *
     if (!tid)
         return refusal_explain(pid, REFUSED_PTRACE, owner ? EPERM : ESRCH, error);
     check_access(diagnosis, owner, tid);
-    check_threads(diagnosis, owner);
     check_code(diagnosis, owner);
     return true;
 }

@@ -61,8 +61,7 @@ static void add_advice(const struct recording_session *session, const struct str
 {
     const struct record_request *request = session->request;
     if (totals->counters[COUNTER_LOST_SAMPLES] > totals->samples / 100)
-        buffer_add_text(text,
-                        "\nthe collector fell behind; try a lower -F or a higher `ulimit -l`");
+        buffer_add_text(text, "\nthe collector fell behind; try a lower -F");
     else if (!totals->samples && recorder_paused(session->recorder))
         buffer_format(text, "\nsampling was still waiting for %s",
                       request->delay_ns && !request->paused ? "the end of --delay"

@@ -8,6 +8,8 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "base/limit.h"
+
 /* Otherwise one of our files would take the number, and messages would be written into it. */
 static void fill_standard_descriptors(void)
 {
@@ -40,10 +42,9 @@ bool surroundings_take(struct surroundings *surroundings, int toggle_signal, str
     fill_standard_descriptors();
     sigprocmask(SIG_BLOCK, &set, &surroundings->mask);
     sigaction(SIGCHLD, &(struct sigaction){.sa_handler = SIG_DFL}, &surroundings->on_child);
-    getrlimit(RLIMIT_NOFILE, &surroundings->descriptors);
+    surroundings->descriptors = limit_raise(RLIMIT_NOFILE);
+    surroundings->locked_memory = limit_raise(RLIMIT_MEMLOCK);
     surroundings->timer_slack_ns = prctl(PR_GET_TIMERSLACK);
-    rlim_t most = surroundings->descriptors.rlim_max;
-    setrlimit(RLIMIT_NOFILE, &(struct rlimit){most, most});
     surroundings->signal_fd = signalfd(-1, &set, SFD_NONBLOCK | SFD_CLOEXEC);
     return surroundings->signal_fd >= 0 || error_system(error, errno, "cannot watch for signals");
 }
@@ -103,6 +104,7 @@ void surroundings_restore(const struct surroundings *surroundings)
     if (surroundings->group)
         setpgid(0, surroundings->group);
     setrlimit(RLIMIT_NOFILE, &surroundings->descriptors);
+    setrlimit(RLIMIT_MEMLOCK, &surroundings->locked_memory);
     sigaction(SIGCHLD, &surroundings->on_child, NULL);
     sigprocmask(SIG_SETMASK, &surroundings->mask, NULL);
 }

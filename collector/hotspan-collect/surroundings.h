@@ -1,5 +1,5 @@
 /* What the collector changes about its own process, and puts back for a command that it launches:
- * signals, the limit on descriptors and its standing with the scheduler. */
+ * signals, two resource limits and its standing with the scheduler. */
 #pragma once
 
 #include <signal.h>
@@ -12,7 +12,7 @@ struct surroundings {
     int signal_fd; /* readable when a signal has come */
     sigset_t mask;
     struct sigaction on_child;
-    struct rlimit descriptors;
+    struct rlimit descriptors, locked_memory;
     long timer_slack_ns;
     pid_t relay; /* the parent that passes signals on, or 0 */
     pid_t group; /* the process group that we left for it, or 0 */

@@ -148,6 +148,20 @@ def collector(box, size, rounds):
     show("`record -- true`", "ms", starts["hotspan"], "perf", starts["perf"], 0.5)
 
 
+def many_cpus(box, size, rounds):
+    def followed(cpus):
+        milliseconds = scaled(2000, max(size, 0.1)) * 256 // cpus
+        samples, _, each_ns = map(int, box.run("replay", cpus, milliseconds, scaled(20000, size),
+                                               *python_job(box, 1)).stdout.split())
+        assert samples == cpus * milliseconds
+        return each_ns
+    costs = in_turn(rounds, many=lambda: followed(256), few=lambda: followed(16))
+    show("Busy CPUs that one collector can follow", "", [1e9 / 999 / ns for ns in costs["many"]])
+    show("... the share of its time that 256 take", "",
+         [256 * 999 * ns / 1e9 for ns in costs["many"]], at_most=1)
+    show("... its time for each sample there", "ns", costs["many"], "16 CPUs", costs["few"])
+
+
 def losses(box, size, rounds):
     def lost(threads, rate):
         launch(box, [*HOTSPAN, "-F", rate],

@@ -61,7 +61,7 @@ def test_what_the_trial_finds_lacking_is_told(box, lacking, text):
 @pytest.mark.perf_event
 def test_low_limits_are_named_with_the_commands_that_lift_them(box):
     found = findings(box.run("prlimit", "--memlock=0", "--nofile=64", "hotspan", "doctor").stdout)
-    assert re.match(r"limited .* \$ sudo sysctl kernel.perf_event_mlock_kb", found["locked memory"])
+    assert re.match(r"limited .* \$ sudo prlimit --memlock=", found["locked memory"])
     assert re.match(r"limited .* \$ sudo prlimit --nofile=", found["descriptors"])
 
 

@@ -222,7 +222,7 @@ def test_an_experiment_holds_no_environment_and_follows_the_umask(box, behaviour
 @pytest.mark.perf_event
 def test_little_locked_memory_degrades_with_a_notice(box, behaviours):
     result = record(box, behaviours, "halves", 50000,
-                    preexec_fn=limited((resource.RLIMIT_MEMLOCK, 65536, 65536)))
+                    preexec_fn=limited((resource.RLIMIT_MEMLOCK, 0, 0)))
     assert "ulimit -l" in result.stderr
     assert {"first_work", "second_work"} <= times_ms(box).keys()
 

@@ -83,8 +83,7 @@ bool breakpoints_open(struct breakpoints *breakpoints, enum breakpoint_user user
             ioctl(fd, PERF_EVENT_IOC_ID, &group->ids[at]);
             id_map_put(&breakpoints->users, group->ids[at], user);
         }
-        if (fd < 0 || !perf_watches_can_spare(fd) ||
-            ioctl(fd, PERF_EVENT_IOC_SET_OUTPUT, ring->fd) < 0) {
+        if (fd < 0 || !perf_watches_can_spare(fd) || !perf_ring_connect(ring, fd)) {
             int cause = errno;
             breakpoints_close(breakpoints, group);
             errno = cause;

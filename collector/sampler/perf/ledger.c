@@ -95,8 +95,17 @@ void ledger_name(struct ledger *ledger, struct ledger_thread *thread, const char
     stream_writer_thread_name(ledger->writer, thread->id, thread->name);
 }
 
+void ledger_replace_clocks(struct ledger_thread *thread, bool single, int64_t time_ns)
+{
+    thread->single_clock = single;
+    thread->clocks.count = 0;
+    thread->counted_ns = MAX(thread->counted_ns, time_ns);
+}
+
 static struct tick_clock *clock_on(struct ledger_thread *thread, unsigned cpu)
 {
+    if (thread->single_clock && thread->clocks.count)
+        thread->clocks.items[0].cpu = cpu;
     array_each (clock, &thread->clocks)
         if (clock->cpu == cpu)
             return clock;

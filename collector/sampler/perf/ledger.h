@@ -1,9 +1,10 @@
 /* The account of each thread's time: its states, its samples, and the CPU time that they leave
  * unexplained.
  *
- * A thread has a clock on each CPU, which ticks after every period that it runs there. Without
- * privilege a tick that falls in the kernel gives no sample. The ledger knows how long the thread
- * ran, from switches and from the clock's readings, and so when each silent tick fell. */
+ * A thread has a clock on each CPU, which ticks after every period that it runs there, or one
+ * for all if it has a thread watch. Without privilege a tick that falls in the kernel gives no
+ * sample. The ledger knows how long the thread ran, from switches and from the clock's readings,
+ * and so when each silent tick fell. */
 #pragma once
 
 #include "base/id_map.h"
@@ -40,6 +41,7 @@ struct ledger_thread {
     int64_t ran_ns;               /* on all its clocks */
     struct probed_thread *probed; /* the observer's */
     ARRAY(struct tick_clock) clocks;
+    bool single_clock; /* for all CPUs */
     /* For the stack of its present wait. */
     bool wants_stack;
     bool has_exact_stack; /* so a look need only find what it waits on */
@@ -90,6 +92,9 @@ struct ledger_thread *ledger_add(struct ledger *ledger, struct thread_id id,
 void ledger_name(struct ledger *ledger, struct ledger_thread *thread, const char *name);
 void ledger_exec(struct ledger *ledger, struct ledger_thread *thread);
 void ledger_end(struct ledger *ledger, struct ledger_thread *thread, int64_t time_ns);
+
+/* From now on the thread has one clock, or one for each CPU. They begin at 0. */
+void ledger_replace_clocks(struct ledger_thread *thread, bool single, int64_t time_ns);
 
 /* `cpu` matters for THREAD_RUNNING. */
 void ledger_switch(struct ledger *ledger, struct ledger_thread *thread, enum thread_state state,

@@ -6,6 +6,7 @@ sampler_sources += files(
   'kernel_callers.c',
   'kernel_probes.c',
   'ledger.c',
+  'machine_cpus.c',
   'open_calls.c',
   'page_plans.c',
   'perf_attach.c',
@@ -25,4 +26,5 @@ sampler_sources += files(
   'swap_guards.c',
   'syscall_sites.c',
   cpu + '_syscall_sites.c',
+  'thread_watch.c',
 )

@@ -2,6 +2,8 @@
 #include <errno.h>
 #include <unistd.h>
 
+#include "base/clock.h"
+#include "proc/proc.h"
 #include "proc/process_tree.h"
 #include "sampler/perf/perf_tasks.h"
 #include "target/refusal.h"
@@ -18,12 +20,26 @@ struct attachment {
     bool out_of_descriptors;
 };
 
+/* Where inherited events for all would be too many, they go to the first thread, which is the
+ * likeliest to start more, and to a few of those that are at work. */
+static bool watch_thread(struct perf_watches *watches, struct thread_id thread, int64_t period_ns)
+{
+    struct thread_facts facts;
+    bool inherits =
+        !watches->layout.threads || !watches->all.count ||
+        (perf_watches_can_afford(watches, 2) &&
+         (thread.tid == thread.pid || (thread_facts_read(thread, &facts) && facts.state == 'R')));
+    if (!inherits && perf_watches_add_own(watches, thread, period_ns))
+        return true;
+    return perf_watches_add(watches, thread, period_ns, false);
+}
+
 /* Returns 0, or the cause of the failure. */
 static int attach_thread(struct attachment *attachment, struct thread_id thread)
 {
     struct perf_tasks *tasks = attachment->tasks;
     if (!attachment->out_of_descriptors &&
-        perf_watches_add(&tasks->watches, thread, attachment->period_ns, false)) {
+        watch_thread(&tasks->watches, thread, attachment->period_ns)) {
         id_map_put(&attachment->held, (uint32_t)thread.pid, 0);
         return 0;
     }
@@ -116,16 +132,18 @@ static bool attach(struct perf_tasks *tasks, const struct sampler_options *optio
     return attached;
 }
 
-static size_t count_threads(const struct pid_list *pids)
+struct pid_list perf_tasks_list_threads(const struct sampler_options *options)
 {
-    struct pid_list tids = {0};
-    size_t threads = 0;
-    array_each (pid, pids) {
+    struct pid_list pids = {0}, tids = {0}, all = {0};
+    list_processes(options, &pids);
+    array_each (pid, &pids) {
         process_tree_threads(*pid, &tids);
-        threads += tids.count;
+        array_each (tid, &tids)
+            array_push(&all, *tid);
     }
     array_free(&tids);
-    return threads;
+    array_free(&pids);
+    return all;
 }
 
 bool perf_tasks_open(struct perf_tasks *tasks, const struct sampler_options *options,
@@ -135,7 +153,9 @@ bool perf_tasks_open(struct perf_tasks *tasks, const struct sampler_options *opt
     list_processes(options, &pids);
     tasks->launched = tasks->surveyed = options->launched;
     tasks->attached.period_ns = options->period_ns;
-    bool opened = perf_watches_init(&tasks->watches, options, count_threads(&pids), error);
+    struct pid_list tids = perf_tasks_list_threads(options);
+    bool opened = perf_watches_init(&tasks->watches, options, &tids, error);
+    array_free(&tids);
     if (opened && options->launched) {
         bool *enabled = tasks->watches.enabled;
         enabled[PERF_ROLE_TASKS] = true;
@@ -154,6 +174,7 @@ void perf_tasks_free(struct perf_tasks *tasks)
     perf_watches_free(&tasks->watches);
     id_map_free(&tasks->processes);
     id_map_free(&tasks->left_out);
+    array_free(&tasks->unwatched);
 }
 
 bool perf_tasks_launch(struct perf_tasks *tasks, pid_t pid, int64_t period_ns, struct error *error)
@@ -182,4 +203,89 @@ void perf_tasks_retire_launches(struct perf_tasks *tasks)
         }
         perf_watches_remove(watches, at);
     }
+}
+
+static int64_t time_used_ns(struct thread_id id)
+{
+    char text[96];
+    int fd = proc_open_thread(id, "schedstat");
+    if (fd < 0)
+        return 0;
+    int64_t used_ns = proc_reread(fd, text, sizeof text) ? strtoll(text, NULL, 10) : 0;
+    close(fd);
+    return used_ns;
+}
+
+static void attach_late(struct perf_tasks *tasks, struct thread_id id, int64_t time_ns)
+{
+    int64_t used_ns = time_used_ns(id);
+    bool watched = watch_thread(&tasks->watches, id, tasks->attached.period_ns);
+    if (!watched)
+        id_map_put(&tasks->left_out, (uint32_t)id.tid, 0);
+    if (perf_tasks_survey_thread(tasks, id, time_ns)) {
+        ledger_unsampled(&tasks->ledger, id, time_ns, used_ns);
+        if (id.tid == id.pid)
+            target_read_maps(tasks->output.target, id.pid);
+        return;
+    }
+    if (id.tid == id.pid)
+        stream_writer_count(tasks->output.writer, COUNTER_MISSED_PROCESSES, 1);
+    if (!tasks->miss_noticed)
+        perf_tasks_notice(tasks,
+                          "thread %d was missed: with this many threads and CPUs, the first that "
+                          "each one starts is attached to a few milliseconds late",
+                          id.tid);
+    tasks->miss_noticed = true;
+}
+
+/* Each may have started others by now, of which no record tells. */
+static void attach_unwatched(struct perf_tasks *tasks, int64_t time_ns)
+{
+    struct pid_list pids = {0}, tids = {0};
+    struct id_map searched = {0};
+    array_each (id, &tasks->unwatched) {
+        attach_late(tasks, *id, time_ns);
+        if (id->tid == id->pid)
+            array_push(&pids, id->pid);
+    }
+    if (pids.count)
+        process_tree_add_descendants(&pids);
+    array_each (id, &tasks->unwatched)
+        array_push(&pids, id->pid);
+    array_each (pid, &pids) {
+        if (id_map_get(&searched, (uint32_t)*pid) != NO_ID)
+            continue;
+        id_map_put(&searched, (uint32_t)*pid, 0);
+        process_tree_threads(*pid, &tids);
+        array_each (tid, &tids)
+            if (!ledger_find(&tasks->ledger, *tid) &&
+                id_map_get(&tasks->left_out, (uint32_t)*tid) == NO_ID)
+                attach_late(tasks, (struct thread_id){*pid, *tid}, time_ns);
+    }
+    tasks->unwatched.count = 0;
+    id_map_free(&searched);
+    array_free(&tids);
+    array_free(&pids);
+}
+
+void perf_tasks_review_watches(struct perf_tasks *tasks, int64_t time_ns)
+{
+    struct perf_watches *watches = &tasks->watches;
+    bool promoted = false; /* which takes long enough for the rings to need another pass */
+    for (size_t at = watches->own.count; at-- > 0;) {
+        struct thread_watch *watch = watches->own.items[at];
+        const struct ledger_thread *thread = ledger_find(&tasks->ledger, watch->thread.tid);
+        if (!thread || thread->ended || (watch->promoted_ns && !thread->single_clock)) {
+            perf_watches_remove_own(watches, at);
+        } else if (!watch->promoted_ns &&
+                   (watch->promotion == PROMOTION_NEEDED ||
+                    (watch->promotion && !promoted && perf_watches_can_afford(watches, 1)))) {
+            promoted = true;
+            watch->promotion = PROMOTION_NONE;
+            if (perf_watches_add(watches, watch->thread, tasks->attached.period_ns, false))
+                watch->promoted_ns = clock_monotonic_ns();
+        }
+    }
+    if (tasks->unwatched.count)
+        attach_unwatched(tasks, time_ns);
 }

@@ -179,7 +179,7 @@ bool perf_counters_open(struct perf_counters *counters, const struct perf_config
         fds[at] = open_on_pmu(event, &counters->pmu_types, MIN(hz, counters->most_hz), &config, tid,
                               (int)ring->cpu);
         uint64_t id;
-        if (fds[at] < 0 || ioctl(fds[at], PERF_EVENT_IOC_SET_OUTPUT, ring->fd) < 0 ||
+        if (fds[at] < 0 || !perf_ring_connect(ring, fds[at]) ||
             ioctl(fds[at], PERF_EVENT_IOC_ID, &id) < 0)
             return false;
         pthread_mutex_lock(counters->ids_lock);

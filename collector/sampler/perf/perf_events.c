@@ -80,6 +80,17 @@ int perf_events_open(enum perf_role role, const struct perf_config *config, pid_
     return open_event(&attributes, tid, (int)cpu);
 }
 
+int perf_events_open_on_thread(enum perf_role role, const struct perf_config *config, pid_t tid,
+                               size_t wake_bytes)
+{
+    struct perf_event_attr attributes = describe(role, config);
+    attributes.sample_type |= PERF_SAMPLE_CPU;
+    attributes.inherit = attributes.inherit_thread = attributes.inherit_stat = 0;
+    attributes.watermark = 1;
+    attributes.wakeup_watermark = (uint32_t)wake_bytes;
+    return open_event(&attributes, tid, -1);
+}
+
 int perf_events_open_counter(uint32_t type, uint64_t code, uint64_t frequency_hz,
                              const struct perf_config *config, pid_t tid, int cpu)
 {

@@ -36,6 +36,10 @@ struct perf_config {
 /* These return a descriptor, or -1 with the cause in errno. The events begin disabled. */
 int perf_events_open(enum perf_role role, const struct perf_config *config, pid_t tid,
                      unsigned cpu);
+/* For one thread on any CPU. It is not inherited, its records name their CPU, and its own ring is
+ * ready for poll each time that `wake_bytes` have come. */
+int perf_events_open_on_thread(enum perf_role role, const struct perf_config *config, pid_t tid,
+                               size_t wake_bytes);
 /* Its samples have a period after their id, and no clock reading. */
 int perf_events_open_counter(uint32_t type, uint64_t code, uint64_t frequency_hz,
                              const struct perf_config *config, pid_t tid, int cpu);

@@ -3,14 +3,30 @@
 /* A ring with less room than this may have refused a record. */
 enum { LARGEST_SAMPLE_BYTES = 65536, LARGEST_TASK_RECORD_BYTES = 512 };
 
-void perf_merge_init(struct perf_merge *merge, const struct perf_watches *watches)
+static void add_source(struct perf_merge *merge, struct merge_source source)
 {
-    for (enum perf_role role = 0; role < PERF_ROLE_WAITS; role++)
+    if (source.waits && !source.waits->size)
+        source.waits = NULL;
+    if (source.ring->size)
+        array_push(&merge->sources, source);
+}
+
+void perf_merge_list(struct perf_merge *merge, const struct perf_watches *watches)
+{
+    merge->sources.count = 0;
+    for (enum perf_role role = 0; role < PERF_ROLE_WAITS; role++) {
         for (size_t place = 0; place < watches->cpus; place++)
-            array_push(&merge->sources,
-                       (struct merge_source){.ring = &perf_watches_rings(watches, role)[place],
-                                             .role = role,
-                                             .place = place});
+            add_source(merge, (struct merge_source){
+                                  .ring = &perf_watches_rings(watches, role)[place],
+                                  .role = role,
+                                  .waits = &perf_watches_rings(watches, PERF_ROLE_WAITS)[place],
+                                  .place = place});
+        array_each (watch, &watches->own)
+            add_source(merge, (struct merge_source){.ring = &(*watch)->rings[role],
+                                                    .role = role,
+                                                    .waits = &(*watch)->rings[PERF_ROLE_WAITS],
+                                                    .watch = *watch});
+    }
 }
 
 void perf_merge_free(struct perf_merge *merge)
@@ -85,5 +101,12 @@ const struct merge_source *perf_merge_next(struct perf_merge *merge)
     merge->taken = merge->heap.count > 0;
     if (!merge->taken)
         end_pass(merge);
+    /* Other CPUs wrote the records, and the one after this is at one of the top's children. */
+    struct merge_source **heap = merge->heap.items;
+    if (merge->heap.count > 2) {
+        const struct merge_source *next =
+            heap[1 + (heap[2]->record.time_ns < heap[1]->record.time_ns)];
+        perf_ring_prefetch(next->ring, next->record.size);
+    }
     return merge->taken ? merge->heap.items[0] : NULL;
 }

@@ -9,9 +9,11 @@ struct merge_source {
     struct perf_record record; /* the ring's next */
     struct perf_ring *ring;
     enum perf_role role;
-    size_t place;       /* among the CPUs */
-    bool overflowed;    /* the ring was full, so what followed its last record is lost */
-    uint64_t pass_tail; /* where the latest pass began */
+    struct perf_ring *waits;    /* the ring of exact stacks that goes with it, or NULL */
+    struct thread_watch *watch; /* whose ring it is; NULL for that of a CPU */
+    size_t place;               /* among the CPUs */
+    bool overflowed;            /* the ring was full, so what followed its last record is lost */
+    uint64_t pass_tail;         /* where the latest pass began */
 };
 
 struct perf_merge {
@@ -22,7 +24,8 @@ struct perf_merge {
     bool may_have_filled[PERF_ROLE_COUNT]; /* any ring of that role, up to the last whole pass */
 };
 
-void perf_merge_init(struct perf_merge *merge, const struct perf_watches *watches);
+/* Lists the rings: at first, and between passes if thread watches have come or gone. */
+void perf_merge_list(struct perf_merge *merge, const struct perf_watches *watches);
 void perf_merge_free(struct perf_merge *merge);
 
 /* Begins a pass over the records up to `until_ns`, which must have passed. Whatever led to one of

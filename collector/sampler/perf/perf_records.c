@@ -12,18 +12,24 @@ static struct thread_id read_thread(struct cursor *cursor)
     return thread;
 }
 
-bool perf_record_open(struct cursor bytes, enum perf_role role, struct perf_record *record)
+bool perf_record_open(struct cursor bytes, enum perf_role role, unsigned cpu,
+                      struct perf_record *record)
 {
     record->type = cursor_u32(&bytes);
     record->misc = cursor_u16(&bytes);
     record->size = cursor_u16(&bytes);
     /* A sample begins with the fields that every other record ends with. */
-    size_t identity_bytes = role == PERF_ROLE_TASKS ? 16 : 24;
+    size_t identity_bytes = (role == PERF_ROLE_TASKS ? 16 : 24) + (cpu == PERF_ANY_CPU ? 8 : 0);
     if (record->type != PERF_RECORD_SAMPLE)
         record->body = cursor_slice(&bytes, cursor_left(&bytes) - identity_bytes);
     record->thread = read_thread(&bytes);
     record->time_ns = (int64_t)(cursor_u64(&bytes) & (INT64_MAX / 2));
     record->event_id = role == PERF_ROLE_TASKS ? 0 : cursor_u64(&bytes);
+    record->cpu = cpu;
+    if (cpu == PERF_ANY_CPU) {
+        record->cpu = cursor_u32(&bytes);
+        cursor_u32(&bytes);
+    }
     if (record->type == PERF_RECORD_SAMPLE)
         record->body = bytes;
     return !bytes.failed;

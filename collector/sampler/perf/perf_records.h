@@ -5,6 +5,8 @@
 #include "sampler/perf/perf_events.h"
 #include "target/target.h"
 
+#define PERF_ANY_CPU UINT32_MAX
+
 /* What every record has. */
 struct perf_record {
     uint32_t type; /* PERF_RECORD_* */
@@ -14,10 +16,12 @@ struct perf_record {
     int64_t time_ns;
     uint64_t event_id; /* 0 from PERF_ROLE_TASKS */
     struct cursor body;
+    unsigned cpu;
 };
 
-/* `bytes` is one whole record, aligned to 8 bytes. */
-bool perf_record_open(struct cursor bytes, enum perf_role role, struct perf_record *record);
+/* `bytes` is one whole record, aligned to 8 bytes, from a ring of that CPU or of PERF_ANY_CPU. */
+bool perf_record_open(struct cursor bytes, enum perf_role role, unsigned cpu,
+                      struct perf_record *record);
 
 struct perf_sample {
     int64_t count_ns; /* the thread's time on this CPU so far, or -1 */

@@ -1,15 +1,27 @@
 #include "sampler/perf/perf_ring.h"
 
 #include <errno.h>
+#include <sys/ioctl.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
 #include "sampler/perf/perf_events.h"
 
+/* Registers, and more frames than a kernel stack can hold. */
+enum { MOST_BYTES_BEFORE_WINDOW = 9 << 10 };
+enum { PREFETCH_BYTES = 1024, CACHE_LINE_BYTES = 64 };
+
 bool perf_ring_open(struct perf_ring *ring, unsigned cpu, size_t size, size_t wake_bytes)
 {
+    if (size)
+        return perf_ring_map(ring, perf_events_open_ring_holder(cpu, wake_bytes), cpu, size);
+    *ring = (struct perf_ring){.fd = -1, .cpu = cpu};
+    return true;
+}
+
+bool perf_ring_map(struct perf_ring *ring, int fd, unsigned cpu, size_t size)
+{
     size_t page_bytes = (size_t)getpagesize();
-    int fd = perf_events_open_ring_holder(cpu, wake_bytes);
     if (fd < 0)
         return false;
     void *memory = mmap(NULL, page_bytes + size, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
@@ -37,14 +49,41 @@ void perf_ring_close(struct perf_ring *ring)
     *ring = (struct perf_ring){0};
 }
 
+bool perf_ring_connect(const struct perf_ring *ring, int event_fd)
+{
+    return ring->fd < 0 || ioctl(event_fd, PERF_EVENT_IOC_SET_OUTPUT, ring->fd) == 0;
+}
+
 uint64_t perf_ring_written(const struct perf_ring *ring)
 {
-    return __atomic_load_n(&ring->control->data_head, __ATOMIC_ACQUIRE);
+    return ring->size ? __atomic_load_n(&ring->control->data_head, __ATOMIC_ACQUIRE) : 0;
 }
 
 void perf_ring_refresh(struct perf_ring *ring)
 {
     ring->head = perf_ring_written(ring);
+}
+
+static void copy_out(const struct perf_ring *ring, uint64_t position, void *out, size_t length)
+{
+    size_t offset = position & (ring->size - 1), first = MIN(length, ring->size - offset);
+    memcpy(out, ring->data + offset, first);
+    memcpy((uint8_t *)out + first, ring->data, length - first);
+}
+
+/* A sample ends with its window and how much of that is filled. The rest need not be copied. */
+static struct cursor unwrap(struct perf_ring *ring, uint64_t position,
+                            struct perf_event_header header)
+{
+    uint64_t last_word;
+    size_t length = header.size - sizeof last_word;
+    array_reserve(&ring->unwrapped, header.size);
+    copy_out(ring, position + length, &last_word, sizeof last_word);
+    memcpy(ring->unwrapped.items + length, &last_word, sizeof last_word);
+    if (header.type == PERF_RECORD_SAMPLE && last_word < length)
+        length = MIN(length, MOST_BYTES_BEFORE_WINDOW + last_word);
+    copy_out(ring, position, ring->unwrapped.items, length);
+    return cursor_over(ring->unwrapped.items, header.size);
 }
 
 static struct cursor record_bytes(struct perf_ring *ring, uint64_t position)
@@ -58,18 +97,25 @@ static struct cursor record_bytes(struct perf_ring *ring, uint64_t position)
         return cursor_over(NULL, 0);
     if (offset + header.size <= ring->size)
         return cursor_over(ring->data + offset, header.size);
-    ring->unwrapped.count = 0;
-    buffer_add(&ring->unwrapped, ring->data + offset, ring->size - offset);
-    buffer_add(&ring->unwrapped, ring->data, header.size - (ring->size - offset));
-    return cursor_over(ring->unwrapped.items, header.size);
+    return unwrap(ring, position, header);
 }
 
 bool perf_ring_read(struct perf_ring *ring, uint64_t position, enum perf_role role,
                     struct perf_record *record)
 {
-    bool read = perf_record_open(record_bytes(ring, position), role, record);
+    bool read = perf_record_open(record_bytes(ring, position), role, ring->cpu, record);
     record->time_ns += ring->clock_offset_ns;
     return read;
+}
+
+void perf_ring_prefetch(const struct perf_ring *ring, size_t record_bytes)
+{
+    size_t mask = ring->size - 1;
+    __builtin_prefetch(&ring->control->data_tail, 1);
+    __builtin_prefetch(ring->data + ((ring->tail + record_bytes - sizeof(uint64_t)) & mask));
+    __builtin_prefetch(ring->data + ((ring->tail + record_bytes + CACHE_LINE_BYTES / 2) & mask));
+    for (size_t at = 0; at < MIN(record_bytes, PREFETCH_BYTES); at += CACHE_LINE_BYTES)
+        __builtin_prefetch(ring->data + ((ring->tail + at) & mask));
 }
 
 void perf_ring_release(struct perf_ring *ring, uint64_t position)

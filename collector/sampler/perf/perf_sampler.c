@@ -1,5 +1,6 @@
 /* The perf_event sampler: turns the merged records into samples, states and losses. */
 #include <errno.h>
+#include <stdio.h>
 #include <unistd.h>
 
 #include "base/quantity.h"
@@ -11,6 +12,7 @@
 #include "sampler/perf/pinned_readers.h"
 
 #define SETTLE_INTERVAL_NS (40 * NS_PER_MS)
+#define RINGLESS_INTERVAL_NS NS_PER_SECOND
 #define RESCALE_INTERVAL_NS (20 * NS_PER_MS)
 /* A record is timed before it is written, so the newest moments are not yet fully known. */
 #define SETTLE_LAG_NS (2 * NS_PER_MS)
@@ -28,6 +30,7 @@ struct perf_sampler {
     struct perf_merge merge;
     struct perf_waits waits;
     struct pinned_readers *readers; /* NULL in a program that records itself */
+    struct thread_memory no_memory; /* shows what a walk wanted beyond the copy of the stack */
     struct breakpoints breakpoints;
     struct function_timers timers;
     struct kernel_probes *probes; /* NULL if kernel time is sampled, or is to have no callers */
@@ -39,12 +42,15 @@ struct perf_sampler {
     int64_t looked_ns;  /* at the waits */
     int64_t settled_ns;
     int64_t rescaled_ns;
+    int64_t ringless_read_ns;
+    uint64_t ringless_samples;      /* that were due on CPUs without rings, as counted so far */
     struct thread_id first_thread;  /* what the counters leave unsampled is put down to it */
     uint64_t lost[PERF_ROLE_COUNT]; /* as counted in the stream so far */
     bool paused;                    /* once all the changes are made */
     bool standing_by;               /* the clocks run during pauses */
     bool enable_again;
     bool throttled;
+    bool move_noticed;
 };
 
 static struct perf_sampler *perf_sampler_of(struct sampler *sampler)
@@ -67,11 +73,26 @@ static void doubt_until(struct perf_sampler *perf, int64_t time_ns)
     ledger->doubt_until_ns = MAX(ledger->doubt_until_ns, time_ns);
 }
 
+static struct stack_record unwind_own(struct perf_sampler *perf, struct thread_watch *watch,
+                                      struct thread_id thread, struct target_capture *capture)
+{
+    struct thread_memory *memory = capture->memory = &perf->no_memory;
+    thread_memory_reset(memory, 0);
+    struct stack_record stack = target_unwind(perf->tasks.output.target, thread, capture);
+    if (memory->recipe.follow)
+        thread_watch_ask(watch, PROMOTION_NEEDED);
+    else if (stack.root != ROOT_WHOLE && capture->stack_is_cut && memory->missed.count)
+        thread_watch_ask(watch, PROMOTION_WANTED);
+    return stack;
+}
+
 static struct stack_record unwind_sample(struct perf_sampler *perf,
                                          const struct merge_source *source,
                                          struct target_capture *capture)
 {
     struct thread_id thread = source->record.thread;
+    if (source->watch)
+        return unwind_own(perf, source->watch, thread, capture);
     if (perf->readers)
         capture->memory = pinned_readers_take(perf->readers, source->place, &source->record);
     struct stack_record stack = target_unwind(perf->tasks.output.target, thread, capture);
@@ -81,10 +102,40 @@ static struct stack_record unwind_sample(struct perf_sampler *perf,
     return stack;
 }
 
+/* A thread can have both kinds of events: from its promotion on, or if it started during the
+ * attach. Returns whether this tick is of the kind that counts. */
+static bool choose_clock(struct perf_sampler *perf, const struct merge_source *source,
+                         struct ledger_thread *thread)
+{
+    if (source->watch || !thread->single_clock)
+        return thread->single_clock == (source->watch != NULL);
+    array_each (watch, &perf->tasks.watches.own)
+        if ((*watch)->thread.tid == thread->id.tid && !(*watch)->promoted_ns)
+            return false;
+    ledger_replace_clocks(thread, false, source->record.time_ns);
+    return true;
+}
+
+static void notice_move(struct perf_sampler *perf, const char *consequence)
+{
+    if (!perf->move_noticed)
+        perf_tasks_notice(&perf->tasks,
+                          "the target has moved to CPUs that it could not use when the buffers "
+                          "were laid out, so %s; attach again with -p, or start hotspan on all "
+                          "the CPUs that it will use",
+                          consequence);
+    perf->move_noticed = true;
+}
+
+static bool is_reduced(const struct perf_sampler *perf, const struct merge_source *source)
+{
+    return !source->watch && source->ring->size < perf->tasks.watches.layout.usable.sample_bytes;
+}
+
 static void on_sample(struct perf_sampler *perf, const struct merge_source *source)
 {
     const struct perf_record *record = &source->record;
-    unsigned cpu = source->ring->cpu;
+    unsigned cpu = record->cpu;
     struct perf_tasks *tasks = &perf->tasks;
     struct ledger_thread *thread = perf_tasks_thread(tasks, record);
     struct perf_sample sample;
@@ -102,6 +153,8 @@ static void on_sample(struct perf_sampler *perf, const struct merge_source *sour
         kernel_probes_on_hit(perf->probes, thread, record, &sample.capture.registers, &stack);
         return;
     }
+    if (!choose_clock(perf, source, thread))
+        return;
     if (!thread->samples)
         swap_guards_separate(&tasks->watches.guards, thread->id.tid);
     thread->samples++;
@@ -161,11 +214,11 @@ static void on_switch(struct perf_sampler *perf, const struct merge_source *sour
     if (record->misc & PERF_RECORD_MISC_SWITCH_OUT)
         state =
             record->misc & PERF_RECORD_MISC_SWITCH_OUT_PREEMPT ? THREAD_PREEMPTED : THREAD_BLOCKED;
-    ledger_switch(&perf->tasks.ledger, thread, state, source->ring->cpu, record->time_ns);
+    ledger_switch(&perf->tasks.ledger, thread, state, record->cpu, record->time_ns);
     if (perf->probes)
         kernel_probes_on_switch(perf->probes, thread, record->time_ns);
-    if (state != THREAD_RUNNING)
-        perf_waits_on_switch(&perf->waits, &perf->tasks, source->place, thread, record->time_ns);
+    if (state != THREAD_RUNNING && source->waits)
+        perf_waits_on_switch(&perf->waits, &perf->tasks, source->waits, thread, record->time_ns);
 }
 
 static void on_throttle(struct perf_sampler *perf, int64_t time_ns)
@@ -182,6 +235,11 @@ static void dispatch(struct perf_sampler *perf, const struct merge_source *sourc
     const struct perf_record *record = &source->record;
     struct perf_counter *counter =
         perf_counters_find(&perf->tasks.watches.counters, record->event_id);
+    if (source->watch && !source->watch->promoted_ns) {
+        struct ledger_thread *thread = ledger_find(&perf->tasks.ledger, record->thread.tid);
+        if (thread && !thread->single_clock)
+            ledger_replace_clocks(thread, true, record->time_ns);
+    }
     switch (record->type) {
     case PERF_RECORD_SWITCH:
         on_switch(perf, source);
@@ -202,6 +260,10 @@ static void dispatch(struct perf_sampler *perf, const struct merge_source *sourc
     case PERF_RECORD_LOST:
         count_lost(perf, source->role, perf_record_amount(record));
         doubt_until(perf, record->time_ns);
+        if (source->role == PERF_ROLE_SAMPLES && is_reduced(perf, source))
+            notice_move(perf, "its buffers there are small and lose samples");
+        if (source->watch)
+            thread_watch_ask(source->watch, PROMOTION_WANTED);
         if (source->role == PERF_ROLE_SAMPLES)
             function_timers_on_loss(&perf->timers);
         if (source->role == PERF_ROLE_TASKS &&
@@ -209,7 +271,9 @@ static void dispatch(struct perf_sampler *perf, const struct merge_source *sourc
             ledger_go_blind(&perf->tasks.ledger, record->time_ns);
         break;
     default:
-        perf_tasks_update(&perf->tasks, record, source->ring->cpu);
+        perf_tasks_update(&perf->tasks, record);
+        if (source->watch)
+            perf_tasks_update_own(&perf->tasks, source->watch, record);
         function_timers_on_task(&perf->timers, record);
     }
     if (!source->overflowed || !merge_source_exhausted(source))
@@ -263,6 +327,19 @@ static void read_records(struct perf_sampler *perf, int64_t until_ns)
     perf->drained_ns = until_ns;
 }
 
+/* The clocks on CPUs without rings still count. */
+static void count_ringless(struct perf_sampler *perf)
+{
+    int64_t ringless_ns = perf_watches_ringless_ns(&perf->tasks.watches);
+    uint64_t due = (uint64_t)(ringless_ns / perf->tasks.attached.period_ns);
+    if (due <= perf->ringless_samples)
+        return;
+    stream_writer_count(perf->tasks.output.writer, COUNTER_LOST_SAMPLES,
+                        due - perf->ringless_samples);
+    perf->ringless_samples = due;
+    notice_move(perf, "its samples there are lost");
+}
+
 static int64_t breakpoints_due_ns(const struct perf_sampler *perf)
 {
     return MIN(perf->probes ? kernel_probes_due_ns(perf->probes) : SAMPLER_NEVER,
@@ -277,6 +354,14 @@ static void drain(struct sampler *sampler, int64_t until_ns)
     if (ledger->blind) {
         ledger->blind = false;
         perf_tasks_survey(&perf->tasks, until_ns);
+    }
+    perf_tasks_review_watches(&perf->tasks, until_ns);
+    if (perf->tasks.watches.own_changed)
+        perf_merge_list(&perf->merge, &perf->tasks.watches);
+    perf->tasks.watches.own_changed = false;
+    if (until_ns - perf->ringless_read_ns >= RINGLESS_INTERVAL_NS) {
+        perf->ringless_read_ns = until_ns;
+        count_ringless(perf);
     }
     switch_clocks(perf);
     if (perf->readers)
@@ -307,7 +392,8 @@ static int64_t prepare_poll(struct sampler *sampler, struct poll_set *set)
     bool samples_can_wait =
         perf_watches_have_room(&perf->tasks.watches, interval_ns, perf->tasks.ledger.threads.count);
     array_each (source, &perf->merge.sources)
-        if (source->role != PERF_ROLE_SAMPLES || !samples_can_wait)
+        if (source->role != PERF_ROLE_SAMPLES || !samples_can_wait || source->watch ||
+            is_reduced(perf, source))
             array_push(set, (struct pollfd){.fd = source->ring->fd, .events = POLLIN});
     return MIN(MAX(perf->drained_ns, perf->glanced_ns) + interval_ns, breakpoints_due_ns(perf));
 }
@@ -375,19 +461,23 @@ static void report_limits(struct perf_sampler *perf)
 {
     struct perf_tasks *tasks = &perf->tasks;
     const struct perf_watches *watches = &tasks->watches;
-    if (watches->cramped)
-        perf_tasks_notice(tasks,
-                          "locked memory is short, so stacks are cut at %s and samples may be "
-                          "lost; raise `ulimit -l` to 8192",
-                          quantity_size(ring_layout_window(watches->layout.sample_bytes,
-                                                           tasks->attached.period_ns))
-                              .text);
+    if (ring_layout_is_cramped(&watches->needs, &watches->layout)) {
+        size_t ring_bytes = watches->own.count ? watches->layout.thread.sample_bytes
+                                               : watches->layout.usable.sample_bytes;
+        char advice[64] = "a lower -F loses fewer";
+        if (watches->advised_limit_bytes)
+            snprintf(advice, sizeof advice, "raise `ulimit -l` to %zu",
+                     watches->advised_limit_bytes / 1024);
+        perf_tasks_notice(
+            tasks, "locked memory is short, so stacks may be cut at %s and samples lost; %s",
+            quantity_size(ring_layout_window(ring_bytes, tasks->attached.period_ns)).text, advice);
+    }
     if (tasks->refused_threads)
         perf_tasks_notice(tasks,
                           "%zu threads are left out for want of file descriptors; raise `ulimit "
                           "-n` to %zu",
                           tasks->refused_threads,
-                          (tasks->refused_threads + watches->all.count + 16) *
+                          (tasks->refused_threads + watches->all.count + watches->own.count + 16) *
                               ((PERF_ROLE_COUNT + watches->counters.count) * watches->cpus + 1));
     else if (tasks->refused_processes)
         perf_tasks_notice(tasks,
@@ -433,6 +523,7 @@ static void finish(struct sampler *sampler)
         perf_counters_retire(&watches->counters, perf_watch_counter_fds(watches, *watch));
     int64_t end_ns = clock_monotonic_ns();
     read_records(perf, end_ns);
+    count_ringless(perf);
     perf_waits_write_seen(&perf->waits, &perf->tasks);
     if (!perf->tasks.ledger.paused)
         perf_counters_write_unsampled(&watches->counters, perf->tasks.output.writer,
@@ -462,6 +553,7 @@ static void destroy(struct sampler *sampler)
     breakpoints_free(&perf->breakpoints);
     pinned_readers_destroy(perf->readers);
     perf_waits_free(&perf->waits);
+    thread_memory_free(&perf->no_memory);
     perf_merge_free(&perf->merge);
     perf_tasks_free(&perf->tasks);
     array_free(&perf->changes);
@@ -537,13 +629,13 @@ struct sampler *perf_sampler_open(const struct sampler_options *options, bool *d
     struct sampler_options detuned = *options;
     detuned.period_ns = detuned_period_ns(options->period_ns);
     if (!perf_tasks_open(&perf->tasks, &detuned, error)) {
-        *denied = options->launched || !perf->tasks.watches.rings[0].control;
+        *denied = options->launched || !perf->tasks.watches.rings[0].fd;
         destroy(&perf->sampler);
         return NULL;
     }
     /* Once the events run, the rings would overflow in the time that this takes. */
     perf->kernel_names = features.kernel ? kernel_names_read() : NULL;
-    perf_merge_init(&perf->merge, &perf->tasks.watches);
+    perf_merge_list(&perf->merge, &perf->tasks.watches);
     if (options->pids[0] != getpid())
         perf->readers = pinned_readers_create(&perf->tasks.watches);
     perf->breakpoints.watches = &perf->tasks.watches;

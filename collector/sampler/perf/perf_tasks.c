@@ -88,12 +88,13 @@ struct ledger_thread *perf_tasks_thread(struct perf_tasks *tasks, const struct p
     return thread;
 }
 
-static void survey_thread(struct perf_tasks *tasks, struct thread_id id, int64_t time_ns)
+static struct ledger_thread *survey_thread(struct perf_tasks *tasks, struct thread_id id,
+                                           int64_t time_ns)
 {
     struct thread_facts facts;
     if (id_map_get(&tasks->left_out, (uint32_t)id.tid) != NO_ID || !thread_facts_read(id, &facts) ||
         facts.ending)
-        return;
+        return NULL;
     struct ledger_thread *thread = find_live(tasks, id);
     if (!thread)
         thread = begin_thread(tasks, id, likely_lineage(tasks, id.pid), time_ns);
@@ -102,6 +103,16 @@ static void survey_thread(struct perf_tasks *tasks, struct thread_id id, int64_t
     enum thread_state state = facts.state == 'R' ? THREAD_PREEMPTED : THREAD_BLOCKED;
     ledger_switch(&tasks->ledger, thread, state, facts.cpu, time_ns);
     thread->surveyed = true;
+    return thread;
+}
+
+struct ledger_thread *perf_tasks_survey_thread(struct perf_tasks *tasks, struct thread_id id,
+                                               int64_t time_ns)
+{
+    struct ledger_thread *thread = survey_thread(tasks, id, time_ns), *gone = find_live(tasks, id);
+    if (!thread && gone)
+        end_thread(tasks, gone, time_ns);
+    return thread;
 }
 
 static void add_once(struct id_map *pids, pid_t pid)
@@ -115,6 +126,9 @@ void perf_tasks_survey(struct perf_tasks *tasks, int64_t time_ns)
     struct pid_list tids = {0};
     if (!tasks->surveyed)
         array_each (watch, &tasks->watches.all)
+            add_once(&pids, (*watch)->thread.pid);
+    if (!tasks->surveyed)
+        array_each (watch, &tasks->watches.own)
             add_once(&pids, (*watch)->thread.pid);
     array_each (process, &tasks->processes.entries)
         add_once(&pids, (pid_t)process->key);
@@ -209,7 +223,7 @@ static struct ledger_thread *on_exec(struct perf_tasks *tasks, struct thread_id 
     return thread;
 }
 
-static void on_name(struct perf_tasks *tasks, const struct perf_record *record, unsigned cpu)
+static void on_name(struct perf_tasks *tasks, const struct perf_record *record)
 {
     struct thread_id id;
     const char *name;
@@ -222,10 +236,10 @@ static void on_name(struct perf_tasks *tasks, const struct perf_record *record, 
         return;
     ledger_name(&tasks->ledger, thread, name);
     if (exec && thread->state != THREAD_RUNNING)
-        ledger_switch(&tasks->ledger, thread, THREAD_RUNNING, cpu, record->time_ns);
+        ledger_switch(&tasks->ledger, thread, THREAD_RUNNING, record->cpu, record->time_ns);
 }
 
-void perf_tasks_update(struct perf_tasks *tasks, const struct perf_record *record, unsigned cpu)
+void perf_tasks_update(struct perf_tasks *tasks, const struct perf_record *record)
 {
     struct target_mapping mapping;
     switch (record->type) {
@@ -236,7 +250,7 @@ void perf_tasks_update(struct perf_tasks *tasks, const struct perf_record *recor
         on_exit_record(tasks, record);
         break;
     case PERF_RECORD_COMM:
-        on_name(tasks, record, cpu);
+        on_name(tasks, record);
         break;
     case PERF_RECORD_MMAP2:
         if (perf_record_mapping(record, &mapping) && perf_tasks_thread(tasks, record))
@@ -245,4 +259,18 @@ void perf_tasks_update(struct perf_tasks *tasks, const struct perf_record *recor
     default:
         break;
     }
+}
+
+void perf_tasks_update_own(struct perf_tasks *tasks, struct thread_watch *watch,
+                           const struct perf_record *record)
+{
+    struct thread_id id, parent_id;
+    /* A thread that runs exec takes the id of its process. */
+    if (record->type == PERF_RECORD_COMM && record->misc & PERF_RECORD_MISC_COMM_EXEC)
+        watch->thread = record->thread;
+    if (record->type != PERF_RECORD_FORK || !perf_record_task(record, &id, &parent_id) ||
+        !find_live(tasks, id) || (watch->promoted_ns && record->time_ns > watch->promoted_ns))
+        return;
+    thread_watch_ask(watch, PROMOTION_NEEDED);
+    array_push(&tasks->unwatched, id);
 }

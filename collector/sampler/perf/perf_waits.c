@@ -31,10 +31,9 @@ void perf_waits_free(struct perf_waits *waits)
     string_pool_free(&waits->names);
 }
 
-static struct perf_ring *exact_ring(const struct perf_watches *watches, size_t place)
+static bool has_exact_stacks(const struct perf_watches *watches)
 {
-    return watches->roles > PERF_ROLE_WAITS ? &perf_watches_rings(watches, PERF_ROLE_WAITS)[place]
-                                            : NULL;
+    return watches->roles > PERF_ROLE_WAITS;
 }
 
 static void rest(struct perf_waits *waits, struct perf_tasks *tasks)
@@ -61,12 +60,9 @@ static void write_exact(struct perf_tasks *tasks, const struct perf_record *reco
 }
 
 /* The kernel takes the stack just before it writes the switch. */
-void perf_waits_on_switch(struct perf_waits *waits, struct perf_tasks *tasks, size_t place,
-                          struct ledger_thread *thread, int64_t time_ns)
+void perf_waits_on_switch(struct perf_waits *waits, struct perf_tasks *tasks,
+                          struct perf_ring *ring, struct ledger_thread *thread, int64_t time_ns)
 {
-    struct perf_ring *ring = exact_ring(&tasks->watches, place);
-    if (!ring)
-        return;
     perf_ring_refresh(ring);
     struct perf_record record;
     while (perf_ring_read(ring, ring->tail, PERF_ROLE_WAITS, &record) &&
@@ -83,7 +79,7 @@ void perf_waits_on_switch(struct perf_waits *waits, struct perf_tasks *tasks, si
 static void report_hidden_waits(struct perf_waits *waits, const struct perf_tasks *tasks, pid_t pid)
 {
     /* With exact stacks, only the waits that began before the attach go without. */
-    if (waits->hidden_noticed || exact_ring(&tasks->watches, 0))
+    if (waits->hidden_noticed || has_exact_stacks(&tasks->watches))
         return;
     waits->hidden_noticed = true;
     bool yama = !tasks->launched && proc_setting("kernel/yama/ptrace_scope", 0) > 0;
@@ -104,7 +100,7 @@ static void look_at(struct perf_waits *waits, struct perf_tasks *tasks,
     struct target *target = tasks->output.target;
     /* The kernel's own stacks are better, as they have its frames too. */
     struct pending_wait seen = {thread->id,
-                                .wants_stack = !exact_ring(&tasks->watches, 0) ||
+                                .wants_stack = !has_exact_stacks(&tasks->watches) ||
                                                !tasks->watches.enabled[PERF_ROLE_WAITS] ||
                                                (thread->wants_stack && !thread->has_exact_stack)};
     thread->wants_stack = false;

@@ -18,9 +18,9 @@ struct perf_waits {
 
 void perf_waits_free(struct perf_waits *waits);
 
-/* Writes the exact stack, if there is one, of a thread that has just left the `place`th CPU. */
-void perf_waits_on_switch(struct perf_waits *waits, struct perf_tasks *tasks, size_t place,
-                          struct ledger_thread *thread, int64_t time_ns);
+/* Writes the exact stack, if `ring` has one, of a thread that has just left its CPU. */
+void perf_waits_on_switch(struct perf_waits *waits, struct perf_tasks *tasks,
+                          struct perf_ring *ring, struct ledger_thread *thread, int64_t time_ns);
 /* Looks at the threads that have blocked or woken lately. Call it with the rings just drained. */
 void perf_waits_look(struct perf_waits *waits, struct perf_tasks *tasks, int64_t drained_ns);
 /* Writes what the last look saw, once the records of that time have been read. */

@@ -179,7 +179,7 @@ static void start_readers(struct pinned_readers *readers)
             (struct reader){readers, .ring = perf_watches_rings(watches, PERF_ROLE_SAMPLES)[place],
                             .lock = PTHREAD_MUTEX_INITIALIZER};
         reader->ring.unwrapped = (struct buffer){0};
-        if (!worker_start(&reader->thread, run_reader, reader))
+        if (!reader->ring.size || !worker_start(&reader->thread, run_reader, reader))
             continue;
         TEMP_FAILURE_RETRY(sem_wait(&readers->started));
         if (!reader->tid)

@@ -49,7 +49,7 @@ bool site_probe_confirm(struct site_probe *probe, const struct perf_watches *wat
                         const struct ledger_thread *thread)
 {
     struct perf_ring *ring =
-        &perf_watches_rings(watches, PERF_ROLE_TASKS)[perf_watches_place(watches, probe->cpu)];
+        perf_watches_switches_of(watches, thread->id.tid, perf_watches_place(watches, probe->cpu));
     bool running = thread->state == THREAD_RUNNING;
     struct perf_record record;
     perf_ring_refresh(ring);
