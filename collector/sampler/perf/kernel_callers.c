@@ -9,7 +9,7 @@ enum { MAX_CALLERS = 48, SHARE_TICKS = 256, UNPLACED_TICKS = 64, USUAL_CATCHES =
 /* Credit lasts for about this many catches, and a catch speaks for this many times its weight on
  * either side. */
 enum { MEMORY_CATCHES = 3, REACH_CATCHES = 4, STALE_SPACINGS = 8 };
-enum { SETTLED_RUN = 4 };
+enum { SETTLED_RUN = 4, CORRECTION_CATCHES = 8 };
 
 #define HOLD_NS (90 * NS_PER_MS)
 #define LONG_HOLD_NS (2 * NS_PER_SECOND)
@@ -153,8 +153,10 @@ static struct kernel_caller *choose_brief_call(struct kernel_callers *callers)
             chosen = caller;
         caller->credit_ns *= 1 - used;
     }
-    if (chosen)
+    if (chosen) {
         chosen->precedence--;
+        chosen->owed_ns -= period_ns;
+    }
     return chosen;
 }
 
@@ -257,6 +259,17 @@ void kernel_callers_sample(struct kernel_callers *callers, const struct stack_re
     }
 }
 
+/* Credit that comes seldom and in large amounts is partly lost, to the benefit of the rest. So a
+ * caller's next credit makes up for what it has lately been given too little or too much. */
+static double correction(struct kernel_caller *caller, double weight_ns)
+{
+    double most_ns = CORRECTION_CATCHES * weight_ns;
+    caller->owed_ns = MIN(MAX(caller->owed_ns, -most_ns * 0.75), most_ns * 2);
+    return caller->long_calls
+               ? 1
+               : 1 + (caller->owed_ns - caller->credit_ns) / (most_ns + caller->credit_ns);
+}
+
 static void credit(struct kernel_callers *callers, struct kernel_caller *caller, double weight_ns)
 {
     double gap = (double)(callers->ticks - callers->caught_at_tick);
@@ -275,7 +288,8 @@ static void credit(struct kernel_callers *callers, struct kernel_caller *caller,
         callers->balance_ns += weight_ns;
     double paid_ns = MIN(caller->debt_ns, weight_ns);
     caller->debt_ns -= paid_ns;
-    caller->credit_ns += weight_ns - paid_ns;
+    caller->credit_ns += (weight_ns - paid_ns) * correction(caller, weight_ns);
+    caller->owed_ns += caller->long_calls ? 0 : weight_ns - paid_ns;
     caller->credit_ns = MIN(caller->credit_ns, MAX(2 * callers->reach_ns, MAX_DEBT_NS));
 }
 

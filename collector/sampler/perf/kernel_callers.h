@@ -25,6 +25,7 @@ struct kernel_caller {
     enum stack_root root;
     double credit_ns;
     double debt_ns;    /* time that it has had already, which its next credit pays for */
+    double owed_ns;    /* credited less given, lately */
     double precedence; /* rises with its share at each tick, and falls when it gets one */
     bool long_calls;
     int64_t seen_ns;

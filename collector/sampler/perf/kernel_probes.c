@@ -29,7 +29,7 @@ enum { PROBES = 3, MAX_BLIND_TRIES = 24, CALL_SWITCHES = 24 };
 #define FAULT_WINDOW_NS (12 * NS_PER_MS)
 #define FAULT_SLOWDOWN 0.1     /* of a fault during a window */
 #define FAULT_COST_SHARE 0.007 /* that this may cost a thread */
-#define MAX_FAULT_SCALE 12
+#define MAX_FAULT_SCALE 14
 
 #define UNEXPLAINED_SHARE 0.25 /* of a thread's kernel time, above which the search is pressing */
 #define ADOPTION_INTERVAL_NS (20 * NS_PER_MS)
@@ -452,12 +452,11 @@ static bool update(struct kernel_probes *probes, struct probed_thread *probed, i
     int64_t ran_ns = thread->ran_ns - probed->seen_ran_ns;
     probed->probed_ns += ran_ns;
     probed->seen_ran_ns = thread->ran_ns;
-    probed->budget.share = MIN(COST_SHARE, COST_PER_KERNEL_SHARE * callers->kernel_share);
+    /* The windows for faults have their own cost. */
+    probed->budget.share = MIN(COST_SHARE * MAX(1 - fault_share(probed), 0.3),
+                               COST_PER_KERNEL_SHARE * callers->kernel_share);
     cost_budget_earn(&probed->budget, probed->probed_ns);
-    if (probes->fault_holders.count)
-        cost_budget_spend(&probed->budget,
-                          (int64_t)((double)ran_ns * fault_share(probed) * FAULT_SLOWDOWN / 2));
-    else
+    if (!probes->fault_holders.count)
         array_each (site, &probed->sites)
             site->probed_to_ns += site_is_fault(site->address) ? ran_ns : 0;
     double search_share = callers->unplaced_share > UNEXPLAINED_SHARE ? 0.5

@@ -36,7 +36,7 @@ static int begin(void **state)
 }
 
 /* Each instant is at a random place in `mix`, where `.` is the thread's own code. Each caller is
- * probed every `spacing` ticks. */
+ * probed every `spacing` ticks, but `d` ten times less often. */
 static void run(const char *mix, int ticks, int spacing)
 {
     for (int tick = 0; tick < ticks; tick++) {
@@ -48,11 +48,12 @@ static void run(const char *mix, int ticks, int spacing)
         else
             kernel_callers_silent_tick(&callers, &(struct sample_record){now_ns});
         int probed = mix[(size_t)nrand48(random_state) % strlen(mix)];
-        if (probed == 'a' + tick % spacing) {
+        int own_spacing = probed == 'd' ? 10 * spacing : spacing;
+        if (probed == 'a' + tick % own_spacing) {
             struct stack_record stack = {&(struct frame_record){0, (uint64_t)probed}, 1};
             kernel_callers_catch(
                 &callers, &(struct kernel_catch){kernel_callers_identify(&callers, &stack, now_ns),
-                                                 spacing * NS_PER_MS, now_ns + 1, now_ns + 2});
+                                                 own_spacing * NS_PER_MS, now_ns + 1, now_ns + 2});
         }
         kernel_callers_release(&callers, now_ns, true);
     }
@@ -66,6 +67,14 @@ TEST(callers_get_their_own_shares_and_little_is_left)
         assert_in_range(given[caller], spent[caller] - 2000, spent[caller] + 2000);
     assert_in_range(given['?'], 0, 3000);
     assert_int_equal(given['a'] + given['b'] + given['c'] + given['?'], 100000 - spent['.']);
+}
+
+TEST(a_caller_with_few_catches_of_great_weight_loses_nothing_to_the_others)
+{
+    run("aaabbddd..", 400000, 8);
+    kernel_callers_finish(&callers);
+    assert_in_range(given['a'], spent['a'] - 10000, spent['a'] + 2000);
+    assert_in_range(given['d'], spent['d'] - 8000, spent['d'] + 6000);
 }
 
 TEST(time_that_no_probe_covers_is_not_given_to_the_others)
@@ -87,6 +96,8 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test_setup(callers_get_their_own_shares_and_little_is_left, begin),
+        cmocka_unit_test_setup(
+            a_caller_with_few_catches_of_great_weight_loses_nothing_to_the_others, begin),
         cmocka_unit_test_setup(time_that_no_probe_covers_is_not_given_to_the_others, begin),
         cmocka_unit_test_setup(a_caller_gets_nearly_nothing_once_it_has_stopped, begin),
     };
