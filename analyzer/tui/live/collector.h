@@ -1,5 +1,6 @@
 /* The hotspan-collect that `top` runs. It has a session of its own and shares nothing with the
- * screen but the experiment, so nothing that befalls the screen reaches it or the target. */
+ * screen but the experiment and the names of functions to time, so nothing that befalls the screen
+ * reaches it or the target. */
 #pragma once
 
 #include <sys/types.h>

@@ -276,7 +276,7 @@ static bool build(const struct selection *selection, const struct view_request *
     table->if_empty = selection->profile->timers.count
                           ? "The filter keeps no event of any timer, delta or probe."
                           : "The program recorded no timers, deltas or probes. libhotspan(3) tells "
-                            "how to add them; labels need no rebuild.";
+                            "how to add them; labels and `record --time` need no rebuild.";
     make_entries(&listing);
     list_entries(&listing);
     list_shares_for_machines(&listing);
