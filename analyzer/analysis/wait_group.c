@@ -31,12 +31,10 @@ void wait_group_add(struct wait_group *group, const struct profile *profile,
     group->ns += ns;
     if (profile->has_estimates) {
         const struct profile_thread *thread = &profile->threads.items[piece->thread];
-        int64_t end_ns =
-            profile_span_end_ns(profile, thread, (size_t)(piece->span - thread->spans.items));
         if (!group->classes)
             group->classes = memory_zeroed(PROFILE_WAIT_CLASSES, sizeof *group->classes);
         struct length_class *similar =
-            &group->classes[profile_wait_class(end_ns - piece->span->start_ns)];
+            &group->classes[profile_wait_class(span_piece_whole_ns(profile, piece))];
         bool is_estimate = profile->stack_marks.items[piece->stack] & MARK_ESTIMATED;
         group->estimated_ns += is_estimate ? ns : 0;
         /* A goroutine's wait was itself seen, and is known to about one poll. */

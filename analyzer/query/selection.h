@@ -56,6 +56,15 @@ struct span_piece {
     const struct profile_span *span; /* the whole of it */
 };
 
+/* The length of the span that it is a piece of. */
+static inline int64_t span_piece_whole_ns(const struct profile *profile,
+                                          const struct span_piece *piece)
+{
+    const struct profile_thread *thread = &profile->threads.items[piece->thread];
+    return profile_span_end_ns(profile, thread, (size_t)(piece->span - thread->spans.items)) -
+           piece->span->start_ns;
+}
+
 /* Visits, in time order, what is kept of a thread's spans within [start_ns, stop_ns).
  * A span is on no CPU, and matches no stack term unless it is a wait with a stack: so
  * under `by_stack_or_cpu`, take running time from the samples. */

@@ -165,6 +165,17 @@ def test_one_stall_is_a_cause_and_counts_once_for_all_its_threads(box):
     assert "waiting for a lock in query (in 2 of them)" in report["headline"]
 
 
+@pytest.mark.parametrize("threads", [1, 4])
+def test_a_stall_at_a_lock_that_is_always_contended_is_a_cause(box, threads):
+    turn = ("open request\nrun 100us serve\nblock {} serve;query;libc.so.6!pthread_mutex_lock\n"
+            "run 100us serve\nclose request\n")
+    usual = "repeat 50\n" + "".join(turn.format(f"{ms}ms") for ms in range(1, 10)) + "done\n"
+    report = why(box, "stream traits=states" + "".join(
+        f"\nthread {i + 1}\nat {i * 1700}us\n{usual}{turn.format(1)}{usual}"
+        for i in range(threads)))
+    assert [name for name, _, _ in causes(report)] == ["pthread_mutex_lock"]
+
+
 @pytest.mark.parametrize("setting", ["", "resolution=1000000000"], ids=["inferred", "stored"])
 def test_times_in_whole_seconds_are_too_coarse(box, setting):
     lines = ["stream traits=states"]

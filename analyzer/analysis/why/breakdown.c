@@ -29,7 +29,6 @@ enum pass { PASS_STACKS, PASS_ROWS, PASS_WINDOWS };
 struct row_scratch {
     double ns; /* in the current interval */
     bool touched;
-    double worst_ns;
     double main_stack_ns;
     double slow_estimated_ns; /* of its samples */
     struct wait_group slow_waits;
@@ -65,6 +64,7 @@ struct summing {
 
     enum pass pass;
     enum group group;
+    enum window window;
     uint32_t index;
     struct instance instance;
     int64_t counted_ns; /* of the interval */
@@ -337,6 +337,9 @@ static void add_wait(struct summing *summing, const struct span_piece *piece)
         add_time(summing, TIME_BLOCKED, wait_sites_row(sites, summing->profile, piece->span), ns);
     bool is_slow = summing->pass == PASS_ROWS && summing->group == GROUP_SLOW;
     offer_main_stack(summing, id, piece->stack, is_slow ? (double)ns : 0);
+    if (summing->pass == PASS_WINDOWS && id != NO_ID)
+        summing->breakdown->items[id].wait_lengths[summing->window] +=
+            (double)ns * (double)span_piece_whole_ns(summing->profile, piece);
     if (is_slow && id != NO_ID)
         wait_group_add(&summing->scratch.items[id].slow_waits, summing->profile, piece);
 }
@@ -421,8 +424,8 @@ static void close_interval(struct summing *summing)
         if (summing->group != GROUP_SLOW)
             continue;
         sums->row.slow_count += ns > 0;
-        if (ns > summing->scratch.items[*id].worst_ns) {
-            summing->scratch.items[*id].worst_ns = ns;
+        if (ns > sums->worst_ns) {
+            sums->worst_ns = ns;
             sums->row.worst = summing->index;
         }
     }
@@ -453,6 +456,7 @@ static void sum_windows(struct summing *summing)
 {
     summing->pass = PASS_WINDOWS;
     for (enum window window = 0; window < WINDOW_COUNT; window++) {
+        summing->window = window;
         restart_threads(&summing->threads);
         array_each (time, &summing->groups->windows[window]) {
             int64_t length_ns = time->stop_ns - time->start_ns;

@@ -16,7 +16,7 @@ static const double least_share_of_gap = 0.05, least_share_of_typical = 0.02;
 static const double least_rise = 0.25, least_drop_at_the_end = 0.75;
 /* Of a log's resolution: about so much of an interval may seem to lie in its neighbours. */
 static const double misplaced_share = 0.6;
-enum { SAMPLES_TO_BE_TESTED = 5, SAMPLES_OF_A_STALL = 20 };
+enum { SAMPLES_TO_BE_TESTED = 5, SAMPLES_OF_A_STALL = 20, TYPICAL_INTERVALS_OF_A_STALL = 10 };
 
 struct significance_test {
     const struct why *why;
@@ -94,14 +94,14 @@ static bool grew_beyond(const struct significance_test *test, const struct row_s
 }
 
 /* One stall among many slow intervals has an error as large as its mean. It is no chance all the
- * same if it makes much of the gap, and the typical intervals have next to none of it. */
+ * same if it makes much of the gap, and is many times as long as a whole typical interval. */
 static bool is_rare_stall(const struct significance_test *test, const struct row_sums *sums)
 {
     bool is_measured = sums->row.state == TIME_BLOCKED && sums->row.function != FUNCTION_UNPLACED;
-    return (is_measured || (why_row_is_sampled(&sums->row) &&
-                            sums->ns[GROUP_SLOW].sum >= SAMPLES_OF_A_STALL * test->period_ns)) &&
-           test->selection_bias == 1 && sums->row.extra_ns > test->why->gap_ns / 4 &&
-           sums->row.typical_ns < sums->row.slow_ns / 50;
+    bool is_well_sampled =
+        why_row_is_sampled(&sums->row) && sums->worst_ns >= SAMPLES_OF_A_STALL * test->period_ns;
+    return (is_measured || is_well_sampled) && sums->row.extra_ns > test->why->gap_ns / 4 &&
+           sums->worst_ns >= TYPICAL_INTERVALS_OF_A_STALL * (double)test->why->typical_ns;
 }
 
 static enum why_outcome classify(const struct significance_test *test, const struct row_sums *sums)
@@ -112,7 +112,8 @@ static enum why_outcome classify(const struct significance_test *test, const str
     if (is_remainder && why->profile->traits & STREAM_STATES_ESTIMATED &&
         extra_ns <= test->period_ns)
         return WHY_NOISE;
-    if (extra_ns > test->misplaced_ns + 2 * test->oversampled_ns && is_rare_stall(test, sums))
+    if (why->gap_ns > 0 && extra_ns > test->misplaced_ns + 2 * test->oversampled_ns &&
+        is_rare_stall(test, sums))
         return WHY_CAUSE;
     if (fabs(extra_ns) <= fmax((double)sums->row.error_ns, test->misplaced_ns) ||
         fabs(score(test, sums, 1)) <= test->critical_score)
@@ -184,6 +185,18 @@ static enum rise rise_over(const struct breakdown *breakdown, const struct row_s
                                                                           : RISE_UNCERTAIN;
 }
 
+/* A lock that is always contended has about as many waiters during a stall, but they wait longer.
+ */
+static bool lock_waits_are_longer(const struct row_sums *sums)
+{
+    const double least_factor = 5;
+    double mean_ns[WINDOW_COUNT];
+    for (enum window window = 0; window < WINDOW_COUNT; window++)
+        mean_ns[window] = sums->wait_lengths[window] / fmax(1, sums->windows[window].amounts.sum);
+    return sums->row.purpose == WAIT_FOR_LOCK && mean_ns[WINDOW_OUTSIDE_SLOW] > 0 &&
+           mean_ns[WINDOW_DURING_SLOW] >= least_factor * mean_ns[WINDOW_OUTSIDE_SLOW];
+}
+
 /* With several threads, a row can be a cause only if it is tied to the slow intervals: there is
  * more of it while they are open than at other times, or it is a wait that is over when they end,
  * or it is the work of the only thread that ran. */
@@ -200,7 +213,7 @@ static void test_for_background(const struct breakdown *breakdown, const struct 
     enum rise outside = rise_over(breakdown, sums, WINDOW_OUTSIDE_SLOW, least_rate);
     enum rise after =
         is_blocked ? rise_over(breakdown, sums, WINDOW_AFTER_SLOW, least_rate) : RISE_NONE;
-    if (outside != RISE_CERTAIN && after != RISE_CERTAIN)
+    if (outside != RISE_CERTAIN && after != RISE_CERTAIN && !lock_waits_are_longer(sums))
         row->outcome = outside == RISE_NONE ? WHY_BACKGROUND : WHY_NOISE;
 }
 

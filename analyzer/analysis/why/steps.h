@@ -45,7 +45,9 @@ static inline struct instance why_interval(const struct why *why, size_t index)
 struct row_sums {
     struct why_row row; /* named and placed, with its counts; significance.c fills in the rest */
     struct moments ns[GROUP_COUNT];
+    double worst_ns; /* in any one slow interval */
     struct rate_sums windows[WINDOW_COUNT];
+    double wait_lengths[WINDOW_COUNT]; /* each wait's length, times its time in the window */
 };
 
 struct breakdown {
