@@ -13,7 +13,7 @@
 enum { MAX_FUNCTIONS = 2, TELLING_UNMATCHED = 2 };
 
 /* Of each thread's time. The collector's own wake-ups take some of the rest of the 5%. */
-#define COST_SHARE 0.025
+#define COST_SHARE 0.02
 #define SAVINGS_NS (30 * NS_PER_MS)
 #define FINISHING_DEBT_NS (10 * NS_PER_MS)
 

@@ -594,13 +594,13 @@ static void explain_denial(int cause, struct error *error)
 }
 
 /* The kernel's clock cannot vary its period, and would keep step with work that repeats at the same
- * rate or a multiple of it. A period that is 2.5 to 6% off, by chance, passes through every phase
- * of such work within 40 samples. Each sample is weighed by its true period. */
+ * rate or a multiple of it. A period that is 3 to 6% longer, by chance, passes through every phase
+ * of such work within 35 samples. A shorter one would fall back into step whenever the thread lost
+ * as much of its CPU. Each sample is weighed by its true period. */
 static int64_t detuned_period_ns(int64_t nominal_ns)
 {
     uint32_t chance = hash_pair((uint64_t)clock_monotonic_ns(), (uint64_t)getpid());
-    double offset = 0.025 + 0.034 * (chance / 2) / (UINT32_MAX / 2.0);
-    return (int64_t)((double)nominal_ns * (chance % 2 ? 1 + offset : 1 - offset));
+    return (int64_t)((double)nominal_ns * (1.03 + 0.03 * chance / UINT32_MAX));
 }
 
 struct sampler *perf_sampler_open(const struct sampler_options *options, bool *denied,
