@@ -6,6 +6,7 @@ install_man(
   'hotspan-export.1',
   'hotspan-filter.7',
   'hotspan-import.1',
+  'hotspan-logs.7',
   'hotspan-languages.7',
   'hotspan-latency.7',
   'hotspan-record.1',

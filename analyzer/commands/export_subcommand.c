@@ -20,7 +20,7 @@ static const struct option_entry options[] = {
     {FOLD_RECURSION, 0, "fold-recursion", NULL, "Merge recursive calls"},
     {BASE, 0, "base", "EXPR", "The selection to compare with, in svg or folded"},
     {BASE_EXPERIMENT, 0, "base-experiment", "EXP", "The experiment to compare with"},
-    {PER, 0, "per", "total|second|interval", "What to compare"},
+    {PER, 0, "per", "total|second|interval", "Compare totals, or time per second or per interval"},
     {0},
 };
 

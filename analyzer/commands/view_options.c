@@ -41,7 +41,7 @@ const struct option_entry view_options[] = {
     {SLOW, 0, "slow", "SELECTOR", "The intervals to explain; by default 'slowest 5%'"},
     {BASE, 0, "base", "EXPR", "The selection to compare with"},
     {BASE_EXPERIMENT, 0, "base-experiment", "EXP", "The experiment to compare with"},
-    {PER, 0, "per", "total|second|interval", "What to compare"},
+    {PER, 0, "per", "total|second|interval", "Compare totals, or time per second or per interval"},
     {0},
 };
 

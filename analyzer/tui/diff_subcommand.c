@@ -11,7 +11,8 @@ enum { FORMAT = 1, VIEW_OPTION };
 static const struct option_entry options[] = {
     {FORMAT, 0, "format", "text|csv|json", "Print it, even on a terminal"},
     {VIEW_OPTION, 0, "base", "EXPR", "What to keep of BEFORE; by default the same as of AFTER"},
-    {VIEW_OPTION + 1, 0, "per", "total|second|interval", "What to compare"},
+    {VIEW_OPTION + 1, 0, "per", "total|second|interval",
+     "Compare totals, or time per second or per interval"},
     {VIEW_OPTION + 2, 0, "metric", "cpu|wall[|NAME]",
      "CPU time, running plus waiting, or another metric"},
     {VIEW_OPTION + 3, 0, "limit", "N", "Only the first N rows; 0 for all"},

@@ -35,7 +35,7 @@ const struct usage er_label_usage = {
     .program = "er_label",
     .synopsis = "-o EXP -n NAME [-t start|stop[=TIME]]... [-C COMMENT]... [-k KEY]\n"
                 "-o EXP -n NAME [-C COMMENT]... -- COMMAND...\n"
-                "-o EXP [-n NAME] --import FILE [--field ROLE=NAME[:UNIT]]... [--shift TIME]\n"
+                "-o EXP [-n NAME] --import FILE [OPTIONS]\n"
                 "-o EXP -n NAME --delete | --rename NEW\n"
                 "[-o EXP] [-n NAME] --list",
     .summary = "Give names to stretches of an experiment, while it is recorded or afterwards, "

@@ -323,11 +323,12 @@ def test_examples_of_the_manual_run(box):
     starts = [0.002 * i + 0.020 * (i // 20) for i in range(601)]
     box.write("client.csv", "start,stop\n" + "".join(
         f"{start:.3f},{stop:.3f}\n" for start, stop in zip(starts, starts[1:])))
-    outputs = [box.run("sh", "-ec", example).stdout
-               for example in manual_examples("hotspan-latency.7")]
-    assert "20.0 ms blocked in fsync under save_page" in outputs[0]
-    assert "90.9%" in outputs[1] and "save_page" in outputs[1]
-    assert "no function changed" in outputs[2]
+    _, why, budget, waits = (box.run("sh", "-ec", line).stdout
+                             for line in manual_examples("hotspan-latency.7")[0].splitlines())
+    assert "20.0 ms blocked in fsync under save_page" in why
+    assert "90.9%" in budget and "save_page" in waits
+    compared = box.run("sh", "-ec", manual_examples("hotspan-diff.1")[1]).stdout
+    assert "no function changed" in compared
 
 
 def test_text_sums_up_the_rows_that_say_little(box):

@@ -56,8 +56,9 @@ def pstat_figures(output):
 
 
 def manual_examples(page):
-    """The literal displays under a manual page's EXAMPLES, as plain text."""
+    """The literal displays under a manual page's DESCRIPTION and EXAMPLES, as plain text."""
     text = (SOURCE / "man" / page).read_text()
-    section = text.split("\n.Sh EXAMPLES\n")[1].split("\n.Sh ")[0]
+    section = "\n".join(part for part in text.split("\n.Sh ")
+                        if part.startswith(("DESCRIPTION", "EXAMPLES")))
     displays = [part.split("\n", 1)[1].split("\n.Ed")[0] for part in section.split(".Bd ")[1:]]
     return [display.replace("\\&", "").replace("\\e", "\\") + "\n" for display in displays]

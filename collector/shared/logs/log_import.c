@@ -144,8 +144,8 @@ static bool recognise(struct recognition *recognition, const char *text)
     error_set(
         &recognition->complaint,
         text[strspn(text, " \t\n")]
-            ? "line 1: there is no header, and it is in no format that er_label(1) lists; add "
-              "a line such as label,start,stop, number its columns as in --field start=1 "
+            ? "line 1: there is no header, and it is in no format that hotspan-logs(7) lists; "
+              "add a line such as label,start,stop, number its columns as in --field start=1 "
               "--field duration=2:ms, or describe its lines with --pattern"
             : "it is empty; it needs a header such as label,start,stop");
     /* A --field for a tool's table must not make ours of it, which would lose the tool's units. */

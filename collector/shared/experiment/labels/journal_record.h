@@ -1,5 +1,5 @@
-/* The text of the label journal, which er_label(1) specifies. A record is one line: steps separated
- * by tabs, then a checksum. */
+/* The text of the label journal, which hotspan-experiment(5) specifies. A record is one
+ * line: steps separated by tabs, then a checksum. */
 #pragma once
 
 #include "base/buffer.h"
