@@ -32,6 +32,7 @@ target_sources = files(
   'thread_memory.c',
   'vdso.c',
   'wait_object.c',
+  'walker.c',
 )
 target_uses = [experiment_dep, proc_dep, unwind_dep, threads]
 target_lib = static_library('target', target_sources,

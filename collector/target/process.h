@@ -38,6 +38,7 @@ struct process {
     int32_t ancestor_pid;
     bool forked; /* from that ancestor, and has run no other program since */
     struct mappings mappings;
+    uint64_t version;        /* of the mappings, which no other process has had */
     struct jit_map *jit_map; /* NULL until generated code is sampled */
     struct runtime *runtime; /* or NULL */
     bool runtime_sought;

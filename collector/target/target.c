@@ -13,6 +13,7 @@
 #include "target/runtimes/go_locks.h"
 #include "target/runtimes/script_stacks.h"
 #include "target/wait_object.h"
+#include "target/walker.h"
 
 enum { REREAD_COST_FACTOR = 20, MAX_KERNEL_DEPTH = 256 };
 
@@ -26,6 +27,7 @@ struct target {
     struct script_stacks scripts; /* its writer is NULL while none are read */
     bool watches_mappings;
     uint64_t walk_count;
+    uint64_t last_version;
     struct wait_objects wait_objects;
     struct blocked_call blocked; /* the last that target_blocked_stack found */
     int64_t blocked_ns;
@@ -95,24 +97,28 @@ static struct process *add_process(struct target *target, struct process *proces
 {
     id_map_put(&target->positions, (uint32_t)process->pid, (uint32_t)target->processes.count);
     array_push(&target->processes, process);
+    process->version = ++target->last_version;
     return process;
 }
 
-static struct process *find_or_add_process(struct target *target, int32_t pid)
+static struct process *process_to_change(struct target *target, int32_t pid)
 {
     struct process *process = find_process(target, pid);
-    return process ? process : add_process(target, process_create(pid));
+    if (!process)
+        return add_process(target, process_create(pid));
+    process->version = ++target->last_version;
+    return process;
 }
 
 void target_map(struct target *target, int32_t pid, const struct target_mapping *mapping)
 {
-    process_map(find_or_add_process(target, pid), mapping);
+    process_map(process_to_change(target, pid), mapping);
 }
 
 bool target_read_maps(struct target *target, int32_t pid)
 {
     bool known = find_process(target, pid);
-    if (process_read_maps(find_or_add_process(target, pid)))
+    if (process_read_maps(process_to_change(target, pid)))
         return true;
     int code = errno;
     if (!known)
@@ -131,7 +137,7 @@ void target_fork(struct target *target, int32_t parent_pid, int32_t child_pid)
 void target_exec(struct target *target, int32_t pid)
 {
     go_locks_remove(&target->go_locks, pid, target->catalogue.writer);
-    process_exec(find_or_add_process(target, pid));
+    process_exec(process_to_change(target, pid));
 }
 
 void target_exit(struct target *target, int32_t pid)
@@ -253,7 +259,8 @@ static struct stack_record make_record(struct target *target, uint32_t kernel_de
     return script_stacks_join(&target->scripts, target->walked, walk, record);
 }
 
-static uint32_t add_kernel_frames(struct target *target, const struct target_capture *capture)
+static uint32_t add_kernel_frames(struct target *target, const struct target_capture *capture,
+                                  struct frame_record *records)
 {
     uint32_t depth = 0;
     for (size_t i = 0; i < capture->kernel_depth && depth < MAX_KERNEL_DEPTH; i++) {
@@ -262,7 +269,7 @@ static uint32_t add_kernel_frames(struct target *target, const struct target_cap
             break;
         if (address >= (uint64_t)PERF_CONTEXT_MAX)
             continue;
-        target->records[depth] = catalogue_kernel_frame(&target->catalogue, address - (depth > 0));
+        records[depth] = catalogue_kernel_frame(&target->catalogue, address - (depth > 0));
         depth++;
     }
     return depth;
@@ -273,14 +280,67 @@ static bool read_memory(void *memory, uint64_t address, void *out, size_t length
     return thread_memory_read(memory, address, out, length);
 }
 
+/* A name goes with its address, so these two tell the frames apart. */
+static uint64_t digest_of(const struct frame_record *frames, uint32_t depth)
+{
+    uint64_t digest = depth;
+    for (const struct frame_record *frame = frames; frame < frames + depth; frame++) {
+        digest = (digest ^ frame->address) * 0x9e3779b97f4a7c15U;
+        digest = ((digest ^ digest >> 32) + frame->object) * 0xbf58476d1ce4e5b9U;
+        digest ^= digest >> 29;
+    }
+    return digest;
+}
+
+static bool may_hold_runtime(const struct unwind_frame *frames, uint32_t depth)
+{
+    for (uint32_t i = 0; i < depth; i++) {
+        const struct image *image = ((const struct mapping *)frames[i].region)->image;
+        if (image && (!image->runtime_sought || image->runtime_type))
+            return true;
+    }
+    return false;
+}
+
+struct early_walk target_walk_early(struct target *target, struct walker *walker, int32_t pid,
+                                    const struct target_capture *capture,
+                                    struct frame_records *frames)
+{
+    struct process *process = find_process(target, pid);
+    /* The first kernel frame changes the catalogue. */
+    if (!process || process->runtime || target->watches_mappings ||
+        (capture->kernel_depth && target->catalogue.kernel_object == NO_ID))
+        return (struct early_walk){0};
+    uint32_t depth;
+    const struct unwind_frame *walked =
+        walker_walk(walker, process, capture, RECORD_MAX_DEPTH - MAX_KERNEL_DEPTH, &depth);
+    if (!walked || (target->scripts.writer && may_hold_runtime(walked, depth)))
+        return (struct early_walk){0};
+    array_reserve(frames, frames->count + capture->kernel_depth + depth);
+    struct frame_record *records = frames->items + frames->count;
+    uint32_t kernel_depth = add_kernel_frames(target, capture, records);
+    catalogue_user_frames(&target->catalogue, process, walked, depth, records + kernel_depth);
+    depth += kernel_depth;
+    frames->count += depth;
+    return (struct early_walk){
+        {NULL, depth, ROOT_WHOLE}, digest_of(records, depth), process->version};
+}
+
+bool target_early_walks_hold(const struct target *target)
+{
+    return !target->catalogue.images->any_unreadable;
+}
+
 struct stack_record target_unwind(struct target *target, struct thread_id thread,
                                   const struct target_capture *capture)
 {
     struct process stranger = {thread.pid};
     struct process *process = find_process(target, thread.pid);
+    if (capture->early.stack.depth && process && capture->early.version == process->version)
+        return capture->early.stack;
     target->walked = process ? process : &stranger;
     target->walked_id = thread.pid;
-    uint32_t kernel_depth = add_kernel_frames(target, capture);
+    uint32_t kernel_depth = add_kernel_frames(target, capture, target->records);
     struct thread_memory *memory = capture->memory ? capture->memory : &target->live_memory;
     thread_memory_reset(&target->live_memory, 0);
     target_capture_lend_stack(capture, memory);

@@ -6,6 +6,7 @@
 
 #include <stddef.h>
 
+#include "base/array.h"
 #include "experiment/stream_writer.h"
 #include "target/thread_memory.h"
 #include "unwind/registers.h"
@@ -64,6 +65,13 @@ struct kernel_names *kernel_names_read(void);
 void kernel_names_destroy(struct kernel_names *names);
 void target_adopt_kernel_names(struct target *target, struct kernel_names *names);
 
+/* A whole stack that was walked before its turn, under that version of its process's mappings. */
+struct early_walk {
+    struct stack_record stack; /* of depth 0 if there is none */
+    uint64_t digest;           /* for stream_writer_digested_sample */
+    uint64_t version;
+};
+
 /* A thread at one instant. */
 struct target_capture {
     struct registers registers;   /* in user space; none known if the sample has none */
@@ -73,6 +81,7 @@ struct target_capture {
     struct thread_memory *memory; /* more of the same instant, or NULL */
     const uint64_t *kernel_chain; /* innermost first; PERF_CONTEXT_* markers are understood */
     size_t kernel_depth;
+    struct early_walk early;
 };
 
 static inline void target_capture_lend_stack(const struct target_capture *capture,
@@ -87,7 +96,21 @@ static inline void target_capture_lend_stack(const struct target_capture *captur
 struct stack_record target_unwind(struct target *target, struct thread_id thread,
                                   const struct target_capture *capture);
 
-/* The same for a thread that stands still, whose stack is read in place. */
+struct walker;
+struct frame_records {
+    ARRAY_OF(struct frame_record);
+};
+
+/* Several threads may call this at once, each with a walker of its own, while nothing else uses the
+ * target. The frames are appended to `frames`, and the caller points the stack at them.
+ * The stacks of processes with a runtime of target/runtimes are left to target_unwind. */
+struct early_walk target_walk_early(struct target *target, struct walker *walker, int32_t pid,
+                                    const struct target_capture *capture,
+                                    struct frame_records *frames);
+/* After such walks: false if a binary could not be read, so that they may have been guesses. */
+bool target_early_walks_hold(const struct target *target);
+
+/* As target_unwind, for a thread that stands still, whose stack is read in place. */
 struct stack_record target_unwind_stopped(struct target *target, struct thread_id thread,
                                           const struct registers *registers);
 

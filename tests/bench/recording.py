@@ -149,17 +149,15 @@ def collector(box, size, rounds):
 
 
 def many_cpus(box, size, rounds):
-    def followed(cpus):
-        milliseconds = scaled(2000, max(size, 0.1)) * 256 // cpus
-        samples, _, each_ns = map(int, box.run("replay", cpus, milliseconds, scaled(20000, size),
-                                               *python_job(box, 1)).stdout.split())
-        assert samples == cpus * milliseconds
-        return each_ns
-    costs = in_turn(rounds, many=lambda: followed(256), few=lambda: followed(16))
-    show("Busy CPUs that one collector can follow", "", [1e9 / 999 / ns for ns in costs["many"]])
-    show("... the share of its time that 256 take", "",
-         [256 * 999 * ns / 1e9 for ns in costs["many"]], at_most=1)
-    show("... its time for each sample there", "ns", costs["many"], "16 CPUs", costs["few"])
+    milliseconds = scaled(2000, size)
+    command = ["replay", 256, milliseconds, scaled(20000, size), *python_job(box, 1)]
+    runs = [list(map(int, box.run(*command).stdout.split())) for _ in range(rounds)]
+    assert all(run[0] == run[4] == 256 * milliseconds for run in runs)
+    one, many = ([1e9 / 999 / run[place] for run in runs] for place in (2, 6))
+    show("Busy CPUs that one collector can follow", "", many, "one thread", one)
+    show("... the share of its time that 256 take", "", [256 / cpus for cpus in many], at_most=1)
+    show("... the time for each sample that threads cannot share", "ns",
+         [run[6] - run[7] for run in runs], "one thread", [run[2] for run in runs])
 
 
 def losses(box, size, rounds):

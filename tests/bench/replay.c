@@ -3,10 +3,11 @@
  * usage: replay CPUS MILLISECONDS SAMPLES COMMAND...
  *
  * It captures up to SAMPLES from the command and then stops it. The real sampler is attached to it,
- * with rings in ordinary memory for that many CPUs (the linker wraps four functions for this). They
+ * with rings in ordinary memory for that many CPUs (the linker wraps some functions for this). They
  * are filled with the captured samples, as if a thread were busy on each CPU for so long at 999 Hz.
- * It prints the samples that were written, how many of them were cut, and the nanoseconds that
- * draining, unwinding, encoding and compressing took for each. */
+ * That is done twice: into one.er by one thread, and into many.er by as many as the sampler wants.
+ * For each it prints the samples written, those that were unwound in parallel, the nanoseconds that
+ * draining, unwinding, encoding and compressing took for one, and the parallel part of that. */
 #include <inttypes.h>
 #include <sched.h>
 #include <signal.h>
@@ -20,12 +21,20 @@
 #include "base/clock.h"
 #include "base/limit.h"
 #include "base/worker.h"
+#include "experiment/stream_store.h"
 #include "sampler/perf/machine_cpus.h"
-#include "sampler/perf/perf_watches.h"
+#include "sampler/perf/parallel_walks.h"
 
 #define PERIOD_NS (NS_PER_SECOND / 999)
 #define CAPTURE_PERIOD_NS (200 * NS_PER_US)
-enum { TICKS_PER_PASS = 8, PASSES_PER_FLUSH = 19, FIRST_TID = 1 << 23, MAX_CPUS = 4096 };
+/* Each segment has its stacks anew, which offsets the repetition of the samples. */
+enum { SEGMENTS = 2 };
+enum {
+    TICKS_PER_PASS = 8,
+    TICKS_PER_FLUSH = 19 * TICKS_PER_PASS,
+    FIRST_TID = 1 << 23,
+    MAX_CPUS = 4096
+};
 
 /* The start of a sample, as perf_events.c asks for it. The clock's reading may follow. */
 struct sample_start {
@@ -45,12 +54,38 @@ static struct perf_features features;
 static size_t cpu_count;
 static struct perf_ring *sample_rings[MAX_CPUS];
 static int64_t true_period_ns;
+static bool one_thread;
+static int64_t parallel_samples, parallel_ns;
 
 /* NOLINTBEGIN(bugprone-reserved-identifier): the linker gives these names */
 __typeof__(perf_ring_open) __real_perf_ring_open, __wrap_perf_ring_open;
 __typeof__(perf_events_open) __real_perf_events_open, __wrap_perf_events_open;
 __typeof__(machine_cpus_find) __wrap_machine_cpus_find;
 __typeof__(ring_limits_read) __wrap_ring_limits_read;
+__typeof__(worker_count) __real_worker_count, __wrap_worker_count;
+__typeof__(parallel_walks_run) __real_parallel_walks_run, __wrap_parallel_walks_run;
+__typeof__(target_unwind) __real_target_unwind, __wrap_target_unwind;
+
+void __wrap_parallel_walks_run(struct parallel_walks *walks, const struct perf_merge *merge,
+                               struct target *target)
+{
+    parallel_ns -= clock_monotonic_ns();
+    __real_parallel_walks_run(walks, merge, target);
+    parallel_ns += clock_monotonic_ns();
+}
+
+struct stack_record __wrap_target_unwind(struct target *target, struct thread_id thread,
+                                         const struct target_capture *capture)
+{
+    struct stack_record stack = __real_target_unwind(target, thread, capture);
+    parallel_samples += stack.frames == capture->early.stack.frames;
+    return stack;
+}
+
+size_t __wrap_worker_count(size_t wanted)
+{
+    return one_thread ? 1 : MAX(__real_worker_count(wanted), 2);
+}
 
 struct machine_cpus __wrap_machine_cpus_find(const struct pid_list *tids)
 {
@@ -163,18 +198,12 @@ static void put_sample(size_t cpu, int64_t tick, int64_t time_ns)
     start->tid = FIRST_TID + (uint32_t)cpu;
     start->time_ns = (uint64_t)time_ns;
     if (features.counts)
-        *(int64_t *)(start + 1) = (tick + 1) * true_period_ns;
+        *(int64_t *)(start + 1) = tick * true_period_ns;
     uint64_t head = ring->control->data_head;
     put_bytes(ring, head, start, sample->bytes.count);
     put_bytes(ring, head + start->header.size - sizeof(uint64_t), &sample->stack_bytes,
               sizeof(uint64_t));
     ring->control->data_head = head + start->header.size;
-}
-
-static bool discard_block(void *context, const void *block, size_t length, struct error *error)
-{
-    (void)context, (void)block, (void)length, (void)error;
-    return true;
 }
 
 static void ignore_thread(void *context, struct thread_id thread, int64_t time_ns)
@@ -188,6 +217,66 @@ static void show_notice(void *context, const char *text)
     fprintf(stderr, "replay: %s\n", text);
 }
 
+/* Returns the time that the collector took. */
+static int64_t feed(struct sampler *sampler, struct stream_writer *writer, int64_t ticks)
+{
+    struct error error = {0};
+    int64_t zero_ns = clock_monotonic_ns(), spent_ns = 0;
+    for (int64_t tick = 1; tick <= ticks; tick++) {
+        int64_t end_ns = zero_ns + tick * true_period_ns;
+        for (size_t cpu = 0; cpu < cpu_count; cpu++)
+            put_sample(cpu, tick, end_ns - hash_pair(cpu, 0) % true_period_ns);
+        if (tick % TICKS_PER_PASS && tick < ticks)
+            continue;
+        spent_ns -= clock_monotonic_ns();
+        sampler->methods->drain(sampler, end_ns);
+        if (tick == ticks)
+            stream_writer_finish(writer, end_ns, ENDING_COMPLETE, &error);
+        else if (tick % TICKS_PER_FLUSH == 0)
+            stream_writer_flush(writer, end_ns, &error);
+        spent_ns += clock_monotonic_ns();
+    }
+    if (error.kind)
+        fail(error.message);
+    return spent_ns;
+}
+
+static void replay(pid_t pid, int64_t ticks, const char *path)
+{
+    bool denied;
+    struct error error = {0};
+    parallel_samples = parallel_ns = 0;
+    memset(sample_rings, 0, sizeof sample_rings);
+    struct sampler *sampler = perf_sampler_open(
+        &(struct sampler_options){&pid, 1, PERIOD_NS, .waits = true}, &denied, &error);
+    struct stream_header header = {
+        .zero = clock_anchor_now(), .period_ns = PERIOD_NS, .sampler = "perf", .rank = -1};
+    struct experiment_plan plan = {path, .force = true};
+    struct experiment *experiment = sampler ? experiment_create(&plan, &error) : NULL;
+    struct stream_store *store =
+        experiment && experiment_publish(experiment, &plan, &header.zero, &error)
+            ? stream_store_create(experiment, "replay", false, &error)
+            : NULL;
+    if (!store)
+        fail(error.message);
+    struct sampler_output output = {
+        stream_writer_create(&header, stream_store_sink(store), ticks * PERIOD_NS / SEGMENTS),
+        .listener = {ignore_thread, ignore_thread, .notice = show_notice}};
+    output.target = target_create(output.writer);
+    sampler->methods->start(sampler, &output, &error);
+    int64_t spent_ns = feed(sampler, output.writer, ticks);
+    int64_t samples = ticks * (int64_t)cpu_count;
+    printf("%" PRIu64 " %" PRId64 " %" PRId64 " %" PRId64 "\n",
+           stream_writer_totals(output.writer)->samples, parallel_samples, spent_ns / samples,
+           parallel_ns / samples);
+    sampler->methods->destroy(sampler);
+    target_destroy(output.target);
+    stream_writer_destroy(output.writer);
+    stream_store_finish(store, ticks * PERIOD_NS);
+    stream_store_destroy(store);
+    experiment_close(experiment);
+}
+
 int main(int argc, char **argv)
 {
     if (argc < 5 || (cpu_count = strtoul(argv[1], NULL, 10)) - 1 >= MAX_CPUS)
@@ -196,39 +285,9 @@ int main(int argc, char **argv)
         fail("perf_event is denied");
     limit_raise(RLIMIT_NOFILE);
     pid_t pid = capture(argv + 4, strtoul(argv[3], NULL, 10));
-
-    bool denied;
-    struct error error = {0};
-    struct sampler *sampler = perf_sampler_open(
-        &(struct sampler_options){&pid, 1, PERIOD_NS, .waits = true}, &denied, &error);
-    if (!sampler)
-        fail(error.message);
-    int64_t zero_ns = clock_monotonic_ns(), spent_ns = 0, ticks = strtol(argv[2], NULL, 10);
-    struct stream_header header = {.sampler = "perf", .zero.monotonic_ns = zero_ns};
-    struct sampler_output output = {
-        stream_writer_create(&header, (struct stream_sink){.write = discard_block}, 0),
-        .listener = {ignore_thread, ignore_thread, .notice = show_notice}};
-    output.target = target_create(output.writer);
-    sampler->methods->start(sampler, &output, &error);
-
-    zero_ns = clock_monotonic_ns();
-    for (int64_t tick = 0; tick < ticks; tick++) {
-        int64_t time_ns = zero_ns + tick * true_period_ns;
-        for (size_t cpu = 0; cpu < cpu_count; cpu++)
-            put_sample(cpu, tick, time_ns + hash_pair(cpu, 0) % true_period_ns);
-        if ((tick + 1) % TICKS_PER_PASS && tick + 1 < ticks)
-            continue;
-        spent_ns -= clock_read_ns(CLOCK_THREAD_CPUTIME_ID);
-        sampler->methods->drain(sampler, time_ns + true_period_ns);
-        if ((tick + 1) % (TICKS_PER_PASS * PASSES_PER_FLUSH) == 0 || tick + 1 == ticks)
-            stream_writer_flush(output.writer, time_ns + true_period_ns, &error);
-        spent_ns += clock_read_ns(CLOCK_THREAD_CPUTIME_ID);
-    }
-    const struct stream_totals *totals = stream_writer_totals(output.writer);
-    printf("%" PRIu64 " %" PRIu64 " %" PRId64 "\n", totals->samples, totals->truncated,
-           spent_ns / (ticks * (int64_t)cpu_count));
-    sampler->methods->destroy(sampler);
-    target_destroy(output.target);
-    stream_writer_destroy(output.writer);
+    one_thread = true;
+    replay(pid, strtol(argv[2], NULL, 10), "one.er");
+    one_thread = false;
+    replay(pid, strtol(argv[2], NULL, 10), "many.er");
     return 0;
 }

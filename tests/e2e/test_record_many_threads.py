@@ -1,11 +1,13 @@
 """Attaching where inherited events for every thread and CPU would be too many. On a small machine
-a low limit on descriptors brings that about; tests/guests/test_many_cpus.py has a larger one."""
+a low limit on descriptors brings that about; tests/guests/test_many_cpus.py has a larger one.
+Unwinding for many CPUs is tried on a replay."""
 
 import os
 import subprocess
 
 import pytest
 
+from support.chains import chains
 from support.recording import finish, info, own_figure_ms, rows, start_recording, times_ms
 from support.sandbox import wait_for
 
@@ -58,3 +60,11 @@ def test_an_exec_from_any_thread_is_followed(box):
     attach(box, 1, "exec", 300)
     assert times_ms(box)["offspring"] == pytest.approx(300, rel=0.2)
     assert info(box)["missed_processes"] == 0
+
+
+def test_several_unwinding_threads_give_the_stacks_that_one_gives(box):
+    output = box.run("replay", 64, 100, 3000, box.compile("stacks/frames.c"), 0.1).stdout
+    alone, together = ([int(word) for word in line.split()] for line in output.splitlines())
+    assert alone[:2] == [6400, 0] and together[0] == 6400 and together[1] > 3200
+    one, many = (chains(box, name) for name in ("one.er", "many.er"))
+    assert one == many and len(one) > 5

@@ -125,7 +125,8 @@ static void advance(struct ledger *ledger, struct ledger_thread *thread, struct 
     thread->ran_ns += ran_ns;
     thread->lineage->seen_ns += ran_ns;
     while (clock->since_tick_ns >= period_ns + patience_ns) {
-        bool certain = !ledger->kernel_sampled && clock->due_ns > ledger->doubt_until_ns;
+        bool certain = !ledger->kernel_sampled &&
+                       clock->due_ns > MAX(ledger->doubt_until_ns, thread->doubt_until_ns);
         write_time(ledger, (struct sample_record){
                                clock->due_ns, thread->id, (uint16_t)clock->cpu, 0, period_ns,
                                .stack.root = certain ? ROOT_KERNEL : ROOT_UNSAMPLED});

@@ -41,7 +41,8 @@ struct ledger_thread {
     int64_t ran_ns;               /* on all its clocks */
     struct probed_thread *probed; /* the observer's */
     ARRAY(struct tick_clock) clocks;
-    bool single_clock; /* for all CPUs */
+    int64_t doubt_until_ns; /* as the ledger's, for the ring of its thread watch */
+    bool single_clock;      /* for all CPUs */
     /* For the stack of its present wait. */
     bool wants_stack;
     bool has_exact_stack; /* so a look need only find what it waits on */

@@ -9,6 +9,7 @@ sampler_sources += files(
   'machine_cpus.c',
   'open_calls.c',
   'page_plans.c',
+  'parallel_walks.c',
   'perf_attach.c',
   'perf_counters.c',
   'perf_events.c',

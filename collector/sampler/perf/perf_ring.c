@@ -9,7 +9,7 @@
 
 /* Registers, and more frames than a kernel stack can hold. */
 enum { MOST_BYTES_BEFORE_WINDOW = 9 << 10 };
-enum { PREFETCH_BYTES = 1024, CACHE_LINE_BYTES = 64 };
+enum { PREFETCH_BYTES = 256, CACHE_LINE_BYTES = 64 };
 
 bool perf_ring_open(struct perf_ring *ring, unsigned cpu, size_t size, size_t wake_bytes)
 {

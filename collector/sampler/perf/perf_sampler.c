@@ -7,6 +7,7 @@
 #include "proc/proc.h"
 #include "sampler/perf/function_timers.h"
 #include "sampler/perf/kernel_probes.h"
+#include "sampler/perf/parallel_walks.h"
 #include "sampler/perf/perf_merge.h"
 #include "sampler/perf/perf_waits.h"
 #include "sampler/perf/pinned_readers.h"
@@ -30,6 +31,7 @@ struct perf_sampler {
     struct perf_merge merge;
     struct perf_waits waits;
     struct pinned_readers *readers; /* NULL in a program that records itself */
+    struct parallel_walks *walks;   /* likewise */
     struct thread_memory no_memory; /* shows what a walk wanted beyond the copy of the stack */
     struct breakpoints breakpoints;
     struct function_timers timers;
@@ -73,6 +75,18 @@ static void doubt_until(struct perf_sampler *perf, int64_t time_ns)
     ledger->doubt_until_ns = MAX(ledger->doubt_until_ns, time_ns);
 }
 
+/* A thread's own ring casts no doubt on the others. */
+static void doubt_source_until(struct perf_sampler *perf, const struct merge_source *source,
+                               int64_t time_ns)
+{
+    struct ledger_thread *thread =
+        source->watch ? ledger_find(&perf->tasks.ledger, source->watch->thread.tid) : NULL;
+    if (thread)
+        thread->doubt_until_ns = MAX(thread->doubt_until_ns, time_ns);
+    else
+        doubt_until(perf, time_ns);
+}
+
 static struct stack_record unwind_own(struct perf_sampler *perf, struct thread_watch *watch,
                                       struct thread_id thread, struct target_capture *capture)
 {
@@ -91,6 +105,8 @@ static struct stack_record unwind_sample(struct perf_sampler *perf,
                                          struct target_capture *capture)
 {
     struct thread_id thread = source->record.thread;
+    if (perf->walks)
+        capture->early = parallel_walks_take(perf->walks, source);
     if (source->watch)
         return unwind_own(perf, source->watch, thread, capture);
     if (perf->readers)
@@ -170,7 +186,9 @@ static void on_sample(struct perf_sampler *perf, const struct merge_source *sour
         .cpu_ns = thread->lineage->period_ns,
         .stack = unwind_sample(perf, source, &sample.capture),
     };
-    stream_writer_sample(tasks->output.writer, &taken);
+    const struct early_walk *early = &sample.capture.early;
+    bool is_early = early->stack.depth && taken.stack.frames == early->stack.frames;
+    stream_writer_digested_sample(tasks->output.writer, &taken, is_early ? early->digest : 0);
     if (perf->probes)
         kernel_probes_on_sample(perf->probes, thread, &sample.capture.registers, &taken);
 }
@@ -259,12 +277,12 @@ static void dispatch(struct perf_sampler *perf, const struct merge_source *sourc
         break;
     case PERF_RECORD_LOST:
         count_lost(perf, source->role, perf_record_amount(record));
-        doubt_until(perf, record->time_ns);
+        doubt_source_until(perf, source, record->time_ns);
         if (source->role == PERF_ROLE_SAMPLES && is_reduced(perf, source))
             notice_move(perf, "its buffers there are small and lose samples");
         if (source->watch)
             thread_watch_ask(source->watch, PROMOTION_WANTED);
-        if (source->role == PERF_ROLE_SAMPLES)
+        else if (source->role == PERF_ROLE_SAMPLES)
             function_timers_on_loss(&perf->timers);
         if (source->role == PERF_ROLE_TASKS &&
             record->time_ns > perf->tasks.surveyed_ns + SETTLE_INTERVAL_NS)
@@ -278,7 +296,7 @@ static void dispatch(struct perf_sampler *perf, const struct merge_source *sourc
     }
     if (!source->overflowed || !merge_source_exhausted(source))
         return;
-    doubt_until(perf, clock_monotonic_ns());
+    doubt_source_until(perf, source, clock_monotonic_ns());
     if (source->role == PERF_ROLE_TASKS)
         ledger_go_blind(&perf->tasks.ledger, record->time_ns);
 }
@@ -318,6 +336,8 @@ static void read_records(struct perf_sampler *perf, int64_t until_ns)
         perf_watches_rescale_counters(&perf->tasks.watches);
     }
     perf_merge_begin(&perf->merge, until_ns);
+    if (perf->walks)
+        parallel_walks_run(perf->walks, &perf->merge, perf->tasks.output.target);
     for (const struct merge_source *source; (source = perf_merge_next(&perf->merge));) {
         if (perf->changes.count)
             make_changes(perf, source->record.time_ns);
@@ -552,6 +572,7 @@ static void destroy(struct sampler *sampler)
     kernel_probes_destroy(perf->probes);
     breakpoints_free(&perf->breakpoints);
     pinned_readers_destroy(perf->readers);
+    parallel_walks_destroy(perf->walks);
     perf_waits_free(&perf->waits);
     thread_memory_free(&perf->no_memory);
     perf_merge_free(&perf->merge);
@@ -636,8 +657,10 @@ struct sampler *perf_sampler_open(const struct sampler_options *options, bool *d
     /* Once the events run, the rings would overflow in the time that this takes. */
     perf->kernel_names = features.kernel ? kernel_names_read() : NULL;
     perf_merge_list(&perf->merge, &perf->tasks.watches);
-    if (options->pids[0] != getpid())
+    if (options->pids[0] != getpid()) {
         perf->readers = pinned_readers_create(&perf->tasks.watches);
+        perf->walks = parallel_walks_create(&perf->tasks.watches);
+    }
     perf->breakpoints.watches = &perf->tasks.watches;
     if (perf->readers && options->probes && options->waits && !features.kernel)
         perf->probes = kernel_probes_create(&perf->tasks, &perf->breakpoints, perf->readers);

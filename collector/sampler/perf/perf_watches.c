@@ -95,9 +95,9 @@ static struct ring_needs find_needs(const struct perf_watches *watches,
     size_t roles = exact_waits ? PERF_ROLE_COUNT : PERF_ROLE_WAITS;
     size_t each = (roles + counters) * watches->cpus + 1;
     size_t descriptors = (threads + 1) * each + 2 * SPARE_DESCRIPTORS;
+    bool too_many = descriptors > limit || (descriptors > MANY_DESCRIPTORS && watches->cpus >= 4);
     /* A counter's event has to name the kind of core that it is for, and so its CPU. */
-    bool crowded =
-        threads > 1 && !counters && watches->cpus > 1 && descriptors > MIN(limit, MANY_DESCRIPTORS);
+    bool crowded = too_many && threads > 1 && watches->cpus > 1 && !counters;
     if (crowded)
         descriptors = threads * roles + 4 * each + 2 * SPARE_DESCRIPTORS;
     return (struct ring_needs){

@@ -58,6 +58,7 @@ struct stream_writer {
 
     int64_t segment_start_ns, segment_first_ns;
     struct segment_ids object_ids, timer_ids;
+    struct id_map stack_ids; /* by digest */
 
     struct block_header block;
     int64_t written_until_ns;
@@ -116,6 +117,7 @@ void stream_writer_destroy(struct stream_writer *writer)
     id_map_free(&writer->ended_pids);
     array_free(&writer->object_ids);
     array_free(&writer->timer_ids);
+    id_map_free(&writer->stack_ids);
     block_encoder_destroy(writer->encoder);
     block_codec_free(&writer->codec);
     buffer_free(&writer->payload);
@@ -284,6 +286,7 @@ static void next_segment(struct stream_writer *writer)
     writer->block.number = 0;
     writer->segment_start_ns = writer->segment_first_ns = writer->block.last_ns;
     block_encoder_begin_segment(writer->encoder);
+    id_map_clear(&writer->stack_ids);
     array_each (id, &writer->object_ids)
         *id = NO_ID;
     array_each (id, &writer->timer_ids)
@@ -322,7 +325,25 @@ static int64_t begin_record(struct stream_writer *writer, int64_t monotonic_ns)
     return time_ns;
 }
 
-void stream_writer_sample(struct stream_writer *writer, const struct sample_record *given)
+static uint32_t intern_digested(struct stream_writer *writer, const struct stack_record *stack,
+                                uint64_t digest)
+{
+    uint32_t id = digest ? id_map_get(&writer->stack_ids, digest) : NO_ID;
+    if (id != NO_ID)
+        return id;
+    id = intern_stack(writer, stack);
+    if (digest)
+        id_map_put(&writer->stack_ids, digest, id);
+    return id;
+}
+
+void stream_writer_sample(struct stream_writer *writer, const struct sample_record *sample)
+{
+    stream_writer_digested_sample(writer, sample, 0);
+}
+
+void stream_writer_digested_sample(struct stream_writer *writer, const struct sample_record *given,
+                                   uint64_t digest)
 {
     struct sample_record sample = *given;
     if (sample.interrupted)
@@ -333,7 +354,7 @@ void stream_writer_sample(struct stream_writer *writer, const struct sample_reco
     if (sample.stack.depth > RECORD_MAX_DEPTH ||
         (!sample.stack.depth && sample.stack.root == ROOT_WHOLE))
         sample.stack.root = ROOT_TRUNCATED;
-    block_encoder_sample(writer->encoder, &sample, intern_stack(writer, &sample.stack));
+    block_encoder_sample(writer->encoder, &sample, intern_digested(writer, &sample.stack, digest));
     if (sample.metric != METRIC_CPU) {
         assert((size_t)sample.metric - METRIC_BUILTIN_COUNT < writer->metrics.count);
         writer->needs_metrics = true;

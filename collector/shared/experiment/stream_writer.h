@@ -49,6 +49,10 @@ enum metric stream_writer_metric(struct stream_writer *writer, const struct metr
 /* These only queue, and write a block when one is full. A failure to write is kept, and returned
  * by every later flush. */
 void stream_writer_sample(struct stream_writer *writer, const struct sample_record *sample);
+/* The same, faster for a stack that recurs. Only equal stacks may have the same `digest`, unless
+ * that is 0. */
+void stream_writer_digested_sample(struct stream_writer *writer, const struct sample_record *sample,
+                                   uint64_t digest);
 void stream_writer_state(struct stream_writer *writer, int64_t time_ns, struct thread_id thread,
                          enum thread_state state);
 /* The stack of the wait (blocked or preempted) that the thread was in at `time_ns`.

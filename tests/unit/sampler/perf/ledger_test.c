@@ -115,6 +115,18 @@ TEST(what_is_left_on_each_cpus_clock_is_unsampled)
            "1600:unsampled*700 1600:unsampled*600 1600:exit ");
 }
 
+TEST(a_single_clock_leaves_less_than_a_period_on_any_number_of_cpus)
+{
+    ledger_replace_clocks(thread, true, 0);
+    for (unsigned cpu = 0; cpu < 3; cpu++) {
+        run(cpu, 1000 * cpu);
+        block(1000 * cpu + 400);
+    }
+    ledger_close(&ledger, 3000 * NS_PER_US);
+    expect("0:running 400:blocked 1000:running 1400:blocked 2000:running 2200:kernel*1000 "
+           "2400:blocked 3000:absent 3000:unsampled*200 3000:exit ");
+}
+
 TEST(a_tick_whose_sample_may_be_lost_is_not_called_the_kernels)
 {
     ledger.doubt_until_ns = 1500 * NS_PER_US;
@@ -161,6 +173,7 @@ int main(void)
         LEDGER_TEST(a_clock_stands_still_while_its_thread_waits),
         LEDGER_TEST(a_late_sample_is_no_silent_tick),
         LEDGER_TEST(what_is_left_on_each_cpus_clock_is_unsampled),
+        LEDGER_TEST(a_single_clock_leaves_less_than_a_period_on_any_number_of_cpus),
         LEDGER_TEST(a_tick_whose_sample_may_be_lost_is_not_called_the_kernels),
         LEDGER_TEST(without_switches_the_readings_tell_of_silent_ticks),
         LEDGER_TEST(a_thread_with_two_events_is_counted_once),
