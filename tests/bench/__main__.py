@@ -15,7 +15,7 @@ from support import sandbox
 GROUPS = {group.__name__: group for group in [
     recording.overhead, recording.probes, recording.collector, recording.losses, recording.timers,
     recording.function_timing, recording.labelling, recording.log_import, recording.many_cpus,
-    naming.naming,
+    recording.python_frames, naming.naming,
     analysis.reports, analysis.long_report, analysis.symbols, analysis.scale,
     analysis.following, analysis.overlapping,
 ]}

@@ -3,12 +3,14 @@
 import contextlib
 import json
 import os
+import re
 import shutil
 import signal
 import statistics
 import subprocess
 import time
 
+from bench import programs
 from bench.measuring import (HOTSPAN, PERF, PERF_STACKS, disk_usage, forget_perf_data, in_turn,
                              measure, quietly, show, spawn_ms)
 from bench.programs import compiled, large_job, python_job, scaled
@@ -94,6 +96,28 @@ def overhead(box, size, rounds):
         rounds, lambda words: attached_seconds(box, words, waking), WITHOUT_WAITS))
     show_slowdown("redis-server", under_each(
         rounds, lambda words: redis_seconds(box, words, scaled(15000, size)), WITHOUT_WAITS))
+
+
+def python_frames(box, size, rounds):
+    """What reading Python's frames costs the target, beside py-spy at the same rate."""
+    script = box.write("gaps.py", (programs.WORKLOADS / "bench" / "python_gaps.py").read_bytes())
+    recorders = {"alone": [], "hotspan": [*HOTSPAN, "-F", 999, "--"]}
+    if spy := shutil.which("py-spy"):
+        recorders["spy"] = [spy, "record", "-r", 999, "-f", "raw", "-o", "spy.txt", "--"]
+
+    def lost(words):
+        # py-spy may fail once its target has ended.
+        output = box.run(*words, "/usr/bin/python3", script, 0.4 * size, status=None).stdout
+        return float(re.search(r"^lost (.*)", output, re.MULTILINE)[1])
+    runs = in_turn(scaled(5 * rounds, size),
+                   **{name: lambda words=words: lost(words) for name, words in recorders.items()})
+    alone = statistics.median(runs["alone"])
+    added = {name: [value - alone for value in values] for name, values in runs.items()}
+    show("Time that a Python thread loses to reading its frames", "%", added["hotspan"], at_most=4)
+    if spy:
+        show("... beside py-spy", "%", added["hotspan"], "py-spy", added["spy"], 0.1)
+    else:
+        print("| ... beside py-spy | | not on PATH | | |")
 
 
 def probes(box, size, rounds):

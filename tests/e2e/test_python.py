@@ -109,6 +109,27 @@ def test_a_function_at_the_address_of_a_freed_one_has_its_own_name(box, scenes):
                 if "only_" in chain and not re.search(r"only_(\w+);native_\1$", chain)]
 
 
+@pytest.mark.perf_event
+@pytest.mark.parametrize("root", [False, pytest.param(True, marks=pytest.mark.privileged)],
+                         ids=["probed", "as root"])
+def test_kernel_time_and_waits_are_under_the_functions_that_called(box, scenes, root):
+    record(box, "--", *scenes, "system_calls", 1, root=root)
+    in_kernel = chains(box, "x.er", "-f", "object ~ kernel", "--min-percent", 0,
+                       weight="self_ns", root=root)
+    for call, caller in [(r"\w*stat\w*", "ask_status"), (r"\w*read", "read_zeros")]:
+        found = Counter()
+        for chain, time_ns in in_kernel.items():
+            if re.search(rf";(system_calls|\[unknown in python\]);(.+;)?{call}$", chain):
+                found["marked" if "[unknown in python]" in chain else
+                      "right" if f";system_calls;{caller};" in chain else chain] += time_ns
+        right, marked = found.pop("right", 0), found.pop("marked", 0)
+        assert right > marked and found.total() <= 0.02 * right, found
+    sleeps = {row["name"]: row["total_ns"]
+              for row in box.report("x.er", "--metric", "wall", "-f", 'stack ~ "sleep|select"',
+                                    root=root)["rows"]}
+    assert sleeps["nap"] > sleeps.get("[unknown in python]", 0) * 10 and sleeps["doze"] > 0
+
+
 def test_lines_source_and_native_frames(box, scenes):
     record(box, "--", *scenes, "compress", 0.4)
     functions = {row["name"]: row for row in rows(box)}

@@ -54,7 +54,14 @@ static void write_exact(struct perf_tasks *tasks, const struct perf_record *reco
     if (thread->state == THREAD_ABSENT || tasks->ledger.paused ||
         !perf_record_sample(record, &tasks->watches.config.features, &sample))
         return;
+    struct thread_memory memory = {0};
+    sample.capture.memory = &memory;
     struct stack_record stack = target_unwind(tasks->output.target, thread->id, &sample.capture);
+    /* An interpreter's frames are not in the copy. Such a wait is looked at or estimated. */
+    bool lacks_script = memory.recipe.follow && stack.root != ROOT_WHOLE;
+    thread_memory_free(&memory);
+    if (lacks_script)
+        return;
     stream_writer_wait_stack(tasks->output.writer, thread->since_ns, thread->id, &stack);
     thread->has_exact_stack = stack.root == ROOT_WHOLE;
 }

@@ -16,7 +16,7 @@
 /* From the sample to the switch: the kernel's copy of the stack, and the reader's wake-up. */
 #define MAX_DELAY_NS (50 * NS_PER_US)
 #define SLICE_NS (100 * NS_PER_US)
-enum { WAKE_SIGNAL = SIGIO, MAX_QUEUED = 128, COMPARED_BYTES = 512 };
+enum { WAKE_SIGNAL = SIGIO, MAX_QUEUED = 128, COMPARED_BYTES = 512, KERNEL_COMPARED_BYTES = 2048 };
 /* Read above the end of a copy that is full or whose thread is new, where no plan can foresee. */
 enum { NEAR_PAGES = 16 };
 /* One walk that needs the readers keeps them on for so many samples. */
@@ -25,6 +25,7 @@ enum { SAMPLES_PER_NEED = 100, MAX_CREDIT = 500, MAX_REST_SAMPLES = 1 << 16 };
 struct reading {
     int32_t tid;
     int64_t sample_ns, began_ns, ended_ns;
+    bool in_kernel, top_unchanged;
     struct thread_memory memory;
 };
 
@@ -99,13 +100,13 @@ static void fetch_plan(const struct page_plan *plan, uint64_t skipped, uint64_t 
     }
 }
 
-static bool top_is_unchanged(const struct target_capture *capture, int32_t tid)
+static bool top_is_unchanged(const struct target_capture *capture, const struct reading *reading)
 {
-    char top[COMPARED_BYTES];
-    size_t length = MIN(capture->stack_bytes, sizeof top);
-    return !length ||
-           (proc_read_memory(tid, capture->registers.values[REGISTER_SP], top, length) == length &&
-            memcmp(top, capture->stack, length) == 0);
+    char top[KERNEL_COMPARED_BYTES];
+    size_t length = MIN(capture->stack_bytes, reading->in_kernel ? sizeof top : COMPARED_BYTES);
+    return !length || (proc_read_memory(reading->tid, capture->registers.values[REGISTER_SP], top,
+                                        length) == length &&
+                       memcmp(top, capture->stack, length) == 0);
 }
 
 static bool decode_sample(const struct perf_watches *watches, const struct perf_record *record,
@@ -124,6 +125,8 @@ static bool read_thread(struct reader *reader, struct reading *reading)
     if (!newest_sample(reader, &record) || !decode_sample(reader->all->watches, &record, &sample))
         return false;
     *reading = (struct reading){record.thread.tid, record.time_ns, clock_monotonic_ns(),
+                                .in_kernel = (record.misc & PERF_RECORD_MISC_CPUMODE_MASK) ==
+                                             PERF_RECORD_MISC_KERNEL,
                                 .memory = reading->memory};
     bool looks_near = !copy_plan(reader, reading->tid) || sample.capture.stack_is_cut;
     if (!looks_near && !reader->plan.count && !reader->plan.recipe.follow)
@@ -141,9 +144,9 @@ static bool read_thread(struct reader *reader, struct reading *reading)
         reader->plan.recipe.follow(&reader->plan.recipe, &reading->memory);
         reading->memory.live_tid = 0;
     }
-    bool unchanged = top_is_unchanged(&sample.capture, reading->tid);
+    reading->top_unchanged = top_is_unchanged(&sample.capture, reading);
     reading->ended_ns = clock_monotonic_ns();
-    return unchanged;
+    return reading->top_unchanged || reading->in_kernel;
 }
 
 static void *run_reader(void *context)
@@ -265,12 +268,15 @@ void pinned_readers_destroy(struct pinned_readers *readers)
     free(readers);
 }
 
-/* The switches after the sample are still in their rings, since records are taken in time order. */
+/* The switches after the sample are still in their rings, since records are taken in time order.
+ *
+ * A thread in the kernel runs none of its own code, but its system call may write to its stack, or
+ * keep the CPU for long. So there either sign is enough: that it left at once, or the same top. */
 static bool stood_still(const struct perf_watches *watches, const struct reading *reading)
 {
     if (!watches->config.switches)
         return reading->began_ns - reading->sample_ns <= MAX_DELAY_NS;
-    bool left_at_once = false;
+    bool may_be_late = reading->in_kernel && reading->top_unchanged, left_in_time = false;
     for (size_t place = 0; place < watches->cpus; place++) {
         struct perf_ring ring = perf_watches_rings(watches, PERF_ROLE_TASKS)[place];
         struct perf_record record;
@@ -284,14 +290,15 @@ static bool stood_still(const struct perf_watches *watches, const struct reading
                 continue;
             bool leaves = record.type == PERF_RECORD_SWITCH &&
                           record.misc & PERF_RECORD_MISC_SWITCH_OUT_PREEMPT;
-            left_at_once |= leaves && record.time_ns - reading->sample_ns <= MAX_DELAY_NS;
+            left_in_time |=
+                leaves && (may_be_late || record.time_ns - reading->sample_ns <= MAX_DELAY_NS);
             ran |= !leaves;
         }
         buffer_free(&ring.unwrapped);
         if (ran)
             return false;
     }
-    return left_at_once;
+    return left_in_time;
 }
 
 struct thread_memory *pinned_readers_take(struct pinned_readers *readers, size_t place,

@@ -106,6 +106,30 @@ def short_lived(seconds):
              globals(), {})
 
 
+def ask_status():
+    for _ in range(3):
+        os.stat("/usr/lib")
+
+
+def read_zeros(zeros, into):
+    zeros.readinto(into)
+
+
+def doze():
+    time.sleep(0.001)
+
+
+def system_calls(seconds):
+    end, into = time.thread_time() + seconds, bytearray(1 << 18)
+    with open("/dev/zero", "rb", buffering=0) as zeros:
+        while time.thread_time() < end:
+            for _ in range(300):
+                ask_status()
+                read_zeros(zeros, into)
+            doze()
+            nap()
+
+
 def obedient(seconds):
     print("ready", flush=True)
     sys.stdin.readline()

@@ -67,7 +67,8 @@ static bool read_names(struct java_methods *methods, uint64_t body, struct java_
     if (address) /* a hidden class, whose name would differ from run to run */
         name.count = (size_t)(address - class);
     array_each (letter, &name)
-        *letter = *letter == '/' ? '.' : *letter;
+        if (*letter == '/')
+            *letter = '.';
     buffer_add_text(&name, ".");
     found = found && add_constant(vm, pool, vm_field(vm, body, VM_CONST_NAME_INDEX), &name);
     size_t known = methods->names.strings.count;
