@@ -17,7 +17,7 @@ from support.sandbox import wait_for
 @pytest.fixture(scope="module")
 def programs(module_box):
     for name in ["deny_perf.c", "stacks/frames.c", "stacks/undisturbed.c", "stacks/crew.c",
-                 "stacks/awkward.c", "transfers.c", "shares.c"]:
+                 "stacks/awkward.c", "transfers.c", "batch_waits.c", "shares.c"]:
         module_box.compile(name)
     return module_box.path
 
@@ -150,7 +150,7 @@ def test_the_target_notices_nothing(box, programs, scene):
 
 
 TRANSFERS = ["urandom", "getrandom", "zero", "write", "writev", "terminal", "send", "sendmsg",
-             "sendfile", "recv", "recvmsg"]
+             "sendfile", "recv", "recvmsg", "tcp", "recv_tcp", "sendmmsg", "splice", "copy"]
 
 
 @pytest.mark.parametrize("flags", [[], ["-m32", "-static"]], ids=["64-bit", "32-bit"])
@@ -160,6 +160,25 @@ def test_no_transfer_is_cut_short(box, programs, flags):
     result = box.run(*recording(programs, "-F", 3000, "--", "sh", "-c", script))
     assert result.stdout == "ready\nwhole\n" * len(TRANSFERS)
     assert sum(count for chain, count in chains(box, "run.er").items() if "main;" in chain) > 100
+
+
+def run_batch_waits(box, programs, kind):
+    result = box.run(*recording(programs, "-F", 5000, "--", programs / "batch_waits", kind))
+    if result.stdout == "unavailable\n":
+        pytest.skip(f"{kind} is not allowed here")
+    assert result.stdout == "whole\n"
+    return result.stderr
+
+
+@pytest.mark.parametrize("kind", ["aio", "uring"])
+def test_a_wait_for_completions_is_finished(box, programs, kind):
+    assert "left alone" not in run_batch_waits(box, programs, kind)
+    assert any("main" in chain for chain in chains(box, "run.er"))
+
+
+@pytest.mark.parametrize("kind", ["recvmmsg", "control", "terminal", "aio_timeout", "uring_two"])
+def test_a_thread_whose_call_could_not_be_finished_is_left_alone(box, programs, kind):
+    assert "could cut short, so it is left alone" in run_batch_waits(box, programs, kind)
 
 
 def test_a_call_that_is_being_finished_waits_under_its_caller(box, programs):

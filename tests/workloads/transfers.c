@@ -3,6 +3,7 @@
  * other end of a pipe or socket makes small calls, and whichever side receives checks each byte. */
 #define _GNU_SOURCE
 #include <fcntl.h>
+#include <netinet/in.h>
 #include <poll.h>
 #include <signal.h>
 #include <stdbool.h>
@@ -21,7 +22,7 @@
 
 enum { BYTES = 1 << 20, PIECE = 1 << 14 };
 static unsigned char pattern[BYTES], received[BYTES];
-static int file;
+static int file, staging[2];
 
 #define THIRDS(bytes)                          \
     (struct iovec[])                           \
@@ -37,8 +38,27 @@ static int file;
         .msg_iov = THIRDS(bytes), .msg_iovlen = 3 \
     }
 
+static ssize_t send_datagrams(int fd)
+{
+    struct iovec pieces[BYTES / PIECE];
+    struct mmsghdr messages[BYTES / PIECE];
+    for (int i = 0; i < BYTES / PIECE; i++) {
+        pieces[i] = (struct iovec){pattern + i * PIECE, PIECE};
+        messages[i] = (struct mmsghdr){{.msg_iov = &pieces[i], .msg_iovlen = 1}};
+    }
+    return sendmmsg(fd, messages, BYTES / PIECE, 0) * PIECE;
+}
+
 static __attribute__((noinline)) ssize_t transfer(const char *kind, int fd)
 {
+    if (strcmp(kind, "sendmmsg") == 0)
+        return send_datagrams(fd);
+    if (strcmp(kind, "splice") == 0)
+        return write(staging[1], pattern, BYTES) == BYTES
+                   ? splice(staging[0], NULL, fd, NULL, BYTES, 0)
+                   : -1;
+    if (strcmp(kind, "copy") == 0)
+        return copy_file_range(file, &(loff_t){0}, fd, &(loff_t){0}, BYTES, 0);
     if (strcmp(kind, "urandom") == 0)
         return read(fd, received, BYTES);
     if (strcmp(kind, "getrandom") == 0)
@@ -53,7 +73,7 @@ static __attribute__((noinline)) ssize_t transfer(const char *kind, int fd)
         return sendmsg(fd, MESSAGE(pattern), 0);
     if (strcmp(kind, "sendfile") == 0)
         return sendfile(fd, file, &(off_t){0}, BYTES);
-    if (strcmp(kind, "recv") == 0)
+    if (strcmp(kind, "recv") == 0 || strcmp(kind, "recv_tcp") == 0)
         return recv(fd, received, BYTES, MSG_WAITALL);
     if (strcmp(kind, "recvmsg") == 0)
         return recvmsg(fd, MESSAGE(received), MSG_WAITALL);
@@ -73,6 +93,17 @@ static int be_peer(int fd, bool sends)
     }
 }
 
+static int tcp_pair(int ends[2])
+{
+    struct sockaddr_in address = {AF_INET, 0, {htonl(INADDR_LOOPBACK)}};
+    int listener = socket(AF_INET, SOCK_STREAM, 0);
+    ends[1] = socket(AF_INET, SOCK_STREAM, 0);
+    return bind(listener, (void *)&address, sizeof address) || listen(listener, 1) ||
+           getsockname(listener, (void *)&address, &(socklen_t){sizeof address}) ||
+           connect(ends[1], (void *)&address, sizeof address) ||
+           (ends[0] = accept(listener, NULL, NULL)) < 0;
+}
+
 static int connect_peer(const char *kind, bool receives)
 {
     int ends[2];
@@ -85,7 +116,10 @@ static int connect_peer(const char *kind, bool receives)
         cfmakeraw(&raw);
         tcsetattr(ends[1], TCSANOW, &raw);
     } else if (strncmp(kind, "write", 5) == 0 ? pipe(ends)
-                                              : socketpair(AF_UNIX, SOCK_STREAM, 0, ends)) {
+               : strstr(kind, "tcp")
+                   ? tcp_pair(ends)
+                   : socketpair(AF_UNIX, strstr(kind, "mmsg") ? SOCK_SEQPACKET : SOCK_STREAM, 0,
+                                ends)) {
         exit(2);
     }
     if (fork() == 0) {
@@ -114,8 +148,12 @@ int main(int argc, char **argv)
     signal(SIGPIPE, SIG_IGN);
     bool zero = strcmp(kind, "zero") == 0, alone = zero || strstr(kind, "random");
     bool receives = strncmp(kind, "recv", 4) == 0;
-    int fd =
-        alone ? open(zero ? "/dev/zero" : "/dev/urandom", O_RDONLY) : connect_peer(kind, receives);
+    if (strcmp(kind, "splice") == 0 &&
+        (pipe(staging) || fcntl(staging[1], F_SETPIPE_SZ, BYTES) < 0))
+        return 2;
+    int fd = strcmp(kind, "copy") == 0 ? memfd_create("copy", 0)
+             : alone                   ? open(zero ? "/dev/zero" : "/dev/urandom", O_RDONLY)
+                                       : connect_peer(kind, receives);
     puts("ready");
     fflush(stdout);
     while (!fault && goes_on(strtod(argv[2], NULL))) {

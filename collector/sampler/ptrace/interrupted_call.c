@@ -11,11 +11,13 @@
 #include <sys/syscall.h>
 #include <sys/sysmacros.h>
 #include <sys/xattr.h>
+#include <termios.h>
 #include <unistd.h>
 
 #include "proc/proc.h"
 
 enum { MAX_TRANSFER_BYTES = 0x7ffff000, PATH_BYTES = 64 };
+enum { IO_EVENT_BYTES = 32, URING_WAITS = 1 << 0, URING_MAY_TIME_OUT = 1 << 3 };
 /* The words of a struct msghdr, which are as wide as a pointer; and of a struct mmsghdr. */
 enum {
     MESSAGE_NAME,
@@ -42,7 +44,15 @@ enum file_kind {
 };
 
 /* How a call names what it transfers: by the argument `data`, and a count in the next one. */
-enum layout { LAYOUT_BUFFER, LAYOUT_VECTOR, LAYOUT_MESSAGE, LAYOUT_MESSAGES, LAYOUT_COUNT };
+enum layout {
+    LAYOUT_BUFFER,
+    LAYOUT_VECTOR,
+    LAYOUT_MESSAGE,
+    LAYOUT_MESSAGES,
+    LAYOUT_COUNT,
+    LAYOUT_EVENTS,      /* the least and the most, then the array */
+    LAYOUT_SUBMISSIONS, /* how many to submit, then how many completions to wait for */
+};
 
 /* The calls that a signal cuts short, on the kinds of file where nothing else does but an error or
  * the end of the input. */
@@ -74,6 +84,9 @@ static const struct transfer {
     {SYS_sendfile, LAYOUT_COUNT, 2, 0, FILE_COPIED_WHOLE},
     {SYS_splice, LAYOUT_COUNT, 3, 2, FILE_COPIED_WHOLE},
     {SYS_copy_file_range, LAYOUT_COUNT, 3, 2, FILE_REGULAR},
+    {SYS_io_getevents, LAYOUT_EVENTS, 1},
+    {SYS_io_pgetevents, LAYOUT_EVENTS, 1},
+    {SYS_io_uring_enter, LAYOUT_SUBMISSIONS, 1},
 };
 
 /* What is left of a call. */
@@ -85,11 +98,16 @@ struct remainder {
     struct buffer scratch;
 };
 
-static bool is_blocking(pid_t tid, int fd)
+static char *read_fdinfo(pid_t tid, int fd)
 {
     char name[PATH_BYTES];
     snprintf(name, sizeof name, "fdinfo/%d", fd);
-    char *text = proc_read(tid, name);
+    return proc_read(tid, name);
+}
+
+static bool is_blocking(pid_t tid, int fd)
+{
+    char *text = read_fdinfo(tid, fd);
     bool blocking = text && !(strtoul(proc_status_field(text, "flags"), NULL, 8) & O_NONBLOCK);
     free(text);
     return blocking;
@@ -211,7 +229,7 @@ static bool copy_vector(struct remainder *rest, uint64_t address, uint64_t count
     return total > rest->done;
 }
 
-/* Control data went with the first part. A receiver of it gets short results in any case. */
+/* Control data went with the first part. The room that a receiver had for more is overwritten. */
 static bool copy_message(struct remainder *rest, uint64_t *address, bool receives)
 {
     if (!copy_words(rest, *address, MESSAGE_WORDS) ||
@@ -238,6 +256,20 @@ static bool advance(struct remainder *rest, const struct transfer *transfer)
             return false;
         *data = stopped_thread_scratch(rest->thread, rest->scratch.count);
         return true;
+    case LAYOUT_EVENTS:
+        if (data[0] <= rest->done || data[3] /* a timeout */)
+            return false;
+        data[0] -= rest->done;
+        data[1] -= rest->done;
+        data[2] += rest->done * IO_EVENT_BYTES;
+        return true;
+    case LAYOUT_SUBMISSIONS:
+        /* The result does not tell whether the wait was cut, but one for a single completion can
+         * be repeated: it returns at once if that has come. */
+        wanted = (uint32_t)*data;
+        *data = 0;
+        return wanted == rest->done && (uint32_t)*count == 1 &&
+               (data[2] & (URING_WAITS | URING_MAY_TIME_OUT)) == URING_WAITS;
     case LAYOUT_MESSAGES:
         wanted = MIN((uint32_t)*count, IOV_MAX);
         *data += rest->done * MESSAGE_ENTRY_WORDS * rest->word_bytes;
@@ -252,7 +284,12 @@ static bool advance(struct remainder *rest, const struct transfer *transfer)
     return wanted > rest->done;
 }
 
-/* False if the flags allow a short result. */
+static bool waits_for_all(uint64_t flags)
+{
+    return (flags & (MSG_WAITALL | MSG_DONTWAIT | MSG_OOB | MSG_ERRQUEUE)) == MSG_WAITALL;
+}
+
+/* False if the flags allow a short result, or if nothing was consumed. */
 static bool adapt_flags(struct remainder *rest, const struct transfer *transfer)
 {
     /* splice ends when its pipe is empty, and must not wait for more. */
@@ -262,8 +299,7 @@ static bool adapt_flags(struct remainder *rest, const struct transfer *transfer)
         return true;
     uint64_t *flags = &rest->call.arguments[transfer->flags];
     if (transfer->receives)
-        return (*flags & (MSG_WAITALL | MSG_DONTWAIT | MSG_PEEK | MSG_OOB | MSG_ERRQUEUE)) ==
-               MSG_WAITALL;
+        return waits_for_all(*flags) && !(*flags & MSG_PEEK);
     /* A send that has sent something raises no SIGPIPE. */
     *flags = (*flags | MSG_NOSIGNAL) & ~(uint64_t)MSG_FASTOPEN;
     return !(*flags & MSG_DONTWAIT);
@@ -362,4 +398,87 @@ struct call_repair interrupted_call_repair(const struct stopped_thread *thread, 
         if (transfers[i].number == number)
             return finish_transfer(thread, &transfers[i], signal);
     return (struct call_repair){0};
+}
+
+static bool terminal_waits_for_several(const char *path)
+{
+    struct termios modes;
+    int fd = open(path, O_RDONLY | O_NOCTTY | O_NONBLOCK | O_CLOEXEC);
+    if (fd < 0)
+        return false;
+    bool several = tcgetattr(fd, &modes) == 0 && !(modes.c_lflag & ICANON) && modes.c_cc[VMIN] > 1;
+    close(fd);
+    return several;
+}
+
+/* What a driver does about a signal is its own affair, so only those known to return whatever is
+ * there pass. The name comes first, since stat would hang on a dead NFS server. */
+static bool device_may_wait_for_more(pid_t tid, int fd)
+{
+    char path[PATH_BYTES], start[sizeof "/dev/"] = "";
+    struct stat file;
+    snprintf(path, sizeof path, "/proc/%d/fd/%d", tid, fd);
+    if (readlink(path, start, sizeof start - 1) < 0 || strcmp(start, "/dev/") != 0 ||
+        stat(path, &file) != 0 || !S_ISCHR(file.st_mode) || is_generator(file.st_rdev))
+        return false;
+    dev_t device = file.st_rdev;
+    dev_t master = makedev(5, 2), tun = makedev(10, 200), fuse = makedev(10, 229);
+    if (device == master || device == tun || device == fuse || !is_blocking(tid, fd))
+        return false;
+    /* Opening a serial line would raise its control signals. */
+    bool serial = major(device) == 4 && minor(device) >= 64;
+    return !is_terminal(device) || serial || terminal_waits_for_several(path);
+}
+
+static bool receives_control_data(pid_t tid, uint64_t message, size_t word_bytes)
+{
+    uint64_t control = 0;
+    proc_read_memory(tid, message + MESSAGE_CONTROL * word_bytes, &control, word_bytes);
+    return control;
+}
+
+/* A kernel that does not show the queue is taken to have none. */
+static uint32_t ready_completions(pid_t tid, int fd)
+{
+    char *text = read_fdinfo(tid, fd);
+    uint32_t count = text ? (uint32_t)(strtoul(proc_status_field(text, "CqTail"), NULL, 10) -
+                                       strtoul(proc_status_field(text, "CqHead"), NULL, 10))
+                          : 0;
+    free(text);
+    return count;
+}
+
+bool interrupted_call_is_beyond_repair(pid_t tid, const struct system_call *call, bool narrow)
+{
+    const uint64_t *arguments = call->arguments;
+    int fd = (int)arguments[0];
+    uint32_t count = (uint32_t)arguments[2];
+    switch (call->number) {
+    case SYS_read:
+        return count > 1 && device_may_wait_for_more(tid, fd);
+    case SYS_readv:
+        return device_may_wait_for_more(tid, fd);
+    case SYS_recvmmsg: /* which leaves the interruption behind as the socket's error */
+        return count > 1 && !(arguments[3] & (MSG_WAITFORONE | MSG_DONTWAIT)) &&
+               is_blocking(tid, fd);
+    case SYS_sendmmsg: /* which may stop within a message */
+        return !(arguments[3] & MSG_DONTWAIT) && file_kind(tid, fd) == FILE_STREAM;
+    case SYS_recvfrom:
+        return waits_for_all(arguments[3]) && arguments[3] & MSG_PEEK &&
+               file_kind(tid, fd) == FILE_STREAM;
+    case SYS_recvmsg:
+        return waits_for_all(arguments[2]) &&
+               (arguments[2] & MSG_PEEK ||
+                receives_control_data(tid, arguments[1], narrow ? 4 : 8)) &&
+               file_kind(tid, fd) == FILE_STREAM;
+    case SYS_io_getevents: /* a short result may be the timeout's doing, as in the next */
+    case SYS_io_pgetevents:
+        return arguments[1] > 1 && arguments[4];
+    case SYS_io_uring_enter:
+        return arguments[3] & URING_WAITS &&
+               (count > 1 || ((uint32_t)arguments[1] && arguments[3] & URING_MAY_TIME_OUT)) &&
+               ready_completions(tid, fd) < count;
+    default:
+        return false;
+    }
 }

@@ -14,3 +14,6 @@ struct call_repair {
 
 /* `signal` is one that the thread has stopped to receive, or 0. */
 struct call_repair interrupted_call_repair(const struct stopped_thread *thread, int signal);
+
+/* Whether a stop could cut this call short in a way that cannot be undone. */
+bool interrupted_call_is_beyond_repair(pid_t tid, const struct system_call *call, bool narrow);

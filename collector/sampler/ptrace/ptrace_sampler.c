@@ -138,6 +138,8 @@ static void watch_thread(struct ptrace_sampler *self, struct followed_thread *th
 {
     char state = thread->stats.last.facts.state;
     if (state != 'R' && !(state == 't' && thread->interrupted)) {
+        if (thread->stats.last.ran)
+            stopper_note_wait(&self->stopper, thread);
         show_wait(self, thread, now_ns);
         return;
     }

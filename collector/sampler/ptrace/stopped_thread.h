@@ -7,10 +7,15 @@
  * registers commits to it, so the thread is sound whenever the tracer dies. */
 #pragma once
 
+#include <sys/syscall.h>
 #include <sys/types.h>
 #include <sys/user.h>
 
 #include "unwind/registers.h"
+
+#ifndef SYS_io_uring_enter
+#define SYS_io_uring_enter 426
+#endif
 
 enum { CALL_ARGUMENTS = 6, CALL_UNKNOWN = -1 };
 

@@ -5,10 +5,12 @@
 #include <string.h>
 
 #include "base/clock.h"
+#include "proc/proc.h"
 #include "sampler/ptrace/interrupted_call.h"
 #include "sampler/ptrace/leak_checker.h"
 #include "sampler/ptrace/tracee.h"
 #include "target/refusal.h"
+#include "target/syscall_text.h"
 #include "target/target.h"
 
 enum { REFUSALS_TO_GIVE_UP = 4 }; /* one alone may only mean that the thread is ending */
@@ -59,6 +61,38 @@ static void give_up_on(struct stopper *stopper, struct followed_process *process
     output->listener.notice(output->listener.context, why->message);
 }
 
+static void note_call(struct stopper *stopper, struct followed_thread *thread,
+                      const struct system_call *call, bool narrow)
+{
+    pid_t tid = thread->stats.thread.tid;
+    if (stopper->accepts_risk || !interrupted_call_is_beyond_repair(tid, call, narrow))
+        return;
+    struct error why;
+    error_set(&why,
+              "thread %d makes a system call that a sample could cut short, so it is left alone; "
+              "give --yes to sample it all the same",
+              tid);
+    thread->left_alone = true;
+    give_up_on(stopper, thread->process, &why);
+}
+
+void stopper_note_wait(struct stopper *stopper, struct followed_thread *thread)
+{
+    if (stopper->accepts_risk || thread->left_alone)
+        return;
+    char *text = proc_read(thread->stats.thread.tid, "syscall");
+    struct registers registers;
+    /* A 32-bit program numbers its calls differently. */
+    if (text && syscall_text_parse(text, &registers) &&
+        registers.values[REGISTER_SP] > UINT32_MAX) {
+        struct system_call call = {strtol(text, NULL, 10)};
+        for (size_t i = 0; i < CALL_ARGUMENTS; i++)
+            call.arguments[i] = registers.values[architecture.syscall_arguments[i]];
+        note_call(stopper, thread, &call, false);
+    }
+    free(text);
+}
+
 static void note_repair(struct stopper *stopper, struct followed_thread *thread,
                         const struct stopped_thread *stopped, struct call_repair repair)
 {
@@ -93,6 +127,8 @@ static void handle_stop(struct stopper *stopper, const struct tracee_event *even
     if (wanted)
         sample.stack =
             target_unwind_stopped(tasks->output.target, thread->stats.thread, &stopped.registers);
+    if (thread)
+        note_call(stopper, thread, &stopped.call, stopped.registers.narrow);
     tracee_release(event);
     if (!thread)
         return;
@@ -183,7 +219,7 @@ void stopper_sample(struct stopper *stopper, struct followed_thread *thread, str
     bool shares_our_cpu = (int)thread->stats.last.facts.cpu == sched_getcpu();
     if (process->spared_until_ns && clock_read_ns(process->clock) < process->spared_until_ns)
         return;
-    if (process->left_alone || may_disturb_leak_check(stopper, process) ||
+    if (process->left_alone || thread->left_alone || may_disturb_leak_check(stopper, process) ||
         !is_fair_sample(thread, tick, shares_our_cpu) ||
         !task_discovery_is_current(stopper->discovery))
         return;

@@ -29,6 +29,9 @@ void stopper_free(struct stopper *stopper);
  * table. */
 void stopper_sample(struct stopper *stopper, struct followed_thread *thread, struct tick tick);
 void stopper_attend(struct stopper *stopper);
+/* Looks at the call in which a thread is blocked. If a stop could harm such a call, the thread is
+ * not stopped again. */
+void stopper_note_wait(struct stopper *stopper, struct followed_thread *thread);
 /* Whether the thread has been asked to stop, and is yet to. */
 bool stopper_awaits(struct followed_thread *thread);
 /* Waits until no thread is traced, or until the deadline. */

@@ -1,5 +1,6 @@
 #include "sampler/ptrace/task_table.h"
 
+#include <assert.h>
 #include <sys/resource.h>
 #include <unistd.h>
 
@@ -176,7 +177,7 @@ static void notice_exec(struct task_table *tasks, struct followed_thread *thread
     const struct thread_reading *reading = &thread->stats.last;
     if (process->held ? reading->before_exec : reading->image_stamp == process->image_stamp)
         return;
-    process->held = false;
+    process->held = thread->left_alone = false;
     process->leak_check = LEAK_CHECK_UNKNOWN;
     process->image_stamp = reading->image_stamp;
     target_exec(tasks->output.target, process->pid);
@@ -222,6 +223,7 @@ static void end_process(struct task_table *tasks, struct followed_process *proce
             (*child)->parent = process->parent;
 
     uint32_t place = id_map_get(&tasks->process_places, (uint64_t)pid);
+    assert(place != NO_ID && !process->thread_count);
     struct followed_process *last = tasks->processes.items[--tasks->processes.count];
     tasks->processes.items[place] = last;
     id_map_put(&tasks->process_places, (uint64_t)last->pid, place);
@@ -238,6 +240,7 @@ void task_table_end_thread(struct task_table *tasks, struct followed_thread *thr
     write_unsampled(tasks, id, thread->pacing.unsampled_ns);
 
     uint32_t place = id_map_get(&tasks->thread_places, (uint64_t)id.tid);
+    assert(place != NO_ID && tasks->threads.items[place] == thread && process->thread_count);
     struct followed_thread *last = tasks->threads.items[--tasks->threads.count];
     tasks->threads.items[place] = last;
     id_map_put(&tasks->thread_places, (uint64_t)last->stats.thread.tid, place);

@@ -37,6 +37,7 @@ struct followed_thread {
     enum thread_state state;
     bool wait_is_placed;
     bool interrupted;        /* its stop is awaited */
+    bool left_alone;         /* it makes a call that a stop could harm */
     unsigned refusals;       /* in a row */
     enum thread_place place; /* when it was last considered for a sample */
     /* While it waits at this pc, it is finishing a call that it made with these registers. */
