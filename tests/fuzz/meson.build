@@ -16,11 +16,14 @@ foreach name : [
   'python',
   'ring',
   'stream',
+  'tar',
   'text',
   'unwind',
+  'wait',
 ]
   executable(name + '_fuzzer', name + '_fuzzer.c',
-    dependencies: harness_dep, link_args: '-fsanitize=fuzzer')
+    dependencies: harness_dep,
+    link_args: ['-fsanitize=fuzzer'] + (name == 'wait' ? ['-Wl,--wrap=socket'] : []))
 endforeach
 
 executable('spread_stream', 'spread_stream.c', dependencies: harness_dep)

@@ -6,11 +6,12 @@ set -euo pipefail
 build=$1
 here=$(dirname "${BASH_SOURCE[0]}")
 rm -rf seeds
-mkdir -p seeds/{binary,excerpt,filter,import,journal,line_table,log,ring,stream,text,unwind}
+mkdir -p seeds/{binary,excerpt,import,line_table,stream,tar,unwind}
 
 # each TARGET TEXT...: one seed for each text, in which backslash escapes count.
 each() {
     local target=$1 number=0 text
+    mkdir -p "seeds/$target"
     for text in "${@:2}"; do
         number=$((number + 1))
         printf '%b' "$text" >"seeds/$target/text$number"
@@ -95,7 +96,8 @@ each text \
     '1000 20 JS:*run a.js:1\n0x1010 0x40 other\n' 'ffffffff81000000 T schedule\nffffffff81000100 t poll\t[module]\n' \
     '55d0-55f0 r-xp 00001000 fe:01 1234   /a b\\012c (deleted)\n' '7 0x1 0x2 0x3 0x4 0x5 0x6 0x7ffc0 0x4f10\n' \
     '_ZN2ns3BoxIiE3getEPKc.isra.0' '_ZZ4mainENKUlvE_clEv' '_ZN4core3fmt5write17h0123456789abcdefE' \
-    'void ns::Box<map<int, T>>::operator<<(int (*)()) const' '_RNvCs1_5crate4main' '__shapes_MOD_area' 'memcpy@@GLIBC_2.14' '1000,address,token'
+    'void ns::Box<map<int, T>>::operator<<(int (*)()) const' '_RNvCs1_5crate4main' '__shapes_MOD_area' 'memcpy@@GLIBC_2.14' '1000,address,token' \
+    '0-3,8' 'finding\0a\x001\0b\0\0binary\0/a\0ff\x001\x002\0samplers\x001\x001\0\0\0'
 
 each hotspot '\x00\x01\x21\x22\x23\x24' '\x01\x00\x20\x40\x41\x42' '\x02\x03\x60\x61\x10\x11'
 
@@ -103,3 +105,17 @@ each go '\x00\x90\x01\x00\x00\x00\x00\x00' '\x00\x88\x01\x00\x00\x00\x00\x00\x92
 each python '\x00\x08\x01\x01\x08\x10\x03\x02\x01\x00\x01\x02\x03\x04\x05\x06'
 
 each ring '\x09\0\x03\0\x01\x01\0\0\x07\0\x02\0\0\0\x07\x0f\x01\0\0\0\x04\x03\x05\0\0\0\x0a\x02\x02\x01\0\0\0\x05\0\x01\0\0\0\x0a'
+
+mkdir -p packed.er/streams/a
+printf 'hotspan experiment 1\nzero_monotonic_ns 1\nzero_wall_ns 2\nboot_id b\njob j\nend\n' \
+    >packed.er/experiment
+echo block >packed.er/streams/a/0
+tar --format=ustar --blocking-factor=1 --mtime=@0 --owner=0 --group=0 --mode=600 --numeric-owner \
+    -cf seeds/tar/plain packed.er/experiment packed.er/streams/a/0
+
+# x86-64's futex and poll; then sock_diag's answers about a Unix socket and a TCP one.
+eight="$zeros\0\0"
+each wait "\xca\0\xc0\x80\x02\xd0\0\0\x02\0\0\0\0\0\0\0\x01\0\0\0\x01\0\0\0$eight$eight" \
+    "\x07\0\xc0\x02\0\0\0\0$eight\x01\0\0\0\0\0\0\0" \
+    "\x30\0\0\0\x14\0\0\0$eight$eight$eight\x08\0\0\0/run\x08\0\x02\0\x02\0\0\0" \
+    "\x58\0\0\0\x14\0\0\0$eight\x02\x01\0\0\0\x50\0\x50$eight$eight$eight$eight$eight$eight$eight\0\0\0\0\x01\0\0\0"

@@ -1,7 +1,15 @@
-/* Text that a target or a binary controls: perf maps, files of /proc and the names of symbols. */
+/* Text that a target or a binary controls: perf maps, files of /proc and the names of symbols;
+ * and the findings that doctor passes between its two programs. */
+#include <fcntl.h>
+#include <stdio.h>
+#include <unistd.h>
+
 #include "analysis/cxx_name.h"
 #include "base/text.h"
+#include "cli/diagnosis.h"
 #include "fuzz/harness.h"
+#include "proc/command_line.h"
+#include "proc/cpu_list.h"
 #include "symbols/source_name.h"
 #include "target/maps_text.h"
 #include "target/name_table.h"
@@ -41,11 +49,39 @@ static void try_names(const char *text)
     string_pool_free(&pool);
 }
 
+static void try_diagnosis(const uint8_t *data, size_t size)
+{
+    struct buffer encoded = {0};
+    struct diagnosis diagnosis = {0};
+    buffer_add(&encoded, data, size);
+    diagnosis_decode(&diagnosis, &encoded);
+    array_each (finding, &diagnosis.findings)
+        REQUIRE(finding->verdict <= VERDICT_DENIED);
+    diagnosis_free(&diagnosis);
+    buffer_free(&encoded);
+}
+
+static void try_cpu_list(const uint8_t *data, size_t size)
+{
+    char path[32];
+    int fd = harness_file(data, size);
+    snprintf(path, sizeof path, "/proc/self/fd/%d", fd);
+    struct cpu_list cpus = {0};
+    cpu_list_read(AT_FDCWD, path, &cpus);
+    array_free(&cpus);
+    close(fd);
+}
+
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
+    try_diagnosis(data, size);
+    try_cpu_list(data, size);
     try_name_table((const char *)data, size);
     char *text = memory_substring((const char *)data, size);
     try_names(text);
+    struct buffer quoted = {0};
+    command_line_add_word(&quoted, text);
+    buffer_free(&quoted);
     syscall_text_parse(text, &(struct registers){0});
     rendezvous_parse(text, &(struct ring_contact){0});
     struct target_mapping mapping;
