@@ -82,12 +82,10 @@ static void conclude(const char *path, struct stream_store *store, struct error 
     if (profile_refresh(profile, NULL, error)) {
         array_each (note, &profile->notes)
             text_notice(usage.program, "%s", *note);
-        text_notice(
-            usage.program, "%s samples in %s\nnext: hotspan view %s",
-            quantity_count(
-                (int64_t)profile->metrics.items[profile_default_metric(profile)].total_samples)
-                .text,
-            path, path);
+        int64_t samples =
+            (int64_t)profile->metrics.items[profile_default_metric(profile)].total_samples;
+        text_notice(usage.program, "%s sample%s in %s\nnext: hotspan view %s",
+                    quantity_count(samples).text, samples == 1 ? "" : "s", path, path);
     }
     profile_close(profile);
 }

@@ -1,5 +1,6 @@
 #include "profile/tables.h"
 
+#include <assert.h>
 #include <string.h>
 
 #include "profile/processes.h"
@@ -106,6 +107,9 @@ uint32_t tables_stack(struct profile *profile, uint32_t parent, uint32_t locatio
         return tables_stack(profile, STACK_TRUNCATED, location);
 
     id = (uint32_t)profile->stacks.count;
+    /* Folds rely on a parent coming before its children. */
+    assert(parent < id && location < profile->locations.count);
+    assert(profile->stack_marks.count == id && loader->stack_depths.count == id);
     if (id != parent + 1)
         hash_index_add(&loader->stack_index, hash_pair(parent, location), id);
     bool in_kernel =

@@ -46,7 +46,7 @@ bool debug_search_changed(const struct debug_search *search)
 }
 
 /* Candidates are tried in turn until one is accepted. */
-struct hunt {
+struct file_lookup {
     struct debug_search *search;
     bool (*accept)(const struct elf_file *file, void *context);
     void *context;
@@ -54,16 +54,16 @@ struct hunt {
     struct elf_file *file;
 };
 
-static char *archive_name(const struct hunt *hunt)
+static char *archive_name(const struct file_lookup *lookup)
 {
-    return memory_format("%s%s", experiment_archive_key(hunt->search->object).text, hunt->role);
+    return memory_format("%s%s", experiment_archive_key(lookup->search->object).text, lookup->role);
 }
 
-static void offer(struct hunt *hunt, struct elf_file *file)
+static void offer(struct file_lookup *lookup, struct elf_file *file)
 {
-    if (file && hunt->accept(file, hunt->context)) {
-        array_push(&hunt->search->found, (struct found_file){file, archive_name(hunt)});
-        hunt->file = file;
+    if (file && lookup->accept(file, lookup->context)) {
+        array_push(&lookup->search->found, (struct found_file){file, archive_name(lookup)});
+        lookup->file = file;
     } else if (file) {
         elf_file_close(file);
         errno = ESTALE;
@@ -71,46 +71,46 @@ static void offer(struct hunt *hunt, struct elf_file *file)
 }
 
 /* Takes over `path`. A failure leaves its cause in errno. */
-static void try_path(struct hunt *hunt, char *path)
+static void try_path(struct file_lookup *lookup, char *path)
 {
-    if (!hunt->file)
-        offer(hunt, elf_file_open(AT_FDCWD, path));
+    if (!lookup->file)
+        offer(lookup, elf_file_open(AT_FDCWD, path));
     int cause = errno;
     free(path);
     errno = cause;
 }
 
-static void try_archive(struct hunt *hunt, bool excerpt)
+static void try_archive(struct file_lookup *lookup, bool excerpt)
 {
-    int archive_fd = hunt->search->archive_fd;
-    if (hunt->file || archive_fd < 0)
+    int archive_fd = lookup->search->archive_fd;
+    if (lookup->file || archive_fd < 0)
         return;
-    char *name = archive_name(hunt);
+    char *name = archive_name(lookup);
     char *path = memory_format(EXPERIMENT_BINARIES "/%s%s", name, excerpt ? EXCERPT_SUFFIX : "");
-    offer(hunt, (excerpt ? elf_file_open_excerpt : elf_file_open)(archive_fd, path));
+    offer(lookup, (excerpt ? elf_file_open_excerpt : elf_file_open)(archive_fd, path));
     free(path);
     free(name);
 }
 
-static void try_build_id(struct hunt *hunt, const struct build_id *id, const char *ending)
+static void try_build_id(struct file_lookup *lookup, const struct build_id *id, const char *ending)
 {
     if (!id->text[0])
         return;
-    array_each (folder, &hunt->search->folders->strings)
-        try_path(hunt,
+    array_each (folder, &lookup->search->folders->strings)
+        try_path(lookup,
                  memory_format("%s/.build-id/%.2s/%s%s", *folder, id->text, id->text + 2, ending));
 }
 
-static void try_in_folders(struct hunt *hunt, const char *name, const char *ending)
+static void try_in_folders(struct file_lookup *lookup, const char *name, const char *ending)
 {
-    array_each (folder, &hunt->search->folders->strings)
-        try_path(hunt, memory_format("%s/%s%s", *folder, name, ending));
+    array_each (folder, &lookup->search->folders->strings)
+        try_path(lookup, memory_format("%s/%s%s", *folder, name, ending));
 }
 
-static void try_fetched(struct hunt *hunt)
+static void try_fetched(struct file_lookup *lookup)
 {
-    array_each (path, &hunt->search->fetched->strings)
-        try_path(hunt, memory_string(*path));
+    array_each (path, &lookup->search->fetched->strings)
+        try_path(lookup, memory_string(*path));
 }
 
 /* With its last slash. */
@@ -147,25 +147,25 @@ static bool is_recorded_binary(const struct elf_file *file, void *context)
 struct elf_file *debug_search_binary(struct debug_search *search)
 {
     const struct object_record *object = search->object;
-    struct hunt hunt = {search, is_archived_binary, search, ""};
+    struct file_lookup lookup = {search, is_archived_binary, search, ""};
     search->build_id = build_id_from_text(object->build_id);
-    try_archive(&hunt, false);
-    hunt.accept = is_recorded_binary;
-    try_path(&hunt, memory_string(object->path));
-    search->binary_errno = hunt.file ? 0 : errno;
+    try_archive(&lookup, false);
+    lookup.accept = is_recorded_binary;
+    try_path(&lookup, memory_string(object->path));
+    search->binary_errno = lookup.file ? 0 : errno;
     /* Elsewhere a name alone proves nothing. */
     if (object->build_id[0] || object->modified_ns) {
-        try_build_id(&hunt, &search->build_id, "");
-        try_in_folders(&hunt, file_base_name(object->path), "");
-        try_in_folders(&hunt, object->path, "");
-        try_fetched(&hunt);
+        try_build_id(&lookup, &search->build_id, "");
+        try_in_folders(&lookup, file_base_name(object->path), "");
+        try_in_folders(&lookup, object->path, "");
+        try_fetched(&lookup);
     }
     /* An excerpt comes last, since it must be unpacked and has only part of the code. */
-    hunt.accept = is_archived_binary;
-    try_archive(&hunt, true);
-    if (hunt.file)
-        search->build_id = hunt.file->build_id;
-    return hunt.file;
+    lookup.accept = is_archived_binary;
+    try_archive(&lookup, true);
+    if (lookup.file)
+        search->build_id = lookup.file->build_id;
+    return lookup.file;
 }
 
 struct debug_file_query {
@@ -208,7 +208,7 @@ bool debug_search_is_from_memory(const struct elf_file *binary)
 }
 
 /* Takes over `folder`. */
-static void try_libraries_in(struct hunt *hunt, char *folder)
+static void try_libraries_in(struct file_lookup *lookup, char *folder)
 {
     struct folder_names names = {0};
     int fd = open(folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
@@ -219,55 +219,56 @@ static void try_libraries_in(struct hunt *hunt, char *folder)
     size_t tried = 0;
     array_each (name, &names)
         if (strstr(*name, ".so") && tried++ < MAX_SEARCHED_LIBRARIES)
-            try_path(hunt, memory_format("%s/%s", folder, *name));
+            try_path(lookup, memory_format("%s/%s", folder, *name));
     folder_names_free(&names);
     free(folder);
 }
 
 /* A library that was deleted once it was loaded is often a temporary copy of one with another name.
  */
-static void try_originals(struct hunt *hunt)
+static void try_originals(struct file_lookup *lookup)
 {
-    const char *path = hunt->search->object->path;
-    try_path(hunt, memory_string(path));
-    try_libraries_in(hunt, memory_substring(path, (size_t)MAX(folder_length(path), 1) - 1));
-    array_each (folder, &hunt->search->folders->strings)
-        try_libraries_in(hunt, memory_string(*folder));
+    const char *path = lookup->search->object->path;
+    try_path(lookup, memory_string(path));
+    try_libraries_in(lookup, memory_substring(path, (size_t)MAX(folder_length(path), 1) - 1));
+    array_each (folder, &lookup->search->folders->strings)
+        try_libraries_in(lookup, memory_string(*folder));
 }
 
-static void try_debug_places(struct hunt *hunt, const struct elf_file *binary, const char *link)
+static void try_debug_places(struct file_lookup *lookup, const struct elf_file *binary,
+                             const char *link)
 {
-    const char *path = hunt->search->object->path;
-    try_archive(hunt, false);
-    try_build_id(hunt, &hunt->search->build_id, ".debug");
+    const char *path = lookup->search->object->path;
+    try_archive(lookup, false);
+    try_build_id(lookup, &lookup->search->build_id, ".debug");
     if (link) {
-        try_path(hunt, memory_format("%.*s%s", folder_length(path), path, link));
-        try_path(hunt, memory_format("%.*s.debug/%s", folder_length(path), path, link));
-        array_each (folder, &hunt->search->folders->strings)
-            try_path(hunt, memory_format("%s%.*s%s", *folder, folder_length(path), path, link));
-        try_in_folders(hunt, link, "");
+        try_path(lookup, memory_format("%.*s%s", folder_length(path), path, link));
+        try_path(lookup, memory_format("%.*s.debug/%s", folder_length(path), path, link));
+        array_each (folder, &lookup->search->folders->strings)
+            try_path(lookup, memory_format("%s%.*s%s", *folder, folder_length(path), path, link));
+        try_in_folders(lookup, link, "");
     }
-    try_path(hunt, memory_format("%s.debug", path));
-    try_in_folders(hunt, path, ".debug");
-    try_in_folders(hunt, file_base_name(path), ".debug");
-    try_in_folders(hunt, file_base_name(path), "");
-    try_fetched(hunt);
-    if (!hunt->file && debug_search_is_from_memory(binary) && binary->build_id.text[0])
-        try_originals(hunt);
-    try_archive(hunt, true);
+    try_path(lookup, memory_format("%s.debug", path));
+    try_in_folders(lookup, path, ".debug");
+    try_in_folders(lookup, file_base_name(path), ".debug");
+    try_in_folders(lookup, file_base_name(path), "");
+    try_fetched(lookup);
+    if (!lookup->file && debug_search_is_from_memory(binary) && binary->build_id.text[0])
+        try_originals(lookup);
+    try_archive(lookup, true);
 }
 
 struct elf_file *debug_search_debug_file(struct debug_search *search, const struct elf_file *binary)
 {
     struct debug_file_query query = {.search = search, .section = ".debug_info"};
-    struct hunt hunt = {search, is_debug_file, &query, ".debug"};
+    struct file_lookup lookup = {search, is_debug_file, &query, ".debug"};
     if (binary)
         read_debug_link(binary, &query);
-    try_debug_places(&hunt, binary, query.link);
+    try_debug_places(&lookup, binary, query.link);
     query.section = ".symtab";
     if (!binary || !elf_file_section(binary, query.section))
-        try_debug_places(&hunt, binary, query.link);
-    return hunt.file;
+        try_debug_places(&lookup, binary, query.link);
+    return lookup.file;
 }
 
 struct elf_file *debug_search_embedded(struct debug_search *search, const struct elf_file *binary)
@@ -317,25 +318,26 @@ struct elf_file *debug_search_shared(struct debug_search *search, const struct e
     struct shared_link link = shared_link_of(debug_file);
     if (!link.path || !link.build_id.text[0])
         return NULL;
-    struct hunt hunt = {search, is_linked_shared_file, &link, ".shared"};
-    try_archive(&hunt, false);
+    struct file_lookup lookup = {search, is_linked_shared_file, &link, ".shared"};
+    try_archive(&lookup, false);
     if (link.path[0] == '/') {
-        try_path(&hunt, memory_string(link.path));
+        try_path(&lookup, memory_string(link.path));
     } else {
         /* The path is relative to where the debug file really is, not to its build-id link. */
         char *real = realpath(debug_file->path, NULL);
         if (real)
-            try_path(&hunt, memory_format("%.*s%s", folder_length(real), real, link.path));
+            try_path(&lookup, memory_format("%.*s%s", folder_length(real), real, link.path));
         free(real);
         const char *recorded = search->object->path;
-        try_path(&hunt, memory_format("%.*s%s", folder_length(recorded), recorded, link.path));
+        try_path(&lookup, memory_format("%.*s%s", folder_length(recorded), recorded, link.path));
     }
-    try_build_id(&hunt, &link.build_id, ".debug");
+    try_build_id(&lookup, &link.build_id, ".debug");
     const char *below_debug_folder = strstr(link.path, ".dwz/");
-    try_in_folders(&hunt, below_debug_folder ? below_debug_folder : file_base_name(link.path), "");
-    try_fetched(&hunt);
-    try_archive(&hunt, true);
-    return hunt.file;
+    try_in_folders(&lookup, below_debug_folder ? below_debug_folder : file_base_name(link.path),
+                   "");
+    try_fetched(&lookup);
+    try_archive(&lookup, true);
+    return lookup.file;
 }
 
 struct elf_file *debug_search_split(struct debug_search *search, const char *path,
@@ -344,16 +346,16 @@ struct elf_file *debug_search_split(struct debug_search *search, const char *pat
 {
     char role[32];
     snprintf(role, sizeof role, ".split-%08x", hash_text(path));
-    struct hunt hunt = {search, accept, context, role};
-    try_archive(&hunt, false);
+    struct file_lookup lookup = {search, accept, context, role};
+    try_archive(&lookup, false);
     const char *recorded = search->object->path;
-    try_path(&hunt, memory_string(path));
+    try_path(&lookup, memory_string(path));
     /* A build folder that was moved keeps the end of the path. */
-    for (const char *tail = path; tail && !hunt.file; tail = strchr(tail, '/')) {
+    for (const char *tail = path; tail && !lookup.file; tail = strchr(tail, '/')) {
         tail += strspn(tail, "/");
-        try_path(&hunt, memory_format("%.*s%s", folder_length(recorded), recorded, tail));
-        try_in_folders(&hunt, tail, "");
+        try_path(&lookup, memory_format("%.*s%s", folder_length(recorded), recorded, tail));
+        try_in_folders(&lookup, tail, "");
     }
-    try_archive(&hunt, true);
-    return hunt.file;
+    try_archive(&lookup, true);
+    return lookup.file;
 }

@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "base/file.h"
+#include "views/line_weights.h"
 #include "views/weight_columns.h"
 
 enum { PLACE = WEIGHT_COLUMN_COUNT, FILE_PATH, LINE, FUNCTION, OBJECT };
@@ -14,59 +15,27 @@ static const struct column columns[] = {
     [OBJECT] = {"object", "object", COLUMN_TEXT, COLUMN_OPTIONAL},
 };
 
-struct line {
-    struct profile_frame frame;
-    struct weight self;
-};
-
-struct lines {
-    ARRAY_OF(struct line);
-};
-
-static int compare_places(const void *first, const void *second)
-{
-    const struct profile_frame *a = first, *b = second;
-    if (a->file != b->file)
-        return COMPARE(a->file, b->file);
-    return a->line != b->line ? COMPARE(a->line, b->line) : COMPARE(a->function, b->function);
-}
-
-static int compare_times(const void *first, const void *second)
-{
-    const struct line *a = first, *b = second;
-    return a->self.value != b->self.value ? COMPARE(b->self.value, a->self.value)
-                                          : compare_places(a, b);
-}
-
-static struct lines list_lines(const struct stack_weights *weights)
+static struct line_weights list_lines(const struct stack_weights *weights)
 {
     const struct profile *profile = weights->profile;
     struct weight *by_location = fold_locations(weights);
-    struct lines lines = {0};
+    struct line_weights lines = {0};
     for (size_t id = 0; id < profile->locations.count; id++)
         if (!weight_is_zero(by_location[id]))
-            array_push(&lines, (struct line){
+            array_push(&lines, (struct line_weight){
                                    profile->frames.items[profile->locations.items[id].first_frame],
                                    by_location[id]});
     free(by_location);
     if (!weight_is_zero(weights->items[STACK_EMPTY]))
-        array_push(&lines, (struct line){{FUNCTION_UNPLACED, NO_ID}, weights->items[STACK_EMPTY]});
+        array_push(&lines,
+                   (struct line_weight){{FUNCTION_UNPLACED, NO_ID}, weights->items[STACK_EMPTY]});
 
-    array_sort(&lines, compare_places);
-    size_t kept = 0;
-    array_each (line, &lines) {
-        if (kept && compare_places(&lines.items[kept - 1], line) == 0)
-            weight_add(&lines.items[kept - 1].self, line->self);
-        else
-            lines.items[kept++] = *line;
-    }
-    lines.count = kept;
-    array_sort(&lines, compare_times);
+    line_weights_rank(&lines);
     return lines;
 }
 
 static void add_row(struct table *table, const struct stack_weights *weights,
-                    const struct line *line)
+                    const struct line_weight *line)
 {
     const struct profile *profile = weights->profile;
     struct profile_frame frame = line->frame;
@@ -99,7 +68,7 @@ static bool build(const struct selection *selection, const struct view_request *
     (void)error;
     weight_columns_set(table, columns, COUNT_OF(columns), STRESS_SELF_ALONE);
     struct stack_weights weights = stack_weights_of(selection, request->metric);
-    struct lines lines = list_lines(&weights);
+    struct line_weights lines = list_lines(&weights);
     bool any_line = false;
     array_each (line, &lines) {
         add_row(table, &weights, line);

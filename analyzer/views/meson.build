@@ -7,6 +7,7 @@ views_sources = files(
   'info_view.c',
   'label_texts.c',
   'labels_view.c',
+  'line_weights.c',
   'lines_view.c',
   'metric_table.c',
   'objects_view.c',

@@ -4,6 +4,7 @@
 
 #include "analysis/fold.h"
 #include "base/file.h"
+#include "views/line_weights.h"
 
 enum { MAX_ROWS = 10 };
 enum { SHARE, PLACE, TEXT, FUNCTION, FILE_PATH, LINE, SELF_SAMPLES, SELF_NS };
@@ -19,30 +20,6 @@ static const struct column columns[] = {
     [SELF_NS] = {"self_ns", "self time", COLUMN_DURATION, COLUMN_FOR_MACHINES},
 };
 
-struct inlined_line {
-    struct profile_frame frame;
-    struct weight self;
-};
-
-struct inlined_lines {
-    ARRAY_OF(struct inlined_line);
-};
-
-static int compare_places(const void *left, const void *right)
-{
-    const struct profile_frame *a = left, *b = right;
-    return a->file != b->file   ? COMPARE(a->file, b->file)
-           : a->line != b->line ? COMPARE(a->line, b->line)
-                                : COMPARE(a->function, b->function);
-}
-
-static int compare_times(const void *left, const void *right)
-{
-    const struct inlined_line *a = left, *b = right;
-    return a->self.value != b->self.value ? COMPARE(b->self.value, a->self.value)
-                                          : compare_places(a, b);
-}
-
 static bool is_inlined_into(const struct profile_frame *frames, uint32_t count, uint32_t function)
 {
     for (uint32_t i = 0; i < count; i++)
@@ -51,26 +28,13 @@ static bool is_inlined_into(const struct profile_frame *frames, uint32_t count, 
     return false;
 }
 
-static void merge_equal_places(struct inlined_lines *lines)
-{
-    array_sort(lines, compare_places);
-    size_t kept = 0;
-    array_each (line, lines) {
-        if (kept && compare_places(&lines->items[kept - 1], line) == 0)
-            weight_add(&lines->items[kept - 1].self, line->self);
-        else
-            lines->items[kept++] = *line;
-    }
-    lines->count = kept;
-}
-
-static struct inlined_lines hottest_lines(const struct selection *selection, enum metric metric,
-                                          uint32_t function)
+static struct line_weights hottest_lines(const struct selection *selection, enum metric metric,
+                                         uint32_t function)
 {
     const struct profile *profile = selection->profile;
     struct stack_weights weights = stack_weights_of(selection, metric);
     struct weight *by_location = fold_locations(&weights);
-    struct inlined_lines lines = {0};
+    struct line_weights lines = {0};
     for (size_t id = 0; id < profile->locations.count; id++) {
         if (weight_is_zero(by_location[id]))
             continue;
@@ -78,18 +42,17 @@ static struct inlined_lines hottest_lines(const struct selection *selection, enu
         const struct profile_frame *frames = &profile->frames.items[location->first_frame];
         if (is_inlined_into(frames, location->frame_count, function) && frames->file != NO_ID &&
             frames->line)
-            array_push(&lines, (struct inlined_line){*frames, by_location[id]});
+            array_push(&lines, (struct line_weight){*frames, by_location[id]});
     }
     free(by_location);
     stack_weights_free(&weights);
-    merge_equal_places(&lines);
-    array_sort(&lines, compare_times);
+    line_weights_rank(&lines);
     lines.count = MIN(lines.count, MAX_ROWS);
     return lines;
 }
 
 static void add_row(struct table *part, const struct profile *profile,
-                    const struct inlined_line *line, int64_t whole_ns, struct source_files *files)
+                    const struct line_weight *line, int64_t whole_ns, struct source_files *files)
 {
     struct profile_frame frame = line->frame;
     const char *path = profile->files.items[frame.file];
@@ -112,7 +75,7 @@ static void add_row(struct table *part, const struct profile *profile,
 void inlined_lines_add(const struct selection *selection, enum metric metric, uint32_t function,
                        int64_t whole_ns, struct source_files *files)
 {
-    struct inlined_lines lines = hottest_lines(selection, metric, function);
+    struct line_weights lines = hottest_lines(selection, metric, function);
     if (lines.count) {
         struct table *part = table_add_part(files->table, "inlined", "Hottest inlined lines");
         table_set_columns(part, columns, COUNT_OF(columns));

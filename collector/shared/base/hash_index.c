@@ -1,5 +1,6 @@
 #include "base/hash_index.h"
 
+#include <assert.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -20,6 +21,7 @@ uint32_t hash_text(const char *text)
 
 static void place(struct hash_index *index, struct hash_slot slot)
 {
+    assert(index->count <= index->mask); /* or the search for a free slot would not end */
     uint32_t position = slot.hash & index->mask;
     while (index->slots[position].id_plus_one)
         position = (position + 1) & index->mask;

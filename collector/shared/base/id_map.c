@@ -1,5 +1,7 @@
 #include "base/id_map.h"
 
+#include <assert.h>
+
 static uint32_t find(const struct id_map *map, uint64_t key)
 {
     uint32_t at;
@@ -32,6 +34,7 @@ void id_map_remove(struct id_map *map, uint64_t key)
     uint32_t at = find(map, key);
     if (at == NO_ID)
         return;
+    assert(map->index.count == map->entries.count);
     hash_index_remove(&map->index, hash_pair(key, 0), at);
     uint32_t last = (uint32_t)--map->entries.count;
     if (at == last)
