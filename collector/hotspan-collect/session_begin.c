@@ -67,7 +67,9 @@ static const char *ptrace_risk(const struct record_request *request)
     sigtimedwait(&child, NULL, &(struct timespec){0});
     if (!abilities.refusal && !abilities.finishes_calls)
         return "on this system can cut the target's reads and writes short";
-    return request->command ? NULL : "briefly stops the threads that it samples";
+    return request->command ? NULL
+                            : "briefly stops the threads that it samples, which can cut a few rare "
+                              "system calls short";
 }
 
 /* `error` says why perf_event cannot be used. */
