@@ -1,7 +1,7 @@
 project('hotspan', 'c',
   version: '0.1.0',
   license: 'MIT',
-  meson_version: '>=1.0',
+  meson_version: '>=0.56',
   default_options: ['c_std=gnu17', 'warning_level=2', 'buildtype=debugoptimized'],
 )
 
@@ -22,10 +22,15 @@ add_project_arguments(
   language: 'c',
 )
 add_project_link_arguments('-Wl,--gc-sections', language: 'c')
+if get_option('archive')
+  add_project_arguments('-DHOTSPAN_STATIC', language: 'c')
+  add_project_link_arguments('-static-pie', language: 'c')
+endif
 
 threads = dependency('threads')
 libm = cc.find_library('m')
-zstd = dependency('libzstd', static: get_option('static_collector'))
+libdl = cc.find_library('dl', required: false)
+zstd = dependency('libzstd')
 # Used as a header alone, so that nothing has to load it.
 xxhash = dependency('libxxhash').partial_dependency(compile_args: true, includes: true)
 

@@ -9,6 +9,7 @@ install_man(
   'hotspan-logs.7',
   'hotspan-languages.7',
   'hotspan-latency.7',
+  'hotspan-manual.1',
   'hotspan-record.1',
   'hotspan-report.1',
   'hotspan-ring.5',
@@ -38,6 +39,7 @@ foreach name, page : {
   'pmc_flush_logfile.3': 'pmc_log.3',
   'pmc_writelog.3': 'pmc_log.3',
 }
-  install_symlink(name, pointing_to: page,
-    install_dir: get_option('mandir') / 'man' + name.split('.')[1])
+  # install_symlink needs a newer Meson than RHEL 8 has.
+  meson.add_install_script('sh', '-c', 'ln -sf "$0" "$DESTDIR$1"', page,
+    get_option('prefix') / get_option('mandir') / 'man' + name.split('.')[1] / name)
 endforeach

@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # build.sh FOLDER: puts there a source tarball of the checkout, and, built from that tarball, the
-# Debian packages and a static hotspan-collect.
+# Debian packages.
 set -euo pipefail
 out=$(realpath -m "${1:?usage: build.sh FOLDER}")
 cd "$(dirname "${BASH_SOURCE[0]}")/.."
@@ -16,10 +16,6 @@ git ls-files -z | tar --null --files-from - --transform "s,^,hotspan-$version/,S
     --owner 0 --group 0 --mtime "$date" -cJf "$out/hotspan-$version.tar.xz"
 tar -C "$work" -xf "$out/hotspan-$version.tar.xz"
 cd "$work/hotspan-$version"
-
-meson setup "$work/static" -Danalyzer=false -Dstatic_collector=true -Dmpi=disabled >&2
-ninja -C "$work/static" --quiet collector/hotspan-collect/hotspan-collect >&2
-strip -o "$out/hotspan-collect" "$work/static/collector/hotspan-collect/hotspan-collect"
 
 cp -r packaging/debian debian
 control=$(<debian/control)

@@ -1,7 +1,7 @@
-cmocka = dependency('cmocka', required: get_option('tests'))
-if not cmocka.found()
+if not get_option('tests').enabled()
   subdir_done()
 endif
+cmocka = dependency('cmocka')
 
 # Each folder adds its tests to this list, as files('NAME_test.c'); `tools` holds what tests share.
 unit_tests = []

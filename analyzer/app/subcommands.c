@@ -11,6 +11,7 @@
 extern const struct subcommand doctor_subcommand;
 extern const struct subcommand export_subcommand;
 extern const struct subcommand import_subcommand;
+extern const struct subcommand manual_subcommand;
 extern const struct subcommand shell_subcommand;
 extern const struct subcommand snapshot_subcommand;
 
@@ -35,6 +36,7 @@ const struct subcommand *const subcommands[] = {
     &import_subcommand,
     &snapshot_subcommand,
     &doctor_subcommand,
+    &manual_subcommand,
     NULL,
 };
 /* clang-format on */

@@ -36,12 +36,25 @@ static char *program_in(const char *folder, size_t folder_length, const char *na
     return NULL;
 }
 
+/* Reads this program's path into `self`, and returns the length of its folder, or 0. */
+static size_t own_folder(char self[static PATH_MAX])
+{
+    ssize_t length = readlink("/proc/self/exe", self, PATH_MAX);
+    const char *slash = length > 0 ? memrchr(self, '/', (size_t)length) : NULL;
+    return slash ? (size_t)(slash - self) : 0;
+}
+
+char *subcommand_share_folder(void)
+{
+    char self[PATH_MAX] = "";
+    const char *slash = memrchr(self, '/', own_folder(self));
+    return memory_format("%.*s/share", slash ? (int)(slash - self) : 0, self);
+}
+
 char *subcommand_find_program(const char *name, struct error *error)
 {
-    char self[PATH_MAX];
-    ssize_t length = readlink("/proc/self/exe", self, sizeof self);
-    const char *slash = length > 0 ? memrchr(self, '/', (size_t)length) : NULL;
-    char *path = slash ? program_in(self, (size_t)(slash - self), name) : NULL;
+    char self[PATH_MAX] = "";
+    char *path = program_in(self, own_folder(self), name);
     for (const char *folders = getenv("PATH"); !path && folders && *folders;) {
         size_t folder_length = strcspn(folders, ":");
         path = program_in(folders, folder_length, name);

@@ -1,6 +1,5 @@
 #include "symbols/debuginfod_fetch.h"
 
-#include <dlfcn.h>
 #include <errno.h>
 #include <pthread.h>
 #include <signal.h>
@@ -10,6 +9,7 @@
 #endif
 
 #include "base/clock.h"
+#include "base/optional_library.h"
 #include "base/quantity.h"
 
 #define DEFAULT_TIMEOUT_NS (60 * NS_PER_SECOND)
@@ -49,8 +49,8 @@ static struct {
 /* It brings curl and some thirty other libraries with it, which would slow every start. */
 static void load_library(void)
 {
-    void *handle = dlopen("libdebuginfod.so.1", RTLD_LAZY | RTLD_LOCAL);
-#define LOAD(name) (library.name = (typeof(library.name))dlsym(handle, "debuginfod_" #name))
+    void *handle = optional_library_open("libdebuginfod.so.1");
+#define LOAD(name) (library.name = optional_library_function(handle, debuginfod_##name))
     library.loaded = handle && LOAD(begin) && LOAD(end) && LOAD(find_debuginfo) &&
                      LOAD(find_executable) && LOAD(set_progressfn) && LOAD(set_user_data) &&
                      LOAD(get_user_data);

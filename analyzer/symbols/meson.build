@@ -31,11 +31,12 @@ symbols_sources = files(
 symbols_arguments = []
 
 libdwarf = dependency('libdwarf', required: false, include_type: 'system')
-if not libdwarf.found()
-  # The releases that are numbered by date have no pkg-config file.
+# The releases that are numbered by date have no pkg-config file, and Debian 13's names a folder
+# that does not exist.
+if not libdwarf.found() or not cc.has_header('libdwarf.h', dependencies: libdwarf)
   libdwarf = declare_dependency(
     dependencies: cc.find_library('dwarf', has_headers: 'libdwarf/libdwarf.h'),
-    compile_args: '-isystem/usr/include/libdwarf')
+    compile_args: '-isystem' + meson.get_external_property('sys_root', '') + '/usr/include/libdwarf')
 endif
 
 lzma = dependency('liblzma', required: get_option('minidebuginfo'))
@@ -47,7 +48,6 @@ if cc.has_header('elfutils/debuginfod.h', required: get_option('debuginfod'))
   symbols_arguments += '-DHAVE_DEBUGINFOD'
 endif
 
-libdl = dependency('dl')
 symbols_uses = [experiment_dep, elf_dep, threads, zstd, libdl, libdwarf, lzma, dependency('libelf'),
   dependency('libdeflate'), cc.find_library('iberty')]
 symbols_lib = static_library('symbols', symbols_sources, c_args: symbols_arguments,

@@ -5,7 +5,11 @@
 #include <string.h>
 
 #define HAVE_DECL_BASENAME 1
+#if __has_include(<libiberty/demangle.h>)
 #include <libiberty/demangle.h>
+#else
+#include <demangle.h> /* as Fedora and RHEL install it */
+#endif
 
 #include "base/buffer.h"
 

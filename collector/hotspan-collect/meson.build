@@ -18,5 +18,4 @@ collect_sources = files(
 collect_lib = static_library('collect', collect_sources, dependencies: recorder_dep)
 collect_dep = declare_dependency(link_with: collect_lib, dependencies: recorder_dep)
 
-executable('hotspan-collect', 'main.c', dependencies: [collect_dep, doctor_dep], install: true,
-  link_args: get_option('static_collector') ? ['-static'] : [])
+executable('hotspan-collect', 'main.c', dependencies: [collect_dep, doctor_dep], install: true)

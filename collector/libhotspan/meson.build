@@ -1,5 +1,5 @@
-# A static zstd cannot go into a shared library, and that build is for the collector alone.
-if get_option('static_collector')
+# A library has to be built against the C library of the programs that will use it.
+if get_option('archive')
   subdir_done()
 endif
 
@@ -63,6 +63,8 @@ pkgconfig_values = {
   'prefix': get_option('libdir').startswith('/') ? get_option('prefix') : '/'.join(steps_to_prefix),
   'includedir': '${prefix}' / get_option('includedir'),
   'version': meson.project_version(),
+  # Anywhere else, the loader would not find the library.
+  'run_path': get_option('prefix') == '/usr' ? '' : ' -Wl,-rpath,${libdir}',
   'sanitizer': get_option('b_sanitize') == 'none' ? '' : ' -fsanitize=' + get_option('b_sanitize'),
 }
 configure_file(input: 'hotspan.pc.in', output: 'hotspan.pc', configuration: pkgconfig_values,

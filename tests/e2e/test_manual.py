@@ -11,7 +11,7 @@ from support.server_run import SERVER_RUN
 from support.synthetic import synthesize
 
 COMMANDS = ["record", "top", "view", "report", "shell", "label", "export", "import", "snapshot",
-            "doctor", "diff"]
+            "doctor", "diff", "manual"]
 
 
 def page(name):

@@ -29,7 +29,7 @@ def check_installed(box, prefix):
 
 def install_from(box, source):
     box.run("meson", "setup", "build", "--prefix", box.path / "local", "-Dbuildtype=debug",
-            "-Dtests=disabled", cwd=source)
+            cwd=source)
     box.run("meson", "install", "-C", "build", cwd=source, timeout=1500)
     shutil.rmtree(source)
     return box.path / "local"
@@ -55,10 +55,3 @@ def test_a_clone(box):
     for path in [box.path / "clone", *(box.path / "clone").rglob("*")]:
         box.give(path)
     check_installed(box, install_from(box, box.path / "clone"))
-
-
-def test_the_static_collector_works_alone(box, packages):
-    collector = shutil.copy(packages / "hotspan-collect", box.path)
-    assert "no dynamic section" in box.run("readelf", "-d", collector).stdout
-    box.run(collector, "--", box.compile("phases.c"), "0.5", env={"PATH": "/nowhere"})
-    assert box.report("test.1.er")["rows"][0]["name"] == "hash_lookup"

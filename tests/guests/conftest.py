@@ -1,26 +1,13 @@
 """The `guest` fixture. A machine is booted when a test first asks for it, and then kept."""
 
 import shutil
-import subprocess
 import tempfile
 from pathlib import Path
 
 import pytest
 
 from guests.guest import Guest
-from guests.machine import Machine
-from support.sandbox import SOURCE
-
-
-def cross_built(architecture):
-    """The folder with our programs for another architecture than this machine's."""
-    build = SOURCE / f"build-{architecture}"
-    build.mkdir(exist_ok=True)
-    subprocess.run(["flock", build, "sh", "-ec", f"""
-        [ -f build.ninja ] || ../packaging/cross_setup.sh {architecture} . -Dtests=disabled \\
-            -Doptimization=1 -Dwerror=true --prefix=/
-        meson install --quiet --destdir stage"""], cwd=build, check=True)
-    return build / "stage" / "bin"
+from guests.machine import Machine, unpacked_archive
 
 
 @pytest.fixture(scope="session")
@@ -32,9 +19,11 @@ def machine_of(prefix):
         if model in machines and not machines[model].answering:
             machines.pop(model).close()
         if model not in machines:
-            programs = prefix / "bin" if model.native else cross_built(model.architecture)
-            shutil.rmtree(folder / str(model), ignore_errors=True)
-            machines[model] = Machine(model, programs, folder / str(model))
+            own = folder / str(model)
+            shutil.rmtree(own, ignore_errors=True)
+            installed = (prefix if model.native else
+                         unpacked_archive(model.architecture, own / "usr"))
+            machines[model] = Machine(model, installed / "bin", own)
         return machines[model]
 
     yield running

@@ -70,6 +70,14 @@ def kernel_and_busybox(model):
                           image))
 
 
+def unpacked_archive(architecture, folder):
+    """Builds the relocatable archive, unless that is done, and unpacks it as `folder`."""
+    folder.mkdir(parents=True)
+    subprocess.run(["tar", "-x", "--strip-components=1", "-C", folder, "-f",
+                    output_of(SOURCE / "packaging" / "archive.sh", architecture)], check=True)
+    return folder
+
+
 def copy(source, target):
     target.parent.mkdir(parents=True, exist_ok=True)
     shutil.copy(source, target)
@@ -108,6 +116,8 @@ class Machine:
                 copy(module, root / module.relative_to(packages))
         for name in ["hotspan", "hotspan-collect", "er_label"]:
             copy(programs / name, root / "usr/local/bin" / name)
+        if (programs.parent / "share/hotspan").exists():
+            shutil.copytree(programs.parent / "share/hotspan", root / "usr/local/share/hotspan")
 
     def _add_libraries(self, root, programs, folder):
         """A library has the same path in the guest as here, so that an analyzer here finds it."""

@@ -21,7 +21,7 @@ def hotspan_flags(box, package="hotspan", static=False):
                     env={"PKG_CONFIG_PATH": str(folder / "pkgconfig")})
     flags = shlex.split(found.stdout)
     if not static:
-        return [*flags, f"-Wl,-rpath,{folder}"]
+        return flags
     archives = {"-lhotspan": "-l:libhotspan.a", "-lhotspan-mpi": "-l:libhotspan-mpi.a"}
     return [archives.get(flag, flag) for flag in flags]
 

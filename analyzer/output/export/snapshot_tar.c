@@ -2,7 +2,6 @@
 
 #include <archive.h>
 #include <archive_entry.h>
-#include <dlfcn.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <fnmatch.h>
@@ -12,6 +11,7 @@
 
 #include "base/file.h"
 #include "base/folder.h"
+#include "base/optional_library.h"
 #include "base/output_file.h"
 #include "decode/decompressor.h"
 #include "experiment/layout.h"
@@ -45,12 +45,13 @@ struct libarchive {
 /* It brings libxml2 and ICU with it, which would slow every start. */
 static bool load_libarchive(struct libarchive *calls, struct error *error)
 {
-    void *library = dlopen("libarchive.so.13", RTLD_LAZY | RTLD_LOCAL);
-#define LOAD(name) &&(calls->name = (typeof(calls->name))dlsym(library, "archive_" #name))
+    void *library = optional_library_open("libarchive.so.13");
+#define LOAD(name) &&(calls->name = optional_library_function(library, archive_##name))
     if (library LIBARCHIVE_CALLS(LOAD))
         return true;
 #undef LOAD
-    error_set(error, "cannot load the library for tar files (%s); install libarchive", dlerror());
+    error_set(error, "cannot load the library for tar files (%s); install libarchive",
+              optional_library_error());
     return false;
 }
 

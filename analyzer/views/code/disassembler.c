@@ -4,7 +4,6 @@
 #include "views/code/disassembler_config.h"
 
 #ifdef LLVM_LIBRARY
-#include <dlfcn.h>
 #include <elf.h>
 #include <llvm-c/Disassembler.h>
 #include <stdio.h>
@@ -12,6 +11,7 @@
 #include <string.h>
 
 #include "base/array.h"
+#include "base/optional_library.h"
 
 struct instruction_set {
     unsigned machine;
@@ -84,26 +84,40 @@ static const struct instruction_set instruction_sets[] = {
      find_aarch64_target},
 };
 
-static bool initialize(void *library, const char *target, const char *part)
+/* llvm-c/Target.h has these only for the targets of one build of LLVM. */
+#define DECLARE(target)                                                                    \
+    void LLVMInitialize##target##TargetInfo(void), LLVMInitialize##target##TargetMC(void), \
+        LLVMInitialize##target##Disassembler(void)
+DECLARE(X86);
+DECLARE(AArch64);
+#undef DECLARE
+
+static bool call(void (*function)(void))
 {
-    char name[64];
-    snprintf(name, sizeof name, "LLVMInitialize%s%s", target, part);
-    void (*function)(void) = (void (*)(void))dlsym(library, name);
     if (function)
         function();
     return function;
 }
 
+static bool initialize(void *library, const char *target)
+{
+#define CALL(name) call(optional_library_function(library, LLVMInitialize##name))
+#define INITIALIZE(name)                                                             \
+    (strcmp(target, #name) == 0 && CALL(name##TargetInfo) && CALL(name##TargetMC) && \
+     CALL(name##Disassembler))
+    return INITIALIZE(X86) || INITIALIZE(AArch64);
+#undef INITIALIZE
+#undef CALL
+}
+
 /* It takes tens of milliseconds to load, which every other view would pay too. It stays loaded. */
 static bool load_llvm(struct disassembler *disassembler)
 {
-    void *library = dlopen(LLVM_LIBRARY, RTLD_LAZY | RTLD_LOCAL);
-    const char *target = disassembler->set->target;
-#define LOAD(member, name) (disassembler->member = (typeof(name) *)dlsym(library, #name))
+    void *library = optional_library_open(LLVM_LIBRARY);
+#define LOAD(member, name) (disassembler->member = optional_library_function(library, name))
     return library && LOAD(create, LLVMCreateDisasmCPUFeatures) &&
            LOAD(set_options, LLVMSetDisasmOptions) && LOAD(decode, LLVMDisasmInstruction) &&
-           LOAD(dispose, LLVMDisasmDispose) && initialize(library, target, "TargetInfo") &&
-           initialize(library, target, "TargetMC") && initialize(library, target, "Disassembler");
+           LOAD(dispose, LLVMDisasmDispose) && initialize(library, disassembler->set->target);
 #undef LOAD
 }
 

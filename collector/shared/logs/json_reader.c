@@ -74,6 +74,15 @@ static enum log_reading parse_value(struct log_reader *base, size_t last_line,
     return READ_END;
 }
 
+/* json_object_getn needs a newer Jansson than Ubuntu 22.04 has. */
+static const json_t *member(const json_t *object, const char *key, size_t length)
+{
+    char *whole = memory_substring(key, length);
+    const json_t *found = json_object_get(object, whole);
+    free(whole);
+    return found;
+}
+
 static void collect(struct json_reader *reader, const json_t *json, const char *path)
 {
     for (size_t i = 0; i < json_array_size(json); i++)
@@ -82,8 +91,7 @@ static void collect(struct json_reader *reader, const json_t *json, const char *
         return;
     size_t length = strcspn(path, ".");
     if (length)
-        collect(reader, json_object_getn(json, path, length),
-                path + length + (path[length] == '.'));
+        collect(reader, member(json, path, length), path + length + (path[length] == '.'));
     else
         array_push(&reader->records, json);
 }
@@ -179,7 +187,7 @@ static const json_t *follow(const json_t *object, const char *path)
 {
     const json_t *found = json_object_get(object, path);
     for (const char *dot = path; !found && (dot = strchr(dot, '.')); dot++) {
-        const json_t *inner = json_object_getn(object, path, (size_t)(dot - path));
+        const json_t *inner = member(object, path, (size_t)(dot - path));
         found = json_is_object(inner) ? follow(inner, dot + 1) : NULL;
     }
     return found;

@@ -13,7 +13,7 @@ logs_sources = files(
   'pattern_reader.c',
   'table_reader.c',
 )
-logs_uses = [experiment_dep, decode_dep, dependency('jansson', version: '>=2.14'),
+logs_uses = [experiment_dep, decode_dep, dependency('jansson'),
   dependency('libpcre2-8')]
 logs_lib = static_library('logs', logs_sources, include_directories: shared_includes,
   dependencies: logs_uses)
