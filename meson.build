@@ -22,6 +22,10 @@ add_project_arguments(
   language: 'c',
 )
 add_project_link_arguments('-Wl,--gc-sections', language: 'c')
+# musl gives a thread 128 KiB of stack unless the program asks for more.
+if cc.get_define('__GLIBC__', prefix: '#include <unistd.h>') == ''
+  add_project_link_arguments('-Wl,-z,stack-size=8388608', language: 'c')
+endif
 if get_option('archive')
   add_project_arguments('-DHOTSPAN_STATIC', language: 'c')
   add_project_link_arguments('-static-pie', language: 'c')

@@ -24,7 +24,8 @@ subdir('unit/tui')
 
 fs = import('fs')
 foreach source : unit_tests
-  test(fs.stem(source), executable(fs.stem(source), source,
+  name = fs.stem('@0@'.format(source)) # Meson takes a file here only from 0.59
+  test(name, executable(name, source,
     dependencies: [cmocka, tools_dep, tui_dep, recorder_dep, collect_dep]), timeout: 300)
 endforeach
 

@@ -203,9 +203,11 @@ bool profile_forget_discarded(struct profile *profile)
     for (enum metric metric = METRIC_BUILTIN_COUNT; metric < old->metrics.count; metric++)
         tables_metric(profile, &old->metrics.items[metric].record);
     profile_close(old);
+#ifdef __GLIBC__
     /* Left to itself, glibc would now grow large arrays inside the heap, which they fragment. */
     mallopt(M_MMAP_THRESHOLD, 128 << 10);
     malloc_trim(0);
+#endif
     return true;
 }
 

@@ -99,7 +99,11 @@ struct fetcher *fetcher_create(void)
 {
     struct fetcher *fetcher = memory_zeroed(1, sizeof *fetcher);
     pthread_mutex_init(&fetcher->lock, NULL);
-    pthread_cond_init(&fetcher->changed, NULL);
+    pthread_condattr_t attributes;
+    pthread_condattr_init(&attributes);
+    pthread_condattr_setclock(&attributes, CLOCK_MONOTONIC);
+    pthread_cond_init(&fetcher->changed, &attributes);
+    pthread_condattr_destroy(&attributes);
     fetcher->time_left_ns = DEFAULT_TIMEOUT_NS;
     const char *setting = getenv("HOTSPAN_FETCH_TIMEOUT");
     struct error error;
@@ -121,7 +125,7 @@ static void free_fetcher(struct fetcher *fetcher)
 static void wait_until(struct fetcher *fetcher, int64_t time_ns)
 {
     struct timespec time = {time_ns / NS_PER_SECOND, time_ns % NS_PER_SECOND};
-    pthread_cond_clockwait(&fetcher->changed, &fetcher->lock, CLOCK_MONOTONIC, &time);
+    pthread_cond_timedwait(&fetcher->changed, &fetcher->lock, &time);
 }
 
 void fetcher_destroy(struct fetcher *fetcher)

@@ -1,3 +1,4 @@
+#include "base/compatibility.h"
 #include "elf/aarch64_code.h"
 #include "symbols/processor.h"
 

@@ -16,6 +16,7 @@
 #include <unistd.h>
 
 #include "base/clock.h"
+#include "base/compatibility.h"
 #include "base/folder.h"
 #include "proc/proc.h"
 

@@ -38,11 +38,9 @@ static bool is_undumpable(pid_t pid)
 static char *name_of_user(uid_t uid)
 {
     FILE *file = fopen("/etc/passwd", "re");
-    struct passwd entry, *user = NULL;
-    char storage[1024];
-    while (file && fgetpwent_r(file, &entry, storage, sizeof storage, &user) == 0 &&
-           user->pw_uid != uid)
-        user = NULL;
+    const struct passwd *user = NULL;
+    while (file && (user = fgetpwent(file)) && user->pw_uid != uid)
+        continue;
     if (file)
         fclose(file);
     return user ? memory_string(user->pw_name) : memory_format("%u", uid);

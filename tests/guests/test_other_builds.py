@@ -23,7 +23,7 @@ def debian_root(*words):
 
 
 def test_debian_13_builds_and_installs_what_records_and_what_programs_can_link(tmp_path):
-    root = debian_root("trixie", "amd64", *BUILD_PACKAGES, "bash", "coreutils")
+    root = debian_root("trixie", "amd64", *BUILD_PACKAGES, "dash", "coreutils")
     # MPI's compiler is set up by a package script, and none has run in this root.
     script = """
         meson setup build source --prefix /tmp/private -Dbuildtype=plain -Dwerror=true \\
@@ -34,13 +34,14 @@ def test_debian_13_builds_and_installs_what_records_and_what_programs_can_link(t
         gcc -O2 -g source/tests/workloads/self_pausing.c $(pkg-config --cflags --libs hotspan)
         hotspan record ./a.out
         hotspan report --view lines --format json"""
-    report = output_of("bwrap", "--ro-bind", root / "usr", "/usr", "--ro-bind", root / "etc", "/etc",
+    report = output_of("bwrap", "--ro-bind", root / "usr", "/usr",
+                       "--ro-bind", root / "etc", "/etc",
                        *(word for name in ["bin", "lib", "lib64"]
                          for word in ["--symlink", f"usr/{name}", f"/{name}"]),
                        "--dev", "/dev", "--bind", "/proc", "/proc", "--ro-bind", "/sys", "/sys",
                        "--bind", tmp_path, "/tmp", "--ro-bind", SOURCE, "/tmp/source",
                        "--chdir", "/tmp", "--clearenv", "--setenv", "PATH", "/usr/bin",
-                       "bash", "-ec", script)
+                       "sh", "-ec", script)
     assert "self_pausing.c" in json.dumps(json.loads(report)["rows"][0])
     assert not list((tmp_path / "build" / "tests").rglob("*.o"))
 

@@ -61,8 +61,9 @@ def test_the_collector_works_alone(root):
     assert root.rows("y.er")[0]["name"] == "hash_lookup"
 
 
-def test_a_recorded_command_has_the_users_environment(root):
-    assert root.run("hotspan record -o env.er /bin/busybox env") == root.run("/bin/busybox env")
+def test_a_recorded_command_does_not_inherit_the_archives_locale_or_terminals(root):
+    environment = root.run("hotspan record -o env.er /bin/busybox env")
+    assert "LANG=en_US.UTF-8" in environment and PLACE not in environment
 
 
 def test_it_disassembles(root):

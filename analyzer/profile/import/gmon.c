@@ -2,10 +2,10 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
-#include <sys/gmon_out.h>
 #include <unistd.h>
 
 #include "base/file.h"
+#include "experiment/gmon_format.h"
 #include "profile/import/formats.h"
 #include "symbols/elf_file.h"
 
@@ -98,9 +98,9 @@ static bool refuse_program(const struct gmon *gmon, struct error *error)
 /* monitor() puts the start of the program's build id in the header's spare bytes. */
 static bool check_build_id(const struct gmon *gmon, struct cursor file, struct error *error)
 {
-    cursor_bytes(&file, offsetof(struct gmon_hdr, spare));
-    struct build_id written = build_id_from_bytes(
-        cursor_slice(&file, sizeof(struct gmon_hdr) - offsetof(struct gmon_hdr, spare)));
+    cursor_bytes(&file, GMON_SPARE_OFFSET);
+    struct build_id written =
+        build_id_from_bytes(cursor_slice(&file, GMON_HEADER_BYTES - GMON_SPARE_OFFSET));
     const char *own = gmon->program->build_id.text;
     return !written.text[strspn(written.text, "0")] ||
            (*own && strncmp(written.text, own, MIN(strlen(own), strlen(written.text))) == 0) ||
@@ -131,7 +131,7 @@ static bool add_arc(struct gmon *gmon, struct cursor *cursor, struct error *erro
 static bool add_records(struct gmon *gmon, struct cursor file, struct error *error)
 {
     struct cursor cursor = file;
-    cursor_bytes(&cursor, sizeof(struct gmon_hdr));
+    cursor_bytes(&cursor, GMON_HEADER_BYTES);
     size_t offset = 0;
     while (cursor_left(&cursor)) {
         offset = (size_t)(cursor.next - file.next);
@@ -151,7 +151,7 @@ static bool add_records(struct gmon *gmon, struct cursor file, struct error *err
 
 static int64_t first_period_ns(const struct gmon *gmon, struct cursor cursor)
 {
-    cursor_bytes(&cursor, sizeof(struct gmon_hdr));
+    cursor_bytes(&cursor, GMON_HEADER_BYTES);
     uint32_t rate =
         cursor_u8(&cursor) == GMON_TAG_TIME_HIST ? take_histogram(gmon, &cursor).rate : 0;
     return NS_PER_SECOND / (rate && !cursor.failed ? rate : DEFAULT_RATE);

@@ -8,6 +8,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/compatibility.h"
+
 enum { READ_BYTES = 64 << 10 };
 
 void input_free(struct import_input *input)

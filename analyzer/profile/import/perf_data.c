@@ -8,6 +8,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "base/compatibility.h"
 #include "base/file.h"
 #include "profile/import/formats.h"
 

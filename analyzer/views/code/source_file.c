@@ -2,7 +2,6 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <fnmatch.h>
 #include <glob.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -94,15 +93,22 @@ static bool try_source_roots(struct source_files *files, struct source_file *fil
                              struct buffer *tried)
 {
     const char *recorded = file->recorded_path, *suffix = strrchr(recorded, '.');
-    if (recorded[0] == '/' || strpbrk(recorded, "*?[{\\") || !suffix ||
-        fnmatch("@(.java|.kt|.scala|.groovy)", suffix, FNM_EXTMATCH) != 0)
+    static const char *const suffixes[] = {".java", ".kt", ".scala", ".groovy"};
+    static const char *const roots[] = {"src",     "*/src",     "*/*/src",
+                                        "src/*/*", "*/src/*/*", "*/*/src/*/*"};
+    bool is_jvm_source = false;
+    for (size_t i = 0; suffix && i < COUNT_OF(suffixes); i++)
+        is_jvm_source |= strcmp(suffix, suffixes[i]) == 0;
+    if (recorded[0] == '/' || strpbrk(recorded, "*?[\\") || !is_jvm_source)
         return false;
-    char *pattern = memory_format("{,*/,*/*/}{src,src/*/*}/%s", recorded);
     glob_t paths = {0};
-    bool found = glob(pattern, GLOB_BRACE, NULL, &paths) == 0 && paths.gl_pathc == 1 &&
-                 try_path(files, file, paths.gl_pathv[0], tried);
+    for (size_t i = 0; i < COUNT_OF(roots); i++) {
+        char *pattern = memory_format("%s/%s", roots[i], recorded);
+        glob(pattern, i ? GLOB_APPEND : 0, NULL, &paths);
+        free(pattern);
+    }
+    bool found = paths.gl_pathc == 1 && try_path(files, file, paths.gl_pathv[0], tried);
     globfree(&paths);
-    free(pattern);
     return found;
 }
 

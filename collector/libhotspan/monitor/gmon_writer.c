@@ -1,8 +1,9 @@
 #include "libhotspan/monitor/gmon_writer.h"
 
 #include <stdlib.h>
-#include <sys/gmon_out.h>
 #include <sys/param.h>
+
+#include "experiment/gmon_format.h"
 
 /* gprof rounds each bin's bounds to these units, but not the width that it divides by. That
  * distorts narrow bins of a fractional width, so those are written as a bin for each unit. */
@@ -55,7 +56,7 @@ static bool write_record(FILE *file, const struct histogram *histogram, struct b
                 samples_per_second,
                 "seconds",
                 's'};
-    _Static_assert(sizeof header == sizeof(struct gmon_hist_hdr), "it has no padding");
+    _Static_assert(sizeof header == 2 * sizeof(void *) + 24, "it has no padding");
     putc(GMON_TAG_TIME_HIST, file);
     fwrite(&header, sizeof header, 1, file);
     bool more = false;

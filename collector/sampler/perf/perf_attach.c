@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include "base/clock.h"
+#include "base/compatibility.h"
 #include "proc/proc.h"
 #include "proc/process_tree.h"
 #include "sampler/perf/perf_tasks.h"

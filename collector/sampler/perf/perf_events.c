@@ -2,6 +2,7 @@
 
 #include <linux/hw_breakpoint.h>
 #include <linux/perf_event.h>
+#include <stddef.h>
 #include <sys/param.h>
 #include <sys/syscall.h>
 #include <time.h>
@@ -11,6 +12,16 @@
 #include "target/perf_registers.h"
 
 enum { FORMAT_LOST = 1 << 4 }; /* PERF_FORMAT_LOST, which older headers lack */
+
+/* Flags that came with Linux 5.13, by their place among the bit fields. Older headers lack them. */
+enum late_flag { INHERIT_THREAD = 35, REMOVE_ON_EXEC = 36 };
+
+static void set_flag(struct perf_event_attr *attributes, enum late_flag flag, bool on)
+{
+    uint8_t *byte = (uint8_t *)attributes + offsetof(struct perf_event_attr, read_format) +
+                    sizeof attributes->read_format + flag / 8;
+    *byte = (uint8_t)((*byte & ~(1 << flag % 8)) | on << flag % 8);
+}
 
 static int open_event(struct perf_event_attr *attributes, pid_t tid, int cpu)
 {
@@ -53,7 +64,7 @@ static struct perf_event_attr describe(enum perf_role role, const struct perf_co
     attributes.sample_id_all = 1;
     attributes.read_format = config->features.lost_totals ? FORMAT_LOST : 0;
     attributes.inherit = 1;
-    attributes.inherit_thread = !config->children && config->features.threads_only;
+    set_flag(&attributes, INHERIT_THREAD, !config->children && config->features.threads_only);
     attributes.enable_on_exec = config->start_at_exec;
     if (role == PERF_ROLE_TASKS) {
         attributes.task = attributes.comm = attributes.comm_exec = 1;
@@ -85,7 +96,8 @@ int perf_events_open_on_thread(enum perf_role role, const struct perf_config *co
 {
     struct perf_event_attr attributes = describe(role, config);
     attributes.sample_type |= PERF_SAMPLE_CPU;
-    attributes.inherit = attributes.inherit_thread = attributes.inherit_stat = 0;
+    attributes.inherit = attributes.inherit_stat = 0;
+    set_flag(&attributes, INHERIT_THREAD, false);
     attributes.watermark = 1;
     attributes.wakeup_watermark = (uint32_t)wake_bytes;
     return open_event(&attributes, tid, -1);
@@ -133,8 +145,9 @@ int perf_events_open_trap(const struct perf_trap *trap, const struct perf_config
     attributes.disabled = leader_fd < 0;
     attributes.exclude_kernel = 1;
     attributes.inherit = trap->inherited;
-    attributes.inherit_thread &= trap->inherited;
-    attributes.remove_on_exec = trap->inherited && config->features.threads_only; /* also 5.13 */
+    if (!trap->inherited)
+        set_flag(&attributes, INHERIT_THREAD, false);
+    set_flag(&attributes, REMOVE_ON_EXEC, trap->inherited && config->features.threads_only);
     attributes.inherit_stat = attributes.enable_on_exec = 0;
     if (trap->kind == TRAP_BREAKPOINT) {
         attributes.type = PERF_TYPE_BREAKPOINT;

@@ -9,6 +9,7 @@
 #include <unistd.h>
 
 #include "base/clock.h"
+#include "base/compatibility.h"
 #include "base/worker.h"
 #include "proc/proc.h"
 #include "sampler/perf/page_plans.h"

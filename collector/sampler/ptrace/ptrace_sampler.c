@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "base/clock.h"
+#include "base/compatibility.h"
 #include "proc/proc.h"
 #include "sampler/ptrace/stopper.h"
 #include "sampler/ptrace/task_discovery.h"

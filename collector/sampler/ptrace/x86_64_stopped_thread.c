@@ -88,12 +88,14 @@ static const struct {
     {SYS_io_uring_enter, 426},
 };
 
-static unsigned long long *argument(struct user_regs_struct *user, unsigned index)
+/* C libraries differ in the type that they give a register. */
+typedef typeof(((struct user_regs_struct *)NULL)->rdi) user_register;
+
+static user_register *argument(struct user_regs_struct *user, unsigned index)
 {
-    unsigned long long *wide[] = {&user->rdi, &user->rsi, &user->rdx,
-                                  &user->r10, &user->r8,  &user->r9};
-    unsigned long long *narrow[] = {&user->rbx, &user->rcx, &user->rdx,
-                                    &user->rsi, &user->rdi, &user->rbp};
+    user_register *wide[] = {&user->rdi, &user->rsi, &user->rdx, &user->r10, &user->r8, &user->r9};
+    user_register *narrow[] = {&user->rbx, &user->rcx, &user->rdx,
+                               &user->rsi, &user->rdi, &user->rbp};
     return user->cs == NARROW_CODE_SEGMENT ? narrow[index] : wide[index];
 }
 

@@ -163,24 +163,37 @@ static bool add_range(struct binary_excerpt *excerpt, uint64_t offset, uint64_t 
 }
 
 static bool is_named(const struct binary_excerpt *excerpt, const Elf64_Shdr *section,
-                     const char *pattern)
+                     const char *const *patterns)
 {
-    return section->sh_name < excerpt->names_bytes &&
-           fnmatch(pattern, excerpt->names + section->sh_name, FNM_EXTMATCH) == 0;
+    for (; *patterns && section->sh_name < excerpt->names_bytes; patterns++)
+        if (fnmatch(*patterns, excerpt->names + section->sh_name, 0) == 0)
+            return true;
+    return false;
 }
 
 /* Variables, macros, indexes by name, and what compilers keep for themselves. */
-#define UNUSED_SECTIONS \
-    ".@(?(z)debug_@(loc|loclists|macro|macinfo|names|?(gnu_)pub*)|gdb_index|rustc|llvmbc)"
+static const char *const unused_sections[] = {".*debug_loc",
+                                              ".*debug_loclists",
+                                              ".*debug_macro",
+                                              ".*debug_macinfo",
+                                              ".*debug_names",
+                                              ".*debug_pub*",
+                                              ".*debug_gnu_pub*",
+                                              ".gdb_index",
+                                              ".rustc",
+                                              ".llvmbc",
+                                              NULL};
 /* Of all that is loaded as code or data, these are tables. */
-#define LOADED_TABLES ".@(eh_frame*|?(i)plt*|got*|init)"
+static const char *const loaded_tables[] = {".eh_frame*", ".plt*", ".iplt*",
+                                            ".got*",      ".init", NULL};
+static const char *const go_sections[] = {"*.go.buildi*", "*.gopclntab", NULL};
 
 bool binary_excerpt_add_tables(struct binary_excerpt *excerpt, bool with_all_code)
 {
     const Elf64_Ehdr *header = &excerpt->header;
     bool is_go = false; /* whose table of functions can lie in any section of data */
     for (size_t i = 0; i < header->e_shnum; i++)
-        is_go |= is_named(excerpt, &excerpt->sections[i], "*.@(go.buildi*|gopclntab)");
+        is_go |= is_named(excerpt, &excerpt->sections[i], go_sections);
     if (!with_all_code)
         excerpt->kept = memory_zeroed(excerpt->size_bytes / GRAIN_BYTES / 8 + 1, 1);
 
@@ -189,10 +202,10 @@ bool binary_excerpt_add_tables(struct binary_excerpt *excerpt, bool with_all_cod
                  add_range(excerpt, header->e_phoff, header->e_phnum * sizeof(Elf64_Phdr));
     for (size_t i = 0; added && i < header->e_shnum; i++) {
         Elf64_Shdr section = excerpt->sections[i];
-        if (is_named(excerpt, &section, UNUSED_SECTIONS))
+        if (is_named(excerpt, &section, unused_sections))
             section.sh_size = section.sh_flags = 0;
         bool is_table = section.sh_type != SHT_PROGBITS || !(section.sh_flags & SHF_ALLOC) ||
-                        is_named(excerpt, &section, LOADED_TABLES);
+                        is_named(excerpt, &section, loaded_tables);
         bool wanted = is_table || (section.sh_flags & SHF_EXECINSTR ? with_all_code : is_go);
         memcpy(begin_piece(excerpt, header->e_shoff + i * sizeof section, sizeof section), &section,
                sizeof section);

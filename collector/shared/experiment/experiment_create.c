@@ -11,6 +11,7 @@
 #include <unistd.h>
 
 #include "base/clock.h"
+#include "base/compatibility.h"
 #include "base/file.h"
 #include "base/folder.h"
 #include "experiment/experiment.h"

@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "base/clock.h"
+#include "base/compatibility.h"
 #include "decode/decompressor.h"
 #include "decode/text_decoder.h"
 #include "experiment/coverage.h"

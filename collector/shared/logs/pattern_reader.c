@@ -93,7 +93,7 @@ static enum log_reading next_match(struct log_reader *base, struct error *error)
     struct pattern_reader *reader = (struct pattern_reader *)base;
     while (*base->next) {
         const char *line = reader->subject = base->next;
-        const char *line_end = rawmemchr(line, '\n');
+        const char *line_end = strchr(line, '\n');
         base->line = base->next_line++;
         base->next = line_end + 1;
         if (line == line_end)
@@ -106,7 +106,7 @@ static enum log_reading next_match(struct log_reader *base, struct error *error)
         if (result > 0) {
             const char *match_end = line + pcre2_get_ovector_pointer(reader->match)[1];
             for (; base->next < match_end; base->next_line++)
-                base->next = (const char *)rawmemchr(base->next, '\n') + 1;
+                base->next = strchr(base->next, '\n') + 1;
             return READ_RECORD;
         }
         if (result != PCRE2_ERROR_NOMATCH && !base->layout.multiline) {
@@ -127,7 +127,7 @@ static enum log_reading seek_match(struct log_reader *base, struct log_trial *tr
     base->next = base->text;
     base->next_line = 1;
     if (!trial->thorough && base->end - base->text > TAIL_BYTES)
-        base->next = (const char *)rawmemchr(base->end - TAIL_BYTES, '\n') + 1;
+        base->next = strchr(base->end - TAIL_BYTES, '\n') + 1;
     enum log_reading reading = next_match(base, error);
     if (reading == READ_FAILED)
         error_context(error, "line %zu", base->line);

@@ -4,6 +4,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "base/compatibility.h"
 #include "experiment/labels/journal_record.h"
 
 enum { CHUNK_BYTES = 128 * 1024 };

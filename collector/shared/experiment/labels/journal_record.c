@@ -210,7 +210,7 @@ bool journal_record_next(struct record_parser *parser, struct journal_step *step
     while (parser->next < parser->end) {
         parser->step = parser->next;
         /* The checksum's own tab ends the last step. */
-        char *tab = rawmemchr(parser->step, '\t');
+        char *tab = memchr(parser->step, '\t', (size_t)(parser->end - parser->step) + 1);
         *tab = '\0';
         parser->next = tab + 1;
         if (parse_step(parser->step, step))
