@@ -55,6 +55,11 @@ def test_what_any_thread_starts_is_followed(box, job):
     assert len(rows(box, "--view", "threads")) == THREADS + 11
 
 
+def test_a_thread_that_ends_before_it_is_attached_to_is_still_listed(box):
+    attach(box, 1, "threads", 0.01)
+    assert len(rows(box, "--view", "threads")) == THREADS + 11
+
+
 @pytest.mark.measures_time
 def test_an_exec_from_any_thread_is_followed(box):
     attach(box, 1, "exec", 300)

@@ -75,3 +75,12 @@ def test_attaching_to_500_threads_takes_few_descriptors(guest, pool):
     assert int(re.search(r"descriptors (\d+)", result.stdout)[1]) < 3 * 500
     assert len(rows(guest, "--view", "threads")) == 501
     assert "roam" in times_ms(guest)
+
+
+@on_many
+def test_only_the_cpus_in_use_get_a_thread_that_reads_beyond_the_window(guest, pool):
+    guest.compile("stacks/large_frames.c")
+    threads = guest.shell(f"""taskset -c 5 ./large_frames large 600 & {RECORD} -p $! &
+        has_reader() {{ [ "$(ls /proc/$1/task | wc -l)" -gt 1 ]; }}
+        await has_reader $!; kill -STOP $!; cat /proc/$!/task/*/comm""").stdout.split()
+    assert len(threads) in (2, 3)  # it may have run elsewhere before taskset pinned it

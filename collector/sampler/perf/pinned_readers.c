@@ -22,6 +22,8 @@ enum { WAKE_SIGNAL = SIGIO, MAX_QUEUED = 128, COMPARED_BYTES = 512, KERNEL_COMPA
 enum { NEAR_PAGES = 16 };
 /* One walk that needs the readers keeps them on for so many samples. */
 enum { SAMPLES_PER_NEED = 100, MAX_CREDIT = 500, MAX_REST_SAMPLES = 1 << 16 };
+/* Beyond so many, a CPU gets its reader only once it has been sampled. */
+enum { FEW_CPUS = 8 };
 
 struct reading {
     int32_t tid;
@@ -33,6 +35,7 @@ struct reading {
 struct reader {
     struct pinned_readers *all;
     pthread_t thread;
+    bool sampled, tried, starting;
     pid_t tid;             /* 0 if it could not be started on its CPU */
     struct perf_ring ring; /* a second view of that CPU's samples */
     struct page_plan plan;
@@ -44,7 +47,7 @@ struct reader {
 
 struct pinned_readers {
     const struct perf_watches *watches;
-    struct reader *readers; /* by CPU, once started */
+    struct reader *readers; /* by CPU */
     sem_t started;
     bool ending;
     pthread_mutex_t plans_lock;
@@ -173,24 +176,6 @@ static void *run_reader(void *context)
     return NULL;
 }
 
-static void start_readers(struct pinned_readers *readers)
-{
-    const struct perf_watches *watches = readers->watches;
-    readers->readers = memory_zeroed(watches->cpus, sizeof *readers->readers);
-    for (size_t place = 0; place < watches->cpus; place++) {
-        struct reader *reader = &readers->readers[place];
-        *reader =
-            (struct reader){readers, .ring = perf_watches_rings(watches, PERF_ROLE_SAMPLES)[place],
-                            .lock = PTHREAD_MUTEX_INITIALIZER};
-        reader->ring.unwrapped = (struct buffer){0};
-        if (!reader->ring.size || !worker_start(&reader->thread, run_reader, reader))
-            continue;
-        TEMP_FAILURE_RETRY(sem_wait(&readers->started));
-        if (!reader->tid)
-            pthread_join(reader->thread, NULL);
-    }
-}
-
 /* An event whose descriptor has O_ASYNC signals its owner at every sample, also from the threads
  * that have inherited it. */
 static void switch_signal(const struct reader *reader, int fd, bool on)
@@ -206,25 +191,60 @@ void pinned_readers_follow(const struct pinned_readers *readers, size_t place, i
         switch_signal(&readers->readers[place], fd, true);
 }
 
-static void switch_signals(struct pinned_readers *readers, bool on)
+static void switch_signals_at(const struct pinned_readers *readers, size_t place, bool on)
 {
     const struct perf_watches *watches = readers->watches;
-    array_each (watch, &watches->all)
-        for (size_t place = 0; place < watches->cpus; place++) {
-            const struct reader *reader = &readers->readers[place];
-            switch_signal(reader, (*watch)->fds[PERF_ROLE_SAMPLES * watches->cpus + place], on);
-            for (size_t i = 0; i < watches->counters.count; i++)
-                switch_signal(
-                    reader, perf_watch_counter_fds(watches, *watch)[i * watches->cpus + place], on);
-        }
+    const struct reader *reader = &readers->readers[place];
+    array_each (watch, &watches->all) {
+        switch_signal(reader, (*watch)->fds[PERF_ROLE_SAMPLES * watches->cpus + place], on);
+        for (size_t i = 0; i < watches->counters.count; i++)
+            switch_signal(reader,
+                          perf_watch_counter_fds(watches, *watch)[i * watches->cpus + place], on);
+    }
+}
+
+static void switch_signals(struct pinned_readers *readers, bool on)
+{
+    for (size_t place = 0; place < readers->watches->cpus; place++)
+        switch_signals_at(readers, place, on);
     readers->on = on;
-    readers->watches_added = watches->added;
+    readers->watches_added = readers->watches->added;
+}
+
+/* Each has to get onto a busy CPU, so all are started before any is waited for. */
+static void start_readers(struct pinned_readers *readers)
+{
+    const struct perf_watches *watches = readers->watches;
+    size_t starting = 0;
+    for (size_t place = 0; place < watches->cpus; place++) {
+        struct reader *reader = &readers->readers[place];
+        if (reader->tried || (!reader->sampled && watches->cpus > FEW_CPUS))
+            continue;
+        reader->tried = true;
+        reader->ring = perf_watches_rings(watches, PERF_ROLE_SAMPLES)[place];
+        reader->ring.unwrapped = (struct buffer){0};
+        reader->starting = reader->ring.size && worker_start(&reader->thread, run_reader, reader);
+        starting += reader->starting;
+    }
+    for (size_t at = 0; at < starting; at++)
+        TEMP_FAILURE_RETRY(sem_wait(&readers->started));
+    for (size_t place = 0; starting && place < watches->cpus; place++) {
+        struct reader *reader = &readers->readers[place];
+        if (reader->starting && !reader->tid)
+            pthread_join(reader->thread, NULL);
+        else if (reader->starting && readers->on)
+            switch_signals_at(readers, place, true);
+        reader->starting = false;
+    }
 }
 
 struct pinned_readers *pinned_readers_create(const struct perf_watches *watches)
 {
     struct pinned_readers *readers = memory_zeroed(1, sizeof *readers);
-    *readers = (struct pinned_readers){watches, .plans_lock = PTHREAD_MUTEX_INITIALIZER};
+    *readers = (struct pinned_readers){watches, memory_zeroed(watches->cpus, sizeof(struct reader)),
+                                       .plans_lock = PTHREAD_MUTEX_INITIALIZER};
+    for (size_t place = 0; place < watches->cpus; place++)
+        readers->readers[place] = (struct reader){readers, .lock = PTHREAD_MUTEX_INITIALIZER};
     sem_init(&readers->started, 0, 0);
     return readers;
 }
@@ -260,7 +280,7 @@ void pinned_readers_destroy(struct pinned_readers *readers)
     if (readers->on)
         switch_signals(readers, false);
     __atomic_store_n(&readers->ending, true, __ATOMIC_RELEASE);
-    for (size_t place = 0; readers->readers && place < readers->watches->cpus; place++)
+    for (size_t place = 0; place < readers->watches->cpus; place++)
         stop_reader(&readers->readers[place]);
     free(readers->readers);
     page_plans_clear(&readers->plans);
@@ -307,9 +327,10 @@ struct thread_memory *pinned_readers_take(struct pinned_readers *readers, size_t
 {
     struct thread_memory *taken = &readers->taken;
     thread_memory_reset(taken, 0);
-    if (!readers->readers)
-        return taken;
     struct reader *reader = &readers->readers[place];
+    reader->sampled = true;
+    if (!reader->tid)
+        return taken;
     struct reading found = {0};
     pthread_mutex_lock(&reader->lock);
     for (; reader->count && reader->queue[reader->first]->sample_ns <= sample->time_ns;
@@ -354,7 +375,7 @@ void pinned_readers_learn(struct pinned_readers *readers, int32_t tid, bool whol
 void pinned_readers_review(struct pinned_readers *readers)
 {
     bool wanted = readers->credit > 0;
-    if (wanted && !readers->readers)
+    if (wanted)
         start_readers(readers);
     if (readers->on && !wanted) {
         /* A walk also wants more when it has gone astray, or where memory may not be read. */

@@ -1,11 +1,11 @@
 /* Reads a sampled thread's memory beyond the kernel's copy of its stack, as it was at the sample.
  *
- * A reader thread is pinned to each CPU, and the kernel signals it at every sample there. With its
- * short time slice it preempts the sampled thread, which so stands still while the reader copies
- * the pages that page_plans.h expects the walk to need. The reading is used only with proof: the
- * switch records show that the thread left the CPU at once and did not run again until the reading
- * was over, and the top of the stack is still what the kernel copied. A sample in the kernel
- * needs only one of the first and the last.
+ * A reader thread is pinned to each CPU in use, and the kernel signals it at every sample there.
+ * With its short time slice it preempts the sampled thread, which so stands still while the reader
+ * copies the pages that page_plans.h expects the walk to need. The reading is used only with proof:
+ * the switch records show that the thread left the CPU at once and did not run again until the
+ * reading was over, and the top of the stack is still what the kernel copied. A sample in the
+ * kernel needs only one of the first and the last.
  *
  * This triples the pause for each sample, so the readers run only while walks need them. Everything
  * here is called on the sampler's thread. */

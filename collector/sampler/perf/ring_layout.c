@@ -1,5 +1,6 @@
 #include "sampler/perf/ring_layout.h"
 
+#include <assert.h>
 #include <linux/capability.h>
 #include <sys/resource.h>
 #include <unistd.h>
@@ -108,8 +109,10 @@ static size_t fit_threads(const struct ring_needs *needs, size_t room_bytes,
     if (!needs->threads)
         return 0;
     layout->thread = fit_sizes(needs, range, room_bytes / needs->threads);
-    layout->threads = MIN(needs->threads, room_bytes / locked_bytes(needs, layout->thread));
-    return layout->threads * locked_bytes(needs, layout->thread);
+    size_t each_bytes = locked_bytes(needs, layout->thread);
+    assert(each_bytes);
+    layout->threads = MIN(needs->threads, room_bytes / each_bytes);
+    return layout->threads * each_bytes;
 }
 
 struct ring_layout ring_layout_fit(const struct ring_needs *needs, size_t allowance_bytes)
