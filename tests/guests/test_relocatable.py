@@ -108,6 +108,7 @@ def test_every_library_in_it_has_its_licence_and_its_source_named(root):
 
 @on(Model("arm64"))
 def test_the_archive_for_aarch64_records_labels_and_disassembles(guest):
+    guest.allow_perf_event()
     guest.compile("phases.c")
     shown = guest.shell("""hotspan record -o x.er ./phases 1
         er_label -o x.er -n all -t start=0
