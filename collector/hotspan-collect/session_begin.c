@@ -66,7 +66,7 @@ static const char *ptrace_risk(const struct record_request *request)
     sigaddset(&child, SIGCHLD);
     sigtimedwait(&child, NULL, &(struct timespec){0});
     if (!abilities.refusal && !abilities.finishes_calls)
-        return "on this system can cut the target's reads and writes short";
+        return "on this system can cut the target's reads and writes short and interrupt its waits";
     return request->command ? NULL
                             : "briefly stops the threads that it samples, which can cut a few rare "
                               "system calls short";

@@ -277,7 +277,10 @@ bool loaded_elf_function(const struct loaded_elf *file, struct elf_source source
     unsigned information = cursor_u32(narrow ? &bytes : &place) & 0xff;
     function->code.address = cursor_unsigned(&place, narrow ? 4 : 8);
     function->code.size = cursor_unsigned(&place, narrow ? 4 : 8);
-    if (information != ELF64_ST_INFO(STB_GLOBAL, STT_FUNC) || name >= file->dynamic_names.size)
+    /* AArch64's signal trampoline has no type. */
+    if ((information != ELF64_ST_INFO(STB_GLOBAL, STT_FUNC) &&
+         information != ELF64_ST_INFO(STB_GLOBAL, STT_NOTYPE)) ||
+        name >= file->dynamic_names.size)
         function->code.size = 0;
     source.read(source.context, file->dynamic_names.address + name, function->name,
                 sizeof function->name - 1);

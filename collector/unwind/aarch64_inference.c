@@ -149,8 +149,8 @@ static step_slot slot_of(struct frame_address source, struct frame_address cfa)
     int64_t slot = (source.offset - cfa.offset) / WORD;
     if (source.base == UNCHANGED)
         return 0;
-    return source.base == cfa.base && slot < 0 && slot >= -STEP_SLOT_LOST ? (step_slot)slot
-                                                                          : STEP_SLOT_LOST;
+    bool fits = source.base == cfa.base && slot < 0 && slot >= -STEP_SLOT_LOST;
+    return (step_slot)(fits ? slot : STEP_SLOT_LOST);
 }
 
 static bool step_at_return(const struct code_path *path, struct step *step)

@@ -246,6 +246,21 @@ static void lose_red_zone(struct cfi_row *row, uint64_t deepest)
     }
 }
 
+/* Until a rule says otherwise, the return address is in the register whose column it has. */
+static void settle_return_address(struct cfi_row *row, unsigned link)
+{
+    struct cfi_rule *rule = &row->registers[REGISTER_IP];
+    if (rule->kind == CFI_SAME && link != REGISTER_IP)
+        *rule = (struct cfi_rule){CFI_IS_REGISTER, (uint8_t)link};
+    /* glibc's lazy binder leaves out of its CFA the pair that the PLT has pushed. */
+    if (rule->kind != CFI_AT_OFFSET || rule->value != 8 || row->cfa.base != REGISTER_SP)
+        return;
+    row->cfa.value += 16;
+    for (unsigned number = 0; number < REGISTER_COUNT; number++)
+        if (row->registers[number].kind == CFI_AT_OFFSET)
+            row->registers[number].value -= 16;
+}
+
 bool cfi_row_at(const struct module *module, const struct cfi_description *description,
                 uint64_t address, struct cfi_row *row)
 {
@@ -259,10 +274,9 @@ bool cfi_row_at(const struct module *module, const struct cfi_description *descr
     if (!run(&machine, module, description->program, address))
         return false;
     *row = machine.now.row;
-    unsigned link = register_from_dwarf(description->common.return_register, module->layout.narrow);
-    if (HAS_LINK_REGISTER && row->registers[REGISTER_IP].kind == CFI_SAME && link != REGISTER_IP)
-        row->registers[REGISTER_IP] = (struct cfi_rule){CFI_IS_REGISTER, (uint8_t)link};
     lose_red_zone(row, machine.deepest);
+    if (HAS_LINK_REGISTER)
+        settle_return_address(row, register_from_dwarf(description->common.return_register, false));
     uint64_t start = machine.row_start, end = description->code.address + description->code.size;
     if (machine.location > address)
         end = MIN(end, machine.location);

@@ -385,7 +385,10 @@ struct unwind_result unwinder_walk(struct unwinder *unwinder, struct unwind_spac
             if (depth == 0)
                 frames[depth++] =
                     (struct unwind_frame){ip, NULL, walk.registers.values[REGISTER_SP]};
-            return (struct unwind_result){depth, UNWIND_UNMAPPED};
+            /* A program begins with a cleared link register, before its tables say that it is the
+             * root. */
+            bool at_start = HAS_LINK_REGISTER && walk.is_caller && depth == 1 && !ip;
+            return (struct unwind_result){depth, at_start ? UNWIND_ROOT : UNWIND_UNMAPPED};
         }
         struct step step =
             step_in(&walk, walk.region, ip, walk.is_caller ? STEP_FOR_CALLER : STEP_FOR_INNERMOST);

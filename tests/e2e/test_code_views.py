@@ -200,3 +200,37 @@ def test_the_bar_gives_way_to_the_source(box, columns, has_bar):
     text = box.run("hotspan", "report", "--view", "source", "--function", "main",
                    env={"COLUMNS": columns}).stdout
     assert "end */" in text and ("\u2588" in text) == has_bar
+
+
+AARCH64_SOURCE = """
+long other(long), another(long), counter;
+long caller(long turns) {
+    while (turns--)
+        __atomic_fetch_add(&counter, other(turns) + another(turns), __ATOMIC_RELAXED);
+    __asm__(".inst 0xffffffff");
+    return 0;
+}
+"""
+
+
+@pytest.mark.parametrize("flags", [["-fuse-ld=lld"], ["-fuse-ld=mold"], [
+    "-fuse-ld=lld", "-mbranch-protection=standard", "-Wl,-z,pac-plt,-z,force-bti"]], ids=" ".join)
+def test_a_binary_for_aarch64_has_its_stubs_named_and_its_instructions(box, flags):
+    library = box.path / "arm.so"
+    box.run("clang", "--target=aarch64-linux-gnu", "-march=armv8.2-a", "-O2", "-g", "-fPIC",
+            "-shared", "-nostdlib", *flags, box.write("arm.c", AARCH64_SOURCE), "-o", library)
+    listing = box.run("llvm-objdump", "--no-show-raw-insn", "--disassemble-symbols=caller", library)
+    peer = {int(address, 16): text.split()
+            for address, text in re.findall(r"^ +(\w+): +\t(.*)", listing.stdout, re.M)}
+    calls = [(address, int(words[1], 16)) for address, words in peer.items() if words[0] == "bl"]
+    synthesize(box, "\n".join(f"samples 5 {library}!{call + 3:#x};{library}!{stub + offset:#x}"
+                              for call, stub in calls for offset in (0, 4, 8, 12)))
+    assert {row["name"]: row["self_samples"] for row in box.report("test.er")["rows"]} == {
+        "other@plt": 20, "another@plt": 20, "caller": 0}
+    shown = text_of(box, "asm", "caller", "--limit", 0)
+    for (_, stub), name in zip(calls, ["other", "another"]):
+        assert f"bl {stub:#x} <{name}@plt>" in shown
+    for words in peer.values():
+        if words[0] in ("adrp", "cbz", "cbnz", "b.ne"):
+            assert " ".join(word for word in words if word[0] != "<") in shown
+    assert "ldadd " in shown and ".byte 0xff,0xff,0xff,0xff" in shown

@@ -8,32 +8,12 @@ from pathlib import Path
 
 import pytest
 
-from support.chains import CLOCK, MAIN, THREAD, assert_chains, chains
+from support.chains import (FOREIGN, MAIN, SPIN, THREAD, assert_chains, assert_scenes,
+                            assert_steps, chains)
 from support.sandbox import WORKLOADS, wait_for
 
 pytestmark = pytest.mark.perf_event
 
-SPIN = f"(;spin{CLOCK})?"
-UNNAMED = r"(libc\.so\.6\+0x\w+|\[unknown in (libc|vdso)[^;]*)"
-# Without a name of our own in it: what the C library, its stubs and the loader do for a scene.
-FOREIGN = r"(;(?!scene_|main\b|spin\b|handler\b)[^;]+)*"
-SCENES = {
-    "middle": f"{MAIN};scene_plain;middle{SPIN}",
-    r"\bhandler\b": f"{MAIN};scene_signal{FOREIGN};(__restore_rt|__kernel_sigreturn|{UNNAMED});"
-                    f"handler{SPIN}",
-    "scene_vdso.*__vdso_": f"{MAIN};scene_vdso(;cpu_now)?(;\\w*clock_gettime\\w*)+"
-                           f"(;__kernel_vsyscall|;{UNNAMED})*",
-    "scene_plt": f"{MAIN};scene_plt{FOREIGN}",
-    "with_alloca": f"{MAIN};scene_alloca;realigned;with_alloca{SPIN}",
-    r"\bbare_leaf": f"{MAIN};scene_bare_leaf;bare_leaf",
-    r"\bbare_caller": f"{MAIN};scene_bare_caller;bare_caller{SPIN}",
-    "recurse;spin": f"{MAIN};scene_recursion(;recurse){{100}}{SPIN}",
-    "thread_main": f"{THREAD};thread_main{SPIN}",
-    "coroutine;spin": f"(__start_context|{UNNAMED});coroutine{SPIN}",
-    "never_returns": f"{MAIN};scene_noreturn;never_returns({SPIN}|{FOREIGN})",
-    # Whatever else passes through the scenes' functions has lost a caller, or gained one.
-    r"\bspin\b|^\[truncated\]": None,
-}
 PLACEMENTS = {"pie": ["-fpie", "-pie"], "fixed": ["-fno-pie", "-no-pie"], "static": ["-static"]}
 EVERYDAY = [("gcc", "-O2", "bfd", "pie"), ("gcc", "-O0", "bfd", "static")]
 BUILDS = [pytest.param(*build, marks=[] if build in EVERYDAY else [pytest.mark.extended])
@@ -51,13 +31,6 @@ def record(box, *command, rate=1500, **options):
         if not box.report("run.er", "--view", "threads")["info"]["lost"]:
             break
     return found
-
-
-def assert_scenes(found, excused=()):
-    """The excused scenes may be marked as truncated, but must not be wrong."""
-    judged = {chain: count for chain, count in found.items()
-              if not (chain.startswith("[truncated]") and any(key in chain for key in excused))}
-    assert_chains(judged, SCENES, may_be_rare=excused)
 
 
 @pytest.mark.parametrize("compiler, level, linker, placement", BUILDS)
@@ -79,6 +52,12 @@ def test_programs_without_the_usual_tables_have_their_callers(box, flags):
     # never left, nor that a coroutine's planted return address is one.
     beyond_telling = ["with_alloca", "never_returns", "coroutine;spin"]
     assert_scenes(found, beyond_telling if "-g0" in flags else [])
+
+
+@pytest.mark.parametrize("compiler", ["gcc", "clang"])
+def test_the_stack_is_right_at_every_instruction(box, compiler):
+    program = box.compile("stacks/brief_calls.c", compiler=compiler)
+    assert_steps(box.run("single_step", 10000, program).stdout)
 
 
 @pytest.mark.extended

@@ -9,6 +9,8 @@
 #include "proc/proc.h"
 #include "sampler/ptrace/stopped_thread.h"
 
+const bool stopped_thread_repairs_calls = false;
+
 bool stopped_thread_read(pid_t tid, struct stopped_thread *thread)
 {
     *thread = (struct stopped_thread){tid, .call.number = CALL_UNKNOWN};

@@ -7,6 +7,7 @@
 #include "base/clock.h"
 #include "base/compatibility.h"
 #include "proc/proc.h"
+#include "sampler/ptrace/stopped_thread.h"
 #include "sampler/ptrace/stopper.h"
 #include "sampler/ptrace/task_discovery.h"
 #include "sampler/ptrace/tracee.h"
@@ -254,6 +255,10 @@ static bool start(struct sampler *sampler, const struct sampler_output *output, 
     self->tasks = (struct task_table){*output, self->options.children, self->options.paused};
     self->started = true;
     target_watch_mappings(output->target);
+    if (!stopped_thread_repairs_calls)
+        output->listener.notice(output->listener.context,
+                                "on this processor a ptrace sample can cut a read or write short, "
+                                "or end a wait with EINTR");
     array_each (pid, &self->pids)
         if (!add_process(sampler, *pid, self->options.period_ns, error))
             return false;

@@ -36,6 +36,9 @@ struct stopped_thread {
     struct user_regs_struct user;
 };
 
+/* Otherwise the three functions below `stopped_thread_read` do nothing. */
+extern const bool stopped_thread_repairs_calls;
+
 bool stopped_thread_read(pid_t tid, struct stopped_thread *thread);
 /* Has the kernel make the call again, unless a signal handler runs first. */
 void stopped_thread_restart(const struct stopped_thread *thread);

@@ -12,6 +12,8 @@ enum { NARROW_CODE_SEGMENT = 0x23, NARROW_SOCKETCALL = 102, PAGE_BYTES = 4096 };
 enum { RESTART_UNLESS_HANDLED = 514 };
 enum { STUB_BYTES = 40, CALL_INSTRUCTION_BYTES = 2, RED_ZONE_BYTES = 128 };
 
+const bool stopped_thread_repairs_calls = true;
+
 /* The words of the stub's frame, in the order in which it pops them. */
 enum {
     FRAME_EARLIER,

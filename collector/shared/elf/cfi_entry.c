@@ -104,7 +104,7 @@ static bool read_augmentation(struct cfi_reader *reader, const char *letters,
             cursor_u8(&data.bytes);
         else if (*letters == 'S')
             common->signal_frame = true;
-        else
+        else if (*letters != 'B' && *letters != 'G') /* AArch64's second key, and tagged stacks */
             return false;
     }
     return !data.bytes.failed;

@@ -15,8 +15,9 @@ static inline bool go_layout_seek_table(struct cursor *bytes)
     for (; cursor_left(bytes) >= GO_TABLE_ALIGNMENT; cursor_bytes(bytes, GO_TABLE_ALIGNMENT)) {
         struct cursor header = *bytes;
         uint32_t magic = cursor_u32(&header), sizes = cursor_u32(&header);
+        /* The upper bytes are the size of a pointer and the unit of an instruction's. */
         if ((magic == GO_MAGIC_1_18 || magic == GO_MAGIC_1_20) &&
-            (sizes == 0x08010000 || sizes == 0x04010000))
+            (sizes == 0x08010000 || sizes == 0x08040000 || sizes == 0x04010000))
             return true;
     }
     return false;
