@@ -5,7 +5,6 @@ It needs hotspan and er_label on PATH, and tmux, redis-server and redis-benchmar
 """
 
 import os
-import shutil
 import subprocess
 import tempfile
 import time
@@ -43,12 +42,10 @@ def start(stack: ExitStack, *command: str) -> subprocess.Popen[bytes]:
 
 
 def record() -> None:
-    # Where redis-server is a link to another name, a copy is listed under its own.
-    shutil.copy(shutil.which("redis-server") or "redis-server", "redis-server")
     with ExitStack() as stack:
-        server = start(stack, "./redis-server", "--port", "0", "--unixsocket", SOCKET, "--save", "")
+        server = start(stack, "redis-server", "--port", "0", "--unixsocket", SOCKET, "--save", "")
         wait_for(Path(SOCKET).exists, "redis-server")
-        start(stack, "hotspan", "record", "-o", EXPERIMENT, "-p", str(server.pid))
+        start(stack, "hotspan", "record", "-o", EXPERIMENT, "--yes", "-p", str(server.pid))
         wait_for(Path(EXPERIMENT).exists, "the recording")
         for label, seconds, work in PHASES:
             labelling = f"er_label -o {EXPERIMENT} -n {label} --" if label else ""
