@@ -301,6 +301,14 @@ def test_grandchildren_are_counted_once(box, programs):
     assert box.report("run.er")["info"]["cpu_ns"] == pytest.approx(used_ns, abs=60e6)
 
 
+def test_a_child_that_ends_just_before_the_command_is_counted_once(box, programs):
+    """At a low rate, the command is nearly always reaped before its child's end is noticed."""
+    script = f"{programs / 'frames'} 0.2 plain; times"
+    times = box.run(*recording(programs, "-F", 20, "--", "sh", "-c", script)).stdout
+    used_ns = 1e9 * sum(map(float, re.findall(r"0m([\d.]+)s", times)))
+    assert box.report("run.er")["info"]["cpu_ns"] == pytest.approx(used_ns, abs=60e6)
+
+
 def test_a_target_that_is_stopped_stays_stopped_until_it_is_continued(box, programs):
     target = box.start(programs / "frames", 600, "plain")
     recorder = attach(box, programs, target.pid, "-F", 2000)

@@ -268,6 +268,12 @@ void task_table_end_thread(struct task_table *tasks, struct followed_thread *thr
 
 void task_table_account_reaped(struct task_table *tasks, pid_t pid, int64_t cpu_ns)
 {
+    /* `cpu_ns` includes descendants that it reaped just now, which must first be ended here. */
+    for (size_t i = tasks->threads.count; (i = MIN(i, tasks->threads.count)) > 0;) {
+        struct followed_thread *thread = tasks->threads.items[--i];
+        if (!read_clock(thread->process))
+            task_table_end_thread(tasks, thread);
+    }
     tasks->own_children_explained_ns -= cpu_ns;
     if (tasks->own_children_explained_ns >= 0)
         return;
