@@ -13,6 +13,7 @@ enum { SETTLED_RUN = 4, CORRECTION_CATCHES = 8 };
 
 #define HOLD_NS (90 * NS_PER_MS)
 #define LONG_HOLD_NS (2 * NS_PER_SECOND)
+#define LONGEST_PAUSE_NS (150 * NS_PER_MS)
 #define FARTHEST_REACH_NS (200.0 * NS_PER_MS)
 #define BALANCE_MEMORY_NS (4.0 * NS_PER_SECOND)
 #define MAX_DEBT_NS (100.0 * NS_PER_MS)
@@ -212,8 +213,22 @@ void kernel_callers_finish(struct kernel_callers *callers)
     array_free(&callers->held);
 }
 
-static void count_tick(struct kernel_callers *callers, bool silent)
+/* What a thread did before a long pause says nothing of what it does after. */
+static void note_activity(struct kernel_callers *callers, int64_t time_ns)
 {
+    if (time_ns - callers->active_ns > LONGEST_PAUSE_NS + 2 * callers->period_ns) {
+        kernel_callers_release(callers, INT64_MAX, false);
+        array_each (caller, &callers->callers)
+            caller->credit_ns = 0;
+        callers->reach_ns = 0;
+        callers->run = 0;
+    }
+    callers->active_ns = MAX(callers->active_ns, time_ns);
+}
+
+static void count_tick(struct kernel_callers *callers, bool silent, int64_t time_ns)
+{
+    note_activity(callers, time_ns);
     callers->ticks++;
     move_toward(&callers->kernel_share, silent, (double)MIN(callers->ticks, SHARE_TICKS));
 }
@@ -240,7 +255,7 @@ static bool place_in_call(struct kernel_callers *callers, const struct sample_re
 
 void kernel_callers_silent_tick(struct kernel_callers *callers, const struct sample_record *tick)
 {
-    count_tick(callers, true);
+    count_tick(callers, true, tick->time_ns);
     callers->run++;
     if (!place_in_call(callers, tick))
         array_push(&callers->held, (struct held_tick){*tick});
@@ -249,7 +264,7 @@ void kernel_callers_silent_tick(struct kernel_callers *callers, const struct sam
 void kernel_callers_sample(struct kernel_callers *callers, const struct stack_record *returned_from,
                            int64_t time_ns)
 {
-    count_tick(callers, false);
+    count_tick(callers, false, time_ns);
     for (size_t at = callers->held.count; at-- > 0 && !callers->held.items[at].run;)
         callers->held.items[at].run = callers->run;
     callers->run = 0;
@@ -304,6 +319,7 @@ void kernel_callers_catch(struct kernel_callers *callers, const struct kernel_ca
     struct kernel_caller *caller = find_caller(callers, caught->caller);
     if (!caller)
         return;
+    note_activity(callers, caught->to_ns);
     if (caught->ran_ns >= callers->period_ns)
         caller->long_calls = true;
     else if (caught->ran_ns < callers->period_ns / 16)

@@ -48,7 +48,8 @@ struct kernel_callers {
     double weight_ns;  /* of a usual catch */
     double spacing;    /* the usual number of ticks from one catch to the next */
     uint64_t caught_at_tick;
-    double reach_ns; /* how much more may be placed before the next catch */
+    int64_t active_ns; /* of the latest tick or catch */
+    double reach_ns;   /* how much more may be placed before the next catch */
     /* The latest catch's call, for the ticks in it that are still to be reported. */
     uint64_t call_hash;
     int64_t call_from_ns, call_to_ns;

@@ -92,6 +92,17 @@ TEST(a_caller_gets_nearly_nothing_once_it_has_stopped)
     assert_in_range(given['a'], 0, spent['a'] + 20);
 }
 
+TEST(a_caller_gets_nothing_of_what_follows_a_long_pause)
+{
+    run("aaaaaaa...", 5000, 4);
+    kernel_callers_release(&callers, INT64_MAX, false);
+    int before = given['a'];
+    now_ns += NS_PER_SECOND;
+    run("?", 50, 4);
+    kernel_callers_finish(&callers);
+    assert_int_equal(given['a'], before);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -100,6 +111,7 @@ int main(void)
             a_caller_with_few_catches_of_great_weight_loses_nothing_to_the_others, begin),
         cmocka_unit_test_setup(time_that_no_probe_covers_is_not_given_to_the_others, begin),
         cmocka_unit_test_setup(a_caller_gets_nearly_nothing_once_it_has_stopped, begin),
+        cmocka_unit_test_setup(a_caller_gets_nothing_of_what_follows_a_long_pause, begin),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
