@@ -43,7 +43,9 @@ def test_the_collector_alone_gives_the_same_diagnosis(box):
 
 
 @pytest.mark.parametrize("denied, verdict", [
-    ("process_vm_readv", "ok allowed, so recording works"), ("ptrace", "denied ")])
+    ("process_vm_readv", "ok allowed, so recording works"),
+    # LeakSanitizer itself needs ptrace.
+    pytest.param("ptrace", "denied ", marks=pytest.mark.unsanitized)])
 def test_ptrace_is_judged_by_a_trial(box, denied, verdict):
     sandbox = box.compile("deny_perf.c", f"-DALSO_DENIED=SYS_{denied}")
     assert findings(box.run(sandbox, "hotspan", "doctor").stdout)["ptrace"].startswith(verdict)

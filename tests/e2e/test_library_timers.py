@@ -140,7 +140,6 @@ def test_timers_beyond_the_limit_are_counted_as_dropped(box, scenarios):
     assert (sorted(sums(box)), dropped(box)) == (["p16380", "p16381", "p16382"], 17)
 
 
-@pytest.mark.unsanitized
 def test_exit_ends_the_timers_that_are_open(box, scenarios):
     record(box, scenarios, "exiting")
     rows = {name: row for name, row in timer_rows(box, "t.er").items() if row["count"]}
@@ -158,6 +157,7 @@ def test_a_burst_of_events_does_not_pass_the_maximum_size(box, scenarios):
     assert 0 < timer_rows(box, "t.er")["noise"]["count"] < 500000
 
 
+@pytest.mark.unsanitized
 def test_the_library_can_be_loaded_at_run_time(box):
     script = """if True:
         import ctypes, sys

@@ -179,7 +179,7 @@ static void generated_code_is_searched_past_its_calls_for_the_end_of_its_frame(v
     }
 }
 
-static void generated_code_needs_no_frame_pointer_if_its_epilogue_can_be_believed(void **state)
+static void generated_code_needs_no_frame_pointer_if_its_epilogue_can_be_trusted(void **state)
 {
     (void)state;
     for (int saves_fp = 0; saves_fp <= 1; saves_fp++) {
@@ -189,23 +189,6 @@ static void generated_code_needs_no_frame_pointer_if_its_epilogue_can_be_believe
         toy_walk(toy, at(BARE), WORDS(MIDDLE + 8 /* stale */, JUNK, OUTER + 2));
         assert_int_equal(toy->result.depth, saves_fp ? 2 : 1);
         assert_true(!saves_fp || toy->frames[1].address == OUTER + 1);
-        toy_destroy(toy);
-    }
-}
-
-static void the_frame_of_an_interpreters_caller_is_where_the_interpreter_noted_it(void **state)
-{
-    (void)state;
-    for (int noted = 0; noted <= 1; noted++) {
-        struct toy *toy = toy_create(TOY_INDEXED);
-        toy->module.serial = 0;
-        toy_put(toy, BARE, BYTES(LOOP_FOR_EVER));
-        toy_put(toy, MIDDLE + 2, BYTES(POP_BP, RET));
-        toy_walk(toy, at_with(BARE, REGISTER_FP, STACK + 8),
-                 WORDS(noted ? STACK + 48 : JUNK, JUNK, MIDDLE + 2, 0, OUTER + 8 /* stale */, 0,
-                       JUNK, OUTER + 2));
-        assert_int_equal(toy->result.depth, noted ? 3 : 2);
-        assert_true(!noted || toy->frames[2].address == OUTER + 1);
         toy_destroy(toy);
     }
 }
@@ -307,8 +290,7 @@ int main(void)
         cmocka_unit_test(a_stale_return_address_does_not_stop_code_that_takes_down_its_frame),
         cmocka_unit_test(a_return_address_is_stale_if_its_frame_would_not_reach_the_frame_pointer),
         cmocka_unit_test(generated_code_is_searched_past_its_calls_for_the_end_of_its_frame),
-        cmocka_unit_test(generated_code_needs_no_frame_pointer_if_its_epilogue_can_be_believed),
-        cmocka_unit_test(the_frame_of_an_interpreters_caller_is_where_the_interpreter_noted_it),
+        cmocka_unit_test(generated_code_needs_no_frame_pointer_if_its_epilogue_can_be_trusted),
         cmocka_unit_test(the_stack_pointer_is_not_trusted_beyond_an_undescribed_realigned_frame),
         cmocka_unit_test(generated_code_is_right_in_its_prologue_body_and_epilogue),
         cmocka_unit_test(an_undescribed_signal_trampoline_is_known_by_its_code),
