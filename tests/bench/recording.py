@@ -176,12 +176,10 @@ def many_cpus(box, size, rounds):
     milliseconds = scaled(2000, size)
     command = ["replay", 256, milliseconds, scaled(20000, size), *python_job(box, 1)]
     runs = [list(map(int, box.run(*command).stdout.split())) for _ in range(rounds)]
-    assert all(run[0] == run[4] == 256 * milliseconds for run in runs)
-    one, many = ([1e9 / 999 / run[place] for run in runs] for place in (2, 6))
+    assert all(run[0] == run[3] == 256 * milliseconds for run in runs)
+    one, many = ([1e9 / 999 / run[place] for run in runs] for place in (2, 5))
     show("Busy CPUs that one collector can follow", "", many, "one thread", one)
     show("... the share of its time that 256 take", "", [256 / cpus for cpus in many], at_most=1)
-    show("... the time for each sample that threads cannot share", "ns",
-         [run[6] - run[7] for run in runs], "one thread", [run[2] for run in runs])
 
 
 def losses(box, size, rounds):

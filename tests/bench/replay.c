@@ -6,8 +6,8 @@
  * with rings in ordinary memory for that many CPUs (the linker wraps some functions for this). They
  * are filled with the captured samples, as if a thread were busy on each CPU for so long at 999 Hz.
  * That is done twice: into one.er by one thread, and into many.er by as many as the sampler wants.
- * For each it prints the samples written, those that were unwound in parallel, the nanoseconds that
- * draining, unwinding, encoding and compressing took for one, and the parallel part of that. */
+ * For each it prints the samples written, those that were unwound in parallel, and the nanoseconds
+ * that draining, unwinding, encoding and compressing took for one. */
 #include <inttypes.h>
 #include <sched.h>
 #include <signal.h>
@@ -23,7 +23,7 @@
 #include "base/worker.h"
 #include "experiment/stream_store.h"
 #include "sampler/perf/machine_cpus.h"
-#include "sampler/perf/parallel_walks.h"
+#include "sampler/perf/perf_watches.h"
 
 #define PERIOD_NS (NS_PER_SECOND / 999)
 #define CAPTURE_PERIOD_NS (200 * NS_PER_US)
@@ -55,7 +55,7 @@ static size_t cpu_count;
 static struct perf_ring *sample_rings[MAX_CPUS];
 static int64_t true_period_ns;
 static bool one_thread;
-static int64_t parallel_samples, parallel_ns;
+static int64_t parallel_samples;
 
 /* NOLINTBEGIN(bugprone-reserved-identifier): the linker gives these names */
 __typeof__(perf_ring_open) __real_perf_ring_open, __wrap_perf_ring_open;
@@ -63,16 +63,7 @@ __typeof__(perf_events_open) __real_perf_events_open, __wrap_perf_events_open;
 __typeof__(machine_cpus_find) __wrap_machine_cpus_find;
 __typeof__(ring_limits_read) __wrap_ring_limits_read;
 __typeof__(worker_count) __real_worker_count, __wrap_worker_count;
-__typeof__(parallel_walks_run) __real_parallel_walks_run, __wrap_parallel_walks_run;
 __typeof__(target_unwind) __real_target_unwind, __wrap_target_unwind;
-
-void __wrap_parallel_walks_run(struct parallel_walks *walks, const struct perf_merge *merge,
-                               struct target *target)
-{
-    parallel_ns -= clock_monotonic_ns();
-    __real_parallel_walks_run(walks, merge, target);
-    parallel_ns += clock_monotonic_ns();
-}
 
 struct stack_record __wrap_target_unwind(struct target *target, struct thread_id thread,
                                          const struct target_capture *capture)
@@ -245,7 +236,7 @@ static void replay(pid_t pid, int64_t ticks, const char *path)
 {
     bool denied;
     struct error error = {0};
-    parallel_samples = parallel_ns = 0;
+    parallel_samples = 0;
     memset(sample_rings, 0, sizeof sample_rings);
     struct sampler *sampler = perf_sampler_open(
         &(struct sampler_options){&pid, 1, PERIOD_NS, .waits = true}, &denied, &error);
@@ -265,10 +256,8 @@ static void replay(pid_t pid, int64_t ticks, const char *path)
     output.target = target_create(output.writer);
     sampler->methods->start(sampler, &output, &error);
     int64_t spent_ns = feed(sampler, output.writer, ticks);
-    int64_t samples = ticks * (int64_t)cpu_count;
-    printf("%" PRIu64 " %" PRId64 " %" PRId64 " %" PRId64 "\n",
-           stream_writer_totals(output.writer)->samples, parallel_samples, spent_ns / samples,
-           parallel_ns / samples);
+    printf("%" PRIu64 " %" PRId64 " %" PRId64 "\n", stream_writer_totals(output.writer)->samples,
+           parallel_samples, spent_ns / (ticks * (int64_t)cpu_count));
     sampler->methods->destroy(sampler);
     target_destroy(output.target);
     stream_writer_destroy(output.writer);

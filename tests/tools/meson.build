@@ -17,7 +17,7 @@ tools_dep = declare_dependency(link_with: tools_lib,
 executable('synthesize', 'synthesize.c', dependencies: tools_dep)
 executable('replay', '../bench/replay.c', dependencies: sampler_dep, link_args: [
   '-Wl,--wrap=perf_ring_open,--wrap=perf_events_open,--wrap=worker_count',
-  '-Wl,--wrap=parallel_walks_run,--wrap=target_unwind',
+  '-Wl,--wrap=target_unwind',
   '-Wl,--wrap=machine_cpus_find,--wrap=ring_limits_read'])
 executable('single_step', 'single_step.c', dependencies: sampler_dep)
 

@@ -9,6 +9,7 @@
 enum { FEWEST_BUSY_RINGS = 64, RINGS_PER_THREAD = 32, MAX_THREADS = 8 };
 /* Bounds the memory. The rest of a ring is walked in its turn. */
 enum { MAX_FRAMES_PER_RING = 8192 };
+enum { SAMPLES_PER_TRIAL = 8192, TRIALS_PER_RETRY = 16 };
 
 struct walked_sample {
     uint64_t position; /* in its ring */
@@ -38,6 +39,12 @@ struct parallel_walks {
     struct target *target;
     ARRAY(struct ring_walks) rings; /* for each source of the merge */
     bool valid;                     /* for this pass */
+
+    int64_t pass_began_ns; /* 0 if too few CPUs are busy */
+    int64_t trial_ns, trial_samples;
+    int64_t sample_ns[2]; /* in the latest trial of each way, by `alone` */
+    size_t trials;
+    bool alone;
 
     pthread_mutex_t lock; /* for what follows */
     pthread_cond_t work_came, work_done;
@@ -160,6 +167,9 @@ void parallel_walks_run(struct parallel_walks *walks, const struct perf_merge *m
     walks->valid = false;
     if (busy_rings < FEWEST_BUSY_RINGS || walks->most_threads < 2)
         return;
+    walks->pass_began_ns = clock_monotonic_ns();
+    if (walks->alone)
+        return;
     add_threads(walks, busy_rings / RINGS_PER_THREAD);
     while (walks->rings.count < merge->sources.count)
         array_push(&walks->rings, (struct ring_walks){0});
@@ -181,6 +191,7 @@ void parallel_walks_run(struct parallel_walks *walks, const struct perf_merge *m
 struct early_walk parallel_walks_take(struct parallel_walks *walks,
                                       const struct merge_source *source)
 {
+    walks->trial_samples += walks->pass_began_ns != 0;
     struct ring_walks *ring = walks->valid ? walks_of(walks, source) : NULL;
     for (; ring && ring->taken < ring->samples.count; ring->taken++) {
         struct walked_sample *sample = &ring->samples.items[ring->taken];
@@ -191,4 +202,19 @@ struct early_walk parallel_walks_take(struct parallel_walks *walks,
             return sample->walk;
     }
     return (struct early_walk){0};
+}
+
+void parallel_walks_end_pass(struct parallel_walks *walks)
+{
+    if (walks->pass_began_ns)
+        walks->trial_ns += clock_monotonic_ns() - walks->pass_began_ns;
+    walks->pass_began_ns = 0;
+    if (walks->trial_samples < SAMPLES_PER_TRIAL)
+        return;
+    /* The first trial fills the caches, and says nothing. */
+    if (walks->trials++)
+        walks->sample_ns[walks->alone] = walks->trial_ns / walks->trial_samples;
+    walks->trial_ns = walks->trial_samples = 0;
+    bool retries = walks->trials % TRIALS_PER_RETRY == 0;
+    walks->alone = (walks->sample_ns[true] < walks->sample_ns[false]) != retries;
 }

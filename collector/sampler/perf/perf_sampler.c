@@ -343,6 +343,8 @@ static void read_records(struct perf_sampler *perf, int64_t until_ns)
             make_changes(perf, source->record.time_ns);
         dispatch(perf, source);
     }
+    if (perf->walks)
+        parallel_walks_end_pass(perf->walks);
     make_changes(perf, until_ns);
     perf->drained_ns = until_ns;
 }
