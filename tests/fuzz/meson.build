@@ -1,5 +1,5 @@
 # run.sh builds and runs these.
-harness_uses = [tools_dep, commands_dep, sampler_dep, ring_dep, logs_dep]
+harness_uses = [tools_dep, commands_dep, sampler_dep, ring_dep, logs_dep, cli_dep]
 harness_dep = declare_dependency(dependencies: harness_uses,
   link_with: static_library('harness', 'harness.c', 'viewing.c', dependencies: harness_uses))
 
