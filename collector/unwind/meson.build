@@ -12,10 +12,8 @@ unwind_sources = files(
   cpu + '_idioms.c',
   cpu + '_inference.c',
   cpu + '_instruction.c',
+  'lost_link.c',
 )
-if cpu != 'x86_64'
-  unwind_sources += files('lost_link.c')
-endif
 unwind_uses = [elf_dep]
 unwind_lib = static_library('unwind', unwind_sources,
   include_directories: collector_includes, dependencies: unwind_uses)

@@ -41,10 +41,14 @@ def test_known_shares_are_reported_within_three_points_and_a_label_isolates_its_
     samples = {row["name"]: row["total_samples"] for row in rows(box)}
     shares = {name: 100 * samples[name] / info(box)["samples"] for name in truth}
     assert shares == pytest.approx(truth, abs=3)
-    inside, outside = (times_ms(box, option, "load").keys() & truth.keys()
-                       for option in ("--include", "--exclude"))
-    assert inside == {"parse_request", "hash_lookup", "checksum"}
-    assert outside == {"fill_table", "write_report"}
+    for option, phase in [("--include", {"parse_request", "hash_lookup", "checksum"}),
+                          ("--exclude", {"fill_table", "write_report"})]:
+        kept = [row for row in rows(box, option, "load") if row["name"] in truth]
+        assert {row["name"] for row in kept if row["total_samples"]} == phase
+        # The callers of kernel time are estimates, of which 2% may be wrong.
+        strays = [row for row in kept if row["name"] not in phase]
+        assert all(row["estimated"] for row in strays)
+        assert sum(row["total_ns"] for row in strays) < 0.02 * sum(row["total_ns"] for row in kept)
 
 
 @either_way

@@ -102,7 +102,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     code_blobs_init(&blobs, &vm);
     blobs.heaps[0] = (struct code_heap){{BLOBS_AT, NAMES_AT - BLOBS_AT}, MAP_AT, 8};
     for (uint64_t ip = BLOBS_AT; ip < NAMES_AT; ip += 100) {
-        blobs.methods.now_ns += page[0] & INT32_MAX;
+        blobs.methods.now_ns += (int64_t)(page[0] & INT32_MAX);
         walk(&blobs, page, ip);
     }
     code_blobs_clear(&blobs);

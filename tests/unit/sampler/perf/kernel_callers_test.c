@@ -47,7 +47,7 @@ static void run(const char *mix, int ticks, int spacing)
             kernel_callers_sample(&callers, NULL, now_ns);
         else
             kernel_callers_silent_tick(&callers, &(struct sample_record){now_ns});
-        int probed = mix[(size_t)nrand48(random_state) % strlen(mix)];
+        int probed = (unsigned char)mix[(size_t)nrand48(random_state) % strlen(mix)];
         int own_spacing = probed == 'd' ? 10 * spacing : spacing;
         if (probed == 'a' + tick % own_spacing) {
             struct stack_record stack = {&(struct frame_record){0, (uint64_t)probed}, 1};
