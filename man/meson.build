@@ -37,6 +37,7 @@ foreach name, page : {
   'pmc_close_logfile.3': 'pmc_log.3',
   'pmc_configure_logfile.3': 'pmc_log.3',
   'pmc_flush_logfile.3': 'pmc_log.3',
+  'pmc_init.3': 'pmc_log.3',
   'pmc_writelog.3': 'pmc_log.3',
 }
   # install_symlink needs a newer Meson than RHEL 8 has.

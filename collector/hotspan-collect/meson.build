@@ -3,6 +3,7 @@ collect_sources = files(
   'command_text.c',
   'destination.c',
   'function_finder.c',
+  'job_totals.c',
   'launch.c',
   'mpi_job.c',
   'outlet.c',

@@ -7,6 +7,7 @@
 struct mpi_job {
     bool present;
     int32_t rank;
+    int32_t size;        /* or -1 if unknown */
     unsigned neighbours; /* the other ranks on this host */
     char name[64];       /* the same in all the ranks of one job */
 };

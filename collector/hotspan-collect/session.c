@@ -301,10 +301,8 @@ static void end_recording(struct recording_session *session, bool healthy, struc
     if (stream_writer_totals(recorder_writer(session->recorder))->out_of_room)
         session_notice(session, "the recording stopped at its --max-size of %s",
                        quantity_size(session->request->max_bytes).text);
-    if (healthy) {
-        if (!session->start_failed)
-            session_summarize(session);
-    } else {
+    session_summarize(session, healthy && !session->start_failed);
+    if (!healthy) {
         error_context(error, "the recording ends here");
         if (session->destination.experiment && error->system_code != ENOENT)
             error_append(error, "\nwhat was written until now can be read with `hotspan view`");

@@ -49,4 +49,5 @@ void session_fail(struct recording_session *session, const struct error *error);
 /* Makes the destination and the recorder; a command is left held. */
 bool session_begin(struct recording_session *session, const struct sampler_listener *listener,
                    struct error *error);
-void session_summarize(const struct recording_session *session);
+/* A rank that failed prints nothing, but must still be counted as ended. */
+void session_summarize(struct recording_session *session, bool succeeded);

@@ -1,6 +1,9 @@
 /* The lines that a recording ends with. */
+#include <string.h>
+
 #include "base/file.h"
 #include "base/quantity.h"
+#include "hotspan-collect/job_totals.h"
 #include "hotspan-collect/session.h"
 #include "proc/command_line.h"
 
@@ -14,18 +17,18 @@ static void add_count(struct buffer *text, const char *before, uint64_t count, c
                   count == 1 ? "" : "s");
 }
 
-static void add_figures(const struct recording_session *session, const struct stream_totals *totals,
+static void add_figures(const struct recording_session *session, const struct job_totals *totals,
                         struct buffer *text)
 {
     if (session->job.present)
-        buffer_format(text, "rank %d: ", session->job.rank);
-    add_count(text, "", totals->samples, "sample");
+        add_count(text, "", totals->ranks, "rank");
+    add_count(text, session->job.present ? ": " : "", totals->samples, "sample");
     if (totals->events)
         add_count(text, " and ", totals->events, "timer event");
     if (session->request->repeats)
         add_count(text, " from ", (uint64_t)session->runs, "run");
     buffer_format(text, " in %s, %s lost, %s truncated",
-                  quantity_duration(recorder_reached_ns(session->recorder) - session->zero_ns).text,
+                  quantity_duration(totals->duration_ns).text,
                   quantity_count((int64_t)totals->counters[COUNTER_LOST_SAMPLES]).text,
                   quantity_count((int64_t)totals->truncated).text);
     if (totals->counters[COUNTER_DROPPED_EVENTS])
@@ -34,7 +37,7 @@ static void add_figures(const struct recording_session *session, const struct st
         buffer_format(text, ", %s of the processes missed",
                       quantity_count((int64_t)totals->counters[COUNTER_MISSED_PROCESSES]).text);
     const struct destination *destination = &session->destination;
-    buffer_format(text, "; %s %s%s", quantity_size(destination_bytes(destination)).text,
+    buffer_format(text, "; %s %s%s", quantity_size(totals->bytes).text,
                   destination->experiment ? "in " : "streamed",
                   destination->experiment ? destination_name(destination) : "");
 }
@@ -56,7 +59,7 @@ static void add_archive(const struct destination *destination, struct buffer *te
     buffer_add_text(text, "; --archive none copies no binaries");
 }
 
-static void add_advice(const struct recording_session *session, const struct stream_totals *totals,
+static void add_advice(const struct recording_session *session, const struct job_totals *totals,
                        struct buffer *text)
 {
     const struct record_request *request = session->request;
@@ -74,8 +77,6 @@ static void add_advice(const struct recording_session *session, const struct str
                       !request->command  ? "record for longer"
                       : request->repeats ? "more runs"
                                          : "--repeat");
-    if (session->job.rank > 0)
-        return;
     struct buffer next = {0};
     if (session->destination.experiment) {
         const char *name = destination_name(&session->destination);
@@ -88,13 +89,30 @@ static void add_advice(const struct recording_session *session, const struct str
     buffer_free(&next);
 }
 
-void session_summarize(const struct recording_session *session)
+void session_summarize(struct recording_session *session, bool succeeded)
 {
-    const struct stream_totals *totals = stream_writer_totals(recorder_writer(session->recorder));
+    struct destination *destination = &session->destination;
+    const struct stream_totals *own = stream_writer_totals(recorder_writer(session->recorder));
+    struct job_totals totals = {1,
+                                own->samples,
+                                own->truncated,
+                                own->events,
+                                .duration_ns =
+                                    recorder_reached_ns(session->recorder) - session->zero_ns,
+                                .bytes = destination_bytes(destination)};
+    memcpy(totals.counters, own->counters, sizeof totals.counters);
+    if (session->job.present) {
+        owner_enter(&destination->owner);
+        bool is_last = job_totals_add(destination->experiment, session->job.size, &totals);
+        owner_leave(&destination->owner);
+        succeeded &= is_last;
+    }
+    if (!succeeded)
+        return;
     struct buffer text = {0};
-    add_figures(session, totals, &text);
-    add_archive(&session->destination, &text);
-    add_advice(session, totals, &text);
+    add_figures(session, &totals, &text);
+    add_archive(destination, &text);
+    add_advice(session, &totals, &text);
     session_notice(session, "%s", buffer_text(&text));
     buffer_free(&text);
 }

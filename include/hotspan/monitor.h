@@ -1,9 +1,10 @@
 /* A histogram of the program counter, in the caller's buffer. See monitor(3).
  *
  *     monitor(lowpc, highpc, buffer, bufsize)    starts; bufsize counts 16- or 32-bit integers
+ *     monitor(lowpc, highpc, buffer, bufsize, nfunc)    the same; calls are not counted
  *     monitor(0)                                 stops, and writes mon.out
  *
- * Both give 0, or -1 with errno. */
+ * All give 0, or -1 with errno. */
 #ifndef HOTSPAN_MONITOR_H
 #define HOTSPAN_MONITOR_H
 
@@ -49,10 +50,13 @@ inline uint32_t hotspan_highest_count(...) { return 0; }
     hotspan_monitor((uintptr_t)(lowpc), (uintptr_t)(highpc), buffer, (size_t)(bufsize), \
                     HOTSPAN_HIGHEST_COUNT(buffer))
 #define HOTSPAN_MONITOR_STOP(zero) hotspan_monitor((uintptr_t)(zero), 0, 0, 0, 0)
-#define HOTSPAN_MONITOR_PICK(a, b, c, d, form, ...) form
+#define HOTSPAN_MONITOR_START_5(lowpc, highpc, buffer, bufsize, nfunc) \
+    ((void)(nfunc), HOTSPAN_MONITOR_START(lowpc, highpc, buffer, bufsize))
+#define HOTSPAN_MONITOR_PICK(a, b, c, d, e, form, ...) form
 #define monitor(...)                                                                         \
-    HOTSPAN_MONITOR_PICK(__VA_ARGS__, HOTSPAN_MONITOR_START, monitor_takes_1_or_4_arguments, \
-                         monitor_takes_1_or_4_arguments, HOTSPAN_MONITOR_STOP, 0)            \
+    HOTSPAN_MONITOR_PICK(__VA_ARGS__, HOTSPAN_MONITOR_START_5, HOTSPAN_MONITOR_START,        \
+                         monitor_takes_1_4_or_5_arguments, monitor_takes_1_4_or_5_arguments, \
+                         HOTSPAN_MONITOR_STOP, 0)                                            \
     (__VA_ARGS__)
 
 #endif

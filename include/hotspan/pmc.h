@@ -10,6 +10,8 @@ extern "C" {
 #endif
 #pragma GCC visibility push(default)
 
+/* Optional: nothing needs preparing. */
+int pmc_init(void);
 /* Starts logging to a copy of `fd`. With -1, flushes and stops. */
 int pmc_configure_logfile(int fd);
 /* Never waits, and may be called from a signal handler. */

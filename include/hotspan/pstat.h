@@ -22,7 +22,7 @@ extern "C" {
 #endif
 #pragma GCC visibility push(default)
 
-/* Makes room for `max_timers` timers, and for `nacc` registers with these names. */
+/* Reserves `max_timers` timers, though more may be allocated, and names `nacc` registers. */
 bool pstat_init(int max_timers, int nacc, const char *const names[]);
 bool pstat_terminate(void);
 
@@ -39,6 +39,7 @@ void pstat_acc(int handle, int n, const double data[]);
 /* With hotspan-mpi, every rank must make the call. */
 void pstat_print(int functions, int nacc, const int accumulators[]);
 void pstat_print_all(void);
+void pstat_print_handles(const int handles[], int n);
 
 #pragma GCC visibility pop
 #ifdef __cplusplus

@@ -1,11 +1,12 @@
 """<pstat.h> and pstat.fh, alone and across MPI ranks."""
 
 import re
+import shutil
 import signal
 
 import pytest
 
-from support.library import hotspan_flags, mpi_environment, pstat_figures, timer_rows
+from support.library import MPICH, hotspan_flags, mpi_environment, pstat_figures, timer_rows
 from support.sandbox import SOURCE
 
 TIMES = {"wall time (s)", "CPU time (s)"}
@@ -87,13 +88,22 @@ def test_fortran_has_the_constants_of_c():
         return {name.replace("_", "").lower(): value for name, value in found}
 
     in_c = constants("pstat.h", r"#define (PSTAT_\w+) (\d+)")
-    assert len(in_c) >= 10 and in_c == constants("pstat.fh", r"parameter \((\w+) = (\d+)\)")
+    assert len(in_c) >= 10
+    for file in "pstat.fh", "pstat_consts.fh":
+        assert constants(file, r"parameter \((\w+) = (\d+)\)") == {**in_c, "pstatnostat": "0"}
+
+
+@pytest.mark.parametrize("width", [[], ["-fdefault-integer-8"]], ids=["i4", "i8"])
+def test_fortran_in_nwchems_style_runs(box, width):
+    program = box.compile("library/pstat_old_style.f", *width, *hotspan_flags(box))
+    assert printed(box.run(program).stdout) == \
+        {"w": {"calls": 0}, "x": {"calls": 1}, "a": {"calls": 0}}
 
 
 @pytest.mark.parametrize("static", [False, True], ids=["shared", "static"])
-@pytest.mark.parametrize("form", ["-ffixed-form", "-ffree-form"])
+@pytest.mark.parametrize("form", ["-ffixed-form -fdefault-integer-8", "-ffree-form -std=f2003"])
 def test_fortran_counts_registers_from_one_and_prints_in_order(box, form, static):
-    program = box.compile("library/pstat_either_form.f", form, "-Wall", "-Werror",
+    program = box.compile("library/pstat_either_form.f", *form.split(), "-Wall", "-Werror",
                           *hotspan_flags(box, static=static))
     with box.write("out", "").open("w") as out:  # Fortran buffers what it writes to a file
         box.run("hotspan", "record", "-o", "t.er", "--", program, stdout=out)
@@ -129,3 +139,13 @@ def test_four_ranks_print_their_imbalance_and_the_analyzer_shows_it(box, static)
     samples = [box.report("run.er", "-f", f"solve && rank == {rank}")["info"]["samples"]
                for rank in range(4)]
     assert samples.index(max(samples)) == 2
+
+
+@pytest.mark.extended
+@pytest.mark.unsanitized
+@pytest.mark.skipif(not shutil.which("mpicc.mpich"), reason="needs MPICH")
+def test_the_same_add_on_serves_mpich(box):
+    program = box.compile("library/pstat_ranks.c", *hotspan_flags(box, "hotspan-mpi"),
+                          compiler="mpicc.mpich")
+    timers = pstat_figures(box.run("mpiexec.mpich", "-n", "4", program, env=MPICH).stdout)[0]
+    assert timers["solve"]["cells"] == (10, 65, 200)

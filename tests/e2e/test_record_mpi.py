@@ -11,6 +11,8 @@ from support.recording import described, finish, info, record, times_ms
 LAUNCHERS = {
     "openmpi": lambda job, rank: {"OMPI_COMM_WORLD_RANK": str(rank), "PMIX_NAMESPACE": str(job)},
     "pmi": lambda job, rank: {"PMI_RANK": str(rank), "PMI_SIZE": "3", "PMI_JOBID": str(job)},
+    "intel": lambda job, rank: {"PMI_RANK": str(rank), "PMI_SIZE": "3",
+                                "I_MPI_HYDRA_UUID": f"{job}-7c26"},
     "slurm": lambda job, rank: {"SLURM_PROCID": str(rank), "SLURM_JOB_ID": "77",
                                 "SLURM_STEP_ID": str(job)},
 }
@@ -66,6 +68,27 @@ def test_ranks_must_name_the_experiment_and_a_batch_script_need_not(box):
     result = box.run("hotspan", "record", "true", env=LAUNCHERS["openmpi"](1, 0), status=2)
     assert "-o run.er" in result.stderr
     box.run("hotspan", "record", "true", env={"SLURM_PROCID": "0", "SLURM_JOB_ID": "77"})
+
+
+@pytest.mark.parametrize("interface", [{}, {"PMI_RANK": "0", "PMI_SIZE": "1"}, {"PMIX_RANK": "0"}])
+def test_the_shell_of_srun_pty_is_no_rank_but_what_it_launches_is(box, interface):
+    shell = {**LAUNCHERS["slurm"](0, 0), "SLURM_PTY_PORT": "45418", "SLURM_STEP_NUM_TASKS": "1",
+             **interface}
+    box.run("hotspan", "record", "true", env=shell)
+    for launched in ({"SLURM_STEP_NUM_TASKS": "4"}, {"PMI_RANK": "0", "MPI_LOCALNRANKS": "2"},
+                     LAUNCHERS["openmpi"](1, 0)):
+        box.run("setsid", "-w", "hotspan", "record", "true", env={**shell, **launched}, status=2)
+
+
+def test_a_job_prints_one_summary(box, behaviours):
+    script = (f"touch began.$PMI_RANK; until [ -e began.0 -a -e began.1 -a -e began.2 ]; "
+              f"do sleep 0.02; done; exec {behaviours} halves 20000")
+    (summary,) = [text for text in run_job(box, "pmi", 1, "sh", "-c", script) if "samples" in text]
+    assert f"3 ranks: {info(box)['samples']:,} samples" in summary and "next: " in summary
+
+
+def test_a_job_of_which_one_rank_is_recorded_prints_its_summary(box):
+    assert "1 rank: " in run_job(box, "pmi", 1, "true", ranks=1)[0]
 
 
 def test_a_rank_that_cannot_be_sampled_runs_and_is_listed(box):

@@ -8,6 +8,9 @@ import pytest
 
 from support.sandbox import SOURCE
 
+# Keeps an MPICH job to shared memory and loopback.
+MPICH = {"UCX_TLS": "sm,self", "HYDRA_IFACE": "lo", "HYDRA_LAUNCHER": "fork"}
+
 
 def library_folder(box):
     return next(box.prefix.rglob("libhotspan.so")).parent

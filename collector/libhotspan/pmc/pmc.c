@@ -105,6 +105,11 @@ static int call_locked(int (*action)(int), int argument)
     return result_of(code);
 }
 
+int pmc_init(void)
+{
+    return 0;
+}
+
 int pmc_configure_logfile(int fd)
 {
     return fd == -1 ? call_locked(stop, false) : call_locked(start, fd);

@@ -6,6 +6,8 @@
 
 #include "libhotspan/pstat/registry.h"
 
+_Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "an int must read an INTEGER*8");
+
 /* Fortran pads strings with blanks. NULL if memory is short. */
 static char *trimmed_copy(const char *text, size_t length)
 {
@@ -14,7 +16,7 @@ static char *trimmed_copy(const char *text, size_t length)
     return strndup(text, length);
 }
 
-int pstat_init_(const int *max_timers, const int *nacc, const char *names, size_t name_bytes)
+int64_t pstat_init_(const int *max_timers, const int *nacc, const char *names, size_t name_bytes)
 {
     if (*nacc < 0 || *nacc > REGISTRY_MAX_REGISTERS)
         return false;
@@ -30,22 +32,42 @@ int pstat_init_(const int *max_timers, const int *nacc, const char *names, size_
     return done;
 }
 
-int pstat_terminate_(void)
+int64_t pstat_terminate_(void)
 {
     return pstat_terminate();
 }
 
-int pstat_allocate_(const char *name, const int *functions, const int *nacc,
-                    const int accumulators[], int *handle, size_t name_bytes)
+static int allocate(const char *name, size_t name_bytes, int functions,
+                    struct pstat_integers registers, bool wide)
 {
     char *copy = trimmed_copy(name, name_bytes);
-    struct pstat_selection selection = {*functions, false, *nacc, accumulators, 1};
-    bool done = registry_allocate(copy, &selection, handle);
+    int handle = registry_allocate(
+        copy, &(struct pstat_selection){functions, registers, .from_fortran = true}, wide);
     free(copy);
-    return done;
+    return handle;
 }
 
-int pstat_free_(const int *handle)
+int64_t pstat_allocate_(const char *name, const int *functions, const int *nacc,
+                        const int accumulators[], int *handle, size_t name_bytes)
+{
+    int made =
+        allocate(name, name_bytes, *functions, (struct pstat_integers){accumulators, *nacc}, false);
+    if (made)
+        *handle = made;
+    return made != 0;
+}
+
+int64_t pstat_allocate_i8_(const char *name, const int *functions, const int *nacc,
+                           const int64_t accumulators[], int64_t *handle, size_t name_bytes)
+{
+    int made =
+        allocate(name, name_bytes, *functions, (struct pstat_integers){accumulators, *nacc}, true);
+    if (made)
+        *handle = made;
+    return made != 0;
+}
+
+int64_t pstat_free_(const int *handle)
 {
     return pstat_free(*handle);
 }

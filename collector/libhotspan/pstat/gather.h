@@ -17,14 +17,20 @@ typedef void pstat_receiver(void *context, int rank, const void *bytes, size_t l
 typedef int pstat_gatherer(const void *bytes, size_t length, pstat_receiver *receive,
                            void *context);
 
+/* An array of the caller's: of C's int, or of Fortran's INTEGER. */
+struct pstat_integers {
+    const void *items;
+    int count;
+};
+
 struct pstat_selection {
     int functions;
+    struct pstat_integers registers;
+    bool from_fortran; /* where registers count from 1, and integers may have 8 bytes */
     bool all_registers;
-    int register_count;
-    const int *registers;
-    int first_register; /* 0 in C, 1 in Fortran */
+    const struct pstat_integers *handles; /* NULL for all timers */
 };
 
 /* `gather` may be NULL. */
 __attribute__((visibility("default"))) void
-pstat_print_gathered(const struct pstat_selection *selection, pstat_gatherer *gather);
+pstat_print_selection(const struct pstat_selection *selection, pstat_gatherer *gather);

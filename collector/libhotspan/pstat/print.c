@@ -58,7 +58,7 @@ static void print(struct pstat_printing *printing, bool from_fortran)
 }
 
 /* A rank that is out of memory still takes part, or the others would wait for it. */
-void pstat_print_gathered(const struct pstat_selection *selection, pstat_gatherer *gather)
+void pstat_print_selection(const struct pstat_selection *selection, pstat_gatherer *gather)
 {
     struct buffer own = {0};
     bool described = registry_describe(selection, &own);
@@ -71,7 +71,7 @@ void pstat_print_gathered(const struct pstat_selection *selection, pstat_gathere
         printing.rank_count = 1;
     }
     if (printing.rank_count)
-        print(&printing, selection->first_register == 1);
+        print(&printing, selection->from_fortran);
     buffer_free(&printing.table);
     summary_free(&printing.summary);
     buffer_free(&own);

@@ -36,6 +36,7 @@ struct tables {
     int first_free; /* no slot below it is free */
     char **registers;
     int register_count;
+    bool fortran_is_wide;
 };
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
@@ -111,13 +112,29 @@ bool pstat_terminate(void)
     return was_ready;
 }
 
+static int64_t integer_at(const struct pstat_selection *selection,
+                          const struct pstat_integers *array, int index)
+{
+    return selection->from_fortran && tables.fortran_is_wide
+               ? ((const int64_t *)array->items)[index]
+               : ((const int *)array->items)[index];
+}
+
+/* Counted from 0, or else -1 if there is no such register. */
+static int register_at(const struct pstat_selection *selection, int index)
+{
+    int64_t number = integer_at(selection, &selection->registers, index);
+    int first = selection->from_fortran;
+    return number >= first && number - first < tables.register_count ? (int)number - first : -1;
+}
+
 static bool fill_accumulators(struct slot *slot, const struct pstat_selection *selection)
 {
-    for (int i = 0; i < selection->register_count; i++) {
-        int64_t index = (int64_t)selection->registers[i] - selection->first_register;
-        if (index < 0 || index >= tables.register_count)
+    for (int i = 0; i < selection->registers.count; i++) {
+        int index = register_at(selection, i);
+        if (index < 0)
             return false;
-        slot->accumulators[slot->accumulator_count++].register_index = (int)index;
+        slot->accumulators[slot->accumulator_count++].register_index = index;
     }
     for (int i = 0; i < slot->accumulator_count; i++) {
         char *name;
@@ -130,16 +147,30 @@ static bool fill_accumulators(struct slot *slot, const struct pstat_selection *s
     return true;
 }
 
+static bool grow_slots(void)
+{
+    int count = MIN(2 * tables.slot_count + 1, REGISTRY_MAX_TIMERS);
+    struct slot *slots = tables.slots && count > tables.slot_count
+                             ? realloc(tables.slots, (size_t)count * sizeof *slots)
+                             : NULL;
+    if (!slots)
+        return false;
+    memset(slots + tables.slot_count, 0, (size_t)(count - tables.slot_count) * sizeof *slots);
+    tables.slots = slots;
+    tables.slot_count = count;
+    return true;
+}
+
 /* The new timer's handle, or 0. */
 static int fill_free_slot(const char *name, const struct pstat_selection *selection)
 {
     while (tables.first_free < tables.slot_count && tables.slots[tables.first_free].handle)
         tables.first_free++;
-    if (tables.first_free == tables.slot_count)
+    if (tables.first_free == tables.slot_count && !grow_slots())
         return 0;
     struct slot *slot = &tables.slots[tables.first_free];
     slot->name = strdup(name);
-    slot->accumulators = calloc((size_t)selection->register_count + 1, sizeof *slot->accumulators);
+    slot->accumulators = calloc((size_t)selection->registers.count + 1, sizeof *slot->accumulators);
     if (!slot->name || !slot->accumulators || !fill_accumulators(slot, selection)) {
         clear_slot(slot);
         return 0;
@@ -150,30 +181,33 @@ static int fill_free_slot(const char *name, const struct pstat_selection *select
     return slot->handle = generation * REGISTRY_MAX_TIMERS + tables.first_free;
 }
 
-bool registry_allocate(const char *name, const struct pstat_selection *selection, int *handle)
+int registry_allocate(const char *name, const struct pstat_selection *selection, bool wide)
 {
-    if (!name || !handle || selection->functions < 0 || selection->register_count < 0 ||
-        selection->register_count > REGISTRY_MAX_REGISTERS ||
-        (selection->register_count && !selection->registers))
-        return false;
+    const struct pstat_integers *registers = &selection->registers;
+    if (!name || selection->functions < 0 || registers->count < 0 ||
+        registers->count > REGISTRY_MAX_REGISTERS || (registers->count && !registers->items))
+        return 0;
     lock_tables();
-    int made = fill_free_slot(name, selection);
+    if (selection->from_fortran)
+        tables.fortran_is_wide = wide;
+    int handle = fill_free_slot(name, selection);
     unlock_tables();
-    if (made)
-        *handle = made;
-    return made;
+    return handle;
 }
 
 bool pstat_allocate(const char *name, int functions, int nacc, const int accumulators[],
                     int *handle)
 {
-    return registry_allocate(name, &(struct pstat_selection){functions, false, nacc, accumulators},
-                             handle);
+    struct pstat_selection selection = {functions, {accumulators, nacc}};
+    int made = handle ? registry_allocate(name, &selection, false) : 0;
+    if (made)
+        *handle = made;
+    return made;
 }
 
-static struct slot *find_slot(int handle)
+static struct slot *find_slot(int64_t handle)
 {
-    int index = handle % REGISTRY_MAX_TIMERS;
+    int64_t index = handle % REGISTRY_MAX_TIMERS;
     bool assigned = handle > 0 && index < tables.slot_count && tables.slots[index].handle == handle;
     return assigned ? &tables.slots[index] : NULL;
 }
@@ -256,8 +290,8 @@ void pstat_acc(int handle, int n, const double data[])
 
 static bool selects_register(const struct pstat_selection *selection, int index)
 {
-    for (int i = 0; selection->registers && i < selection->register_count; i++)
-        if (selection->registers[i] == index + selection->first_register)
+    for (int i = 0; selection->registers.items && i < selection->registers.count; i++)
+        if (register_at(selection, i) == index)
             return true;
     return selection->all_registers;
 }
@@ -291,9 +325,15 @@ struct description {
 static void describe_slots(void *context)
 {
     const struct description *description = context;
-    for (int i = 0; i < tables.slot_count; i++)
-        if (tables.slots[i].handle)
-            describe_slot(&tables.slots[i], description->selection, description->out);
+    const struct pstat_selection *selection = description->selection;
+    const struct pstat_integers *handles = selection->handles;
+    int count = !handles ? tables.slot_count : handles->items ? handles->count : 0;
+    for (int i = 0; i < count; i++) {
+        const struct slot *slot =
+            find_slot(handles ? integer_at(selection, handles, i) : tables.slots[i].handle);
+        if (slot)
+            describe_slot(slot, selection, description->out);
+    }
 }
 
 bool registry_describe(const struct pstat_selection *selection, struct buffer *out)

@@ -5,6 +5,7 @@
  *     labels, labels.*    the label journal
  *     binaries/KEY        archived binaries (experiment_archive_key, binary_copy.h)
  *     output              what a command launched by `hotspan top` printed
+ *     totals              where the ranks of a job add up their summary
  *
  * Everything inside is reached from `folder_fd`, so a renamed folder stays usable. */
 #pragma once
@@ -19,6 +20,7 @@
 #define EXPERIMENT_BINARIES "binaries"
 #define EXPERIMENT_LABELS "labels"
 #define EXPERIMENT_OUTPUT "output"
+#define EXPERIMENT_TOTALS "totals"
 
 struct experiment {
     char *path; /* as the user gave it */

@@ -51,8 +51,8 @@ static bool refuse(const struct experiment *experiment, const char *reason, stru
 
 static bool is_ours(const char *name)
 {
-    static const char *const names[] = {LAYOUT_METADATA, LAYOUT_STREAMS, EXPERIMENT_BINARIES,
-                                        EXPERIMENT_OUTPUT, EXPERIMENT_LABELS};
+    static const char *const names[] = {LAYOUT_METADATA,   LAYOUT_STREAMS,    EXPERIMENT_BINARIES,
+                                        EXPERIMENT_OUTPUT, EXPERIMENT_LABELS, EXPERIMENT_TOTALS};
     for (size_t i = 0; i < COUNT_OF(names); i++)
         if (strcmp(name, names[i]) == 0)
             return true;

@@ -53,7 +53,7 @@ static void widths(void)
     light();
     CHECK(monitor(light, end, with_sign, 1) == 0);
     light();
-    CHECK(monitor(light, end, wide, 1) == 0);
+    CHECK(monitor(light, end, wide, 1, 300) == 0);
     light();
     CHECK(monitor(0, 0, 0, 0) == 0);
     printf("%u %u %d %u\n", narrow[0], narrow[1], with_sign[0], wide[0]);

@@ -19,7 +19,7 @@ __attribute__((noinline)) static void *logged_work(void *unused)
 
 static void begin_and_work(void)
 {
-    CHECK(pmc_configure_logfile(STDOUT_FILENO) == 0);
+    CHECK(pmc_init() == 0 && pmc_configure_logfile(STDOUT_FILENO) == 0);
     pthread_join(start_thread(logged_work, NULL), NULL);
     CHECK(pmc_writelog(UINT32_MAX) == 0);
 }

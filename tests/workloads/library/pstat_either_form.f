@@ -2,7 +2,7 @@
       program either
       implicit none
       include 'pstat.fh'
-      character*8 names(2)
+      character(len=8) names(2)
       integer solve, spare, i, used(2)
       double precision values(2)
       data names /'flops', 'cells'/, used /2, 1/
@@ -21,6 +21,6 @@
       print '(a)', 'all'
       call pstat_print_all()
       print '(a)', 'some'
-      call pstat_print(PStat_NoStats, 1, [2])
+      call pstat_print(PStat_NoStats, 2, [7, 2])
       if (.not. pstat_terminate()) stop 6
       end

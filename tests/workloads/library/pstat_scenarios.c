@@ -67,7 +67,8 @@ static void statuses(void)
     CHECK(pstat_init(1, 3, REGISTERS) && !pstat_init(1, 3, REGISTERS));
     CHECK(!pstat_allocate("no such register", 0, 1, (int[]){3}, &handle));
     int first = allocate("first", 0, 0, NULL);
-    CHECK(!pstat_allocate("no room", 0, 0, NULL, &handle));
+    for (int i = 0; i < 100; i++)
+        CHECK(allocate("beyond those reserved", 0, 0, NULL) != first);
     CHECK(pstat_free(first) && !pstat_free(first));
     int second = allocate("second", 0, 0, NULL);
     CHECK(!pstat_free(first) && pstat_terminate() && pstat_init(1, 0, NULL));
