@@ -10,6 +10,7 @@ install_man(
   'hotspan-languages.7',
   'hotspan-latency.7',
   'hotspan-manual.1',
+  'hotspan-parallel.7',
   'hotspan-record.1',
   'hotspan-report.1',
   'hotspan-ring.5',

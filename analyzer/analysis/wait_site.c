@@ -121,6 +121,9 @@ static bool is_jvm_service(const struct profile *profile, const struct function_
 static enum wait_purpose find_purpose(const struct profile *profile,
                                       const struct function_list *path, size_t place)
 {
+    /* Alone, it is a worker between regions. */
+    if (strcmp(function_name(profile, path->items[place]), OPENMP_WAIT_NAME) == 0)
+        return place ? WAIT_FOR_LOCK : WAIT_FOR_WORK;
     struct buffer words = {0};
     split_words(function_name(profile, path->items[place]), &words);
     enum wait_purpose purpose = purpose_of_call(buffer_text(&words));

@@ -59,6 +59,14 @@ struct profile_loader {
     bool has_shared_code;
     struct id_map variant_ids; /* by location and function */
 
+    /* openmp.c */
+    struct openmp *openmp; /* NULL until a runtime is met */
+    size_t functions_without_openmp;
+
+    /* mpi.c */
+    ARRAY(bool) mpi_locations;
+    size_t mpi_marked_stacks;
+
     /* waits.c */
     struct hash_index wait_object_index;
     size_t named_wait_objects;

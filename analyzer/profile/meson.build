@@ -1,6 +1,9 @@
 profile_sources = files(
   'lookups.c',
+  'mpi.c',
   'names.c',
+  'openmp.c',
+  'openmp_stacks.c',
   'processes.c',
   'profile.c',
   'read_ahead.c',

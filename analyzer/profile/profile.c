@@ -7,7 +7,9 @@
 #include "base/file.h"
 #include "base/suggestion.h"
 #include "experiment/labels/label_reader.h"
+#include "profile/mpi.h"
 #include "profile/names.h"
+#include "profile/openmp.h"
 #include "profile/processes.h"
 #include "profile/repeats.h"
 #include "profile/stream_loader.h"
@@ -53,6 +55,7 @@ void profile_close(struct profile *profile)
         label_reader_destroy(loader->label_reader);
     symbolizer_destroy(profile->symbolizer);
     time_order_free(profile);
+    openmp_free(profile);
     waits_free(profile);
     tables_free(profile);
     array_free(&profile->streams);
@@ -95,6 +98,14 @@ struct profile *profile_open_stream(int fd, const char *name, const struct profi
     return load(profile, progress, error);
 }
 
+bool profile_has_ranks(const struct profile *profile)
+{
+    array_each (stream, &profile->streams)
+        if (stream->header.rank != RECORD_NO_RANK)
+            return true;
+    return false;
+}
+
 mode_t profile_withheld_mode(const struct profile *profile)
 {
     return profile_is_folder(profile) ? experiment_withheld_mode(profile->experiment)
@@ -125,6 +136,16 @@ static void find_new_streams(struct profile *profile)
     folder_names_free(&names);
 }
 
+/* False if `progress` interrupted it. */
+static bool interpret_stacks(struct profile *profile, struct progress *progress)
+{
+    bool finished = names_resolve(profile, progress);
+    if (openmp_settle(profile))
+        finished &= names_resolve(profile, progress);
+    mpi_settle(profile);
+    return finished;
+}
+
 bool profile_refresh(struct profile *profile, struct progress *progress, struct error *error)
 {
     struct profile_loader *loader = profile->loader;
@@ -146,11 +167,14 @@ bool profile_refresh(struct profile *profile, struct progress *progress, struct 
     if (changed && profile->has_programs)
         tables_add_programs(profile);
     waits_settle(profile);
+    /* Which threads a filter keeps then depends on the names in their stacks. */
+    if (loader->options.without_symbols && (openmp_is_loaded(profile) || mpi_is_loaded(profile)))
+        loader->options.without_symbols = false;
     if (!loader->options.without_symbols)
         waits_name_locks(profile, progress);
 
     uint64_t symbol_generation = profile->symbol_generation;
-    if (!loader->options.without_symbols && !names_resolve(profile, progress) && done)
+    if (!loader->options.without_symbols && !interpret_stacks(profile, progress) && done)
         done = loader_interrupted(error);
     if (changed || profile->symbol_generation != symbol_generation)
         loader->changes[++profile->generation % CHANGES_REMEMBERED] = loader->change;

@@ -33,7 +33,11 @@ struct profile_function {
     uint32_t line;  /* or 0 */
     uint32_t shape; /* 0 unless it has no symbol and goes by its address; see unwind_entries.h */
     const struct shared_code *shared; /* NULL unless it stands for `first or second` */
+    bool is_region;                   /* of OpenMP, or a task */
 };
+
+/* The function that stands for spinning or sleeping in an OpenMP runtime. */
+#define OPENMP_WAIT_NAME "[omp wait]"
 
 /* Its names in turn: the one shown, then those of any functions that share its code; then NULL. */
 static inline const char *profile_function_name_at(const struct profile_function *function,
@@ -87,6 +91,7 @@ enum stack_mark {
     /* Holds the estimates made for a stack: a twin of it, with the same parent and location, and
      * no children. Root stacks have none. */
     MARK_ESTIMATED = 1 << 2,
+    MARK_MPI = 1 << 3, /* inside an MPI call */
 };
 
 struct weight {
@@ -155,6 +160,13 @@ struct profile_wait {
     int64_t woke_from_ns, woke_until_ns; /* between which it was woken; 0 if that is unknown */
 };
 
+enum mpi_role {
+    MPI_ROLE_UNKNOWN,
+    MPI_ROLE_NONE,
+    MPI_ROLE_CALLER,
+    MPI_ROLE_BACKGROUND, /* the library started it; no selection keeps its blocked time */
+};
+
 struct profile_thread {
     struct thread_id id;
     uint32_t stream;
@@ -163,6 +175,8 @@ struct profile_thread {
     const char *name;          /* its latest */
     int64_t first_ns, last_ns; /* its earliest and latest data */
     ARRAY(struct profile_span) spans;
+    uint32_t master; /* the thread whose OpenMP regions it runs, or NO_ID */
+    enum mpi_role mpi_role;
 };
 
 /* The figures of a process at one moment; see struct process_record. */
@@ -244,7 +258,9 @@ struct profile {
     uint64_t total_samples; /* of CPU time */
     bool has_estimates;     /* some stack has MARK_ESTIMATED */
     uint64_t counters[COUNTER_COUNT];
-    bool has_programs; /* its processes ran several, and each has a location named for it */
+    bool has_programs;     /* its processes ran several, and each has a location named for it */
+    bool has_mpi;          /* it has ranks, or an MPI library */
+    uint32_t worker_count; /* of threads that have a `master` */
     bool recording;
     bool complete; /* false while recording, or if cut short or damaged */
 
@@ -283,6 +299,8 @@ static inline bool profile_is_folder(const struct profile *profile)
 {
     return profile->experiment && !profile->experiment->staging_name;
 }
+
+bool profile_has_ranks(const struct profile *profile);
 
 /* The permissions that a file made from the profile must not give; see file_withheld_mode. */
 mode_t profile_withheld_mode(const struct profile *profile);

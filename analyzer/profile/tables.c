@@ -47,6 +47,7 @@ void tables_free(struct profile *profile)
     processes_free(profile);
     array_free(&profile->timers);
     array_free(&loader->stack_depths);
+    array_free(&loader->mpi_locations);
     hash_index_free(&loader->location_index);
     hash_index_free(&loader->stack_index);
     hash_index_free(&loader->weight_index);
@@ -186,6 +187,7 @@ uint32_t tables_thread(struct profile *profile, uint32_t stream, struct thread_i
                                        .process = process,
                                        .rank = profile->streams.items[stream].header.rank,
                                        .name = "",
+                                       .master = NO_ID,
                                        .first_ns = INT64_MAX});
     if (thread.tid == thread.pid || profile->processes.items[process].thread == NO_ID)
         profile->processes.items[process].thread = id;

@@ -36,14 +36,19 @@ void coverage_add(struct coverage *coverage, const struct instances *instances,
 
 void coverage_meet_threads(struct coverage *coverage, const struct profile *profile)
 {
+    if (coverage->worker_count != profile->worker_count)
+        coverage->threads.count = 0;
+    coverage->worker_count = profile->worker_count;
     for (size_t id = coverage->threads.count; coverage->sets.count && id < profile->threads.count;
          id++) {
         uint32_t pid = (uint32_t)profile->threads.items[id].id.pid;
         uint32_t tid = (uint32_t)profile->threads.items[id].id.tid;
-        const uint64_t keys[COVERAGE_WAYS] = {coverage->by_thread_id ? id : id_map_key(pid, tid),
-                                              id_map_key(pid, 0), id_map_key(0, tid)};
+        const uint64_t keys[COVERAGE_WAYS] = {
+            coverage->by_thread_id ? id : id_map_key(pid, tid),
+            coverage->by_thread_id ? profile->threads.items[id].master : id_map_key(pid, 0),
+            id_map_key(0, tid)};
         struct thread_coverage thread = {0};
-        for (size_t way = 0; way < (coverage->by_thread_id ? 1 : COVERAGE_WAYS); way++) {
+        for (size_t way = 0; way < (coverage->by_thread_id ? 2 : COVERAGE_WAYS); way++) {
             uint32_t set = id_map_get(&coverage->set_ids, keys[way]);
             if (set != NO_ID)
                 thread.sets[thread.count++] = set;

@@ -6,7 +6,8 @@
 #include "query/instances.h"
 #include "query/interval_set.h"
 
-/* A thread may be covered through its process, its id, and both. */
+/* A label may cover a thread through its process, its id, and both. A timer covers its own thread
+ * and that thread's OpenMP workers. */
 enum { COVERAGE_WAYS = 3 };
 
 struct thread_coverage {
@@ -21,6 +22,7 @@ struct coverage {
     struct id_map set_ids;
     bool by_thread_id; /* a timer's: the keys are the profile's threads, not pids and tids */
     ARRAY(struct thread_coverage) threads;
+    uint32_t worker_count; /* the profile's, when `threads` was filled */
 };
 
 /* Adds the instances that `picked` lists from its place `from` on. */

@@ -20,6 +20,8 @@ void selection_each_span(const struct selection *selection, uint32_t id, int64_t
         struct span_piece piece = {
             MAX(span->start_ns, start_ns), 0, id, span->stack, span->state, span};
         int64_t end_ns = MIN(profile_span_end_ns(profile, thread, at), stop_ns);
+        if (span->state == THREAD_BLOCKED && thread->mpi_role == MPI_ROLE_BACKGROUND)
+            continue;
         if (selection->by_stack_or_cpu)
             until_ns = INT64_MIN;
         for (; span->state != THREAD_ABSENT && piece.start_ns < end_ns;

@@ -4,6 +4,7 @@
 
 #include "base/clock.h"
 #include "symbols/go_symbols.h"
+#include "symbols/openmp_region.h"
 #include "symbols/processor.h"
 
 static void forget(struct binary *binary)
@@ -16,6 +17,8 @@ static void forget(struct binary *binary)
     binary->files = (struct binary_files){0};
     module_forget(&binary->unwind_entries);
     shared_code_index_forget(&binary->shared_code);
+    id_map_free(&binary->region_ids);
+    array_free(&binary->regions);
     binary->loaded = false;
 }
 
@@ -183,8 +186,10 @@ static void look_up_function(struct binary *binary, uint64_t address)
     struct symbol *symbol = find_symbol(binary, address);
     const struct shared_code *shared = symbol ? shared_code_find(binary, symbol) : NULL;
     look_up_described(binary, address, symbol);
-    if (!shared)
+    if (!shared) {
+        openmp_region_rename(binary, symbol);
         return;
+    }
     struct symbol_frame frame = *array_last(&binary->frames);
     frame.function = shared->name;
     frame.scope = NULL;
@@ -240,6 +245,17 @@ static bool find_callee(struct binary *binary, uint64_t address, struct symbol_f
     struct source_name name = source_name_of_symbol(&binary->pool, stub.target);
     *callee = (struct symbol_frame){name.function, name.scope};
     return true;
+}
+
+const char *binary_linked_callee(struct binary *binary, uint64_t call_address)
+{
+    prepare(binary);
+    struct symbol_frame callee;
+    bool is_linked;
+    return binary_virtual_address(binary, call_address, &call_address) &&
+                   find_callee(binary, call_address, &callee, &is_linked) && is_linked
+               ? callee.function
+               : NULL;
 }
 
 static bool is_same_function(const struct symbol_frame *a, const struct symbol_frame *b)

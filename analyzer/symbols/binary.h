@@ -32,6 +32,8 @@ struct binary {
     struct debug_info *debug_info;
     struct module unwind_entries;
     struct shared_code_index shared_code;
+    struct id_map region_ids; /* by the address of a symbol; see openmp_region.h */
+    struct symbol_frames regions;
     struct symbol_frames frames;
 };
 

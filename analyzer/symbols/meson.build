@@ -18,6 +18,7 @@ symbols_sources = files(
   'dwarf/unit_source.c',
   'elf_file.c',
   'go_symbols.c',
+  'openmp_region.c',
   'plt.c',
   'processor_aarch64.c',
   'processor_x86_64.c',

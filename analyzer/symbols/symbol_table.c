@@ -216,8 +216,8 @@ static struct symbol *find_named(struct symbol_table *table, const char *name, s
     return found;
 }
 
-/* The whole function, if `symbol` is a part or a specialized copy of it. */
-static const struct symbol *whole_function(struct symbol_table *table, const struct symbol *symbol)
+const struct symbol *symbol_table_whole_function(struct symbol_table *table,
+                                                 const struct symbol *symbol)
 {
     size_t length = source_name_stem_length(symbol->name);
     const struct symbol *named =
@@ -242,7 +242,7 @@ struct source_name symbol_table_source_name(struct symbol_table *table, struct s
                                             struct string_pool *pool)
 {
     if (!symbol->shown.function)
-        symbol->shown = symbol_table_own_name(whole_function(table, symbol), pool);
+        symbol->shown = symbol_table_own_name(symbol_table_whole_function(table, symbol), pool);
     return symbol->shown;
 }
 

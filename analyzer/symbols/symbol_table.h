@@ -35,6 +35,9 @@ void symbol_table_free(struct symbol_table *table);
 struct symbol *symbol_table_find(const struct symbol_table *table, uint64_t address);
 /* The name of the function whose implementation the code at `address` picks, or NULL. */
 const char *symbol_table_indirect_name(const struct symbol_table *table, uint64_t address);
+/* The whole function, if `symbol` is a part or a specialized copy of it; or else `symbol`. */
+const struct symbol *symbol_table_whole_function(struct symbol_table *table,
+                                                 const struct symbol *symbol);
 /* The name of this very symbol, whatever others are at its address. */
 struct source_name symbol_table_own_name(const struct symbol *symbol, struct string_pool *pool);
 /* The name of the function that it is, or is a part or copy of. */

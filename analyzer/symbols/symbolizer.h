@@ -35,6 +35,9 @@ struct binary *symbolizer_poll(struct symbolizer *symbolizer);
 /* Whether a background fetch is under way, so that polling is worthwhile. */
 bool symbolizer_is_fetching(const struct symbolizer *symbolizer);
 
+/* Follows the enclosing function in the name of an OpenMP region: `step [omp solver.cc:8]`. */
+#define OPENMP_REGION_MARK " [omp "
+
 struct symbol_frame {
     const char *function;   /* demangled, or `gzip+0x34e0`; NULL if its bounds are unknown too */
     const char *scope;      /* tells apart file-local functions and overloads; NULL for others */
@@ -64,6 +67,13 @@ size_t binary_lookup(struct binary *binary, uint64_t address, const struct symbo
 size_t binary_lookup_called(struct binary *binary, uint64_t address, struct binary *caller,
                             uint64_t call_address, const struct symbol_frame **frames,
                             bool *is_described);
+
+/* The function of another binary that the call whose last byte is at that address names, or NULL.
+ */
+const char *binary_linked_callee(struct binary *binary, uint64_t call_address);
+
+/* Finds the start of the OpenMP region whose directive is on the line of that call. */
+bool binary_launched_region(struct binary *binary, uint64_t call_address, uint64_t *start);
 
 struct function_extent {
     uint64_t start, end;  /* the file's own virtual addresses */

@@ -12,6 +12,8 @@ const struct view *const view_catalog[] = {
     &objects_view,
     &threads_view,
     &processes_view,
+    &ranks_view,
+    &regions_view,
     &labels_view,
     &timers_view,
     &budget_view,

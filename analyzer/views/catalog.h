@@ -12,6 +12,8 @@ extern const struct view asm_view;
 extern const struct view objects_view;
 extern const struct view threads_view;
 extern const struct view processes_view;
+extern const struct view ranks_view;
+extern const struct view regions_view;
 extern const struct view labels_view;
 extern const struct view timers_view;
 extern const struct view budget_view;

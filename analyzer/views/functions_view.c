@@ -5,13 +5,10 @@
 #include "views/spread.h"
 #include "views/weight_columns.h"
 
-enum { LOWEST, MEAN, HIGHEST, WHOSE, SPREAD_COLUMN_COUNT };
-
 enum {
     CALLS = WEIGHT_COLUMN_COUNT,
-    SELF_SPREAD,
-    TOTAL_SPREAD = SELF_SPREAD + SPREAD_COLUMN_COUNT,
-    NAME = TOTAL_SPREAD + SPREAD_COLUMN_COUNT,
+    SPREAD,
+    NAME = SPREAD + SPREAD_COLUMN_COUNT,
     SHOWN_NAME,
     OBJECT,
     SCOPE,
@@ -21,28 +18,12 @@ enum {
 
 static const struct column columns[] = {
     [CALLS] = {"calls", "calls", COLUMN_COUNT, COLUMN_BLANK_ZERO},
-    [SELF_SPREAD + LOWEST] = {"min_ns", "lowest", COLUMN_DURATION},
-    [SELF_SPREAD + MEAN] = {"mean_ns", "mean", COLUMN_DURATION},
-    [SELF_SPREAD + HIGHEST] = {"max_ns", "highest", COLUMN_DURATION},
-    [SELF_SPREAD + WHOSE] = {"max_by", NULL, COLUMN_NUMBER},
-    [TOTAL_SPREAD + LOWEST] = {"total_min_ns", "lowest", COLUMN_DURATION},
-    [TOTAL_SPREAD + MEAN] = {"total_mean_ns", "mean", COLUMN_DURATION},
-    [TOTAL_SPREAD + HIGHEST] = {"total_max_ns", "highest", COLUMN_DURATION},
-    [TOTAL_SPREAD + WHOSE] = {"total_max_by", NULL, COLUMN_NUMBER},
     [NAME] = {"name", NULL, COLUMN_FUNCTION, COLUMN_FOR_MACHINES},
     [SHOWN_NAME] = {NULL, "function", COLUMN_FUNCTION},
     [OBJECT] = {"object", "object", COLUMN_TEXT, COLUMN_OPTIONAL},
     [SCOPE] = {"scope", NULL, COLUMN_TEXT, COLUMN_FOR_MACHINES},
     [INLINED] = {"inlined", NULL, COLUMN_FLAG, COLUMN_FOR_MACHINES},
     [ALIASES] = {"aliases", NULL, COLUMN_PATH, COLUMN_FOR_MACHINES},
-};
-
-static const struct {
-    const char *one, *many;
-} group_names[] = {
-    [BY_RANK] = {"rank", "ranks"},
-    [BY_PID] = {"pid", "processes"},
-    [BY_THREAD] = {"tid", "threads"},
 };
 
 struct function_row {
@@ -145,17 +126,6 @@ static void tell_namesakes_apart(struct table *table)
     hash_index_free(&index);
 }
 
-static void fill_spread(struct cell *cells, const struct spread_of_time *spread,
-                        const struct profile *profile, enum view_by by)
-{
-    cells[LOWEST] = cell_integer(spread->lowest_ns);
-    cells[MEAN] = cell_integer(spread->mean_ns);
-    cells[HIGHEST] = cell_integer(spread->highest_ns);
-    if (spread->highest_thread != NO_ID)
-        cells[WHOSE] =
-            cell_integer(spread_group_number(&profile->threads.items[spread->highest_thread], by));
-}
-
 static bool sorts_by_total(const struct view_request *request)
 {
     return request->sort && strstr(request->sort, "total");
@@ -165,58 +135,26 @@ static bool sorts_by_total(const struct view_request *request)
 static void add_spreads(struct table *table, const struct selection *selection,
                         const struct view_request *request)
 {
-    size_t group_count;
-    struct spread *spreads =
-        spread_functions(selection, request->by, request->metric, &group_count);
-    array_each (row, &table->rows) {
-        if (row->function == NO_ID)
-            continue;
-        const struct spread *spread = &spreads[row->function];
-        fill_spread(row->cells + SELF_SPREAD, &spread->self, selection->profile, request->by);
-        fill_spread(row->cells + TOTAL_SPREAD, &spread->total, selection->profile, request->by);
-    }
-    free(spreads);
-
-    bool of_total = sorts_by_total(request);
-    struct column *set = table->columns.items;
-    for (size_t i = 0; i < SPREAD_COLUMN_COUNT; i++) {
-        set[SELF_SPREAD + i].flags = of_total ? COLUMN_FOR_MACHINES : 0;
-        set[TOTAL_SPREAD + i].flags = of_total ? 0 : COLUMN_FOR_MACHINES;
-    }
-    set[SELF_SPREAD + WHOSE].title = set[TOTAL_SPREAD + WHOSE].title = group_names[request->by].one;
-    table->headline = table_format(
-        table, "%s%sLowest, mean and highest %s %s among %zu %s, and whose the highest is.",
-        table->headline ? table->headline : "", table->headline ? " " : "",
-        of_total ? "total" : "self", request->metric < METRIC_BUILTIN_COUNT ? "time" : "value",
-        group_count,
-        group_count == 1 ? group_names[request->by].one : group_names[request->by].many);
-}
-
-static bool has_ranks(const struct profile *profile)
-{
-    array_each (stream, &profile->streams)
-        if (stream->header.rank != RECORD_NO_RANK)
-            return true;
-    return false;
+    struct spreads spreads = spread_functions(selection, request);
+    array_each (row, &table->rows)
+        if (row->function != NO_ID)
+            spread_fill(row->cells + SPREAD, &spreads.items[row->function], selection->profile,
+                        request->by);
+    spread_finish(table, &spreads, request, sorts_by_total(request));
 }
 
 static bool build(const struct selection *selection, const struct view_request *request,
                   struct table *table, struct error *error)
 {
+    (void)error;
     const struct profile *profile = selection->profile;
-    if (request->by == BY_RANK && !has_ranks(profile))
-        return error_set(error,
-                         "%s has no ranks, which take `mpirun ... hotspan record` in that order; "
-                         "try --by pid or --by thread",
-                         profile->path);
     weight_columns_set(table, columns, COUNT_OF(columns),
                        sorts_by_total(request) ? STRESS_TOTAL : STRESS_SELF);
     if (!profile->calls.count)
         table->columns.items[CALLS].flags = COLUMN_ABSENT;
     if (profile->traits & STREAM_FLAT)
         table->columns.items[WEIGHT_TOTAL_SHARE].flags = COLUMN_ABSENT;
-    for (size_t i = SELF_SPREAD; i < NAME; i++)
-        table->columns.items[i].flags = COLUMN_ABSENT;
+    spread_set_columns(table, SPREAD, request, sorts_by_total(request));
 
     struct stack_weights weights = stack_weights_of(selection, request->metric);
     struct entries entries = list_functions(selection, &weights);

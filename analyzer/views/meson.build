@@ -13,6 +13,8 @@ views_sources = files(
   'objects_view.c',
   'path_maps.c',
   'processes_view.c',
+  'ranks_view.c',
+  'regions_view.c',
   'spread.c',
   'table.c',
   'table_layout.c',

@@ -2,9 +2,10 @@
 #include "analysis/call_tree.h"
 #include "analysis/program_roots.h"
 #include "analysis/recursion.h"
+#include "views/spread.h"
 #include "views/weight_columns.h"
 
-enum { NAME = WEIGHT_COLUMN_COUNT, OBJECT, DEPTH, INLINED };
+enum { SPREAD = WEIGHT_COLUMN_COUNT, NAME = SPREAD + SPREAD_COLUMN_COUNT, OBJECT, DEPTH, INLINED };
 
 /* More rows than this would take gigabytes. */
 enum { MOST_ROWS = 4000000, DEEPEST_WIDE_INDENT = 12 };
@@ -66,6 +67,7 @@ static bool build(const struct selection *selection, const struct view_request *
                   struct table *table, struct error *error)
 {
     weight_columns_set(table, columns, COUNT_OF(columns), STRESS_TOTAL);
+    spread_set_columns(table, SPREAD, request, true);
     table->fixed_order = true;
     if (request->inverted) {
         table->columns.items[WEIGHT_SELF_SHARE].flags |= COLUMN_ABSENT;
@@ -82,6 +84,13 @@ static bool build(const struct selection *selection, const struct view_request *
     }
     weight_columns_explain(table, &weights, request->metric);
     stack_weights_free(&weights);
+    if (request->by != BY_NOTHING) {
+        struct spreads spreads = spread_tree(selection, request, table);
+        for (size_t i = 0; i < table->rows.count; i++)
+            spread_fill(table->rows.items[i].cells + SPREAD, &spreads.items[i], selection->profile,
+                        request->by);
+        spread_finish(table, &spreads, request, true);
+    }
     return table->rows.count <= MOST_ROWS ||
            error_set(error, "the tree has more than 4,000,000 rows; leave out its lightest "
                             "branches with --min-percent, or narrow the filter");
@@ -90,7 +99,7 @@ static bool build(const struct selection *selection, const struct view_request *
 const struct view tree_view = {
     "tree",
     "The call tree, top down or inverted",
-    VIEW_METRIC | VIEW_INVERTED | VIEW_LEAST_SHARE,
+    VIEW_BY | VIEW_METRIC | VIEW_INVERTED | VIEW_LEAST_SHARE,
     NEEDS_SYMBOLS | NEEDS_STACKS,
     build,
 };

@@ -161,6 +161,12 @@ static bool check_needs(const struct view *view, const struct profile *profile,
                          remedy);
     if ((lack = find_lack(by ? NEEDS_THREADS : 0, profile, &remedy)))
         return error_set(error, "--by needs %s, and %s has none; %s", lack, profile->path, remedy);
+    if ((view->needs & NEEDS_RANKS || (by && request->by == BY_RANK)) &&
+        !profile_has_ranks(profile))
+        return error_set(error,
+                         "%s has no ranks, which take `mpirun ... hotspan record` in that order; "
+                         "try --by pid or --by thread",
+                         profile->path);
     return true;
 }
 

@@ -58,6 +58,7 @@ enum view_need {
     NEEDS_LINES = 1 << 6,        /* with NEEDS_SYMBOLS: names alone are not enough */
     NEEDS_THREADS = 1 << 7,
     NEEDS_BINARIES = 1 << 8, /* to know which one a frame is in */
+    NEEDS_RANKS = 1 << 9,
 };
 
 /* How the screen treats it. A view with none of these is a plain table. */

@@ -227,6 +227,20 @@ bool debug_info_callee(struct debug_info *info, uint64_t address, struct symbol_
     return callee->function;
 }
 
+void debug_info_find_line(struct debug_info *info, uint64_t neighbour, const char *file,
+                          uint32_t line, struct code_addresses *found)
+{
+    uint32_t id = find_unit(info, neighbour);
+    if (!functions_of(info, id))
+        return;
+    struct unit *unit = info->file->units.items[id];
+    unit_source_line(unit, neighbour);
+    array_each (row, &unit->lines.rows)
+        if (row->line == line && line_table_find(&unit->lines, row->address) == row &&
+            unit_source_file(unit, row->file) == file)
+            array_push(found, row->address);
+}
+
 static void add_definitions(struct debug_info *info, struct unit *unit, uint64_t offset,
                             uint64_t end_offset)
 {

@@ -28,6 +28,15 @@ void debug_info_lookup(struct debug_info *info, uint64_t address, const struct s
 /* The function that the call whose last byte is at `address` names in the source. */
 bool debug_info_callee(struct debug_info *info, uint64_t address, struct symbol_frame *callee);
 
+struct code_addresses {
+    ARRAY_OF(uint64_t);
+};
+
+/* Adds the addresses that have that line, in the unit that holds `neighbour`. `file` is a frame's.
+ */
+void debug_info_find_line(struct debug_info *info, uint64_t neighbour, const char *file,
+                          uint32_t line, struct code_addresses *found);
+
 enum definition {
     DEFINITION_FOUND,
     DEFINITION_ABSENT,

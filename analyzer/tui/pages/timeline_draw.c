@@ -180,6 +180,7 @@ static void draw_legend(struct pen pen, const struct profile *profile)
          theme_has_colour() ? STREAM_KERNEL | STREAM_STATES : 0},
         {ROLE_PREEMPTED, theme_glyph(GLYPH_PREEMPTED), "preempted", STREAM_STATES},
         {ROLE_BLOCKED, theme_glyph(GLYPH_BLOCKED), "blocked", STREAM_STATES},
+        {ROLE_MPI, theme_glyph(GLYPH_MPI), "MPI", profile->has_mpi ? STREAM_STATES : 0},
     };
     int width = 0;
     for (size_t i = 0; i < COUNT_OF(entries); i++)

@@ -8,7 +8,13 @@ static int compare_threads(const void *first, const void *second, void *context)
 {
     const struct selection *selection = context;
     uint32_t a = *(const uint32_t *)first, b = *(const uint32_t *)second;
-    int order = COMPARE(selection->threads.items[b].value, selection->threads.items[a].value);
+    const struct profile_thread *threads = selection->profile->threads.items;
+    if (threads[a].rank != threads[b].rank)
+        return COMPARE(threads[a].rank, threads[b].rank);
+    /* Within a rank the order is fixed, since ranks are sorted anew as threads appear. */
+    int order = threads[a].rank != RECORD_NO_RANK
+                    ? 0
+                    : COMPARE(selection->threads.items[b].value, selection->threads.items[a].value);
     return order ? order : COMPARE(a, b);
 }
 
@@ -18,6 +24,8 @@ static void order_threads(struct timeline *timeline, const struct page_context *
     struct selection *selection = context->session->selection;
     size_t known =
         timeline->order_generation == context->filter_generation ? timeline->thread_order.count : 0;
+    if (profile_has_ranks(selection->profile))
+        known = 0;
     timeline->order_generation = context->filter_generation;
     timeline->thread_order.count = known;
     for (size_t id = known; id < selection->profile->threads.count; id++)
@@ -37,6 +45,8 @@ const struct track *timeline_current(const struct timeline *timeline)
 static bool is_idle(const struct selection *selection, uint32_t id)
 {
     const struct profile_thread *thread = &selection->profile->threads.items[id];
+    if (thread->mpi_role == MPI_ROLE_CALLER && !*selection->filter)
+        return false;
     bool lives = thread->spans.count && array_last(&thread->spans)->state != THREAD_ABSENT;
     int64_t life_ns =
         (lives ? selection->profile->duration_ns : thread->last_ns) - thread->first_ns;

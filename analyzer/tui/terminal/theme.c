@@ -32,6 +32,7 @@ static const struct style styles[ROLE_COUNT][PALETTE_COUNT] = {
     [ROLE_KERNEL] = {{OWN, OWN}, {RED, OWN}, {167, OWN}},
     [ROLE_PREEMPTED] = {{OWN, OWN}, {YELLOW, OWN}, {172, OWN}},
     [ROLE_BLOCKED] = {{OWN, OWN}, {BLUE, OWN}, {68, OWN}},
+    [ROLE_MPI] = {{OWN, OWN}, {MAGENTA, OWN}, {134, OWN}},
 };
 
 static const char *const glyphs[GLYPH_COUNT][2] = {
@@ -52,6 +53,7 @@ static const char *const glyphs[GLYPH_COUNT][2] = {
     [GLYPH_INLINED] = {".", "·"},
     [GLYPH_BLOCKED] = {"-", "─"},
     [GLYPH_PREEMPTED] = {"%", "▒"},
+    [GLYPH_MPI] = {"m", "≈"},
     [GLYPH_PLUS_MINUS] = {"+-", "±"},
     [GLYPH_LEFT_RIGHT] = {"h l", "←→"},
 };

@@ -35,6 +35,7 @@ enum role {
     ROLE_KERNEL,
     ROLE_PREEMPTED,
     ROLE_BLOCKED,
+    ROLE_MPI,
     ROLE_COUNT,
 };
 
@@ -56,6 +57,7 @@ enum glyph {
     GLYPH_INLINED,
     GLYPH_BLOCKED,
     GLYPH_PREEMPTED,
+    GLYPH_MPI,
     GLYPH_PLUS_MINUS,
     GLYPH_LEFT_RIGHT,
     GLYPH_COUNT,

@@ -113,6 +113,8 @@ static inline void add_to_column(const struct activity_tally *tally, size_t samp
     if (row)
         add_to_cell(row_cells(tally->activity, row) + column, ns, kept,
                     profile->stack_marks.items[stack] & MARK_KERNEL);
+    if (row >= ACTIVITY_FIRST_THREAD && profile->stack_marks.items[stack] & MARK_MPI)
+        add_ns(&row_cells(tally->activity, row)[column].mpi_ns, ns);
 }
 
 /* The strip is redrawn at every change of filter, and needs neither stacks nor threads. */
@@ -191,6 +193,9 @@ static void add_spans(struct activity *activity, const struct profile *profile, 
         int64_t start_ns = MAX(here->start_ns, left_ns), stop_ns = MIN(end_ns, right_ns);
         if (stop_ns > start_ns && here->state <= THREAD_BLOCKED)
             cells[column].state_ns[here->state] += stop_ns - start_ns;
+        if (stop_ns > start_ns && profile->stack_marks.items[here->stack] & MARK_MPI &&
+            thread->mpi_role != MPI_ROLE_BACKGROUND)
+            add_ns(&cells[column].mpi_ns, stop_ns - start_ns);
         if (end_ns <= right_ns) {
             span++;
         } else {

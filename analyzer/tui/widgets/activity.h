@@ -20,9 +20,10 @@ int64_t time_axis_time(struct time_axis axis, int column);
 int time_axis_column(struct time_axis axis, int64_t time_ns);
 
 struct activity_cell {
-    int64_t cpu_ns;                       /* whatever the filter says */
-    int64_t kept_ns;                      /* of that */
-    int64_t kept_kernel_ns;               /* in a thread's row */
+    int64_t cpu_ns;         /* whatever the filter says */
+    int64_t kept_ns;        /* of that */
+    int64_t kept_kernel_ns; /* in a thread's row */
+    int64_t mpi_ns;         /* in a thread's row: CPU time and waits inside MPI calls */
     int64_t state_ns[THREAD_BLOCKED + 1]; /* in a thread's row, whatever the filter says */
 };
 

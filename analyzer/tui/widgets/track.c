@@ -82,6 +82,11 @@ static const char *thread_glyph(const struct activity_cell *cell, int64_t column
     int64_t running_ns = state_ns[THREAD_RUNNING];
     if (!running_ns && !state_ns[THREAD_PREEMPTED] && !state_ns[THREAD_BLOCKED])
         running_ns = cell->cpu_ns;
+    if (cell->mpi_ns >
+        running_ns / 2 + (state_ns[THREAD_PREEMPTED] + state_ns[THREAD_BLOCKED]) / 2) {
+        *role = ROLE_MPI;
+        return theme_glyph(GLYPH_MPI);
+    }
     if (state_ns[THREAD_PREEMPTED] > MAX(running_ns * 3 / 4, state_ns[THREAD_BLOCKED] / 2)) {
         *role = ROLE_PREEMPTED;
         return theme_glyph(GLYPH_PREEMPTED);

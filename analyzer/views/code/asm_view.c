@@ -257,7 +257,8 @@ static bool build(const struct selection *selection, const struct view_request *
     if (!view_request_function(selection, request, &listing.function, error) ||
         !find_code(&listing, error))
         return false;
-    listing.heat = heat_of_function(selection, request->metric, listing.function, address_key);
+    listing.heat =
+        heat_of_function(selection, request->metric, listing.function, false, address_key);
     make_addresses_virtual(&listing);
     listing_set_columns(table, columns, COUNT_OF(columns));
     table->if_empty = "No symbol says where this code begins, and no sample fell in it.";

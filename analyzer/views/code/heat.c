@@ -1,5 +1,7 @@
 #include "views/code/heat.h"
 
+#include <string.h>
+
 #include "base/id_map.h"
 #include "base/search.h"
 
@@ -41,7 +43,18 @@ static uint32_t site_id(struct heat *heat, struct id_map *ids, uint64_t key, uin
     return id;
 }
 
-static void find_visits(struct heat_tally *tally, uint32_t function, heat_key *key_of)
+static bool is_region_of(const struct profile *profile, uint32_t id, uint32_t function_id)
+{
+    const struct profile_function *region = &profile->functions.items[id],
+                                  *function = &profile->functions.items[function_id];
+    const char *mark = region->is_region ? strstr(region->name, OPENMP_REGION_MARK) : NULL;
+    return mark && region->file == function->file && region->line >= function->line &&
+           (size_t)(mark - region->name) == strlen(function->name) &&
+           strncmp(region->name, function->name, strlen(function->name)) == 0;
+}
+
+static void find_visits(struct heat_tally *tally, uint32_t function, bool with_regions,
+                        heat_key *key_of)
 {
     const struct profile *profile = tally->profile;
     struct id_map site_ids = {0};
@@ -51,7 +64,8 @@ static void find_visits(struct heat_tally *tally, uint32_t function, heat_key *k
         uint32_t first = (uint32_t)tally->visits.count;
         for (uint32_t i = 0; i < location->frame_count; i++) {
             const struct profile_frame *frame = &profile->frames.items[location->first_frame + i];
-            if (frame->function == function)
+            if (frame->function == function ||
+                (with_regions && is_region_of(profile, frame->function, function)))
                 array_push(&tally->visits,
                            (struct visit){
                                site_id(&tally->heat, &site_ids, key_of(location, frame), id),
@@ -154,7 +168,7 @@ static int compare_sites(const void *left, const void *right)
 }
 
 struct heat heat_of_function(const struct selection *selection, enum metric metric,
-                             uint32_t function, heat_key *key_of)
+                             uint32_t function, bool with_regions, heat_key *key_of)
 {
     struct stack_weights weights = stack_weights_of(selection, metric);
     struct heat_tally tally = {
@@ -163,7 +177,7 @@ struct heat heat_of_function(const struct selection *selection, enum metric metr
         .below = fold_totals(&weights),
         .outer = memory_zeroed(weights.count, sizeof *tally.outer),
     };
-    find_visits(&tally, function, key_of);
+    find_visits(&tally, function, with_regions, key_of);
     tally.outer[STACK_EMPTY] = NO_ID;
     for (uint32_t stack = 1; tally.heat.sites.count && stack < weights.count; stack++)
         count_stack(&tally, stack, weights.items[stack]);

@@ -29,8 +29,9 @@ struct heat {
 typedef uint64_t heat_key(const struct profile_location *location,
                           const struct profile_frame *frame);
 
+/* `with_regions` counts the OpenMP regions that are written in the function as its own code. */
 struct heat heat_of_function(const struct selection *selection, enum metric metric,
-                             uint32_t function, heat_key *key_of);
+                             uint32_t function, bool with_regions, heat_key *key_of);
 void heat_free(struct heat *heat);
 
 /* The first site whose key is at least `key`; it may be the end of the array. */

@@ -210,7 +210,7 @@ static bool build(const struct selection *selection, const struct view_request *
     };
     if (!view_request_function(selection, request, &listing.function, error))
         return false;
-    listing.heat = heat_of_function(selection, request->metric, listing.function, line_key);
+    listing.heat = heat_of_function(selection, request->metric, listing.function, true, line_key);
     size_t lined_count = heat_site_from(&listing.heat, UINT64_MAX);
     if (!lined_count) {
         heat_free(&listing.heat);

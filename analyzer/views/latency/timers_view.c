@@ -8,7 +8,7 @@
 #include "base/id_map.h"
 #include "base/search.h"
 #include "views/latency/timer_summary.h"
-#include "views/view.h"
+#include "views/spread.h"
 
 /* A timer counts as having one parent if no more than this share of its events have none, as
  * happens where a filter or the recording's end cuts a parent off. */
@@ -17,7 +17,8 @@ enum { MOST_DEPTH = 200 };
 
 /* clang-format off */
 enum {
-    NAME, KIND, UNITS, COUNT, SUM, SELF_NS, TOTAL_NS, MIN, MEAN, P50, P90, P95, P99, P999, MAX,
+    NAME, KIND, UNITS, COUNT, SUM, SELF_NS, TOTAL_NS, SPREAD,
+    MIN = SPREAD + SPREAD_COLUMN_COUNT, MEAN, P50, P90, P95, P99, P999, MAX,
     HISTOGRAM, STDDEV, LOGARITHMIC, MAX_INDEX, MAX_START_NS, MAX_TID, PARENT, DEPTH,
 };
 /* clang-format on */
@@ -247,6 +248,7 @@ static void list_shares_for_machines(struct listing *listing)
 {
     struct table *part = table_add_part(listing->table, "parts", NULL);
     table_set_columns(part, columns, COUNT_OF(columns));
+    spread_set_columns(part, SPREAD, &(struct view_request){0}, true);
     array_each (column, &part->columns)
         column->flags |= COLUMN_FOR_MACHINES;
     part->columns.items[DEPTH].flags |= COLUMN_ABSENT;
@@ -267,12 +269,29 @@ static void hide_repeating_columns(struct table *table)
     }
 }
 
+/* People then see these in place of the distribution of single events. */
+static void add_spreads(struct listing *listing, const struct selection *selection,
+                        const struct view_request *request)
+{
+    struct table *table = listing->table;
+    struct view_request of_time = {.by = request->by};
+    struct spreads spreads = spread_timers(selection, &of_time, &listing->nesting);
+    array_each (row, &table->rows)
+        if (row->cells[TOTAL_NS].type != CELL_NULL && !(row->flags & ROW_FOR_PEOPLE))
+            spread_fill(row->cells + SPREAD, &spreads.items[row->timer], listing->profile,
+                        request->by);
+    spread_finish(table, &spreads, &of_time, true);
+    for (size_t i = MIN; i <= STDDEV; i++)
+        table->columns.items[i].flags |= COLUMN_FOR_MACHINES;
+}
+
 static bool build(const struct selection *selection, const struct view_request *request,
                   struct table *table, struct error *error)
 {
-    (void)request, (void)error;
+    (void)error;
     struct listing listing = {selection->profile, nesting_of(selection), .table = table};
     table_set_columns(table, columns, COUNT_OF(columns));
+    spread_set_columns(table, SPREAD, request, true);
     table->if_empty = selection->profile->timers.count
                           ? "The filter keeps no event of any timer, delta or probe."
                           : "The program recorded no timers, deltas or probes. libhotspan(3) tells "
@@ -281,6 +300,8 @@ static bool build(const struct selection *selection, const struct view_request *
     list_entries(&listing);
     list_shares_for_machines(&listing);
     hide_repeating_columns(table);
+    if (request->by != BY_NOTHING)
+        add_spreads(&listing, selection, request);
     array_free(&listing.entries);
     nesting_free(&listing.nesting);
     return true;
@@ -289,6 +310,7 @@ static bool build(const struct selection *selection, const struct view_request *
 const struct view timers_view = {
     .name = "timers",
     .summary = "Timers, deltas and probes, nested, with their distributions",
+    .options = VIEW_BY,
     .needs = NEEDS_TIMES | NEEDS_EVENTS,
     .build = build,
     .behaviour = VIEW_LISTS_NAMES | VIEW_SUMS_INSTANCES,

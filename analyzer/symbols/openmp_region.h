@@ -1,0 +1,10 @@
+/* Names the functions into which compilers move OpenMP regions and tasks, as `step [omp
+ * solver.cc:8]`: by the function in which the region is written, and the line of its directive. */
+#pragma once
+
+#include "symbols/symbol_table.h"
+
+struct binary;
+
+/* Corrects the frames that were just looked up in `symbol`, if that is such a function. */
+void openmp_region_rename(struct binary *binary, struct symbol *symbol);
