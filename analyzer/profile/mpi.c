@@ -2,6 +2,15 @@
 
 #include <string.h>
 
+#include "base/clock.h"
+#include "base/search.h"
+#include "profile/tables.h"
+
+/* The scheduler gives a thread far longer than this, so one that leaves so soon has yielded. */
+#define BRIEF_RUN_NS (150 * NS_PER_US)
+/* While recording, how old a sample may be to stand for a yield. */
+#define MEMORY_NS (5 * NS_PER_SECOND)
+
 static const char *const libraries[] = {"libmpi.",   "libmpi_",     "libmpich",    "libmpifort",
                                         "libmpicxx", "libopen-pal", "libopen-rte", "libpmix",
                                         "mca_",      NULL};
@@ -73,6 +82,79 @@ static void find_role(struct profile *profile, struct profile_thread *thread, ui
         thread->mpi_role = MPI_ROLE_CALLER;
 }
 
+struct sample_list {
+    ARRAY_OF(size_t);
+    bool yields; /* one of them is in sched_yield */
+};
+
+static uint32_t user_part(const struct profile *profile, uint32_t stack)
+{
+    while (profile->stack_marks.items[stack] & MARK_KERNEL)
+        stack = profile->stacks.items[stack].parent;
+    return stack;
+}
+
+/* Whether that span is a brief run between two spells of waiting for a CPU. */
+static bool is_one_poll(const struct profile_thread *thread, size_t span)
+{
+    const struct profile_span *spans = thread->spans.items;
+    return span && span < thread->spans.count - 1 && spans[span].state == THREAD_RUNNING &&
+           spans[span - 1].state == THREAD_PREEMPTED && spans[span + 1].state == THREAD_PREEMPTED &&
+           spans[span + 1].start_ns - spans[span].start_ns < BRIEF_RUN_NS;
+}
+
+/* The kernel reports a yield as a preemption, which waits.c places at the nearest sample. But a
+ * rank that polls and yields uses almost no CPU, so that sample is mostly in the computing before
+ * or after. Its polls give it away, and the time around each goes to the nearest sample that is in
+ * MPI. */
+static void place_yields(struct profile *profile, struct profile_thread *thread,
+                         const struct sample_list *in_mpi, int64_t from_ns)
+{
+    const struct profile_samples *samples = &profile->samples;
+    size_t first = profile_span_at(thread, from_ns);
+    for (size_t i = first - MIN(first, 2); i < thread->spans.count; i++) {
+        struct profile_span *span = &thread->spans.items[i];
+        uint8_t marks = profile->stack_marks.items[span->stack];
+        bool is_known =
+            span->stack != STACK_EMPTY && (marks & MARK_MPI || !(marks & MARK_ESTIMATED));
+        if (is_known || !(is_one_poll(thread, i - 1) || is_one_poll(thread, i + 1)))
+            continue;
+        size_t at = search_first(j, in_mpi->count - 1,
+                                 samples->time_ns[in_mpi->items[j]] >= span->start_ns);
+        if (at && span->start_ns - samples->time_ns[in_mpi->items[at - 1]] <
+                      samples->time_ns[in_mpi->items[at]] - span->start_ns)
+            at--;
+        struct profile_stack model =
+            profile->stacks.items[user_part(profile, samples->stack[in_mpi->items[at]])];
+        span->stack =
+            tables_estimated_stack(profile, tables_stack(profile, model.parent, model.location));
+        loader_note_span_change(profile, span->start_ns);
+    }
+}
+
+static void find_yields(struct profile *profile, int64_t from_ns)
+{
+    const struct profile_samples *samples = &profile->samples;
+    struct sample_list *lists = memory_zeroed(profile->threads.count + 1, sizeof *lists);
+    for (size_t i = profile_sample_at(profile, from_ns - MEMORY_NS); i < samples->count; i++) {
+        uint32_t stack = user_part(profile, samples->stack[i]);
+        if (!(profile->stack_marks.items[stack] & MARK_MPI))
+            continue;
+        struct sample_list *list = &lists[samples->thread[i]];
+        array_push(list, i);
+        list->yields =
+            list->yields ||
+            strstr(profile->functions.items[profile_stack_leaf(profile, stack)->function].name,
+                   "sched_yield");
+    }
+    for (size_t id = 0; id < profile->threads.count; id++) {
+        if (lists[id].yields)
+            place_yields(profile, &profile->threads.items[id], &lists[id], from_ns);
+        array_free(&lists[id]);
+    }
+    free(lists);
+}
+
 void mpi_settle(struct profile *profile)
 {
     if (!profile_has_ranks(profile) && !mpi_is_loaded(profile))
@@ -87,4 +169,6 @@ void mpi_settle(struct profile *profile)
     array_each (thread, &profile->threads)
         for (size_t i = profile_span_at(thread, from_ns); i < thread->spans.count; i++)
             find_role(profile, thread, thread->spans.items[i].stack);
+    find_yields(profile, from_ns);
+    mark_stacks(profile);
 }

@@ -84,9 +84,12 @@ def test_the_report_page_has_every_view_and_key(box):
 
     name = synthesize(box, SERVER_RUN)
     assert set(box.report(name)["info"]) <= macro_words(section(text, "FORMATS"), "Li")
+    parallel = synthesize(box, "stream rank=0\nrun 1ms main;libgomp.so.1!GOMP_parallel;f", "job.er")
     for view, entry in entries.items():
         if "and more" not in entry:
-            rows = box.report(name, "--view", view, "--function", "main", "--by", "pid")["rows"]
+            by = ["--by", "pid"] if view == "functions" else []
+            rows = box.report(parallel if view in ("ranks", "regions") else name, "--view", view,
+                              "--function", "main", *by)["rows"]
             assert set(rows[0]) - macro_words(entry, "Li") == set(), view
 
 

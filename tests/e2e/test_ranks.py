@@ -48,6 +48,22 @@ def test_time_in_mpi_counts_however_the_rank_waits(box):
         box.run("hotspan", "report", "test.er", "--view", "ranks").stdout
 
 
+def test_time_between_polls_is_in_mpi_though_the_nearest_sample_is_not(box):
+    synthesize(box, f"""
+    stream rank=0 traits=states,sampled_waits
+    run 2ms {BARRIER};libc.so.6!sched_yield
+    run 4500us main;solve
+    preempt 10ms
+    run 5ms main;solve
+    repeat 4
+    preempt 20ms
+    run 10us main;solve
+    done
+    run 5ms main;solve
+    """)
+    assert times_ms(box, "--metric", "wall", experiment="test.er")["PMPI_Barrier"] == 82
+
+
 def test_the_view_needs_ranks(box):
     result = box.run("hotspan", "report", synthesize(box, "run 1ms main"), "--view", "ranks",
                      status=1)
@@ -124,7 +140,7 @@ run 400
 @pytest.mark.extended
 @pytest.mark.skipif(not shutil.which("lmp"), reason="needs LAMMPS")
 def test_the_ranks_view_agrees_with_lammps(box):
-    command, environment = launcher(box, "openmpi")
+    command, environment = launcher(box, "openmpi", yields=False)
     box.write("in.box", LOPSIDED_BOX)
     output = box.run(*command, "-n", 2, "hotspan", "record", "-o", "x.er", "lmp", "-in", "in.box",
                      env={**environment, "OMP_NUM_THREADS": "1"}).stdout
