@@ -56,28 +56,34 @@ static void mark_stacks(struct profile *profile)
     loader->mpi_marked_stacks = profile->stacks.count;
 }
 
-/* Whether the outermost frame that is not the C library's is the MPI library's. */
-static bool starts_in_library(const struct profile *profile, uint32_t stack)
+/* The object of the outermost frame that is not the C library's. */
+static const char *outermost_object(const struct profile *profile, uint32_t stack)
 {
     static const char *const libc[] = {"libc.", "libc-", "libpthread", NULL};
     const char *outermost = "";
-    for (; stack != STACK_EMPTY; stack = profile->stacks.items[stack].parent) {
+    for (; stack >= ROOT_COUNT; stack = profile->stacks.items[stack].parent) {
         const char *object =
             profile->objects.items[profile_stack_location(profile, stack)->object].name;
         outermost = begins_with(object, libc) ? outermost : object;
     }
-    return begins_with(outermost, libraries) || begins_with(outermost, transports);
+    return outermost;
 }
 
+/* A transport's thread may never have a whole stack, so a truncated one counts until there is. */
 static void find_role(struct profile *profile, struct profile_thread *thread, uint32_t stack)
 {
     uint8_t marks = profile->stack_marks.items[stack];
-    if (stack < ROOT_COUNT || marks & MARK_TRUNCATED || thread->mpi_role >= MPI_ROLE_CALLER)
+    if (stack < ROOT_COUNT || thread->mpi_role == MPI_ROLE_CALLER)
         return;
-    if (thread->mpi_role == MPI_ROLE_UNKNOWN)
-        thread->mpi_role = thread->id.tid != thread->id.pid && starts_in_library(profile, stack)
-                               ? MPI_ROLE_BACKGROUND
-                               : MPI_ROLE_NONE;
+    if (thread->mpi_role != MPI_ROLE_NONE) {
+        const char *object =
+            thread->id.tid == thread->id.pid ? "" : outermost_object(profile, stack);
+        if (begins_with(object, transports) ||
+            (!(marks & MARK_TRUNCATED) && begins_with(object, libraries)))
+            thread->mpi_role = MPI_ROLE_BACKGROUND;
+        else if (!(marks & MARK_TRUNCATED))
+            thread->mpi_role = MPI_ROLE_NONE;
+    }
     if (thread->mpi_role == MPI_ROLE_NONE && marks & MARK_MPI)
         thread->mpi_role = MPI_ROLE_CALLER;
 }

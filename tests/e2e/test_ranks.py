@@ -24,6 +24,8 @@ def rank(number, work_ms, waiting):
     end step
     thread 101 progress
     block 100ms libc.so.6!start_thread;libopen-pal.so.40!0x10;libc.so.6!epoll_wait
+    thread 102 async
+    block 100ms [truncated];libucs.so.0!ucs_event_set_wait;libc.so.6!epoll_wait
     """
 
 
