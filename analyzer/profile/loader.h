@@ -2,6 +2,7 @@
 #pragma once
 
 #include <errno.h>
+#include <string.h>
 
 #include "experiment/catalog.h"
 #include "experiment/stream_reader.h"
@@ -92,4 +93,18 @@ static inline bool loader_interrupted(struct error *error)
     error_set(error, "interrupted");
     error->system_code = EINTR;
     return false;
+}
+
+/* The list ends with NULL. */
+static inline bool loader_has_prefix(const char *name, const char *const prefixes[])
+{
+    while (*prefixes && strncmp(name, *prefixes, strlen(*prefixes)) != 0)
+        prefixes++;
+    return *prefixes;
+}
+
+static inline bool loader_is_libc(const char *object_name)
+{
+    return loader_has_prefix(
+        object_name, (const char *const[]){"libc.", "libc-", "libpthread", "ld-musl", NULL});
 }

@@ -17,17 +17,10 @@ static const char *const libraries[] = {"libmpi.",   "libmpi_",     "libmpich", 
 /* A program may also call these itself, but only MPI has them start threads. */
 static const char *const transports[] = {"libucs.", "libuct.", "libfabric.", "libpsm", NULL};
 
-static bool begins_with(const char *text, const char *const prefixes[])
-{
-    while (*prefixes && strncmp(text, *prefixes, strlen(*prefixes)) != 0)
-        prefixes++;
-    return *prefixes;
-}
-
 bool mpi_is_loaded(const struct profile *profile)
 {
     array_each (object, &profile->objects)
-        if (begins_with(object->name, libraries))
+        if (loader_has_prefix(object->name, libraries))
             return true;
     return false;
 }
@@ -38,8 +31,8 @@ static bool is_mpi(const struct profile *profile, const struct profile_location 
     static const char *const calls[] = {"MPI_", "PMPI_", NULL};
     uint32_t function =
         profile->frames.items[location->first_frame + location->frame_count - 1].function;
-    return begins_with(profile->objects.items[location->object].name, libraries) ||
-           begins_with(profile->functions.items[function].name, calls);
+    return loader_has_prefix(profile->objects.items[location->object].name, libraries) ||
+           loader_has_prefix(profile->functions.items[function].name, calls);
 }
 
 static void mark_stacks(struct profile *profile)
@@ -59,12 +52,11 @@ static void mark_stacks(struct profile *profile)
 /* The object of the outermost frame that is not the C library's. */
 static const char *outermost_object(const struct profile *profile, uint32_t stack)
 {
-    static const char *const libc[] = {"libc.", "libc-", "libpthread", NULL};
     const char *outermost = "";
     for (; stack >= ROOT_COUNT; stack = profile->stacks.items[stack].parent) {
         const char *object =
             profile->objects.items[profile_stack_location(profile, stack)->object].name;
-        outermost = begins_with(object, libc) ? outermost : object;
+        outermost = loader_is_libc(object) ? outermost : object;
     }
     return outermost;
 }
@@ -78,8 +70,8 @@ static void find_role(struct profile *profile, struct profile_thread *thread, ui
     if (thread->mpi_role != MPI_ROLE_NONE) {
         const char *object =
             thread->id.tid == thread->id.pid ? "" : outermost_object(profile, stack);
-        if (begins_with(object, transports) ||
-            (!(marks & MARK_TRUNCATED) && begins_with(object, libraries)))
+        if (loader_has_prefix(object, transports) ||
+            (!(marks & MARK_TRUNCATED) && loader_has_prefix(object, libraries)))
             thread->mpi_role = MPI_ROLE_BACKGROUND;
         else if (!(marks & MARK_TRUNCATED))
             thread->mpi_role = MPI_ROLE_NONE;

@@ -16,7 +16,7 @@
 #define PATIENCE_NS NS_PER_SECOND
 enum { NEAR_PERIODS = 2, MOST_SPANS = 32 };
 
-struct sighting {
+struct master_sighting {
     uint32_t thread;
     uint32_t key; /* what it is sorted by within its thread: NO_ID, or `region` */
     int64_t time_ns;
@@ -33,7 +33,7 @@ struct openmp {
     struct openmp_stacks stacks;
     ARRAY(struct openmp_role) roles; /* by thread */
     struct id_map first_masters;     /* by process */
-    ARRAY(struct sighting) sightings;
+    ARRAY(struct master_sighting) sightings;
     int64_t pending_ns; /* the earliest worker that a later sighting may yet place */
 };
 
@@ -80,7 +80,7 @@ static struct openmp_stack read_stack(struct openmp *openmp, uint32_t stack)
 }
 
 /* A sample, or a span in which the thread does not run. */
-struct moment {
+struct thread_moment {
     uint32_t thread;
     uint32_t *stack;
     int64_t start_ns, stop_ns;
@@ -88,7 +88,7 @@ struct moment {
 };
 
 static void each_moment(struct openmp *openmp, int64_t from_ns,
-                        void (*visit)(struct openmp *openmp, struct moment moment))
+                        void (*visit)(struct openmp *openmp, struct thread_moment moment))
 {
     struct profile *profile = openmp->stacks.profile;
     struct profile_change *change = &profile->loader->change;
@@ -96,22 +96,22 @@ static void each_moment(struct openmp *openmp, int64_t from_ns,
         const struct profile_samples *samples = profile_samples_of(profile, metric);
         for (size_t i = profile_samples_at(samples, from_ns); i < samples->count; i++)
             if (samples->stack[i] >= ROOT_COUNT)
-                visit(openmp,
-                      (struct moment){samples->thread[i], &samples->stack[i], samples->time_ns[i],
-                                      samples->time_ns[i], &change->samples_ns});
+                visit(openmp, (struct thread_moment){samples->thread[i], &samples->stack[i],
+                                                     samples->time_ns[i], samples->time_ns[i],
+                                                     &change->samples_ns});
     }
     for (uint32_t id = 0; id < profile->threads.count; id++) {
         struct profile_thread *thread = &profile->threads.items[id];
         for (size_t i = profile_span_at(thread, from_ns); i < thread->spans.count; i++)
             if (thread->spans.items[i].stack >= ROOT_COUNT)
-                visit(openmp,
-                      (struct moment){id, &thread->spans.items[i].stack,
-                                      thread->spans.items[i].start_ns,
-                                      profile_span_end_ns(profile, thread, i), &change->spans_ns});
+                visit(openmp, (struct thread_moment){id, &thread->spans.items[i].stack,
+                                                     thread->spans.items[i].start_ns,
+                                                     profile_span_end_ns(profile, thread, i),
+                                                     &change->spans_ns});
     }
 }
 
-static void find_role(struct openmp *openmp, struct moment moment)
+static void find_role(struct openmp *openmp, struct thread_moment moment)
 {
     struct openmp_stack stack = read_stack(openmp, *moment.stack);
     struct openmp_role *role = &openmp->roles.items[moment.thread];
@@ -126,7 +126,7 @@ static void find_role(struct openmp *openmp, struct moment moment)
     }
 }
 
-static void add_sighting(struct openmp *openmp, struct sighting sighting)
+static void add_sighting(struct openmp *openmp, struct master_sighting sighting)
 {
     array_push(&openmp->sightings, sighting);
     sighting.key = sighting.region;
@@ -134,7 +134,7 @@ static void add_sighting(struct openmp *openmp, struct sighting sighting)
         array_push(&openmp->sightings, sighting);
 }
 
-static void sight_master(struct openmp *openmp, struct moment moment)
+static void sight_master(struct openmp *openmp, struct thread_moment moment)
 {
     const struct profile *profile = openmp->stacks.profile;
     if (!openmp->roles.items[moment.thread].is_master ||
@@ -144,8 +144,8 @@ static void sight_master(struct openmp *openmp, struct moment moment)
     uint32_t region = stack.region != NO_ID
                           ? stack.region
                           : openmp_stacks_region_of(&openmp->stacks, stack.launch);
-    struct sighting sighting = {moment.thread, NO_ID, moment.start_ns, stack.launch,
-                                openmp_stacks_function(profile, region)};
+    struct master_sighting sighting = {moment.thread, NO_ID, moment.start_ns, stack.launch,
+                                       openmp_stacks_function(profile, region)};
     add_sighting(openmp, sighting);
     sighting.time_ns = moment.stop_ns;
     if (moment.stop_ns > moment.start_ns)
@@ -154,23 +154,24 @@ static void sight_master(struct openmp *openmp, struct moment moment)
 
 static int compare_sightings(const void *left, const void *right)
 {
-    const struct sighting *a = left, *b = right;
+    const struct master_sighting *a = left, *b = right;
     return a->thread != b->thread ? COMPARE(a->thread, b->thread)
            : a->key != b->key     ? COMPARE(a->key, b->key)
                                   : COMPARE(a->time_ns, b->time_ns);
 }
 
 /* Either may be NULL. */
-struct neighbours {
-    const struct sighting *before, *after;
+struct sighting_pair {
+    const struct master_sighting *before, *after;
 };
 
-static struct neighbours find_neighbours(const struct openmp *openmp, struct sighting wanted)
+static struct sighting_pair find_neighbours(const struct openmp *openmp,
+                                            struct master_sighting wanted)
 {
-    const struct sighting *all = openmp->sightings.items;
+    const struct master_sighting *all = openmp->sightings.items;
     size_t count = openmp->sightings.count,
            at = search_first(i, count, compare_sightings(&all[i], &wanted) >= 0);
-    return (struct neighbours){
+    return (struct sighting_pair){
         at && all[at - 1].thread == wanted.thread && all[at - 1].key == wanted.key ? &all[at - 1]
                                                                                    : NULL,
         at < count && all[at].thread == wanted.thread && all[at].key == wanted.key ? &all[at]
@@ -179,7 +180,7 @@ static struct neighbours find_neighbours(const struct openmp *openmp, struct sig
 
 /* For how long the master ran between that time and the sighting, since off the CPU it stays where
  * it is. Beyond a few switches, all the time counts. */
-static int64_t distance_ns(const struct profile *profile, const struct sighting *sighting,
+static int64_t distance_ns(const struct profile *profile, const struct master_sighting *sighting,
                            int64_t time_ns)
 {
     if (!sighting)
@@ -198,8 +199,8 @@ static int64_t distance_ns(const struct profile *profile, const struct sighting 
     return ns;
 }
 
-static const struct sighting *nearer(const struct profile *profile, struct neighbours pair,
-                                     int64_t time_ns)
+static const struct master_sighting *nearer(const struct profile *profile,
+                                            struct sighting_pair pair, int64_t time_ns)
 {
     return distance_ns(profile, pair.before, time_ns) < distance_ns(profile, pair.after, time_ns)
                ? pair.before
@@ -216,7 +217,7 @@ static bool have_same_callers(const struct profile *profile, uint32_t a, uint32_
     return true;
 }
 
-static bool may_run(const struct sighting *sighting, uint32_t region)
+static bool may_run(const struct master_sighting *sighting, uint32_t region)
 {
     return sighting && sighting->launch &&
            (region == NO_ID || sighting->region == NO_ID || sighting->region == region);
@@ -226,16 +227,18 @@ static struct graft ask_master(struct openmp *openmp, uint32_t master, uint32_t 
                                int64_t time_ns)
 {
     const struct profile *profile = openmp->stacks.profile;
-    struct neighbours pair = find_neighbours(openmp, (struct sighting){master, NO_ID, time_ns});
+    struct sighting_pair pair =
+        find_neighbours(openmp, (struct master_sighting){master, NO_ID, time_ns});
     const struct profile_stream *stream =
         &profile->streams.items[profile->threads.items[master].stream];
     if (!pair.after && stream->recording && stream->end_ns - time_ns < PATIENCE_NS) {
         openmp->pending_ns = MIN(openmp->pending_ns, time_ns);
         return (struct graft){BY_MOMENT};
     }
-    struct neighbours in_region =
-        region == NO_ID ? (struct neighbours){0}
-                        : find_neighbours(openmp, (struct sighting){master, region, time_ns});
+    struct sighting_pair in_region =
+        region == NO_ID
+            ? (struct sighting_pair){0}
+            : find_neighbours(openmp, (struct master_sighting){master, region, time_ns});
     /* A region that the master never runs is a task, or nested: it belongs to whatever is running.
      */
     if (!in_region.before && !in_region.after)
@@ -246,7 +249,7 @@ static struct graft ask_master(struct openmp *openmp, uint32_t master, uint32_t 
         graft.certainty = may_run(nearer(profile, pair, time_ns), region) ? BY_MOMENT : BY_REGION;
         pair = in_region;
     }
-    const struct sighting *nearest = nearer(profile, pair, time_ns);
+    const struct master_sighting *nearest = nearer(profile, pair, time_ns);
     if (!may_run(nearest, region))
         return (struct graft){NO_ANSWER};
     bool agree = pair.before && pair.after
@@ -260,7 +263,7 @@ static struct graft ask_master(struct openmp *openmp, uint32_t master, uint32_t 
 }
 
 /* Of a process's masters, those that are surest must agree. */
-static struct graft find_graft(struct openmp *openmp, struct moment moment, uint32_t region)
+static struct graft find_graft(struct openmp *openmp, struct thread_moment moment, uint32_t region)
 {
     const struct profile *profile = openmp->stacks.profile;
     struct graft best = {NO_ANSWER};
@@ -291,7 +294,7 @@ static void set_master(struct profile *profile, uint32_t id, uint32_t master)
     profile->loader->change.samples_ns = MIN(profile->loader->change.samples_ns, worker->first_ns);
 }
 
-static void rewrite(struct openmp *openmp, struct moment moment)
+static void rewrite(struct openmp *openmp, struct thread_moment moment)
 {
     struct profile *profile = openmp->stacks.profile;
     struct openmp_stack stack = read_stack(openmp, *moment.stack);

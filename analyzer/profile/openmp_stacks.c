@@ -10,13 +10,6 @@
 #define WORKER_NAME "[omp worker]"
 #define WORDS(...) ((const char *const[]){__VA_ARGS__, NULL})
 
-static bool begins_with(const char *text, const char *const prefixes[])
-{
-    while (*prefixes && strncmp(text, *prefixes, strlen(*prefixes)) != 0)
-        prefixes++;
-    return *prefixes;
-}
-
 static bool mentions(const char *text, const char *const words[])
 {
     while (*words && !strstr(text, *words))
@@ -26,8 +19,8 @@ static bool mentions(const char *text, const char *const words[])
 
 bool openmp_stacks_is_runtime_object(const struct profile_object *object)
 {
-    return begins_with(object->name,
-                       WORDS("libgomp.", "libgomp-", "libomp.", "libomp-", "libiomp5"));
+    return loader_has_prefix(object->name,
+                             WORDS("libgomp.", "libgomp-", "libomp.", "libomp-", "libiomp5"));
 }
 
 /* The names find a runtime that was linked statically. */
@@ -35,7 +28,7 @@ bool openmp_stacks_is_runtime(const struct profile *profile,
                               const struct profile_function *function)
 {
     return openmp_stacks_is_runtime_object(&profile->objects.items[function->object]) ||
-           (begins_with(function->name, WORDS("GOMP_", "gomp_", "__kmp", WORKER_NAME)) &&
+           (loader_has_prefix(function->name, WORDS("GOMP_", "gomp_", "__kmp", WORKER_NAME)) &&
             !strstr(function->name, "@plt"));
 }
 
@@ -61,8 +54,7 @@ static bool is_runtime_at(const struct openmp_stacks *stacks, size_t place)
 
 static bool is_libc_at(const struct openmp_stacks *stacks, size_t place)
 {
-    return begins_with(stacks->profile->objects.items[function_at(stacks, place)->object].name,
-                       WORDS("libc.", "libc-", "libpthread", "ld-musl"));
+    return loader_is_libc(stacks->profile->objects.items[function_at(stacks, place)->object].name);
 }
 
 /* Of the frame that the runtime calls. */
@@ -73,8 +65,8 @@ static bool is_region_at(const struct openmp_stacks *stacks, size_t place)
     return strstr(function->name, OPENMP_REGION_MARK) ||
            (function->object != function_at(stacks, place - 1)->object && *object &&
             !is_libc_at(stacks, place) &&
-            !begins_with(object, WORDS("[kernel", "[vdso", "[openmp", "ld-", "libm.", "libgcc_s",
-                                       "libhwloc")) &&
+            !loader_has_prefix(object, WORDS("[kernel", "[vdso", "[openmp", "ld-", "libm.",
+                                             "libgcc_s", "libhwloc")) &&
             stacks->profile->objects.items[function->object].record.kind != OBJECT_KERNEL);
 }
 
@@ -84,13 +76,13 @@ static const char *entry_at(const struct openmp_stacks *stacks, size_t place)
 {
     const char *const *public = WORDS("GOMP_", "omp_", "__kmp");
     const char *name = function_at(stacks, place)->name;
-    if (begins_with(name, public))
+    if (loader_has_prefix(name, public))
         return name;
     const struct profile_location *caller =
         place ? &stacks->profile->locations.items[stacks->path.items[place - 1]] : NULL;
     struct binary *binary = caller ? stacks->profile->objects.items[caller->object].binary : NULL;
     name = binary ? binary_linked_callee(binary, caller->address) : NULL;
-    return name && begins_with(name, public) ? name : "";
+    return name && loader_has_prefix(name, public) ? name : "";
 }
 
 static bool is_fork(const char *entry)
@@ -109,7 +101,7 @@ static bool waits_in(const char *entry)
 static bool starts_worker(const struct openmp_stacks *stacks, size_t first)
 {
     const char *name = function_at(stacks, first)->name;
-    if (begins_with(name, WORDS("gomp_thread_start", "__kmp_launch_", WORKER_NAME)))
+    if (loader_has_prefix(name, WORDS("gomp_thread_start", "__kmp_launch_", WORKER_NAME)))
         return true;
     for (size_t i = 0; i < first; i++)
         if (!is_libc_at(stacks, i))

@@ -1,3 +1,4 @@
 unit_tests += files(
+  'mpi_job_test.c',
 )
 subdir('perf')
