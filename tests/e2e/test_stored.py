@@ -98,3 +98,20 @@ def test_version1_recorded_threads(stored, name):
 ], ids=["functions", "lines", "waits", "labels"])
 def test_version1_recorded_names_come_from_its_archive(stored, options, keys, expected):
     assert rows(stored, "recorded.er", options, keys) == expected
+
+
+@pytest.mark.parametrize("options, table, expected", [
+    ("--view lines", "rows", dict(function="Cart.total", object="[python]", file="cart.py", line=12,
+                                  self_ns=10 * MS)),
+    ("", "rows", dict(name="[kernel]", self_ns=4 * MS, estimated=True)),
+    ("--metric page-faults", "rows", dict(name="load", self_samples=5, self_value=500)),
+    ("--view processes", "rows", dict(pid=100, command="./server -p 80", stop_ns=21 * MS,
+                                      peak_rss_bytes=8192000, read_bytes=300, written_bytes=700)),
+    ("--view waits", "places", dict(
+        under="lookup", on="cache_lock", ns=5 * MS, woken_ns=MS,
+        holder=dict(pid=100, tid=101, thread="janitor", function="rebuild_cache"))),
+    ("--view labels --label request --by text", "rows", dict(text="GET /cart", sum_ns=21 * MS)),
+])
+def test_the_sections_that_were_added_to_version1(stored, options, table, expected):
+    report = stored.report("stored/version1-additions/synthetic.er", *options.split())
+    assert expected in [{key: row.get(key) for key in expected} for row in report[table]]

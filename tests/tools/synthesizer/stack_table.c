@@ -108,7 +108,7 @@ static bool parse_frame(struct stack_table *table, char *text, struct frame_reco
             frame->line = (uint32_t)strtoul(colon + 1, NULL, 10);
         }
         frame->name = string_pool_keep(&table->names, text);
-        frame->address = (uint64_t)hash_text(text) << 4;
+        frame->address = frame->file ? 0 : (uint64_t)hash_text(text) << 4;
     }
     return true;
 }
