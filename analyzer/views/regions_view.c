@@ -1,4 +1,5 @@
 /* OpenMP regions: the work in each, how evenly its threads share that, and how long they wait. */
+#include <assert.h>
 #include <string.h>
 
 #include "analysis/fold.h"
@@ -84,6 +85,7 @@ static int compare_shares(const void *left, const void *right)
 static void add_row(struct table *table, const struct profile *profile,
                     const struct region_share *shares, size_t count)
 {
+    assert(count);
     const struct region_share *highest = &shares[count - 1];
     int64_t work_ns = 0, wait_ns = 0;
     for (size_t i = 0; i < count; i++) {

@@ -1,5 +1,7 @@
 #include "views/spread.h"
 
+#include <assert.h>
+
 #include "analysis/recursion.h"
 #include "analysis/stack_tree.h"
 #include "base/id_map.h"
@@ -331,6 +333,7 @@ struct spreads spread_tree(const struct selection *selection, const struct view_
     struct function_list ancestors = {0};
     for (uint32_t place = 0; place < tree->rows.count; place++) {
         const struct row *row = &tree->rows.items[place];
+        assert(row->depth <= ancestors.count);
         ancestors.count = row->depth;
         id_map_put(&walk.rows,
                    id_map_key(row->depth ? *array_last(&ancestors) + 1 : 0, row->function), place);
