@@ -14,6 +14,7 @@ install_man(
   'hotspan-record.1',
   'hotspan-report.1',
   'hotspan-ring.5',
+  'hotspan-sampling.7',
   'hotspan-shell.1',
   'hotspan-snapshot.1',
   'hotspan-symbols.7',

@@ -96,13 +96,13 @@ def test_the_report_page_has_every_view_and_key(box):
 @pytest.mark.parametrize("name", ["hotspan-report.1", "hotspan-shell.1"])
 def test_the_examples_of_a_page_work(box, name):
     synthesize(box, SERVER_RUN)
-    script = re.search(r"\.Bd .*?\n(.*?)\.Ed", section(page(name), "EXAMPLES"), re.S)[1]
+    script = re.search(r"\.Bd .*?\n(.*?)\.Ed", section(page(name), "DESCRIPTION"), re.S)[1]
     assert "memcpy" in box.run("sh", "-ec", script).stdout
 
 
 def test_the_example_of_the_main_page_works(box):
     box.write("server", "#!/bin/sh\n").chmod(0o755)
-    script = re.search(r"\.Bd .*?\n(.*?)\.Ed", section(page("hotspan.1"), "EXAMPLES"), re.S)[1]
+    script = re.search(r"\.Bd .*?\n(.*?)\.Ed", section(page("hotspan.1"), "DESCRIPTION"), re.S)[1]
     assert "filter: !warmup" in box.run("sh", "-ec", script).stdout
 
 

@@ -350,6 +350,7 @@ def test_keep_holds_the_size_level(box, behaviours):
 
 
 @pytest.mark.extended
+@pytest.mark.perf_event
 def test_the_manuals_examples_work(box):
     for example in manual_examples("hotspan-record.1"):
         box.run("sh", "-ec", example)
