@@ -64,6 +64,7 @@ static void advise_on_package(struct binary *binary, struct buffer *advice)
         buffer_format(advice, "install the package %s", binary->debug_package);
     else
         buffer_add_text(advice, "install its debug package (-dbg, -dbgsym or -debuginfo)");
+#ifdef HAVE_DEBUGINFOD
     if (debuginfod_is_wanted())
         return;
     char *urls = distribution_debuginfod_urls();
@@ -74,6 +75,7 @@ static void advise_on_package(struct binary *binary, struct buffer *advice)
     else
         buffer_add_text(advice, ", or set DEBUGINFOD_URLS to your distribution's server");
     free(urls);
+#endif
 }
 
 static void advise_on_missing_dwarf(struct binary *binary, struct buffer *advice)
