@@ -34,6 +34,7 @@ static void try_selector(const struct profile *profile, const char *text)
         return;
     REQUIRE(instances_find(profile, "query", &instances, &error));
     selector_pick(&selector, &instances, &picked);
+    selector_free(&selector);
     array_each (index, &picked)
         REQUIRE(*index < instances_count(&instances));
     array_free(&picked);

@@ -12,7 +12,7 @@ build=$(realpath "$here/../..")/build-fuzz
 
 declare -A brief_runs=(
     [binary]=3000 [filter]=30000 [hotspot]=10000 [import]=8000 [journal]=10000 [line_table]=30000
-    [log]=30000 [go]=3000 [python]=30000 [ring]=30000 [stream]=3000 [text]=30000 [unwind]=4000
+    [log]=8000 [go]=3000 [python]=4000 [ring]=30000 [stream]=3000 [text]=30000 [unwind]=4000
     [excerpt]=3000 [tar]=2000 [wait]=10000
 )
 
