@@ -288,3 +288,9 @@ def test_totals_of_perf_data_are_those_of_perf_report(box, graph, packed):
         if metric == "cpu":
             assert (name, int(period), int(samples)) in picked(report["rows"], "name", "self_value",
                                                                "self_samples")
+
+
+def test_a_pprof_export_names_its_program_first(box):
+    name = synthesize(box, "samples 3 libc.so.6!start;main;[kernel]!schedule")
+    box.run("hotspan", "export", name, "-o", "out.pb.gz")
+    assert box.report("out.pb.gz")["info"]["command"].endswith("app")

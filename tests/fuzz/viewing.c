@@ -113,7 +113,8 @@ static void export_one(const struct selection *selection, unsigned choices)
     struct comparison *comparison = format->compares && choose(&choices, 2)
                                         ? comparison_create(selection, request, &(struct error){0})
                                         : NULL;
-    format->write(&(struct export_job){selection, metric, capture.out, comparison});
+    format->write(&(struct export_job){selection, metric, capture.out, comparison,
+                                       .profile = selection->profile});
     comparison_destroy(comparison);
     if (format->binary) {
         fclose(capture.out);
