@@ -232,6 +232,7 @@ bool session_begin(struct recording_session *session, const struct sampler_liste
         .children = !request->no_children,
         .waits = !request->no_waits,
         .probes = !request->no_probes,
+        .adapts_rate = !request->frequency_hz,
         .accepts_risk = request->yes || request->sampler == SAMPLER_CHOICE_PTRACE,
         .paused = request->paused || request->delay_ns,
     };

@@ -33,6 +33,7 @@ struct sampler_options {
     bool probes;                  /* find the callers of kernel time that cannot be sampled */
     bool accepts_risk;            /* the user has agreed to sampling that may disturb the target */
     bool paused;                  /* begin so */
+    bool adapts_rate;             /* sample less where the full rate would slow the target much */
 };
 
 /* Called from within `start`, `add_process`, `drain` and `finish`. None is NULL. */

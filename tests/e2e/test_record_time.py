@@ -120,6 +120,15 @@ def test_threads_that_take_turns_on_a_cpu_are_charged_no_more_than_they_used(box
     assert times["first_work"] + times["second_work"] > 0.7 * used_ms
 
 
+@pytest.mark.measures_time
+@pytest.mark.parametrize("rate", [[], ["-F", 999]], ids=["adapting", "fixed"])
+def test_the_total_of_threads_that_only_switch_is_getrusages(box, behaviours, rate):
+    output = record(box, "--no-probes", *rate, behaviours, "relay", 100000).stdout
+    assert cpu_ms(box) == pytest.approx(own_figure_ms(output), rel=0.15)
+    if rate:
+        assert "random windows" not in box.run("hotspan", "report", "x.er").stdout
+
+
 @however_started
 def test_a_parent_of_tiny_threads_keeps_its_samples_and_theirs_is_unsampled(box, behaviours,
                                                                             starter):

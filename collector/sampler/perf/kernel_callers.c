@@ -296,7 +296,8 @@ static void credit(struct kernel_callers *callers, struct kernel_caller *caller,
         array_each (other, &callers->callers)
             other->credit_ns *= other->long_calls;
     callers->caught_at_tick = callers->ticks;
-    callers->reach_ns = REACH_CATCHES * MAX(callers->weight_ns, weight_ns);
+    callers->reach_ns =
+        REACH_CATCHES * MAX(MAX(callers->weight_ns, weight_ns), (double)callers->period_ns);
     callers->variance += weight_ns * weight_ns;
     /* A surplus beyond chance must not pay for later time that nothing explains. */
     if (is_within_error(callers, callers->balance_ns))

@@ -34,8 +34,8 @@ struct kernel_caller {
 /* Set the first three members and zero the rest. */
 struct kernel_callers {
     struct stream_writer *writer;
-    int64_t period_ns;
-    uint64_t ticks; /* of either kind, so far */
+    int64_t period_ns; /* what the latest silent tick weighed */
+    uint64_t ticks;    /* of either kind, so far */
 
     double kernel_share;   /* of the recent ticks */
     double unplaced_share; /* of the recent silent ones */

@@ -136,6 +136,7 @@ static void on_kernel_tick(void *context, struct ledger_thread *thread,
         adopt_site(probed, SITE_MINOR_FAULT);
         adopt_site(probed, SITE_MAJOR_FAULT);
     }
+    probed->callers.period_ns = tick->cpu_ns;
     kernel_callers_silent_tick(&probed->callers, tick);
     for (struct site_probe *probe = probed->probes; probe < probed->probes + PROBES; probe++)
         probe->silent_ticks += probe->armed_ns && tick->time_ns > probe->armed_ns;
@@ -599,6 +600,17 @@ static void schedule(struct kernel_probes *probes, int64_t now_ns)
     wait_ns = MAX(MIN(wait_ns / active, 3 * USUAL_INTERVAL_NS), SHORTEST_INTERVAL_NS * 3 / 2);
     wait_ns = MAX(wait_ns, cost_budget_wait_ns(&probes->collector_budget));
     probes->due_ns = now_ns + wait_ns / 2 + nrand48(probes->random_state) % wait_ns;
+}
+
+bool kernel_probes_are_searching(const struct kernel_probes *probes, int64_t now_ns)
+{
+    double excess = 0;
+    array_each (entry, &probes->listed) {
+        const struct kernel_callers *callers = &(*entry)->callers;
+        if (!is_idle(*entry, now_ns))
+            excess += callers->kernel_share * callers->unplaced_share - UNEXPLAINED_SHARE;
+    }
+    return excess > 0 && free_pairs(probes);
 }
 
 int64_t kernel_probes_due_ns(const struct kernel_probes *probes)

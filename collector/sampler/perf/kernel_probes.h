@@ -26,6 +26,8 @@ void kernel_probes_on_hit(struct kernel_probes *probes, struct ledger_thread *th
                           const struct perf_record *record, const struct registers *registers,
                           const struct stack_record *stack);
 
+/* Whether much of the busy threads' time is the kernel's, with callers that are yet to be found. */
+bool kernel_probes_are_searching(const struct kernel_probes *probes, int64_t now_ns);
 /* When `kernel_probes_step` is next needed, or SAMPLER_NEVER. */
 int64_t kernel_probes_due_ns(const struct kernel_probes *probes);
 /* Call it with the rings just drained, up to `woken_ns`, when the collector woke. */

@@ -6,6 +6,9 @@
 
 /* How late a timer's interrupt may come, and still be before the switch that we heard of. */
 #define INTERRUPT_DELAY_NS (20 * NS_PER_US)
+/* The scheduler's total of a running thread's time may be this old. */
+#define SCHEDULER_TICK_NS (10 * NS_PER_MS)
+enum { TOLERATED_PARTS = 32 };
 
 static void free_thread(struct ledger_thread *thread)
 {
@@ -59,9 +62,10 @@ static void forget(struct ledger *ledger, struct ledger_thread *thread)
 {
     ledger_exec(ledger, thread);
     array_each (clock, &thread->clocks)
-        write_time(ledger,
-                   (struct sample_record){thread->since_ns, thread->id, (uint16_t)clock->cpu, 0,
-                                          clock->since_tick_ns, .stack.root = ROOT_UNSAMPLED});
+        write_time(ledger, (struct sample_record){
+                               thread->since_ns, thread->id, (uint16_t)clock->cpu, 0,
+                               (int64_t)((double)clock->since_tick_ns * (1 + ledger->extra_weight)),
+                               .stack.root = ROOT_UNSAMPLED});
     stream_writer_thread_exit(ledger->writer, thread->since_ns, thread->id);
 
     uint32_t place = id_map_get(&ledger->places, (uint32_t)thread->id.tid);
@@ -102,6 +106,14 @@ void ledger_replace_clocks(struct ledger_thread *thread, bool single, int64_t ti
     thread->counted_ns = MAX(thread->counted_ns, time_ns);
 }
 
+int64_t ledger_tick_ns(const struct ledger *ledger, const struct ledger_thread *thread,
+                       int64_t time_ns)
+{
+    if (ledger->window_end_ns && time_ns > ledger->window_end_ns)
+        return 0;
+    return (int64_t)((double)thread->lineage->period_ns * (1 + ledger->extra_weight));
+}
+
 static struct tick_clock *clock_on(struct ledger_thread *thread, unsigned cpu)
 {
     if (thread->single_clock && thread->clocks.count)
@@ -128,7 +140,7 @@ static void advance(struct ledger *ledger, struct ledger_thread *thread, struct 
         bool certain = !ledger->kernel_sampled &&
                        clock->due_ns > MAX(ledger->doubt_until_ns, thread->doubt_until_ns);
         write_time(ledger, (struct sample_record){
-                               clock->due_ns, thread->id, (uint16_t)clock->cpu, 0, period_ns,
+                               clock->due_ns, thread->id, (uint16_t)clock->cpu, 0, ledger_tick_ns(ledger, thread, clock->due_ns),
                                .stack.root = certain ? ROOT_KERNEL : ROOT_UNSAMPLED});
         clock->since_tick_ns -= period_ns;
         clock->due_ns = end_ns - (clock->since_tick_ns - period_ns);
@@ -140,8 +152,14 @@ static void count_running(struct ledger *ledger, struct ledger_thread *thread, i
 {
     if (thread->state != THREAD_RUNNING || time_ns <= thread->counted_ns)
         return;
-    advance(ledger, thread, clock_on(thread, thread->cpu), time_ns - thread->counted_ns, time_ns,
-            patience_ns);
+    int64_t ran_ns = time_ns - thread->counted_ns;
+    ledger->totals.ran_ns += ran_ns;
+    int64_t end_ns = ledger->window_end_ns ? MIN(ledger->window_end_ns, time_ns) : time_ns;
+    ledger->totals.clocked_ns += MAX(end_ns - thread->counted_ns, 0);
+    if (ledger->resting)
+        thread->ran_ns += ran_ns;
+    else
+        advance(ledger, thread, clock_on(thread, thread->cpu), ran_ns, time_ns, patience_ns);
     thread->counted_ns = time_ns;
 }
 
@@ -164,6 +182,7 @@ static void count_scheduling(struct ledger *ledger, struct ledger_thread *thread
         thread->reading_ns = 0;
     if (state != THREAD_RUNNING)
         return;
+    ledger->totals.switches++;
     thread->wake_count += thread->state == THREAD_BLOCKED;
     thread->preempted_ns += thread->state == THREAD_PREEMPTED ? time_ns - thread->since_ns : 0;
     if (!thread->reading_is_due)
@@ -216,7 +235,9 @@ static void apply_reading(struct ledger *ledger, struct ledger_thread *thread,
                           int64_t patience_ns)
 {
     int64_t unseen_ns = reading->count_ns - clock->seen_ns;
-    advance(ledger, thread, clock, MAX(unseen_ns, 0), reading->time_ns, patience_ns);
+    /* In a window that is what the clock itself costs, and stands for nothing outside it. */
+    if (!ledger->window_end_ns)
+        advance(ledger, thread, clock, MAX(unseen_ns, 0), reading->time_ns, patience_ns);
     clock->seen_ns = reading->count_ns;
 }
 
@@ -238,7 +259,7 @@ bool ledger_tick(struct ledger *ledger, struct ledger_thread *thread,
     else if (!ledger->states)
         advance(ledger, thread, clock, period_ns, reading->time_ns, patience_ns);
     clock->since_tick_ns = 0;
-    return !ledger->paused;
+    return !ledger->paused && ledger_tick_ns(ledger, thread, reading->time_ns);
 }
 
 void ledger_last_reading(struct ledger *ledger, struct ledger_thread *thread,
@@ -265,6 +286,37 @@ void ledger_settle(struct ledger *ledger, int64_t time_ns)
         if (thread->ended && thread->since_ns <= time_ns)
             forget(ledger, thread);
     }
+}
+
+void ledger_set_duty(struct ledger *ledger, const struct duty_cycle *cycle, int64_t time_ns)
+{
+    array_each (thread, &ledger->threads)
+        ledger_catch_up(ledger, *thread, time_ns);
+    ledger->resting = cycle->resting;
+    ledger->extra_weight = cycle->weight - 1;
+    if (!cycle->resting)
+        ledger->window_end_ns = cycle->ratio > 1 ? cycle->due_ns : 0;
+}
+
+/* The clocks stand still for most of a switch, which the scheduler charges to the thread that comes
+ * next. The two never agree exactly, so a small difference is let go. */
+void ledger_reconcile(struct ledger *ledger, struct ledger_thread *thread, int64_t total_ns,
+                      int64_t time_ns, int64_t lead_ns)
+{
+    int64_t uncounted_ns = thread->state == THREAD_RUNNING ? time_ns - thread->counted_ns : 0;
+    int64_t excess_ns = total_ns - total_ns / TOLERATED_PARTS - thread->ran_ns - uncounted_ns;
+    int64_t growth_ns = thread->reading_ns ? excess_ns - thread->excess_ns : 0;
+    thread->excess_ns = excess_ns;
+    thread->switching_ns += growth_ns;
+    int64_t period_ns = thread->lineage->period_ns;
+    int64_t due_ns = (thread->switching_ns - lead_ns - SCHEDULER_TICK_NS) / period_ns * period_ns;
+    if (due_ns <= 0)
+        return;
+    thread->switching_ns -= due_ns;
+    if (!ledger->paused && thread->reading_ns >= ledger->resumed_ns)
+        stream_writer_sample(ledger->writer,
+                             &(struct sample_record){thread->ran_from_ns, thread->id, RECORD_NO_CPU,
+                                                     0, due_ns, .stack.root = ROOT_KERNEL});
 }
 
 void ledger_set_paused(struct ledger *ledger, bool paused, int64_t time_ns)

@@ -9,6 +9,7 @@
 
 #include "base/id_map.h"
 #include "experiment/stream_writer.h"
+#include "sampler/perf/duty_cycle.h"
 
 /* What a launched command's threads share. */
 struct lineage {
@@ -54,7 +55,9 @@ struct ledger_thread {
     int64_t reading_ns;   /* when it was read; 0 if it is not known */
     int64_t preempted_ns; /* the part of the total's growth that switches explain */
     unsigned wake_count;
-    bool reading_is_due; /* in `scheduled` */
+    int64_t excess_ns;    /* of the scheduler's total of its CPU time over `ran_ns` */
+    int64_t switching_ns; /* what that has grown by, and is not yet written */
+    bool reading_is_due;  /* in `scheduled` */
 };
 
 /* Takes over the writing of the ticks that fell in the kernel. */
@@ -72,7 +75,11 @@ struct ledger {
     bool states;         /* switches are reported */
     bool kernel_sampled; /* so a silent tick was not the kernel's */
     bool paused;
-    bool blind; /* switches are being lost, so those that do arrive are ignored */
+    bool blind;            /* switches are being lost, so those that do arrive are ignored */
+    bool resting;          /* the clocks are off between two windows; see duty_cycle.h */
+    double extra_weight;   /* of a tick, in periods beyond the first */
+    int64_t window_end_ns; /* as planned, since the clocks may be turned off late; or 0 */
+    struct run_totals totals;
     int64_t resumed_ns;
     int64_t doubt_until_ns; /* before this, a tick may be silent because its sample was lost */
     ARRAY(struct ledger_thread *) threads;
@@ -118,6 +125,15 @@ void ledger_last_reading(struct ledger *ledger, struct ledger_thread *thread,
 void ledger_unsampled(struct ledger *ledger, struct thread_id thread, int64_t time_ns,
                       int64_t cpu_ns);
 
+/* The CPU time that a tick of the thread stands for, which is none if it fell outside a window. */
+int64_t ledger_tick_ns(const struct ledger *ledger, const struct ledger_thread *thread,
+                       int64_t time_ns);
+/* Follows a turn of the cycle from `time_ns`, up to which the records must have been read. */
+void ledger_set_duty(struct ledger *ledger, const struct duty_cycle *cycle, int64_t time_ns);
+/* Takes the scheduler's total of the thread's CPU time, read `lead_ns` after the records that have
+ * been read, which end at `time_ns`. Writes as kernel time what it has beyond the clocks'. */
+void ledger_reconcile(struct ledger *ledger, struct ledger_thread *thread, int64_t total_ns,
+                      int64_t time_ns, int64_t lead_ns);
 void ledger_set_paused(struct ledger *ledger, bool paused, int64_t time_ns);
 /* Writes the thread's silent ticks before `time_ns`, up to which its records must have been read.
  */

@@ -1,5 +1,6 @@
 sampler_sources += files(
   'breakpoints.c',
+  'duty_cycle.c',
   'function_breakpoints.c',
   'function_exits.c',
   'function_timers.c',

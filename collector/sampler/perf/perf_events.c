@@ -3,6 +3,7 @@
 #include <linux/hw_breakpoint.h>
 #include <linux/perf_event.h>
 #include <stddef.h>
+#include <sys/ioctl.h>
 #include <sys/param.h>
 #include <sys/syscall.h>
 #include <time.h>
@@ -179,6 +180,35 @@ bool perf_events_probe(struct perf_features *features)
     features->lost_totals = granted((struct perf_features){.lost_totals = true});
     features->threads_only = granted((struct perf_features){.threads_only = true});
     return true;
+}
+
+static int64_t start_and_stop_ns(uint64_t software_event)
+{
+    enum { TRIALS = 16 };
+    struct perf_event_attr attributes = idle_event();
+    attributes.config = software_event;
+    attributes.sample_period = NS_PER_MS / 10;
+    int fd = open_event(&attributes, 0, -1);
+    if (fd < 0)
+        return 0;
+    int64_t least_ns = INT64_MAX, began_ns = clock_monotonic_ns();
+    for (int trial = 1; trial <= TRIALS * 4; trial++) {
+        ioctl(fd, PERF_EVENT_IOC_ENABLE, 0);
+        ioctl(fd, PERF_EVENT_IOC_DISABLE, 0);
+        if (trial % 4)
+            continue;
+        int64_t now_ns = clock_monotonic_ns();
+        least_ns = MIN(least_ns, (now_ns - began_ns) / 4);
+        began_ns = now_ns;
+    }
+    close(fd);
+    return least_ns;
+}
+
+int64_t perf_events_switch_cost_ns(void)
+{
+    return MAX(start_and_stop_ns(PERF_COUNT_SW_CPU_CLOCK) - start_and_stop_ns(PERF_COUNT_SW_DUMMY),
+               0);
 }
 
 struct perf_totals perf_events_read(int fd)

@@ -61,6 +61,9 @@ struct perf_trap {
 int perf_events_open_trap(const struct perf_trap *trap, const struct perf_config *config, pid_t tid,
                           int cpu, int leader_fd);
 
+/* Measures what a running clock adds to each switch of its thread on this machine. */
+int64_t perf_events_switch_cost_ns(void);
+
 /* Sums over the event and all that inherited it. */
 struct perf_totals {
     int64_t count;

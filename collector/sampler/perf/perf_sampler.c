@@ -39,6 +39,8 @@ struct perf_sampler {
     struct kernel_names *kernel_names;  /* until there is a target to give them to */
     ARRAY(struct pause_change) changes; /* still ahead of the ledger, in time order */
     size_t changes_made;
+    struct duty_cycle duty;
+    int64_t duty_changed_ns; /* SAMPLER_NEVER once the ledger has been told */
     int64_t drained_ns;
     int64_t glanced_ns; /* when a drain was last put off */
     int64_t looked_ns;  /* at the waits */
@@ -50,6 +52,7 @@ struct perf_sampler {
     uint64_t lost[PERF_ROLE_COUNT]; /* as counted in the stream so far */
     bool paused;                    /* once all the changes are made */
     bool standing_by;               /* the clocks run during pauses */
+    bool adapts_rate, windows_noted;
     bool enable_again;
     bool throttled;
     bool move_noticed;
@@ -183,7 +186,7 @@ static void on_sample(struct perf_sampler *perf, const struct merge_source *sour
         .cpu = (uint16_t)cpu,
         .samples = 1,
         .interrupted = true,
-        .cpu_ns = thread->lineage->period_ns,
+        .cpu_ns = ledger_tick_ns(&tasks->ledger, thread, record->time_ns),
         .stack = unwind_sample(perf, source, &sample.capture),
     };
     const struct early_walk *early = &sample.capture.early;
@@ -303,6 +306,10 @@ static void dispatch(struct perf_sampler *perf, const struct merge_source *sourc
 
 static void make_changes(struct perf_sampler *perf, int64_t until_ns)
 {
+    if (perf->duty_changed_ns <= until_ns) {
+        ledger_set_duty(&perf->tasks.ledger, &perf->duty, perf->duty_changed_ns);
+        perf->duty_changed_ns = SAMPLER_NEVER;
+    }
     for (; perf->changes_made < perf->changes.count; perf->changes_made++) {
         struct pause_change change = perf->changes.items[perf->changes_made];
         if (change.time_ns > until_ns)
@@ -319,6 +326,7 @@ static void switch_clocks(struct perf_sampler *perf)
     struct perf_watches *watches = &perf->tasks.watches;
     bool samples = !perf->paused || perf->standing_by;
     bool waits = samples && perf->drained_ns >= perf->waits.rest_until_ns;
+    samples &= !perf->duty.resting;
     bool changed = samples != watches->enabled[PERF_ROLE_SAMPLES];
     if (changed || perf->enable_again)
         perf_watches_enable(watches, PERF_ROLE_SAMPLES, samples);
@@ -327,6 +335,30 @@ static void switch_clocks(struct perf_sampler *perf)
     if (changed)
         doubt_until(perf, clock_monotonic_ns());
     perf->enable_again = changed;
+}
+
+/* The ledger must never count time that a clock did not, or it would take a tick for silent. So a
+ * rest begins for it before the clocks are turned off, and ends after they are all on. */
+static void step_duty_cycle(struct perf_sampler *perf)
+{
+    struct duty_cycle *duty = &perf->duty;
+    if (!perf->adapts_rate || perf->duty_changed_ns != SAMPLER_NEVER)
+        return;
+    int64_t now_ns = clock_monotonic_ns();
+    duty->needs_every_tick = perf->probes && kernel_probes_are_searching(perf->probes, now_ns);
+    if (!duty_cycle_step(duty, perf->tasks.ledger.totals, now_ns))
+        return;
+    int64_t cpu_ns = clock_read_ns(CLOCK_THREAD_CPUTIME_ID);
+    if (!perf->paused || perf->standing_by)
+        perf_watches_enable(&perf->tasks.watches, PERF_ROLE_SAMPLES, !duty->resting);
+    duty_cycle_note_turn(duty, clock_read_ns(CLOCK_THREAD_CPUTIME_ID) - cpu_ns);
+    perf->duty_changed_ns = duty->resting ? now_ns : clock_monotonic_ns();
+    perf->enable_again |= duty->ratio == 1;
+    if (!perf->windows_noted)
+        stream_writer_note(perf->tasks.output.writer,
+                           "threads switched so often that, to spare them, the CPU was at times "
+                           "sampled in short random windows; record -F 999 samples throughout");
+    perf->windows_noted = true;
 }
 
 static void read_records(struct perf_sampler *perf, int64_t until_ns)
@@ -339,7 +371,7 @@ static void read_records(struct perf_sampler *perf, int64_t until_ns)
     if (perf->walks)
         parallel_walks_run(perf->walks, &perf->merge, perf->tasks.output.target);
     for (const struct merge_source *source; (source = perf_merge_next(&perf->merge));) {
-        if (perf->changes.count)
+        if (perf->changes.count || perf->duty_changed_ns != SAMPLER_NEVER)
             make_changes(perf, source->record.time_ns);
         dispatch(perf, source);
     }
@@ -362,10 +394,11 @@ static void count_ringless(struct perf_sampler *perf)
     notice_move(perf, "its samples there are lost");
 }
 
-static int64_t breakpoints_due_ns(const struct perf_sampler *perf)
+static int64_t next_step_ns(const struct perf_sampler *perf)
 {
-    return MIN(perf->probes ? kernel_probes_due_ns(perf->probes) : SAMPLER_NEVER,
-               function_timers_due_ns(&perf->timers));
+    int64_t breakpoints_ns = MIN(perf->probes ? kernel_probes_due_ns(perf->probes) : SAMPLER_NEVER,
+                                 function_timers_due_ns(&perf->timers));
+    return MIN(breakpoints_ns, perf->duty.due_ns);
 }
 
 static void drain(struct sampler *sampler, int64_t until_ns)
@@ -388,10 +421,11 @@ static void drain(struct sampler *sampler, int64_t until_ns)
     switch_clocks(perf);
     if (perf->readers)
         pinned_readers_review(perf->readers);
-    bool woken_early = until_ns >= breakpoints_due_ns(perf);
+    bool woken_early = until_ns >= next_step_ns(perf);
     if (perf->probes)
         kernel_probes_step(perf->probes, until_ns);
     function_timers_step(&perf->timers, until_ns);
+    step_duty_cycle(perf);
     if (ledger->states && (!woken_early || until_ns - perf->looked_ns >=
                                                perf_waits_interval_ns(&perf->tasks) * 3 / 4)) {
         perf->looked_ns = until_ns;
@@ -417,7 +451,7 @@ static int64_t prepare_poll(struct sampler *sampler, struct poll_set *set)
         if (source->role != PERF_ROLE_SAMPLES || !samples_can_wait || source->watch ||
             is_reduced(perf, source))
             array_push(set, (struct pollfd){.fd = source->ring->fd, .events = POLLIN});
-    return MIN(MAX(perf->drained_ns, perf->glanced_ns) + interval_ns, breakpoints_due_ns(perf));
+    return MIN(MAX(perf->drained_ns, perf->glanced_ns) + interval_ns, next_step_ns(perf));
 }
 
 /* The frequent wake-ups are for the sake of waits. Samples alone cost less in larger batches, since
@@ -426,7 +460,7 @@ static bool put_off(struct sampler *sampler)
 {
     struct perf_sampler *perf = perf_sampler_of(sampler);
     if (perf->tasks.ledger.waiting.count || perf->enable_again ||
-        breakpoints_due_ns(perf) != SAMPLER_NEVER)
+        next_step_ns(perf) != SAMPLER_NEVER)
         return false;
     array_each (source, &perf->merge.sources) {
         struct perf_ring *ring = source->ring;
@@ -645,6 +679,11 @@ struct sampler *perf_sampler_open(const struct sampler_options *options, bool *d
                   (features.kernel ? STREAM_KERNEL : 0),
     };
     perf->paused = options->paused;
+    /* Counters are turned on and off with the clocks, and their events are not to be estimated. */
+    perf->adapts_rate = options->adapts_rate && options->waits && !options->events.count;
+    perf->duty = duty_cycle_begin(perf->adapts_rate ? perf_events_switch_cost_ns() : 0,
+                                  clock_monotonic_ns());
+    perf->duty_changed_ns = SAMPLER_NEVER;
     perf->first_thread = (struct thread_id){options->pids[0], options->pids[0]};
     perf->tasks.watches.config.features = features;
     perf->tasks.ledger = (struct ledger){

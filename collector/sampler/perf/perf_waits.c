@@ -162,6 +162,9 @@ static void read_wake_latency(struct perf_tasks *tasks, struct ledger_thread *th
     if (fd >= 0)
         close(fd);
     int64_t total_ns = is_read ? strtoll(second, NULL, 10) : 0;
+    if (is_read)
+        ledger_reconcile(&tasks->ledger, thread, strtoll(text, NULL, 10), time_ns,
+                         clock_monotonic_ns() - time_ns);
     if (is_read && thread->reading_ns && thread->wake_count && !tasks->ledger.paused)
         stream_writer_wake_latency(tasks->output.writer, MIN(thread->reading_ns, time_ns), time_ns,
                                    thread->id,

@@ -1,4 +1,5 @@
 unit_tests += files(
+  'duty_cycle_test.c',
   'kernel_callers_test.c',
   'ledger_test.c',
   'perf_counters_test.c',

@@ -1,0 +1,86 @@
+#include "unit/testing.h"
+
+#include "base/clock.h"
+#include "sampler/perf/duty_cycle.h"
+
+#define STEP_NS (50 * NS_PER_US)
+#define COST_NS 2000
+
+/* One thread that always runs, in two phases that take turns. */
+struct scene {
+    int64_t switch_interval_ns;
+    int64_t phase_ns;
+    int64_t late_ns; /* the owner is, for each turn */
+    int64_t turn_cost_ns;
+    bool needs_every_tick;
+};
+
+struct outcome {
+    double clocked_share;
+    double weighed_share[2]; /* of each phase, in the true total */
+};
+
+static struct outcome play(struct scene scene)
+{
+    const int64_t length_ns = 60 * NS_PER_SECOND;
+    struct duty_cycle cycle = duty_cycle_begin(COST_NS, 0);
+    struct run_totals totals = {0};
+    struct outcome outcome = {0};
+    cycle.needs_every_tick = scene.needs_every_tick;
+    for (int64_t now_ns = 0; now_ns < length_ns; now_ns += STEP_NS) {
+        if ((cycle.ratio == 1 || now_ns >= cycle.due_ns + scene.late_ns) &&
+            duty_cycle_step(&cycle, totals, now_ns))
+            duty_cycle_note_turn(&cycle, scene.turn_cost_ns);
+        totals.ran_ns += STEP_NS;
+        totals.switches = (uint64_t)(totals.ran_ns / scene.switch_interval_ns);
+        if (cycle.resting || now_ns >= cycle.due_ns)
+            continue;
+        totals.clocked_ns += STEP_NS;
+        outcome.weighed_share[now_ns / scene.phase_ns % 2] +=
+            cycle.weight * (double)STEP_NS / (double)length_ns;
+    }
+    outcome.clocked_share = (double)totals.clocked_ns / (double)length_ns;
+    return outcome;
+}
+
+TEST(clocks_that_cost_little_always_run)
+{
+    struct outcome outcome = play((struct scene){10 * COST_NS, NS_PER_MS});
+    assert_float_equal(outcome.clocked_share, 1, 1e-6);
+    assert_float_equal(outcome.weighed_share[0], 0.5, 1e-6);
+}
+
+TEST(dear_clocks_mostly_rest_and_no_rhythm_skews_the_shares)
+{
+    for (int64_t phase_ns = NS_PER_MS; phase_ns <= 64 * NS_PER_MS; phase_ns *= 2) {
+        struct outcome outcome = play((struct scene){2 * COST_NS, phase_ns});
+        assert_float_equal(outcome.clocked_share, 0.125, 0.01);
+        assert_float_equal(outcome.weighed_share[0], 0.5, 0.03);
+        assert_float_equal(outcome.weighed_share[1], 0.5, 0.03);
+    }
+}
+
+TEST(late_turns_leave_the_total_right)
+{
+    struct outcome outcome = play((struct scene){2 * COST_NS, NS_PER_MS, 12 * NS_PER_MS});
+    assert_float_equal(outcome.weighed_share[0] + outcome.weighed_share[1], 1, 0.03);
+}
+
+TEST(the_clocks_run_on_where_turning_them_is_dearer_or_every_tick_is_needed)
+{
+    struct scene crowded = {2 * COST_NS, NS_PER_MS, .turn_cost_ns = 10 * NS_PER_MS};
+    struct scene searching = {2 * COST_NS, NS_PER_MS, .needs_every_tick = true};
+    assert_true(play(crowded).clocked_share > 0.98);
+    assert_float_equal(play(searching).clocked_share, 1, 1e-6);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(clocks_that_cost_little_always_run),
+        cmocka_unit_test(dear_clocks_mostly_rest_and_no_rhythm_skews_the_shares),
+        cmocka_unit_test(late_turns_leave_the_total_right),
+        cmocka_unit_test(the_clocks_run_on_where_turning_them_is_dearer_or_every_tick_is_needed),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
