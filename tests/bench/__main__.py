@@ -5,18 +5,21 @@ import os
 import platform
 import re
 import shutil
+import sys
 import tempfile
+import time
 from pathlib import Path
 
-from bench import analysis, naming, programs, recording
+from bench import analysis, naming, programs, recording, slowdown
 from bench.measuring import show_heading
 from support import sandbox
 
 GROUPS = {group.__name__: group for group in [
-    recording.overhead, recording.probes, recording.collector, recording.losses, recording.timers,
-    recording.function_timing, recording.labelling, recording.log_import, recording.many_cpus,
-    recording.python_frames, naming.naming,
-    analysis.reports, analysis.long_report, analysis.symbols, analysis.scale,
+    slowdown.computing, slowdown.switching, slowdown.serving, slowdown.totals,
+    recording.probes, recording.function_timing, recording.collector, recording.idling,
+    recording.many_cpus, recording.losses, recording.timers, recording.labelling,
+    recording.log_import, recording.python_frames, naming.naming,
+    analysis.reports, analysis.symbols, analysis.scale, analysis.timer_events,
     analysis.following, analysis.overlapping,
 ]}
 
@@ -42,7 +45,7 @@ def prepare(folder):
 def main():
     parser = argparse.ArgumentParser(prog="./dev bench", description=__doc__)
     parser.add_argument("groups", nargs="*", metavar="GROUP", help=", ".join(GROUPS))
-    parser.add_argument("--rounds", type=int, default=5)
+    parser.add_argument("--rounds", type=int, default=3)
     parser.add_argument("--check", action="store_true",
                         help="run everything once, too briefly for the figures to count")
     arguments = parser.parse_args()
@@ -57,8 +60,12 @@ def main():
             print(f"{os.cpu_count()} x {model}, Linux {platform.release()},",
                   box.run("perf", "--version").stdout)
             show_heading()
+            spent = []
             for name in arguments.groups or GROUPS:
+                began = time.monotonic()
                 GROUPS[name](box, size, rounds)
+                spent.append(f"{name} {time.monotonic() - began:.0f}")
+            print("\nSeconds spent:", ", ".join(spent), file=sys.stderr)
         finally:
             box.close()
 

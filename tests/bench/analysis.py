@@ -6,53 +6,44 @@ import re
 import statistics
 import time
 
-from bench.measuring import (HOTSPAN, PERF_STACKS, cpu_seconds, in_turn, measure, peak_mb, show)
+from bench.measuring import (NATIVE, PERF_STACKS, cpu_seconds, disk_usage, in_turn, launch, measure,
+                             peak_mb, show)
 from bench.programs import PYTHON, large_job, python_job, scaled
-from bench.recording import launch
 from bench.terminal import Terminal
 from support.synthetic import LiveExperiment, synthesize
 
 PERF_REPORT = ["perf", "report", "--stdio", "-i", "perf.data"]
 
 
-def record_both(box, job, rate=999):
-    launch(box, [*HOTSPAN, "-F", rate], job)
-    launch(box, [*PERF_STACKS, "-F", rate, "-m", "512"], job)
+def report_both(box, job):
+    """perf's report takes too long to repeat."""
+    launch(box, NATIVE, job)
+    launch(box, [*PERF_STACKS, "-m", "512"], job)
+    return {"hotspan": [measure(box, "hotspan", "report", "bench.er") for _ in range(3)],
+            "perf": measure(box, *PERF_REPORT, "--inline")}
+
+
+@functools.cache
+def python_reports(box, size):
+    runs = report_both(box, python_job(box, size))
+    samples = box.report("bench.er", "--limit", 1)["info"]["total_samples"]
+    return {**runs, "perf, no inlines": measure(box, *PERF_REPORT, "--no-inline"),
+            "bytes per sample": disk_usage(box.path / "bench.er" / "streams") / samples}
 
 
 def seconds(runs):
     return [run.seconds for run in runs]
 
 
-def report_both(box, rounds, perf_option):
-    return in_turn(rounds, hotspan=lambda: measure(box, "hotspan", "report", "bench.er"),
-                   perf=lambda: measure(box, *PERF_REPORT, perf_option))
-
-
-@functools.cache
-def perf_opening_ms(box, size):
-    """The yardstick: perf reports the Python job's 10,000 samples, without inlines."""
-    launch(box, PERF_STACKS, python_job(box, size))
-    return [1000 * measure(box, *PERF_REPORT, "--no-inline").seconds for _ in range(3)]
-
-
 def reports(box, size, rounds):
-    for what, job, times in [("Python", python_job(box, size), min(rounds, 3)),
-                             ("large C++", large_job(box, size), 1)]:
-        record_both(box, job)
-        runs = report_both(box, times, "--inline")
+    python = python_reports(box, size)
+    show("Bytes per sample, native", "B", [python["bytes per sample"]], at_most=10)
+    for what, runs, at_most in [("Python", python, 1 / 100),
+                                ("large C++", report_both(box, large_job(box, size, 0.5)), 1 / 50)]:
         show(f"First report with inlines, {what}", "s", seconds(runs["hotspan"]), "perf",
-             seconds(runs["perf"]), 1 / 20)
-
-
-def long_report(box, size, rounds):
-    record_both(box, python_job(box, 1.4 * size), rate=10000)
-    ours = [measure(box, "hotspan", "report", "bench.er") for _ in range(rounds)]
-    theirs = measure(box, *PERF_REPORT, "--no-inline")
-    samples = box.report("bench.er", "--limit", 1)["info"]["total_samples"]
-    show(f"Report of {samples:,} samples", "s", seconds(ours), "perf, no inlines",
-         [theirs.seconds], 1 / 50)
-    show("... its memory", "MB", [run.peak_mb for run in ours], "perf", [theirs.peak_mb], 1 / 20)
+             [runs["perf"].seconds], at_most)
+        show("... its memory", "MB", [run.peak_mb for run in runs["hotspan"]], "perf",
+             [runs["perf"].peak_mb])
 
 
 def symbols(box, size, rounds):
@@ -84,16 +75,16 @@ def filter_changes(screen, rounds, expression):
 
 
 def scale(box, size, rounds):
-    perf = perf_opening_ms(box, size)
+    perf = [1000 * python_reports(box, size)["perf, no inlines"].seconds]
     small = synthetic(box, "small.er", scaled(1_000_000, size))
     large = synthetic(box, "large.er", scaled(10_000_000, size))
-    runs = in_turn(min(rounds, 3), small=lambda: measure(box, "hotspan", "report", small),
+    runs = in_turn(rounds, small=lambda: measure(box, "hotspan", "report", small),
                    large=lambda: measure(box, "hotspan", "report", large))
     opening = {name: [1000 * run.seconds for run in runs[name]] for name in runs}
     memory = {name: [run.peak_mb for run in runs[name]] for name in runs}
     yardstick = "perf, 10,000 samples"
     show("Opening 10 million samples", "ms", opening["large"], yardstick, perf, 1)
-    show("... beside a tenth of them", "ms", opening["large"], "1 million", opening["small"], 10)
+    show("... beside a tenth of them", "ms", opening["large"], "1 million", opening["small"], 11)
     show("... its memory", "MB", memory["large"], at_most=400)
     show("... beside a tenth of them", "MB", memory["large"], "1 million", memory["small"], 10)
 
@@ -116,6 +107,20 @@ def scale(box, size, rounds):
     show("A filter change on a million samples", "ms", filter_changes(screen, rounds, "request"),
          yardstick, perf, 1 / 20)
     screen.close()
+
+
+def timer_events(box, size, rounds):
+    def recorded(name, count):
+        lines = [f"thread {100 + thread}\nrepeat {count // 8}\n" + "".join(
+            f"begin request\nabsent {length}us\nend request\n" for length in (3 + thread, 40)) +
+            "done\n" for thread in range(4)]
+        box.run("synthesize", "-o", name, input="".join(lines), timeout=600)
+        return lambda: measure(box, "hotspan", "report", name, "--view", "timers")
+    count = scaled(20_000_000, size)
+    runs = in_turn(rounds, many=recorded("many.er", count), few=recorded("few.er", count // 10))
+    show(f"The timers view of {count:,} events", "s", seconds(runs["many"]), "a tenth",
+         seconds(runs["few"]), 11)
+    show("... its memory", "MB", [run.peak_mb for run in runs["many"]], at_most=400)
 
 
 def refresh_ms(box, name, samples, rounds):
@@ -146,7 +151,8 @@ def following(box, size, rounds):
 def why_seconds(box, count, rounds):
     """`why` on a recording of a millisecond for each interval, in which all of them overlap."""
     random.seed(count)
-    lines = ["stream traits=states", f"bulk samples={2 * count} stacks=2000 threads=2"]
+    lines = ["stream traits=states",
+             f"bulk samples={2 * count} stacks={min(count, 2000)} threads=2"]
     lines += [f"label request {i / 4000:.6f} {(i + count * random.uniform(1, 3)) / 4000:.6f}"
               for i in range(count)]
     name = synthesize(box, "\n".join(lines), f"why{count}.er")

@@ -9,9 +9,10 @@ import subprocess
 import time
 from pathlib import Path
 
-PERF = ["perf", "record", "-q", "-N", "-e", "cpu-clock", "-F", "999", "-o", "perf.data"]
-PERF_STACKS = [*PERF, "--user-callchains", "--call-graph", "dwarf"]
+PERF_STACKS = ["perf", "record", "-q", "-N", "-e", "cpu-clock", "-F", "999", "-o", "perf.data",
+               "--user-callchains", "--call-graph", "dwarf"]
 HOTSPAN = ["hotspan", "record", "--force", "-o", "bench.er"]
+NATIVE = [*HOTSPAN, "--no-scripts"]  # an interpreter is then a C program, as it is to perf
 
 
 @dataclasses.dataclass
@@ -76,6 +77,11 @@ def in_turn(rounds, **ways):
 def forget_perf_data(box):
     """perf would otherwise spend time renaming and removing the last run's file."""
     (box.path / "perf.data").unlink(missing_ok=True)
+
+
+def launch(box, recorder, command):
+    forget_perf_data(box)
+    return measure(box, *recorder, *(["--"] if recorder else []), *command, recorder=True)
 
 
 def disk_usage(path):

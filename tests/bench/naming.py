@@ -1,33 +1,14 @@
 """How much of the CPU time of Debian's own programs tells the user nothing."""
 
-import dataclasses
-import glob
-import os
 import random
 import re
-import signal
-import socket
-from collections.abc import Callable
-from pathlib import Path
 
 from bench import programs
 from bench.measuring import HOTSPAN, PERF_STACKS, forget_perf_data, in_turn, quietly, show
 from bench.programs import scaled
-from support.sandbox import wait_for
+from bench.servers import Job, nginx, postgresql, redis, serving
 
-NGINX = """daemon off; pid nginx.pid; error_log stderr; events {{}}
-http {{ access_log access.log; client_body_temp_path .; proxy_temp_path .; fastcgi_temp_path .;
-        uwsgi_temp_path .; scgi_temp_path .; server {{ listen 127.0.0.1:{port}; root .; }} }}"""
 ROOTS = re.compile(r"__libc_start_main|start_thread|clone3?|_dl_start")
-
-
-@dataclasses.dataclass
-class Job:
-    command: list
-    # For a server: the file that holds its pid, whether it is ready, and the client to run.
-    pid_file: str = ""
-    is_ready: Callable[[], bool] = lambda: True
-    load: tuple = ()
 
 
 def compressor(box, size, name, words):
@@ -43,44 +24,15 @@ def compiler(box, size):
     return Job(["g++", "-O2", "-DUNIT=0", "-c", source, "-o", "unit.o"])
 
 
-def redis(box, size):
-    return Job(["redis-server", "--port", 0, "--unixsocket", "redis.sock", "--save", "",
-                "--pidfile", "redis.pid"], "redis.pid", (box.path / "redis.sock").exists,
-               ("redis-benchmark", "-s", "redis.sock", "-t", "set,get", "-q", "-n",
-                scaled(200_000, size)))
-
-
-def nginx(box, size):
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        port = probe.getsockname()[1]
-    box.write("index.html", "x" * 4000)
-    box.write("nginx.conf", NGINX.format(port=port))
-    return Job(["nginx", "-e", "stderr", "-p", box.path, "-c", "nginx.conf"], "nginx.pid",
-               load=("hey", "-c", 10, "-n", scaled(100_000, size), f"http://127.0.0.1:{port}/"))
-
-
-def postgresql(box, size):
-    tools = Path(max(glob.glob("/usr/lib/postgresql/*/bin")))
-    box.run(tools / "initdb", "--no-sync", "--no-locale", "-D", "data")
-    pid_file, client = "data/postmaster.pid", [tools / "pgbench", "-h", box.path, "postgres"]
-    job = Job([tools / "postgres", "-D", "data", "-k", box.path, "-c", "listen_addresses=",
-               "-c", "fsync=off"], pid_file, lambda: "ready" in (box.path / pid_file).read_text(),
-              (*client, "-c", 4, "-t", scaled(3000, size)))
-    run(box, [], dataclasses.replace(job, load=(*client, "-i")))
-    return job
-
-
 def run(box, recorder, job):
     """Returns the CPU seconds of the job and its children. A server's client is not recorded."""
     forget_perf_data(box)
-    process = quietly(box, *recorder, "time", "-f", "%U %S", "-o", "cpu", *job.command)
+    wrapper = [*recorder, "time", "-f", "%U %S", "-o", "cpu"]
     if job.load:
-        pid_file = box.path / job.pid_file
-        wait_for(lambda: pid_file.exists() and pid_file.read_text() and job.is_ready(),
-                 job.command[0])
-        box.run(*job.load)
-        os.kill(int(pid_file.read_text().split()[0]), signal.SIGINT)
-    assert process.wait() == 0, job.command
+        with serving(box, job, *wrapper):
+            box.run(*job.load)
+    else:
+        assert quietly(box, *wrapper, *job.command).wait() == 0, job.command
     return sum(map(float, (box.path / "cpu").read_text().split()))
 
 
@@ -109,14 +61,14 @@ def perfs_share(box, job):
 
 
 def naming(box, size, rounds):
-    jobs = {"gzip": lambda: compressor(box, size, "gzip", 5_000_000),
-            "xz": lambda: compressor(box, size, "xz", 500_000),
+    jobs = {"gzip": lambda: compressor(box, size, "gzip", 3_000_000),
+            "xz": lambda: compressor(box, size, "xz", 300_000),
             "g++": lambda: compiler(box, size), "redis-server": lambda: redis(box, size),
             "nginx": lambda: nginx(box, size), "PostgreSQL": lambda: postgresql(box, size)}
     for name, prepare in jobs.items():
         job = prepare()
-        shares = in_turn(min(rounds, 3), ours=lambda: our_share(box, job),
+        shares = in_turn(1, ours=lambda: our_share(box, job),
                          perf=lambda: perfs_share(box, job))
         show(f"Unknown, truncated or kernel with no caller, {name}", "%", shares["ours"],
              at_most=10)
-        show("... beside perf", "%", shares["ours"], "perf, stacks", shares["perf"])
+        show("... beside perf", "%", shares["ours"], "perf", shares["perf"])

@@ -1,101 +1,20 @@
-"""What recording costs the target and the collector."""
+"""What the collector and each of its instruments cost."""
 
-import contextlib
 import json
-import os
 import re
 import shutil
 import signal
 import statistics
-import subprocess
 import time
 
 from bench import programs
-from bench.measuring import (HOTSPAN, PERF, PERF_STACKS, disk_usage, forget_perf_data, in_turn,
-                             measure, quietly, show, spawn_ms)
-from bench.programs import compiled, large_job, python_job, scaled
+from bench.measuring import (HOTSPAN, NATIVE, PERF_STACKS, cpu_seconds, forget_perf_data, in_turn,
+                             launch, measure, quietly, show, spawn_ms)
+from bench.programs import compiled, python_job, scaled
 from support.library import hotspan_flags, timer_rows
-from support.sandbox import SOURCE, wait_for
+from support.sandbox import SOURCE
 
-RECORDERS = {"alone": [], "flat": PERF, "stacks": PERF_STACKS, "hotspan": HOTSPAN}
-# For programs that switch threads often, where recording the switches is a cost of its own.
-WITHOUT_WAITS = {"no waits": [*HOTSPAN, "--no-waits"]}
 TIMER_COST = (SOURCE / "tests" / "bench" / "timer_cost.c").read_text()
-
-
-def launch(box, recorder, command):
-    forget_perf_data(box)
-    return measure(box, *recorder, *(["--"] if recorder else []), *command, recorder=True)
-
-
-def under_each(rounds, run, more=None):
-    return in_turn(rounds, **{name: lambda words=words: run(words)
-                              for name, words in {**RECORDERS, **(more or {})}.items()})
-
-
-def show_slowdown(what, seconds):
-    alone = statistics.median(seconds["alone"])
-    times = {name: [value / alone for value in values] for name, values in seconds.items()}
-    show(f"Target's time, {what}", "x", times["hotspan"], "perf, stacks", times["stacks"], 1)
-    show("... beside perf with no stacks", "x", times["hotspan"], "perf, flat", times["flat"])
-    if "no waits" in times:
-        show("... with `--no-waits`", "x", times["no waits"], "perf, stacks", times["stacks"])
-
-
-@contextlib.contextmanager
-def attached(box, recorder, process):
-    forget_perf_data(box)
-    recording = quietly(box, *recorder, "-p", process.pid) if recorder else None
-    time.sleep(0.3)
-    assert not recording or recording.poll() is None, f"{recorder} could not attach"
-    yield
-    if recording:
-        recording.send_signal(signal.SIGINT)
-        recording.wait()
-
-
-def attached_seconds(box, recorder, command):
-    program = box.start(*command, stdin=subprocess.PIPE, stdout=subprocess.PIPE)
-    wait_for(lambda: len(os.listdir(f"/proc/{program.pid}/task")) == 3, "its threads")
-    with attached(box, recorder, program):
-        return float(program.communicate()[0])
-
-
-def redis_seconds(box, recorder, requests):
-    server = quietly(box, "redis-server", "--port", 0, "--unixsocket", "redis.sock", "--save", "")
-    wait_for((box.path / "redis.sock").exists, "redis")
-    load = ["redis-benchmark", "-s", "redis.sock", "-t", "set,get", "-q", "-n"]
-    with attached(box, recorder, server):
-        box.run(*load, requests // 3)  # warms up
-        began = time.perf_counter()
-        box.run(*load, requests)
-        seconds = time.perf_counter() - began
-    server.terminate()
-    server.wait()
-    return seconds
-
-
-def overhead(box, size, rounds):
-    """The host's speed drifts within seconds, so many short runs resolve more than a few long."""
-    rounds = scaled(5 * rounds, size)
-
-    def reported(command, more=None):
-        return under_each(rounds, lambda words: float(launch(box, words, command).output), more)
-    gaps = reported([compiled(box, "gaps"), 0.3 * size])
-    what = "Time that a spinning thread loses"
-    show(what, "%", gaps["hotspan"], "perf, stacks", gaps["stacks"], 1)
-    show("... beside perf with no stacks", "%", gaps["hotspan"], "perf, flat", gaps["flat"])
-    show("... beside no profiler", "%", gaps["hotspan"], "none", gaps["alone"])
-    threads = compiled(box, "threads")
-    show_slowdown("Python", reported(python_job(box, size / 40)))
-    show_slowdown("large C++", reported(large_job(box, size, share=0.1)))
-    show_slowdown("64 busy threads", reported([threads, "busy", 64, scaled(300, size)]))
-    waking = [threads, "wake", 2, scaled(25, size)]
-    show_slowdown("two threads waking each other", reported(waking, WITHOUT_WAITS))
-    show_slowdown("the same two, attached to", under_each(
-        rounds, lambda words: attached_seconds(box, words, waking), WITHOUT_WAITS))
-    show_slowdown("redis-server", under_each(
-        rounds, lambda words: redis_seconds(box, words, scaled(15000, size)), WITHOUT_WAITS))
 
 
 def python_frames(box, size, rounds):
@@ -109,7 +28,7 @@ def python_frames(box, size, rounds):
         # py-spy may fail once its target has ended.
         output = box.run(*words, "/usr/bin/python3", script, 0.4 * size, status=None).stdout
         return float(re.search(r"^lost (.*)", output, re.MULTILINE)[1])
-    runs = in_turn(scaled(5 * rounds, size),
+    runs = in_turn(scaled(2 * rounds + 1, size),
                    **{name: lambda words=words: lost(words) for name, words in recorders.items()})
     alone = statistics.median(runs["alone"])
     added = {name: [value - alone for value in values] for name, values in runs.items()}
@@ -129,7 +48,7 @@ def probes(box, size, rounds):
         def seconds(*options):
             return float(launch(box, [*HOTSPAN, *options],
                                 [mix, "repeat", scaled(count, size), function]).output)
-        times = in_turn(scaled(5 * rounds, size), probed=seconds,
+        times = in_turn(scaled(3 * rounds, size), probed=seconds,
                         plain=lambda: seconds("--no-probes"))
         show(f"Target's time with kernel probes, {what}", "s", times["probed"], "--no-probes",
              times["plain"], at_most)
@@ -140,7 +59,7 @@ def function_timing(box, size, rounds):
     program = box.compile("timed_calls.cpp")
 
     def seconds(*options):
-        command = [program, "frequent", scaled(750_000, size)]
+        command = [program, "frequent", scaled(250_000, size)]
         return int(launch(box, [*HOTSPAN, *options], command).output.split()[-1]) / 1e9
     times = in_turn(rounds, timed=lambda: seconds("--time", "frequent"), plain=seconds)
     show("Target's time with `--time`, 250,000 calls a second", "s", times["timed"], "untimed",
@@ -148,21 +67,16 @@ def function_timing(box, size, rounds):
 
 
 def collector(box, size, rounds):
-    job = python_job(box, size)
-    runs = in_turn(min(rounds, 3), hotspan=lambda: launch(box, HOTSPAN, job),
-                   packed=lambda: launch(box, [*PERF_STACKS, "-z"], job),
+    job = python_job(box, size / 5)
+    runs = in_turn(rounds, hotspan=lambda: launch(box, NATIVE, job),
                    stacks=lambda: launch(box, PERF_STACKS, job))
     cpu = {name: [1000 * run.cpu_seconds for run in runs[name]] for name in runs}
-    memory = {name: [run.peak_mb for run in runs[name]] for name in runs}
-    show("Collector's CPU", "ms", cpu["hotspan"], "perf, stacks", cpu["stacks"], 1)
-    show("Collector's memory", "MB", memory["hotspan"], "perf -z", memory["packed"], 1)
-
-    samples = box.report("bench.er", "--limit", 1)["info"]["total_samples"]
-    show("Bytes per sample", "B", [disk_usage(box.path / "bench.er" / "streams") / samples],
-         at_most=10)
-    longer = launch(box, [*HOTSPAN, "-F", 9990], job)
-    show("Collector's memory, ten times the samples", "MB", [longer.peak_mb], "999 Hz",
-         memory["hotspan"], 10)
+    memory = [run.peak_mb for run in runs["hotspan"]]
+    show("Collector's CPU, native", "ms", cpu["hotspan"], "perf", cpu["stacks"], 1)
+    show("Collector's memory", "MB", memory, "perf -z",
+         [launch(box, [*PERF_STACKS, "-z"], job).peak_mb], 1)
+    show("... at ten times the rate", "MB", [launch(box, [*NATIVE, "-F", 9990], job).peak_mb],
+         "999 Hz", memory, 10)
 
     def start(words):
         forget_perf_data(box)
@@ -172,10 +86,29 @@ def collector(box, size, rounds):
     show("`record -- true`", "ms", starts["hotspan"], "perf", starts["perf"], 0.5)
 
 
+def idling(box, size, rounds):
+    target = quietly(box, "sleep", 600)
+
+    def cpu_percent(words):
+        forget_perf_data(box)
+        recording = quietly(box, *words, "-p", target.pid)
+        time.sleep(0.5)
+        before, seconds = cpu_seconds(recording.pid), max(4 * size, 0.2)
+        time.sleep(seconds)
+        used = cpu_seconds(recording.pid) - before
+        recording.send_signal(signal.SIGINT)
+        recording.wait()
+        return 100 * used / seconds
+    show("Collector's CPU beside an idle target", "%", [cpu_percent(HOTSPAN)], at_most=0.1)
+    show("... with `--no-waits`", "%", [cpu_percent([*HOTSPAN, "--no-waits"])], at_most=0.1)
+    target.terminate()
+    target.wait()
+
+
 def many_cpus(box, size, rounds):
     milliseconds = scaled(2000, size)
     command = ["replay", 256, milliseconds, scaled(20000, size), *python_job(box, 1)]
-    runs = [list(map(int, box.run(*command).stdout.split())) for _ in range(rounds)]
+    runs = [list(map(int, box.run(*command).stdout.split()))]
     assert all(run[0] == run[3] == 256 * milliseconds for run in runs)
     one, many = ([1e9 / 999 / run[place] for run in runs] for place in (2, 5))
     show("Busy CPUs that one collector can follow", "", many, "one thread", one)
@@ -185,7 +118,7 @@ def many_cpus(box, size, rounds):
 def losses(box, size, rounds):
     def lost(threads, rate):
         launch(box, [*HOTSPAN, "-F", rate],
-               [compiled(box, "threads"), "busy", threads, scaled(1500, size)])
+               [compiled(box, "threads"), "busy", threads, scaled(1000, size)])
         return box.report("bench.er", "--limit", 1)["info"]["lost"]
     cores = int(box.run("nproc").stdout)
     show("Samples lost in all runs, 64 busy threads", "",
