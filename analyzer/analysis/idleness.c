@@ -84,11 +84,11 @@ static void mark_timed_waits(const struct idle_search *search)
 {
     array_each (timer, &search->profile->timers) {
         for (size_t i = 0; i < timer->events.count && timer->record.kind == TIMER_TIMER; i++) {
-            const struct profile_event *event = &timer->events.items[i];
-            struct main_wait *wait = &search->main_waits[event->thread];
-            wait->is_timed |= !event->stretch_count &&
-                              event->start_ns <= wait->middle_of_longest_ns &&
-                              wait->middle_of_longest_ns < event->stop_ns;
+            struct profile_event event = profile_event_at(timer, i);
+            struct main_wait *wait = &search->main_waits[event.thread];
+            wait->is_timed |= !event.stretch_count &&
+                              event.start_ns <= wait->middle_of_longest_ns &&
+                              wait->middle_of_longest_ns < event.stop_ns;
         }
     }
 }

@@ -67,9 +67,9 @@ static bool advance(const struct nesting_sweep *sweep, struct source *source)
     uint32_t id = source->piece.timer;
     const struct profile_timer *timer = &sweep->selection->profile->timers.items[id];
     while (source->next < timer->events.count) {
-        const struct profile_event *event = &timer->events.items[source->next++];
-        if (!has_pauses(timer, event)) {
-            source->piece = (struct piece){event->start_ns, event->stop_ns, id,
+        struct profile_event event = profile_event_at(timer, source->next++);
+        if (!has_pauses(timer, &event)) {
+            source->piece = (struct piece){event.start_ns, event.stop_ns, id,
                                            (uint32_t)(source->next - 1), true};
             return true;
         }
@@ -95,9 +95,9 @@ static void gather_paused(struct nesting_sweep *sweep, uint32_t id)
 {
     const struct profile_timer *timer = &sweep->selection->profile->timers.items[id];
     for (uint32_t i = 0; i < timer->events.count && timer->stretches.count; i++) {
-        const struct profile_event *event = &timer->events.items[i];
-        for (uint32_t j = 0; j < event->stretch_count && has_pauses(timer, event); j++) {
-            struct profile_stretch stretch = timer->stretches.items[event->first_stretch + j];
+        struct profile_event event = profile_event_at(timer, i);
+        for (uint32_t j = 0; j < event.stretch_count && has_pauses(timer, &event); j++) {
+            struct profile_stretch stretch = timer->stretches.items[event.first_stretch + j];
             array_push(&sweep->paused,
                        (struct piece){stretch.start_ns, stretch.stop_ns, id, i, j == 0});
         }
@@ -174,8 +174,8 @@ static void take_from_holder(struct nesting_sweep *sweep, struct open_piece *hol
 static void place_piece(struct nesting_sweep *sweep, const struct piece *piece)
 {
     const struct profile_timer *timer = &sweep->selection->profile->timers.items[piece->timer];
-    const struct profile_event *event = &timer->events.items[piece->event];
-    struct open_pieces *open = &sweep->threads[event->thread];
+    struct profile_event event = profile_event_at(timer, piece->event);
+    struct open_pieces *open = &sweep->threads[event.thread];
     bool recurses = false;
     struct open_piece *holder = find_holder(open, piece, &recurses);
     uint32_t parent = NO_ID;
@@ -185,18 +185,18 @@ static void place_piece(struct nesting_sweep *sweep, const struct piece *piece)
 
     uint32_t *group = &sweep->nesting.event_groups.items[piece->timer][piece->event];
     if (piece->begins_event &&
-        selection_keeps_event(sweep->selection, event->thread, event->start_ns)) {
+        selection_keeps_event(sweep->selection, event.thread, event.start_ns)) {
         *group = find_group(sweep, piece->timer, parent == piece->timer ? NO_ID : parent);
         struct nesting_group *found = &sweep->nesting.groups.items[*group];
         found->count++;
-        saturating_add(&found->self_ns, event->value);
-        saturating_add(&found->total_ns, recurses ? 0 : event->value);
+        saturating_add(&found->self_ns, event.value);
+        saturating_add(&found->total_ns, recurses ? 0 : event.value);
     }
     if (timer->record.kind != TIMER_TIMER)
         return;
     if (holder)
         take_from_holder(sweep, holder, piece);
-    if (!(event->flags & EVENT_UNNESTED))
+    if (!(event.flags & EVENT_UNNESTED))
         array_push(open, (struct open_piece){piece->stop_ns, piece->start_ns, piece->timer, *group,
                                              parent});
 }

@@ -211,12 +211,45 @@ struct profile_event {
     uint32_t first_stretch, stretch_count;
 };
 
+enum event_form {
+    EVENT_FORM_SPAN,  /* the amount is both its length and its value */
+    EVENT_FORM_POINT, /* it has no length, and the amount is its value */
+    EVENT_FORM_WIDE,  /* the amount is its place in `wide_events` */
+};
+
+enum { PACKED_THREAD_BITS = 24, PACKED_FLAG_BITS = 6 };
+
+/* How an event is kept, since there may be tens of millions. Read it with profile_event_at. */
+struct packed_event {
+    int64_t start_ns;
+    uint32_t amount;
+    uint32_t thread : PACKED_THREAD_BITS;
+    uint32_t flags : PACKED_FLAG_BITS;
+    uint32_t form : 2;
+};
+
 /* A timer, delta or probe: one for each name, kind and units, over all processes. */
 struct profile_timer {
     struct timer_record record;
-    ARRAY(struct profile_event) events; /* by start time */
+    ARRAY(struct packed_event) events; /* by start time */
+    ARRAY(struct profile_event) wide_events;
     ARRAY(struct profile_stretch) stretches;
 };
+
+static inline struct profile_event profile_event_unpack(const struct profile_timer *timer,
+                                                        const struct packed_event *event)
+{
+    if (event->form == EVENT_FORM_WIDE)
+        return timer->wide_events.items[event->amount];
+    int64_t length_ns = event->form == EVENT_FORM_SPAN ? event->amount : 0;
+    return (struct profile_event){event->start_ns, event->start_ns + length_ns, event->amount,
+                                  event->thread, event->flags};
+}
+
+static inline struct profile_event profile_event_at(const struct profile_timer *timer, size_t index)
+{
+    return profile_event_unpack(timer, &timer->events.items[index]);
+}
 
 /* An arc of gmon.out, between two locations. */
 struct profile_calls {

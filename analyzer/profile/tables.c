@@ -32,6 +32,7 @@ void tables_free(struct profile *profile)
         array_free(&thread->spans);
     array_each (timer, &profile->timers) {
         array_free(&timer->events);
+        array_free(&timer->wide_events);
         array_free(&timer->stretches);
     }
     array_free(&profile->objects);

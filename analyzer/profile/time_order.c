@@ -96,6 +96,21 @@ static void gather_stretches(const struct profile_loader *loader, uint32_t last,
         timer->stretches.items[event->first_stretch + i - 1] = loose[last].stretch;
 }
 
+static struct packed_event pack_event(struct profile_timer *timer, struct profile_event event)
+{
+    int64_t length_ns = event.stop_ns - event.start_ns;
+    struct packed_event packed = {event.start_ns, (uint32_t)event.value,
+                                  event.thread & ((1U << PACKED_THREAD_BITS) - 1),
+                                  event.flags & ((1U << PACKED_FLAG_BITS) - 1),
+                                  length_ns ? EVENT_FORM_SPAN : EVENT_FORM_POINT};
+    if (packed.amount == event.value && (!length_ns || length_ns == event.value) &&
+        packed.thread == event.thread && packed.flags == event.flags && !event.stretch_count)
+        return packed;
+    array_push(&timer->wide_events, event);
+    return (struct packed_event){event.start_ns, (uint32_t)timer->wide_events.count - 1,
+                                 .form = EVENT_FORM_WIDE};
+}
+
 void time_order_add_event(struct profile *profile, uint32_t id, struct profile_event event)
 {
     struct profile_loader *loader = profile->loader;
@@ -114,33 +129,48 @@ void time_order_add_event(struct profile *profile, uint32_t id, struct profile_e
         if (!loader->last_loose_stretch.entries.count)
             loader->loose_stretches.count = 0;
     }
-    array_push(&timer->events, event);
+    array_push(&timer->events, pack_event(timer, event));
     loader->change.events_ns = MIN(loader->change.events_ns, event.start_ns);
 }
 
-static int compare_events(const void *first, const void *second)
+static int compare_events(const void *first, const void *second, void *timer)
 {
-    const struct profile_event *a = first;
-    const struct profile_event *b = second;
-    if (a->start_ns != b->start_ns)
-        return COMPARE(a->start_ns, b->start_ns);
-    return a->thread != b->thread ? COMPARE(a->thread, b->thread) : COMPARE(b->stop_ns, a->stop_ns);
+    int order = COMPARE(((const struct packed_event *)first)->start_ns,
+                        ((const struct packed_event *)second)->start_ns);
+    if (order)
+        return order;
+    struct profile_event a = profile_event_unpack(timer, first),
+                         b = profile_event_unpack(timer, second);
+    return a.thread != b.thread ? COMPARE(a.thread, b.thread) : COMPARE(b.stop_ns, a.stop_ns);
 }
 
+/* Sorts the `count` events that follow the ordered ones, and merges the two from the back. */
+static void merge_events(struct profile_timer *timer, size_t ordered, size_t count)
+{
+    struct packed_event *events = timer->events.items;
+    size_t at = MAX(ordered, 1);
+    while (at < ordered + count && compare_events(&events[at - 1], &events[at], timer) <= 0)
+        at++;
+    if (at == ordered + count)
+        return;
+    qsort_r(events + ordered, count, sizeof *events, compare_events, timer);
+    struct packed_event *added = memory_resize(NULL, count, sizeof *added);
+    memcpy(added, events + ordered, count * sizeof *added);
+    for (at = ordered + count; count;) {
+        bool takes_older =
+            ordered && compare_events(&events[ordered - 1], &added[count - 1], timer) > 0;
+        events[--at] = takes_older ? events[--ordered] : added[--count];
+    }
+    free(added);
+}
+
+/* A part at a time, since sorting takes as much memory again as what it sorts. */
 static void settle_events(struct profile_timer *timer, size_t from)
 {
-    struct profile_event *events = timer->events.items;
-    int64_t earliest_ns = INT64_MAX;
-    bool ordered = true;
-    for (size_t i = from; i < timer->events.count; i++) {
-        earliest_ns = MIN(earliest_ns, events[i].start_ns);
-        ordered &= !i || compare_events(&events[i - 1], &events[i]) <= 0;
-    }
-    if (ordered)
-        return;
-    while (from && events[from - 1].start_ns >= earliest_ns)
-        from--;
-    qsort(events + from, timer->events.count - from, sizeof *events, compare_events);
+    enum { PARTS = 16, LEAST_PART = 1024 };
+    size_t part = MAX((timer->events.count - from) / PARTS + 1, LEAST_PART);
+    for (; from < timer->events.count; from += part)
+        merge_events(timer, from, MIN(part, timer->events.count - from));
 }
 
 static int compare_places(const void *first, const void *second, void *context)

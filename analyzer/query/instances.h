@@ -40,15 +40,15 @@ static inline struct instance instances_get(const struct instances *instances, s
         return (struct instance){interval->start_ns, interval->stop_ns, duration_ns, NO_ID,
                                  interval->pid,      interval->tid};
     }
-    const struct profile_event *event = &instances->timer->events.items[index];
+    struct profile_event event = profile_event_at(instances->timer, index);
     return (struct instance){
-        .start_ns = event->start_ns,
-        .stop_ns = event->stop_ns,
-        .duration_ns = event->value,
-        .thread = event->thread,
+        .start_ns = event.start_ns,
+        .stop_ns = event.stop_ns,
+        .duration_ns = event.value,
+        .thread = event.thread,
         .stretches =
-            event->stretch_count ? instances->timer->stretches.items + event->first_stretch : NULL,
-        .stretch_count = event->stretch_count,
+            event.stretch_count ? instances->timer->stretches.items + event.first_stretch : NULL,
+        .stretch_count = event.stretch_count,
     };
 }
 

@@ -305,13 +305,14 @@ static void free_groups(struct why_groups *groups)
 static bool is_handed_over(const struct profile *profile, const struct profile_timer *timer)
 {
     size_t count = 0;
-    array_each (event, &timer->events) {
-        const struct profile_thread *thread = &profile->threads.items[event->thread];
+    for (size_t i = 0; i < timer->events.count; i++) {
+        struct profile_event event = profile_event_at(timer, i);
+        const struct profile_thread *thread = &profile->threads.items[event.thread];
         count +=
-            event->flags & EVENT_HANDED_OVER ||
-            (event->flags & EVENT_UNNESTED && thread->spans.count &&
+            event.flags & EVENT_HANDED_OVER ||
+            (event.flags & EVENT_UNNESTED && thread->spans.count &&
              !(profile->traits & STREAM_STATES_ESTIMATED) &&
-             thread->spans.items[profile_span_at(thread, event->stop_ns)].state == THREAD_BLOCKED);
+             thread->spans.items[profile_span_at(thread, event.stop_ns)].state == THREAD_BLOCKED);
     }
     return count > timer->events.count / 20;
 }

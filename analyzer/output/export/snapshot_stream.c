@@ -128,11 +128,10 @@ static void list_records(struct copier *copier, uint32_t stream)
         list_metric_samples(copier, stream, metric);
     for (uint32_t timer = 0; timer < profile->timers.count; timer++) {
         for (size_t i = 0; i < profile->timers.items[timer].events.count; i++) {
-            const struct profile_event *event = &profile->timers.items[timer].events.items[i];
-            if (profile->threads.items[event->thread].stream == stream &&
-                selection_keeps_event(copier->source->selection, event->thread, event->start_ns))
-                list(copier, event->thread,
-                     (struct record){event->stop_ns, i, timer, RECORD_EVENT});
+            struct profile_event event = profile_event_at(&profile->timers.items[timer], i);
+            if (profile->threads.items[event.thread].stream == stream &&
+                selection_keeps_event(copier->source->selection, event.thread, event.start_ns))
+                list(copier, event.thread, (struct record){event.stop_ns, i, timer, RECORD_EVENT});
         }
     }
     for (uint32_t thread = 0; thread < profile->threads.count; thread++)
@@ -244,20 +243,20 @@ static void write_state(struct copier *copier, const struct record *record)
 static void write_event(struct copier *copier, const struct record *record)
 {
     const struct profile_timer *timer = &copier->profile->timers.items[record->owner];
-    const struct profile_event *event = &timer->events.items[record->index];
-    struct thread_id thread = named_thread(copier, event->thread);
+    struct profile_event event = profile_event_at(timer, record->index);
+    struct thread_id thread = named_thread(copier, event.thread);
     int64_t zero_ns = copier->source->zero_ns;
-    for (uint32_t i = 0; i < event->stretch_count; i++) {
-        struct profile_stretch stretch = timer->stretches.items[event->first_stretch + i];
+    for (uint32_t i = 0; i < event.stretch_count; i++) {
+        struct profile_stretch stretch = timer->stretches.items[event.first_stretch + i];
         stream_writer_event(
             copier->writer,
             &(struct event_record){record->owner, thread, EVENT_STRETCH, zero_ns + stretch.start_ns,
                                    zero_ns + stretch.stop_ns, stretch.stop_ns - stretch.start_ns});
     }
     stream_writer_event(copier->writer,
-                        &(struct event_record){record->owner, thread, event->flags,
-                                               zero_ns + event->start_ns, zero_ns + event->stop_ns,
-                                               event->value});
+                        &(struct event_record){record->owner, thread, event.flags,
+                                               zero_ns + event.start_ns, zero_ns + event.stop_ns,
+                                               event.value});
 }
 
 static void write_process(struct copier *copier, const struct record *record)

@@ -126,13 +126,14 @@ static void write_timing(struct trace *trace, const struct profile_timer *timer,
 static void write_timers(struct trace *trace)
 {
     array_each (timer, &trace->profile->timers) {
-        array_each (event, &timer->events) {
-            if (!selection_keeps_event(trace->selection, event->thread, event->start_ns))
+        for (size_t i = 0; i < timer->events.count; i++) {
+            struct profile_event event = profile_event_at(timer, i);
+            if (!selection_keeps_event(trace->selection, event.thread, event.start_ns))
                 continue;
             if (timer->record.kind == TIMER_TIMER)
-                write_timing(trace, timer, event);
+                write_timing(trace, timer, &event);
             else
-                write_value(trace, &timer->record, event);
+                write_value(trace, &timer->record, &event);
         }
     }
 }

@@ -28,6 +28,14 @@ struct timer_summary {
     uint32_t greatest; /* the first event with the greatest value */
 };
 
-/* `events` are indexes into the timer's, at least one. */
-struct timer_summary timer_summary_of(const struct profile_timer *timer, const uint32_t *events,
-                                      size_t count);
+/* At least one event of a timer: those at `indexes`, in order, or if that is NULL those whose entry
+ * in `groups` is not NO_ID. */
+struct event_subset {
+    const struct profile_timer *timer;
+    const uint32_t *indexes;
+    const uint32_t *groups;
+    size_t count;
+};
+
+/* It goes through the events a few times, and needs no memory for each. */
+struct timer_summary timer_summary_of(const struct event_subset *subset);

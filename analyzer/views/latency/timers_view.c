@@ -67,34 +67,22 @@ struct listing {
     struct table *table;
 };
 
-static void add_entry(struct listing *listing, struct nesting_group group, const uint32_t *events,
-                      bool is_share)
+static void add_entry(struct listing *listing, struct nesting_group group, const uint32_t *indexes)
 {
     const struct profile_timer *timer = &listing->profile->timers.items[group.timer];
-    array_push(&listing->entries,
-               (struct timer_row){group, timer_summary_of(timer, events, group.count),
-                                  &timer->record, is_share});
-}
-
-/* `ends` comes as where each group's events begin in `events`. */
-static void sort_events_by_group(const struct listing *listing, size_t *ends, uint32_t *events)
-{
-    for (size_t timer = 0; timer < listing->profile->timers.count; timer++) {
-        const uint32_t *groups = listing->nesting.event_groups.items[timer];
-        for (uint32_t i = 0; i < listing->profile->timers.items[timer].events.count; i++)
-            if (groups[i] != NO_ID)
-                events[ends[groups[i]]++] = i;
-    }
+    struct event_subset subset = {timer, indexes, listing->nesting.event_groups.items[group.timer],
+                                  group.count};
+    array_push(&listing->entries, (struct timer_row){group, timer_summary_of(&subset),
+                                                     &timer->record, indexes != NULL});
 }
 
 /* All of one timer's groups. */
 struct whole {
     struct nesting_group group;
-    size_t first_event, events_placed;
     size_t parent_count, stray_count;
 };
 
-static struct whole *sum_groups(const struct listing *listing, size_t *event_count)
+static struct whole *sum_groups(const struct listing *listing)
 {
     size_t timer_count = listing->profile->timers.count;
     struct whole *wholes = memory_zeroed(timer_count + 1, sizeof *wholes);
@@ -117,34 +105,46 @@ static struct whole *sum_groups(const struct listing *listing, size_t *event_cou
         if (whole->parent_count != 1 ||
             (double)whole->stray_count > stray_share * (double)whole->group.count)
             whole->group.parent = NO_ID;
-        whole->first_event = *event_count;
-        *event_count += whole->group.count;
     }
     return wholes;
 }
 
-static void make_entries(struct listing *listing)
+static bool is_share(const struct whole *wholes, const struct nesting_group *group)
+{
+    return group->parent != NO_ID && wholes[group->timer].group.parent == NO_ID;
+}
+
+/* Lists the events of each share together, so that none has to go through all of its timer's. */
+static void add_shares(struct listing *listing, const struct whole *wholes)
 {
     size_t event_count = 0, group_count = listing->nesting.groups.count;
     const struct nesting_group *groups = listing->nesting.groups.items;
-    struct whole *wholes = sum_groups(listing, &event_count);
     size_t *ends = memory_zeroed(group_count + 1, sizeof *ends);
     for (size_t i = 0; i < group_count; i++) {
-        struct whole *whole = &wholes[groups[i].timer];
-        ends[i] = whole->first_event + whole->events_placed;
-        whole->events_placed += groups[i].count;
+        ends[i] = event_count;
+        event_count += is_share(wholes, &groups[i]) ? groups[i].count : 0;
     }
     uint32_t *events = memory_zeroed(event_count + 1, sizeof *events);
-    sort_events_by_group(listing, ends, events);
-
-    for (size_t i = 0; i < listing->profile->timers.count; i++)
-        if (wholes[i].group.count)
-            add_entry(listing, wholes[i].group, events + wholes[i].first_event, false);
+    for (size_t timer = 0; event_count && timer < listing->profile->timers.count; timer++) {
+        const uint32_t *group_of = listing->nesting.event_groups.items[timer];
+        for (uint32_t i = 0; i < listing->profile->timers.items[timer].events.count; i++)
+            if (group_of[i] != NO_ID && is_share(wholes, &groups[group_of[i]]))
+                events[ends[group_of[i]]++] = i;
+    }
     for (size_t i = 0; i < group_count; i++)
-        if (groups[i].parent != NO_ID && wholes[groups[i].timer].group.parent == NO_ID)
-            add_entry(listing, groups[i], events + ends[i] - groups[i].count, true);
+        if (is_share(wholes, &groups[i]))
+            add_entry(listing, groups[i], events + ends[i] - groups[i].count);
     free(events);
     free(ends);
+}
+
+static void make_entries(struct listing *listing)
+{
+    struct whole *wholes = sum_groups(listing);
+    for (size_t i = 0; i < listing->profile->timers.count; i++)
+        if (wholes[i].group.count)
+            add_entry(listing, wholes[i].group, NULL);
+    add_shares(listing, wholes);
     free(wholes);
 }
 
@@ -175,14 +175,14 @@ static struct row *add_row(const struct listing *listing, const struct timer_row
     const struct profile *profile = listing->profile;
     const struct nesting_group *group = &entry->group;
     const struct timer_summary *summary = &entry->summary;
-    const struct profile_event *greatest =
-        &profile->timers.items[group->timer].events.items[summary->greatest];
+    struct profile_event greatest =
+        profile_event_at(&profile->timers.items[group->timer], summary->greatest);
 
     struct row *row =
         table_add_row(table, id_map_key(entry->is_share ? group->parent + 1 : 0, group->timer));
     row->timer = group->timer;
     row->instance = summary->greatest;
-    row->thread = greatest->thread;
+    row->thread = greatest.thread;
     struct cell *cells = row->cells;
     cells[NAME] = cell_text(entry->record->name);
     cells[KIND] = cell_text(name_among(kinds, COUNT_OF(kinds), entry->record->kind));
@@ -198,8 +198,8 @@ static struct row *add_row(const struct listing *listing, const struct timer_row
         cell_counts(table_keep(table, summary->bins, sizeof summary->bins), TIMER_SUMMARY_BINS);
     cells[LOGARITHMIC] = cell_flag(summary->logarithmic);
     cells[MAX_INDEX] = cell_integer((int64_t)summary->greatest + 1);
-    cells[MAX_START_NS] = cell_integer(greatest->start_ns);
-    cells[MAX_TID] = cell_integer(profile->threads.items[greatest->thread].id.tid);
+    cells[MAX_START_NS] = cell_integer(greatest.start_ns);
+    cells[MAX_TID] = cell_integer(profile->threads.items[greatest.thread].id.tid);
     if (group->parent != NO_ID)
         cells[PARENT] = cell_text(profile->timers.items[group->parent].record.name);
     return row;
