@@ -8,8 +8,9 @@ import time
 
 from bench.measuring import (NATIVE, PERF_STACKS, cpu_seconds, disk_usage, in_turn, launch, measure,
                              peak_mb, show)
-from bench.programs import PYTHON, large_job, python_job, scaled
+from bench.programs import PYTHON, large_job, python_job, scaled, timer_cost
 from bench.terminal import Terminal
+from support.library import timer_rows
 from support.synthetic import LiveExperiment, synthesize
 
 PERF_REPORT = ["perf", "report", "--stdio", "-i", "perf.data"]
@@ -110,14 +111,12 @@ def scale(box, size, rounds):
 
 
 def timer_events(box, size, rounds):
-    def recorded(name, count):
-        lines = [f"thread {100 + thread}\nrepeat {count // 8}\n" + "".join(
-            f"begin request\nabsent {length}us\nend request\n" for length in (3 + thread, 40)) +
-            "done\n" for thread in range(4)]
-        box.run("synthesize", "-o", name, input="".join(lines), timeout=600)
+    def recorded(name, rate):
+        launch(box, [*NATIVE, "-o", name], [timer_cost(box), "rate", rate, scaled(4, size)])
         return lambda: measure(box, "hotspan", "report", name, "--view", "timers")
-    count = scaled(20_000_000, size)
-    runs = in_turn(rounds, many=recorded("many.er", count), few=recorded("few.er", count // 10))
+    runs = in_turn(rounds, many=recorded("many.er", scaled(5_000_000, size)),
+                   few=recorded("few.er", scaled(500_000, size)))
+    count = timer_rows(box, "many.er")["rate"]["count"]
     show(f"The timers view of {count:,} events", "s", seconds(runs["many"]), "a tenth",
          seconds(runs["few"]), 11)
     show("... its memory", "MB", [run.peak_mb for run in runs["many"]], at_most=400)

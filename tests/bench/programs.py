@@ -3,9 +3,11 @@
 import functools
 from concurrent.futures import ThreadPoolExecutor
 
-from support.sandbox import WORKLOADS
+from support.library import hotspan_flags
+from support.sandbox import SOURCE, WORKLOADS
 
 PYTHON = "/usr/bin/python3.11-dbg"
+TIMER_COST = (SOURCE / "tests" / "bench" / "timer_cost.c").read_text()
 
 
 def scaled(amount, size):
@@ -21,6 +23,13 @@ def python_job(box, size):
 @functools.cache
 def compiled(box, name):
     return box.compile(f"bench/{name}.c")
+
+
+@functools.cache
+def timer_cost(box):
+    source = box.write("timer_cost.c", TIMER_COST)
+    box.run("gcc", "-O2", "-g", source, *hotspan_flags(box), "-o", "timer_cost")
+    return box.path / "timer_cost"
 
 
 @functools.cache

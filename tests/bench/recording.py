@@ -10,11 +10,8 @@ import time
 from bench import programs
 from bench.measuring import (HOTSPAN, NATIVE, PERF_STACKS, cpu_seconds, forget_perf_data, in_turn,
                              launch, measure, quietly, show, spawn_ms)
-from bench.programs import compiled, python_job, scaled
-from support.library import hotspan_flags, timer_rows
-from support.sandbox import SOURCE
-
-TIMER_COST = (SOURCE / "tests" / "bench" / "timer_cost.c").read_text()
+from bench.programs import compiled, python_job, scaled, timer_cost
+from support.library import timer_rows
 
 
 def python_frames(box, size, rounds):
@@ -128,11 +125,8 @@ def losses(box, size, rounds):
 
 
 def timers(box, size, rounds):
-    source = box.write("timer_cost.c", TIMER_COST)
-    box.run("gcc", "-O2", "-g", source, *hotspan_flags(box), "-o", "timer_cost")
-
     def run(recorder, *arguments):
-        return json.loads(launch(box, recorder, ["./timer_cost", *arguments]).output)
+        return json.loads(launch(box, recorder, [timer_cost(box), *arguments]).output)
     for what, recorder, at_most in [("recorded", HOTSPAN, 1.5), ("with no collector", [], 0.25)]:
         costs = [run(recorder, "cost", scaled(200, size)) for _ in range(rounds)]
         show(f"A timer's start and stop, {what}", "ns",
