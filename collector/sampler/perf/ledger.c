@@ -139,9 +139,10 @@ static void advance(struct ledger *ledger, struct ledger_thread *thread, struct 
     while (clock->since_tick_ns >= period_ns + patience_ns) {
         bool certain = !ledger->kernel_sampled &&
                        clock->due_ns > MAX(ledger->doubt_until_ns, thread->doubt_until_ns);
-        write_time(ledger, (struct sample_record){
-                               clock->due_ns, thread->id, (uint16_t)clock->cpu, 0, ledger_tick_ns(ledger, thread, clock->due_ns),
-                               .stack.root = certain ? ROOT_KERNEL : ROOT_UNSAMPLED});
+        write_time(ledger,
+                   (struct sample_record){clock->due_ns, thread->id, (uint16_t)clock->cpu, 0,
+                                          ledger_tick_ns(ledger, thread, clock->due_ns),
+                                          .stack.root = certain ? ROOT_KERNEL : ROOT_UNSAMPLED});
         clock->since_tick_ns -= period_ns;
         clock->due_ns = end_ns - (clock->since_tick_ns - period_ns);
     }
