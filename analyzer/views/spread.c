@@ -364,7 +364,7 @@ struct spreads spread_timers(const struct selection *selection, const struct vie
             if (nesting->event_groups.items[id][i] == NO_ID)
                 continue;
             struct spread_group *group =
-                &groups.items[groups.by_thread[timer->events.items[i].thread]];
+                &groups.items[groups.by_thread[profile_event_at(timer, i).thread]];
             array_push(&group->samples, id);
             array_push(&group->samples, i);
         }
@@ -376,20 +376,19 @@ struct spreads spread_timers(const struct selection *selection, const struct vie
             uint32_t id = pairs[i],
                      parent = nesting->groups.items[nesting->event_groups.items[id][pairs[i + 1]]]
                                   .parent;
-            const struct profile_event *event =
-                &profile->timers.items[id].events.items[pairs[i + 1]];
+            struct profile_event event = profile_event_at(&profile->timers.items[id], pairs[i + 1]);
             for (size_t j = 0; (!i || pairs[i - 2] != id) && j < group->threads.count; j++)
                 open_until_ns[group->threads.items[j]] = -1;
             /* Recursion counts once. */
-            if (event->start_ns < open_until_ns[event->thread] &&
-                event->stop_ns <= open_until_ns[event->thread])
+            if (event.start_ns < open_until_ns[event.thread] &&
+                event.stop_ns <= open_until_ns[event.thread])
                 continue;
-            open_until_ns[event->thread] = event->stop_ns;
-            weight_add(&tally_of(&spreading, id)->total, (struct weight){.value = event->value});
-            weight_add(&tally_of(&spreading, id)->self, (struct weight){.value = event->value});
+            open_until_ns[event.thread] = event.stop_ns;
+            weight_add(&tally_of(&spreading, id)->total, (struct weight){.value = event.value});
+            weight_add(&tally_of(&spreading, id)->self, (struct weight){.value = event.value});
             if (parent != NO_ID)
                 weight_add(&tally_of(&spreading, parent)->self,
-                           (struct weight){.value = -event->value});
+                           (struct weight){.value = -event.value});
         }
         if (group->threads.count && (group->samples.count || request->by == BY_RANK))
             end_group(&spreading, group->threads.items[0]);
