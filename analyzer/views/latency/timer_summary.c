@@ -27,14 +27,14 @@ static struct cell finite_cell(double real)
 }
 
 /* A pass over the events, which begins as {subset}. */
-struct pass {
+struct event_pass {
     const struct event_subset *subset;
     size_t next;
     uint32_t index;
     int64_t key;
 };
 
-static inline bool pass_next(struct pass *pass)
+static inline bool pass_next(struct event_pass *pass)
 {
     const struct event_subset *subset = pass->subset;
     size_t end = subset->indexes ? subset->count : subset->timer->events.count;
@@ -72,7 +72,7 @@ static void add_percentiles(struct timer_summary *summary, const struct event_su
     int shift = width ? (63 - __builtin_clzll(width)) / DIGIT_BITS * DIGIT_BITS : -1;
     for (; shift >= 0; shift -= DIGIT_BITS) {
         size_t counts[WANTED][DIGITS] = {0};
-        for (struct pass pass = {subset}; pass_next(&pass);) {
+        for (struct event_pass pass = {subset}; pass_next(&pass);) {
             uint64_t head = ((uint64_t)pass.key - (uint64_t)range.lowest) >> shift;
             for (size_t i = 0; i < WANTED; i++)
                 if (head >> DIGIT_BITS == found[i])
@@ -98,7 +98,7 @@ static double add_sum_and_extremes(struct timer_summary *summary, const struct e
     __int128 exact_sum = 0;
     long double real_sum = 0;
     *range = (struct key_range){INT64_MAX, INT64_MIN};
-    for (struct pass pass = {subset}; pass_next(&pass);) {
+    for (struct event_pass pass = {subset}; pass_next(&pass);) {
         if (units == UNITS_REAL)
             real_sum += real_of(pass.key, units);
         else
@@ -126,7 +126,7 @@ static void add_spread(struct timer_summary *summary, const struct event_subset 
     for (size_t bin = 0; bin < COUNT_OF(edges); bin++)
         edges[bin] = histogram_edge(&scale, bin + 1);
     size_t edge_count = scale.lowest == scale.highest ? 0 : COUNT_OF(edges);
-    for (struct pass pass = {subset}; pass_next(&pass);) {
+    for (struct event_pass pass = {subset}; pass_next(&pass);) {
         double real = real_of(pass.key, units);
         squares += (real - mean) * (real - mean);
         summary->bins[search_first(bin, edge_count, real < edges[bin])]++;
