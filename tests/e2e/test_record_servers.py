@@ -31,7 +31,7 @@ def needs(program):
 def test_the_stacks_of_a_debug_python_reach_its_entry(box):
     record(box, "--no-scripts", "python3.11-dbg", box.write("job.py", PYTHON_JOB))
     samples = {row["name"]: row["total_samples"] for row in rows(box)
-               if row["object"] == "python3.11d"}  # the loader has a _start too
+               if row["object"] == "python3.11-dbg"}  # the loader has a _start too
     assert samples["_start"] >= 0.99 * info(box)["samples"] > 300
     assert samples["_PyEval_EvalFrameDefault"] > 0.9 * info(box)["samples"]
 
