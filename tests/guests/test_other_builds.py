@@ -24,13 +24,12 @@ def debian_root(*words):
 
 def test_debian_13_builds_and_installs_what_records_and_what_programs_can_link(tmp_path):
     root = debian_root("trixie", "amd64", *BUILD_PACKAGES, "dash", "coreutils")
-    # MPI's compiler is set up by a package script, and none has run in this root.
     script = """
-        meson setup build source --prefix /tmp/private -Dbuildtype=plain -Dwerror=true \\
-            -Dmpi=disabled -Ddisassembly=enabled -Dpprof=enabled -Ddebuginfod=enabled >&2
+        meson setup build source --prefix /tmp/private --libdir lib -Dbuildtype=plain \\
+            -Dwerror=true -Ddisassembly=enabled -Dpprof=enabled -Ddebuginfod=enabled >&2
         meson install -C build >&2
         export PATH=/tmp/private/bin:$PATH
-        export PKG_CONFIG_PATH=/tmp/private/lib/x86_64-linux-gnu/pkgconfig
+        export PKG_CONFIG_PATH=/tmp/private/lib/pkgconfig
         gcc -O2 -g source/tests/workloads/self_pausing.c $(pkg-config --cflags --libs hotspan)
         hotspan record ./a.out
         hotspan report --view lines --format json"""
