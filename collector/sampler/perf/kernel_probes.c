@@ -13,6 +13,8 @@
 #define COST_PER_KERNEL_SHARE 0.15
 #define LEAST_KERNEL_SHARE 0.02
 #define COLLECTOR_SHARE 0.15
+/* Among more waiting threads than this, the collector needs its whole share for the samples. */
+enum { MAX_QUEUED_PER_CPU = 8 };
 /* Costs, in hits of a breakpoint. Most of a probe's is the interrupts that set and remove it. */
 enum { SYSCALL_PROBE_HITS = 8, FAULT_PROBE_HITS = 5, PREEMPTION_HITS = 9, SWITCHES_PER_HIT = 6 };
 #define LEAST_HIT_NS 2500
@@ -68,6 +70,7 @@ struct kernel_probes {
     double searches; /* lately; the more there were, the less is expected of the next */
     int64_t tick_ns; /* the scheduler's ticks fall on multiples of it */
     int64_t due_ns, probed_ns, surveyed_ns;
+    bool crowded;    /* by threads that wait for a CPU */
     bool preempting; /* the latest wake-up took a thread's CPU */
     unsigned short random_state[3];
 };
@@ -577,6 +580,11 @@ static void probe_threads(struct kernel_probes *probes, int64_t woken_ns)
     probes->first += MAX_BLIND_TRIES;
 }
 
+static bool may_probe(const struct kernel_probes *probes)
+{
+    return !probes->tasks->ledger.paused && !probes->crowded;
+}
+
 static void schedule(struct kernel_probes *probes, int64_t now_ns)
 {
     int64_t wait_ns = 0, active = 0;
@@ -589,7 +597,7 @@ static void schedule(struct kernel_probes *probes, int64_t now_ns)
         wait_ns += searching ? 0 : MIN(cost_budget_wait_ns(&probed->budget), 4 * USUAL_INTERVAL_NS);
         active++;
     }
-    if (!active || probes->tasks->ledger.paused) {
+    if (!active || !may_probe(probes)) {
         kernel_probes_withdraw(probes);
         breakpoints_close(probes->breakpoints, &probes->fault_holders);
         probes->due_ns = SAMPLER_NEVER;
@@ -624,11 +632,14 @@ static void survey(struct kernel_probes *probes, int64_t now_ns)
     struct ledger *ledger = &probes->tasks->ledger;
     probes->searches *= 1 - MIN((double)(now_ns - probes->surveyed_ns) / SEARCH_MEMORY_NS, 1);
     probes->surveyed_ns = now_ns;
+    size_t queued = 0;
     array_each (thread, &ledger->threads) {
+        queued += (*thread)->state == THREAD_PREEMPTED;
         ledger_catch_up(ledger, *thread, now_ns - RECORD_LAG_NS);
         if ((*thread)->probed)
             kernel_callers_release(&(*thread)->probed->callers, now_ns, (*thread)->probed->listed);
     }
+    probes->crowded = queued > MAX_QUEUED_PER_CPU * probes->tasks->watches.cpus;
 }
 
 void kernel_probes_step(struct kernel_probes *probes, int64_t woken_ns)
@@ -636,7 +647,7 @@ void kernel_probes_step(struct kernel_probes *probes, int64_t woken_ns)
     if (woken_ns - probes->surveyed_ns >= USUAL_INTERVAL_NS / 2)
         survey(probes, woken_ns);
     bool due = woken_ns >= probes->due_ns;
-    if (!due && probes->due_ns == SAMPLER_NEVER && !probes->tasks->ledger.paused)
+    if (!due && probes->due_ns == SAMPLER_NEVER && may_probe(probes))
         array_each (probed, &probes->listed)
             if (!is_idle(*probed, woken_ns))
                 probes->due_ns = woken_ns + SHORTEST_INTERVAL_NS / 2;
@@ -649,7 +660,7 @@ void kernel_probes_step(struct kernel_probes *probes, int64_t woken_ns)
         if (!update(probes, probes->listed.items[at], woken_ns))
             unlist(probes, probes->listed.items[at]);
     switch_fault_window(probes, woken_ns);
-    if (!probes->tasks->ledger.paused)
+    if (may_probe(probes))
         probe_threads(probes, woken_ns);
     int64_t now_ns = clock_monotonic_ns();
     cost_budget_earn(&probes->search_reserve, now_ns);
