@@ -36,7 +36,7 @@ static void add_frame(struct profile *profile, uint32_t object, const struct sym
         symbol->defined_at,
         symbol->shape,
         symbol->shared,
-        !unknown && strstr(symbol->function, OPENMP_REGION_MARK)};
+        symbol->function && strstr(symbol->function, OPENMP_REGION_MARK)};
     profile->loader->has_shared_code |= symbol->shared != NULL;
     struct profile_frame frame = {tables_function(profile, function),
                                   symbol->file ? tables_file(profile, symbol->file) : NO_ID,

@@ -189,6 +189,9 @@ void kernel_callers_release(struct kernel_callers *callers, int64_t now_ns, bool
     double period_ns = (double)callers->period_ns;
     bool stale = (double)(callers->ticks - callers->caught_at_tick) >
                  STALE_SPACINGS * callers->spacing + (double)HOLD_NS / period_ns;
+    /* No catch is coming from a thread at rest, and a late record makes --keep spare its segment.
+     */
+    probed = probed && now_ns - callers->active_ns < HOLD_NS + 2 * callers->period_ns;
     size_t count = 0;
     array_each (tick, &callers->held) {
         bool within_reach = callers->reach_ns >= period_ns && !stale;
