@@ -104,8 +104,11 @@ def directive_lines(source):
     pytest.param("g++", "regions.c", [], marks=pytest.mark.extended),
     pytest.param("clang", "regions.c", ["-O0"], marks=pytest.mark.extended),
 ])
+@pytest.mark.measures_time
 def test_planted_shares_under_two_callers(box, compiler, source, flags):
-    record(box, box.compile(f"parallel/{source}", "-fopenmp", *flags, compiler=compiler))
+    # Long enough for three points where yielding threads make the collector sample in windows.
+    program = box.compile(f"parallel/{source}", "-fopenmp", *flags, compiler=compiler)
+    record(box, program, 1, 240)
     times = times_ms(box, *WORK)
     region_ms = times[f"sweep [omp {source}:{directive_lines(source)[0]}]"]
     assert times["solve"] / region_ms == pytest.approx(0.75, abs=0.03)

@@ -1,5 +1,5 @@
-/* regions ROUNDS: one parallel region that does three quarters of its work for `solve` and the rest
- * for `prepare`, and then one in which thread 2 has five times the work of the others. */
+/* regions ROUNDS MS: one parallel region that does three quarters of its work for `solve` and the
+ * rest for `prepare`, and then one in which thread 2 has five times the work of the others. */
 #include <omp.h>
 #include <stdlib.h>
 #include <time.h>
@@ -59,9 +59,10 @@ __attribute__((noinline)) void lopsided(void)
 int main(int argc, char **argv)
 {
     int rounds = argc > 1 ? atoi(argv[1]) : 1;
+    double ms = argc > 2 ? atof(argv[2]) : 60;
     for (int i = 0; i < rounds; i++) {
-        prepare(60.0 / rounds);
-        solve(60.0 / rounds);
+        prepare(ms / rounds);
+        solve(ms / rounds);
     }
     lopsided();
 }
