@@ -174,6 +174,12 @@ def test_each_of_ninjas_builds_is_placed_by_most_of_its_dates(run):
                            (20, 25, "c"), (40, 41, "a")]
 
 
+def test_a_ninja_build_that_follows_another_at_once_is_told_from_it(run):
+    load(run, "# ninja log v5\n0\t250\t1767225605250000000\ta\tab\n"
+              "0\t250\t1767225605750000000\tb\tcd\n")
+    assert stored(run) == [(5, 5.25, "a"), (5.5, 5.75, "b")]
+
+
 # A request of five seconds ends at 15, among short ones. Only the order shows which end is logged.
 @pytest.mark.parametrize("stamp, role", [(10, "start"), (15, "stop")], ids=["Apache", "gunicorn"])
 def test_the_order_of_an_access_log_shows_which_end_it_stamps(run, stamp, role):

@@ -198,7 +198,13 @@ static size_t find_build(const struct log_importer *importer, size_t first, int6
             break;
         if (date_ns == INT64_MIN || importer->settings->shifted)
             continue;
-        if (zeros.count && log_clamp_ns(date_ns - rows[i].stop.ns) - NS_PER_SECOND > latest_zero_ns)
+        /* Dates may be whole seconds, and an output may be older than its step's end. Less is
+         * allowed for a step that could open a build, since one build may follow another at once.
+         */
+        bool may_open = rows[i].start.ns < 100 * NS_PER_MS &&
+                        (date_ns + importer->clock.zero_wall_ns) % NS_PER_SECOND;
+        int64_t slack_ns = may_open ? 100 * NS_PER_MS : NS_PER_SECOND;
+        if (zeros.count && log_clamp_ns(date_ns - rows[i].stop.ns) - slack_ns > latest_zero_ns)
             break;
         bool at_start = importer->format->zero == ZERO_BY_START_DATE;
         int64_t suggested_ns =
