@@ -116,7 +116,7 @@ def test_kernel_time_and_waits_are_under_the_functions_that_called(box, scenes, 
     record(box, "--", *scenes, "system_calls", 1, root=root)
     in_kernel = chains(box, "x.er", "-f", "object ~ kernel", "--min-percent", 0,
                        weight="self_ns", root=root)
-    for call, caller in [(r"\w*stat\w*", "ask_status"), (r"\w*read", "read_zeros")]:
+    for call, caller in [(r"(?!ask_)\w*stat\w*", "ask_status"), (r"\w*read", "read_zeros")]:
         found = Counter()
         for chain, time_ns in in_kernel.items():
             if re.search(rf";(system_calls|\[unknown in python\]);(.+;)?{call}$", chain):
