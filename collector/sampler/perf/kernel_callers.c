@@ -12,6 +12,9 @@ enum { MEMORY_CATCHES = 3, REACH_CATCHES = 4, STALE_SPACINGS = 8 };
 enum { SETTLED_RUN = 4, CORRECTION_CATCHES = 8 };
 
 #define HOLD_NS (90 * NS_PER_MS)
+#define LEAST_HOLD_NS                                                           \
+    (40 * NS_PER_MS) /* for the samples to show which paths have begun or ended \
+                      */
 #define LONG_HOLD_NS (2 * NS_PER_SECOND)
 #define LONGEST_PAUSE_NS (150 * NS_PER_MS)
 #define FARTHEST_REACH_NS (200.0 * NS_PER_MS)
@@ -59,6 +62,7 @@ static struct kernel_caller *caller_for(struct kernel_callers *callers,
                                         const struct stack_record *stack, int64_t time_ns)
 {
     uint64_t hash = hash_stack(stack);
+    path_activity_note(&callers->activity, stack, (uint32_t)callers->ticks, time_ns);
     struct kernel_caller *caller = find_caller(callers, hash);
     if (caller) {
         caller->seen_ns = time_ns;
@@ -115,11 +119,19 @@ static bool is_surprising(const struct kernel_callers *callers, uint32_t run)
     return chance < SURPRISE;
 }
 
-static struct kernel_caller *choose_long_call(struct kernel_callers *callers, bool may_overdraw)
+static bool was_elsewhere(const struct kernel_callers *callers, const struct kernel_caller *caller,
+                          int64_t time_ns)
+{
+    struct stack_record stack = {caller->frames + 1, caller->depth - 1};
+    return path_activity_rules_out(&callers->activity, &stack, (uint32_t)callers->ticks, time_ns);
+}
+
+static struct kernel_caller *choose_long_call(struct kernel_callers *callers, bool may_overdraw,
+                                              int64_t time_ns)
 {
     struct kernel_caller *chosen = NULL;
     array_each (caller, &callers->callers)
-        if (caller->long_calls &&
+        if (caller->long_calls && !was_elsewhere(callers, caller, time_ns) &&
             (!chosen || caller->credit_ns - caller->debt_ns > chosen->credit_ns - chosen->debt_ns))
             chosen = caller;
     double period_ns = (double)callers->period_ns;
@@ -134,7 +146,7 @@ static struct kernel_caller *choose_long_call(struct kernel_callers *callers, bo
 
 /* A tick uses up a period of credit in all: a little more while much is left, and a little less
  * while little is, so that the credit neither piles up nor runs out. */
-static struct kernel_caller *choose_brief_call(struct kernel_callers *callers)
+static struct kernel_caller *choose_brief_call(struct kernel_callers *callers, int64_t time_ns)
 {
     double total_ns = 0, period_ns = (double)callers->period_ns;
     array_each (caller, &callers->callers)
@@ -150,7 +162,8 @@ static struct kernel_caller *choose_brief_call(struct kernel_callers *callers)
         caller->precedence += caller->credit_ns / total_ns;
         /* What is left of an old credit must not win by the precedence that it once gained. */
         if (caller->credit_ns * MAX_CALLERS >= total_ns / 2 &&
-            (!chosen || caller->precedence > chosen->precedence))
+            (!chosen || caller->precedence > chosen->precedence) &&
+            !was_elsewhere(callers, caller, time_ns))
             chosen = caller;
         caller->credit_ns *= 1 - used;
     }
@@ -168,9 +181,9 @@ static void place(struct kernel_callers *callers, const struct held_tick *tick, 
     if (is_within_error(callers, (double)callers->period_ns / 2 - callers->balance_ns)) {
         bool surprising = is_surprising(callers, run);
         if (run > 1)
-            caller = choose_long_call(callers, surprising);
+            caller = choose_long_call(callers, surprising, tick->record.time_ns);
         if (!caller && within_reach)
-            caller = choose_brief_call(callers);
+            caller = choose_brief_call(callers, tick->record.time_ns);
     }
     write_tick(callers, tick->record, caller);
 }
@@ -345,10 +358,14 @@ void kernel_callers_catch(struct kernel_callers *callers, const struct kernel_ca
     /* A run that has only begun may yet turn out to be a long call. */
     size_t count = 0;
     array_each (tick, &callers->held) {
-        if (!tick->run && callers->run < SETTLED_RUN && !caller->long_calls)
+        bool unsettled = !tick->run && callers->run < SETTLED_RUN;
+        if (!caller->long_calls &&
+            (unsettled || tick->record.time_ns > caught->to_ns - LEAST_HOLD_NS))
             break;
-        double distance_ns = (double)(kept - ++count) * (double)callers->period_ns;
-        place(callers, tick, distance_ns < callers->reach_ns);
+        count++;
     }
+    for (size_t at = 0; at < count; at++)
+        place(callers, &callers->held.items[at],
+              (double)(count - 1 - at) * (double)callers->period_ns < callers->reach_ns);
     drop_held(callers, count);
 }

@@ -12,6 +12,7 @@
 
 #include "base/array.h"
 #include "experiment/stream_writer.h"
+#include "sampler/perf/path_activity.h"
 
 struct held_tick {
     struct sample_record record;
@@ -42,6 +43,7 @@ struct kernel_callers {
     uint32_t run;          /* silent ticks since the last sample */
     ARRAY(struct held_tick) held;
     ARRAY(struct kernel_caller) callers;
+    struct path_activity activity; /* the owner notes each sample here */
 
     double balance_ns; /* credited less placed, lately */
     double variance;   /* of that */

@@ -229,6 +229,8 @@ void kernel_probes_on_sample(struct kernel_probes *probes, struct ledger_thread 
         for (size_t at = 0; at < PROBES; at++)
             site_probe_on_sample(&probed->probes[at], sample->time_ns);
     }
+    path_activity_note(&probed->callers.activity, &sample->stack, (uint32_t)probed->callers.ticks,
+                       sample->time_ns);
     kernel_callers_sample(&probed->callers, counted_twice ? &sample->stack : NULL, sample->time_ns);
 }
 

@@ -11,6 +11,7 @@ sampler_sources += files(
   'open_calls.c',
   'page_plans.c',
   'parallel_walks.c',
+  'path_activity.c',
   'perf_attach.c',
   'perf_counters.c',
   'perf_events.c',

@@ -103,6 +103,17 @@ TEST(a_caller_gets_nothing_of_what_follows_a_long_pause)
     assert_int_equal(given['a'], before);
 }
 
+TEST(a_path_is_ruled_out_before_and_after_the_samples_that_show_it)
+{
+    struct stack_record stack = {(struct frame_record[]){{0, 1}, {0, 2}}, 2};
+    for (uint32_t tick = 100; tick <= 140; tick += 2)
+        path_activity_note(&callers.activity, &stack, tick, tick * NS_PER_MS);
+    assert_true(path_activity_rules_out(&callers.activity, &stack, 140, 99 * NS_PER_MS));
+    assert_false(path_activity_rules_out(&callers.activity, &stack, 200, 121 * NS_PER_MS));
+    assert_false(path_activity_rules_out(&callers.activity, &stack, 143, 141 * NS_PER_MS));
+    assert_true(path_activity_rules_out(&callers.activity, &stack, 160, 141 * NS_PER_MS));
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -112,6 +123,8 @@ int main(void)
         cmocka_unit_test_setup(time_that_no_probe_covers_is_not_given_to_the_others, begin),
         cmocka_unit_test_setup(a_caller_gets_nearly_nothing_once_it_has_stopped, begin),
         cmocka_unit_test_setup(a_caller_gets_nothing_of_what_follows_a_long_pause, begin),
+        cmocka_unit_test_setup(a_path_is_ruled_out_before_and_after_the_samples_that_show_it,
+                               begin),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
