@@ -137,8 +137,8 @@ def test_why_names_the_slow_url_from_gunicorns_own_log(box):
     imported(box, "fine.log")
     fine = explained(box, "finelog")
     assert ' are "GET /report"' in fine["headline"]
-    causes = [" ".join(row["path"] or []) for row in fine["rows"] if row["significant"]]
-    assert any("deflate" in path for path in causes)
+    computing = [row for row in fine["rows"] if row["state"] == "user"]
+    assert computing[0]["name"] == "app" and computing[0]["significant"]
 
 
 @pytest.mark.parametrize("server", ["nginx", "apache2"])

@@ -222,6 +222,15 @@ struct descent {
     uint32_t wrapped; /* the function that would take over as the next frame, or NO_ID */
 };
 
+/* A wrapper gives way only to a function that tells a person as much: the program's own not to a
+ * library's, and one with a name not to an address. */
+static bool may_replace(const struct profile *profile, uint32_t callee, uint32_t wrapper)
+{
+    const struct profile_function *functions = profile->functions.items;
+    return !functions[callee].inlined && (!functions[callee].shape || functions[wrapper].shape) &&
+           call_site_origin(profile, callee) <= call_site_origin(profile, wrapper);
+}
+
 static void follow(const struct call_graph *graph, uint32_t function,
                    struct function_choice *choice, struct descent *descent)
 {
@@ -231,7 +240,8 @@ static void follow(const struct call_graph *graph, uint32_t function,
         return;
     }
     bool is_wrapped = descent->is_decided && descent->wrapped == function;
-    if (!descent->is_decided || (is_wrapped && !graph->profile->functions.items[function].inlined))
+    if (!descent->is_decided ||
+        (is_wrapped && may_replace(graph->profile, function, choice->function)))
         *choice = (struct function_choice){function, is_wrapped};
     bool is_named = is_wrapped || (!descent->is_decided && sums->is_whole);
     descent->is_decided |= is_named;
