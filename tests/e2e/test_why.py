@@ -60,6 +60,10 @@ def test_names_the_causes_in_a_sentence(box, label):
                  id="not a helper that others use"),
     pytest.param(USUAL, "run 9ms main;handle;maintain;compact;libc.so.6!memmove",
                  [("compact", "user", 9)], id="not a wrapper, nor the C library"),
+    pytest.param(USUAL, "run 9ms main;handle;[python]!report;libz.so.1!deflate;libz.so.1!match",
+                 [("report", "user", 9)], id="a script's function, not the C that it calls"),
+    pytest.param(USUAL, "run 9ms main;handle;maintain;std::invoke;compact;std::sort",
+                 [("compact", "user", 9)], id="through a runtime, but not into one"),
     pytest.param(USUAL, "run 9ms main;handle;compact\nrun 6ms main;handle;evict",
                  [("compact", "user", 9), ("evict", "user", 6)], id="two side by side"),
     pytest.param(USUAL, "run 5ms main;handle;parse;alloc;collect;mark\n"
