@@ -59,8 +59,8 @@ def test_it_stands_in_with_a_notice_and_gives_whole_stacks(box, programs):
     spin = f"(;spin{CLOCK})?"
     assert_chains(chains(box, "run.er"), {
         "middle": f"{MAIN};scene_plain;middle{spin}",
-        r"\bhandler\b": f"{MAIN};scene_signal;.+;handler{spin}",
-        r"\bbare_caller": f"{MAIN};scene_bare_caller;bare_caller{spin}",
+        "handler": f"{MAIN};scene_signal;.+;handler{spin}",
+        "bare_caller": f"{MAIN};scene_bare_caller;bare_caller{spin}",
         "thread_main": f"{THREAD};thread_main{spin}",
         r"^\[truncated\]": None,
     }, at_least=2)
@@ -80,7 +80,7 @@ def test_stacks_reach_the_depth_limit(box, programs, depth, expected):
 def test_a_handler_on_a_stack_of_its_own_has_its_callers(box, programs):
     box.run(*recording(programs, "-F", 999, "--", programs / "awkward", "other_stack"))
     assert_chains(chains(box, "run.er"), {
-        r"\bhandler\b": f"{MAIN};on_other_stack;.+;handler{CLOCK}", r"^\[truncated\]": None})
+        "handler": f"{MAIN};on_other_stack;.+;handler{CLOCK}", r"^\[truncated\]": None})
 
 
 def test_exec_among_busy_threads_neither_hangs_nor_ends_the_sampling(box, programs):

@@ -16,20 +16,21 @@ FOREIGN = r"(;(?!scene_|main\b|spin\b|handler\b)[^;]+)*"
 # The stacks of tests/workloads/stacks/frames.c.
 SCENES = {
     "middle": f"{MAIN};scene_plain;middle{SPIN}",
-    r"\bhandler\b": f"{MAIN};scene_signal{FOREIGN};"
-                    f"(__restore_rt|__kernel_\\w*sigreturn|{UNNAMED});handler{SPIN}",
-    "scene_vdso.*__(vdso|kernel)_": f"{MAIN};scene_vdso(;cpu_now)?(;\\w*clock_gettime\\w*)+"
-                                    f"(;__kernel_vsyscall|;{UNNAMED})*",
+    "handler": f"{MAIN};scene_signal{FOREIGN};"
+               f"(__restore_rt|__kernel_\\w*sigreturn|{UNNAMED});handler{SPIN}",
+    r"scene_vdso.*__(vdso|kernel)_\w+":
+        f"{MAIN};scene_vdso(;cpu_now)?(;\\w*clock_gettime\\w*)+"
+        f"(;__kernel_vsyscall|;{UNNAMED})*",
     "scene_plt": f"{MAIN};scene_plt{FOREIGN}",
     "with_alloca": f"{MAIN};scene_alloca;realigned;with_alloca{SPIN}",
-    r"\bbare_leaf": f"{MAIN};scene_bare_leaf;bare_leaf",
-    r"\bbare_caller": f"{MAIN};scene_bare_caller;bare_caller{SPIN}",
+    "bare_leaf": f"{MAIN};scene_bare_leaf;bare_leaf",
+    "bare_caller": f"{MAIN};scene_bare_caller;bare_caller{SPIN}",
     "recurse;spin": f"{MAIN};scene_recursion(;recurse){{100}}{SPIN}",
     "thread_main": f"{THREAD};thread_main{SPIN}",
     "coroutine;spin": f"(__start_?context|{UNNAMED});coroutine{SPIN}",
     "never_returns": f"{MAIN};scene_noreturn;never_returns({SPIN}|{FOREIGN})",
     # Whatever else passes through the scenes' functions has lost a caller, or gained one.
-    r"\bspin\b|^\[truncated\]": None,
+    r"spin|^\[truncated\]": None,
 }
 
 
@@ -45,13 +46,15 @@ def chains(box, experiment, *options, weight="self_samples", **run_options):
 
 def assert_chains(found, expected, at_least=10, may_be_rare=()):
     """`expected` maps a telltale pattern to the pattern of every whole stack that contains it;
-    the first that is found in a stack counts, and None is for stacks that should not be.
+    the first that is found in a stack, as whole names, counts. None is for stacks that should not
+    be.
 
     Each must occur `at_least` times. No whole stack may be wrong, and at most 1% of those that
     contain a telltale (or two, if that is more) may be marked as truncated."""
     right, marked, wrong = Counter(), Counter(), Counter()
     for chain, count in found.items():
-        telltale = next((key for key in expected if re.search(key, chain)), None)
+        telltale = next((key for key in expected
+                         if re.search(rf"(?<!\w)(?:{key})(?!\w)", chain)), None)
         if telltale is None:
             continue
         if chain.startswith("[truncated]"):
