@@ -12,6 +12,7 @@ extern const struct subcommand doctor_subcommand;
 extern const struct subcommand export_subcommand;
 extern const struct subcommand import_subcommand;
 extern const struct subcommand manual_subcommand;
+extern const struct subcommand report_subcommand;
 extern const struct subcommand shell_subcommand;
 extern const struct subcommand snapshot_subcommand;
 

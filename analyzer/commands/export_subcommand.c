@@ -181,16 +181,12 @@ static int run(char **words, struct error *error)
     struct option_parser parser = {.usage = &usage, .next = words};
     struct session_plan plan = {0};
     struct export_request request = {0};
-    for (bool more = true; more;) {
-        int option = options_next(&parser, error);
-        more = false;
-        if (option == OPTIONS_END)
-            write_export(&plan, &request, error);
-        else if (option >= FORMAT && option <= PER)
-            more = take(&request, &parser, option, error);
-        else if (!subcommand_answers(&usage, option))
-            more = open_options_take(&plan, &parser, option, error);
-    }
+    int option;
+    while ((option = open_options_next(&plan, &parser, error)) > 0)
+        if (!take(&request, &parser, option, error))
+            break;
+    if (option == OPTIONS_END)
+        write_export(&plan, &request, error);
     session_plan_free(&plan);
     return 0;
 }

@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "commands/subcommand.h"
+
 enum { FILTER = 1000, INCLUDE, EXCLUDE, PROGRAM, PATHMAP, NATIVE, FETCH_SYMBOLS };
 
 const struct option_entry open_options[] = {
@@ -70,5 +72,16 @@ bool open_options_take(struct session_plan *plan, struct option_parser *parser, 
         return true;
     default:
         return false;
+    }
+}
+
+int open_options_next(struct session_plan *plan, struct option_parser *parser, struct error *error)
+{
+    for (;;) {
+        int option = options_next(parser, error);
+        if ((option >= OPTIONS_END && option < FILTER) || subcommand_answers(parser->usage, option))
+            return option;
+        if (!open_options_take(plan, parser, option, error))
+            return OPTIONS_FAILED;
     }
 }

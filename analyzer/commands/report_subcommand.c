@@ -33,18 +33,19 @@ static bool names_counted_metric(const char *name)
     return name && strcmp(name, "cpu") != 0 && strcmp(name, "wall") != 0;
 }
 
-static void print_report(struct session_plan *plan, struct view_choice *choice, struct error *error)
+static void print_report(const char *program, struct session_plan *plan, struct view_choice *choice,
+                         struct error *error)
 {
     if (!view_options_finish(choice, error))
         return;
     const struct option_entry *unheeded = view_options_unheeded(choice);
     if (unheeded)
-        text_notice(usage.program, "--%s has no effect on the %s view; choose another with --view",
+        text_notice(program, "--%s has no effect on the %s view; choose another with --view",
                     unheeded->name, choice->view->name);
     plan->without_symbols = !(choice->view->needs & NEEDS_SYMBOLS);
     plan->only_filtered_segments =
         !(choice->view->needs & NEEDS_ALL_SEGMENTS) && !names_counted_metric(choice->metric);
-    struct printing printing = {.program = usage.program};
+    struct printing printing = {.program = program};
     if (printing_open(&printing, plan, error) &&
         profile_find_metric(printing.session->profile, choice->metric, &choice->request.metric,
                             error))
@@ -52,24 +53,25 @@ static void print_report(struct session_plan *plan, struct view_choice *choice, 
     session_close(printing.session);
 }
 
-static int run(char **words, struct error *error)
+void report_run(const char *program, char **words, struct error *error)
 {
     struct option_parser parser = {.usage = &usage, .next = words};
     struct session_plan plan = {0};
     struct view_choice choice = {0};
-    for (bool more = true; more;) {
-        int option = options_next(&parser, error);
-        more = false;
-        if (option == OPTIONS_END)
-            print_report(&plan, &choice, error);
-        else if (view_options_has(option))
-            more = view_options_take(&choice, &parser, error);
-        else if (!subcommand_answers(&usage, option))
-            more = open_options_take(&plan, &parser, option, error);
-        else if (option == OPTIONS_HELP)
-            print_views();
-    }
+    int option;
+    while ((option = open_options_next(&plan, &parser, error)) > 0)
+        if (!view_options_take(&choice, &parser, error))
+            break;
+    if (option == OPTIONS_END)
+        print_report(program, &plan, &choice, error);
+    else if (option == OPTIONS_HELP)
+        print_views();
     session_plan_free(&plan);
+}
+
+static int run(char **words, struct error *error)
+{
+    report_run(usage.program, words, error);
     return 0;
 }
 

@@ -170,12 +170,8 @@ static int run(char **words, struct error *error)
 {
     struct option_parser parser = {.usage = &usage, .next = words};
     struct session_plan plan = {0};
-    int option;
-    do
-        option = options_next(&parser, error);
-    while (option != OPTIONS_END && !subcommand_answers(&usage, option) &&
-           open_options_take(&plan, &parser, option, error));
-    int status = option == OPTIONS_END ? run_shell(&plan, error) : 0;
+    int status =
+        open_options_next(&plan, &parser, error) == OPTIONS_END ? run_shell(&plan, error) : 0;
     session_plan_free(&plan);
     return status;
 }

@@ -62,16 +62,14 @@ static int run(char **words, struct error *error)
     struct session_plan plan = {0};
     struct snapshot_plan snapshot = {0};
     int option, binaries = -1;
-    while ((option = options_next(&parser, error)) != OPTIONS_END) {
+    while ((option = open_options_next(&plan, &parser, error)) > 0) {
         if (option == OUTPUT)
             snapshot.output.path = parser.value;
         else if (option == FORCE)
             snapshot.output.force = true;
         else if (option == REDACT)
             snapshot.redact = true;
-        else if (option == ARCHIVE ? (binaries = options_choice(&parser, error)) < 0
-                                   : subcommand_answers(&usage, option) ||
-                                         !open_options_take(&plan, &parser, option, error))
+        else if ((binaries = options_choice(&parser, error)) < 0)
             break;
     }
     if (option == OPTIONS_END && !snapshot.output.path) {

@@ -14,8 +14,8 @@ struct subcommand {
     int (*run)(char **words, struct error *error);
 };
 
-/* Others print through it. */
-extern const struct subcommand report_subcommand;
+/* Runs `hotspan report`, with notes in the name of `program`. */
+void report_run(const char *program, char **words, struct error *error);
 
 /* Answers OPTIONS_HELP and OPTIONS_VERSION; false for any other option. */
 bool subcommand_answers(const struct usage *usage, int option);

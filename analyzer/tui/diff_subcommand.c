@@ -76,7 +76,7 @@ static void show(struct diff_request *request, struct error *error)
         add_option(&request->report, "base-experiment", request->before);
         words_add(&request->report, "--");
         words_add(&request->report, request->plan.path);
-        report_subcommand.run(request->report.items, error);
+        report_run(usage.program, request->report.items, error);
     } else {
         add_option(&request->command, "base-experiment", request->before);
         if (terminal_open(error))

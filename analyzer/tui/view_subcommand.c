@@ -27,11 +27,7 @@ static int run(char **words, struct error *error)
 {
     struct session_plan plan = {.fetch_in_background = true};
     struct option_parser parser = {.usage = &usage, .next = words};
-    int option;
-    while ((option = options_next(&parser, error)) != OPTIONS_END)
-        if (subcommand_answers(&usage, option) || !open_options_take(&plan, &parser, option, error))
-            break;
-    if (option == OPTIONS_END)
+    if (open_options_next(&plan, &parser, error) == OPTIONS_END)
         view(&plan, error);
     session_plan_free(&plan);
     return (int)error->kind;

@@ -204,7 +204,7 @@ bool view_build(const struct view *view, const struct selection *selection,
         table->lesser_row_count = 0;
     if (request->limit)
         table_limit(table, request->limit);
-    if (table_has_estimates(table))
+    if (request->format == FORMAT_TEXT && table_has_estimates(table))
         table_add_note(table, "~ marks an estimate: inferred, or scaled up from a subset.");
     if (!table->rows.count && !table->if_empty) {
         char *reason = view_explain_empty(selection_of_metric(selection, metric));

@@ -130,3 +130,10 @@ def test_a_named_frame_keeps_its_file_and_line_also_in_a_snapshot(box):
                   "self_samples") == [(str(source), 3, 7), (str(source), 2, 2)]
     rows = box.report("copy.er", "--view", "source", "--function", "parse")["rows"]
     assert ("    convert()", 7 * MS) in picked(rows, "text", "self_value")
+
+
+def test_only_text_explains_the_mark_of_an_estimate(box):
+    name = synthesize(box, INFERRED)
+    assert "~ marks" in box.run("hotspan", "report", name).stdout
+    for form in ("csv", "json"):
+        assert "~ marks" not in box.run("hotspan", "report", name, "--format", form).stderr

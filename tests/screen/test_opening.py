@@ -81,6 +81,7 @@ def test_two_experiments_are_compared_from_the_command_line(box, terminal):
     printed = box.run("hotspan", "diff", "before.er", "after.er", "--per", "total", "--format=json")
     assert json.loads(printed.stdout)["rows"] == box.report(
         "after.er", "--view", "diff", "--base-experiment", "before.er", "--per", "total")["rows"]
+    assert printed.stderr.startswith("hotspan diff: The errors cover sampling")
     assert "two experiments" in box.run("hotspan", "diff", "before.er", status=2).stderr
 
     screen = terminal("hotspan diff before.er after.er --per total")
