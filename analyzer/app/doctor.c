@@ -1,13 +1,6 @@
 /* hotspan doctor: has hotspan-collect try what this machine allows, and adds what it cannot tell,
  * which is whether a process's binaries have symbols. */
-#include <errno.h>
-#include <fcntl.h>
-#include <spawn.h>
-#include <string.h>
-#include <sys/wait.h>
-#include <unistd.h>
-
-#include "base/file.h"
+#include "base/program.h"
 #include "base/quantity.h"
 #include "cli/diagnosis.h"
 #include "commands/subcommand.h"
@@ -45,40 +38,14 @@ static void check_symbols(struct diagnosis *diagnosis)
 }
 
 /* If the collector fails it has said why, and its exit status is returned. */
-static int run_checks(pid_t pid, struct buffer *encoded, struct error *error)
-{
-    int ends[2];
-    char *program = subcommand_find_program("hotspan-collect", error);
-    if (!program)
-        return ERROR_FAILED;
-    char pid_option[32];
-    snprintf(pid_option, sizeof pid_option, "--pid=%d", pid);
-    char *words[] = {"hotspan doctor", "--doctor", "--encoded", pid ? pid_option : NULL, NULL};
-    pid_t child = 0;
-    int code = pipe2(ends, O_CLOEXEC) == 0 ? 0 : errno, status = 0;
-    if (!code) {
-        posix_spawn_file_actions_t actions;
-        posix_spawn_file_actions_init(&actions);
-        posix_spawn_file_actions_adddup2(&actions, ends[1], STDOUT_FILENO);
-        code = posix_spawn(&child, program, &actions, NULL, words, environ);
-        posix_spawn_file_actions_destroy(&actions);
-        close(ends[1]);
-        file_read_all(ends[0], MAX_ENCODED_BYTES, encoded);
-        close(ends[0]);
-    }
-    if (code)
-        error_system(error, code, "cannot run %s", program);
-    else if (waitpid(child, &status, 0) == child && WIFSIGNALED(status))
-        error_set(error, "%s was ended by a signal: %s", program, strsignal(WTERMSIG(status)));
-    free(program);
-    return error->kind ? ERROR_FAILED : WEXITSTATUS(status);
-}
-
 static int diagnose(pid_t pid, struct error *error)
 {
     struct buffer encoded = {0};
     struct diagnosis diagnosis = {0};
-    int status = run_checks(pid, &encoded, error);
+    char pid_option[32];
+    snprintf(pid_option, sizeof pid_option, "--pid=%d", pid);
+    char *words[] = {"hotspan doctor", "--doctor", "--encoded", pid ? pid_option : NULL, NULL};
+    int status = program_read_output("hotspan-collect", words, MAX_ENCODED_BYTES, &encoded, error);
     if (!status && diagnosis_decode(&diagnosis, &encoded)) {
         check_symbols(&diagnosis);
         diagnosis_print(&diagnosis, pid);

@@ -6,6 +6,7 @@
 
 #include "base/array.h"
 #include "base/memory.h"
+#include "base/program.h"
 #include "commands/subcommand.h"
 
 static const struct usage usage = {
@@ -51,7 +52,7 @@ static void show_page(const char *page, struct error *error)
     /* `record` is short for hotspan-record, and a distribution compresses its pages. */
     static const char *const forms[][2] = {
         {"hotspan-", ""}, {"hotspan-", ".gz"}, {"", ""}, {"", ".gz"}};
-    char *share = subcommand_share_folder();
+    char *share = program_share_folder();
     for (size_t i = 0; i < COUNT_OF(forms); i++)
         for (size_t j = 0; j < COUNT_OF(places) && !error->kind; j++) {
             char *path = memory_format("%s/%s/%s%s.%s%s", share, places[j].folder, forms[i][0],

@@ -2,37 +2,12 @@
  * subcommand's options from that text keeps one way for all. */
 #include "app/program_options.h"
 
-#include <fcntl.h>
-#include <spawn.h>
 #include <string.h>
-#include <sys/wait.h>
-#include <unistd.h>
 
 #include "app/subcommands.h"
-#include "base/file.h"
+#include "base/program.h"
 
 enum { LONGEST_HELP_BYTES = 1 << 16, DEEPEST_OPTION_INDENT = 6 };
-
-static void add_program_help(struct buffer *help, const char *name)
-{
-    char *path = subcommand_find_program(name, &(struct error){0});
-    int ends[2];
-    if (path && pipe2(ends, O_CLOEXEC) == 0) {
-        posix_spawn_file_actions_t actions;
-        posix_spawn_file_actions_init(&actions);
-        posix_spawn_file_actions_adddup2(&actions, ends[1], STDOUT_FILENO);
-        pid_t child;
-        int failure =
-            posix_spawn(&child, path, &actions, NULL, (char *[]){path, "--help", NULL}, environ);
-        posix_spawn_file_actions_destroy(&actions);
-        close(ends[1]);
-        file_read_all(ends[0], LONGEST_HELP_BYTES, help);
-        close(ends[0]);
-        if (!failure)
-            waitpid(child, NULL, 0);
-    }
-    free(path);
-}
 
 static void add_own_help(struct buffer *help, const struct usage *usage)
 {
@@ -76,7 +51,8 @@ struct program_options program_options_of(const struct subcommand *subcommand)
     if (subcommand->usage)
         add_own_help(&help, subcommand->usage);
     else
-        add_program_help(&help, subcommands_program(subcommand));
+        program_read_output(subcommands_program(subcommand), (char *[]){"hotspan", "--help", NULL},
+                            LONGEST_HELP_BYTES, &help, &(struct error){0});
     struct program_options options = {0};
     for (char *rest = buffer_text(&help); rest;)
         take_line(&options, strsep(&rest, "\n"));

@@ -10,7 +10,7 @@
 #include <string.h>
 
 #include "base/memory.h"
-#include "commands/subcommand.h"
+#include "base/program.h"
 
 char *__real_getenv(const char *name);
 char *__wrap_getenv(const char *name);
@@ -22,7 +22,7 @@ static char *locale_folder, *terminfo_folders;
 __attribute__((constructor)) static void find_bundled_files(void)
 {
     const char *users = __real_getenv("TERMINFO_DIRS");
-    char *share = subcommand_share_folder();
+    char *share = program_share_folder();
     terminfo_folders =
         memory_format("%s:/etc/terminfo:/lib/terminfo:/usr/share/terminfo:%s/hotspan/terminfo",
                       users ? users : "", share);

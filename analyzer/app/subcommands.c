@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "base/array.h"
+#include "base/program.h"
 #include "base/suggestion.h"
 #include "tui/subcommands.h"
 
@@ -67,7 +68,7 @@ const char *subcommands_program(const struct subcommand *subcommand)
 /* The program is told the name that the user typed, for its help and its messages. */
 static int become_program(const struct subcommand *subcommand, char **words, struct error *error)
 {
-    char *path = subcommand_find_program(subcommands_program(subcommand), error);
+    char *path = program_find(subcommands_program(subcommand), error);
     if (!path)
         return ERROR_FAILED;
     ARRAY(char *) arguments = {0};

@@ -23,10 +23,3 @@ bool subcommand_answers(const struct usage *usage, int option);
 /* Flushes standard output; call it straight after printing. False if that has failed, though with
  * no error for a reader that has seen enough, as `head` has. */
 bool subcommand_flush_output(struct error *error);
-
-/* The path of `hotspan-collect` or `er_label`: beside this program, or else on PATH.
- * The caller frees it. */
-char *subcommand_find_program(const char *name, struct error *error);
-
-/* The `share` beside the folder that this program is in. The caller frees it. */
-char *subcommand_share_folder(void);

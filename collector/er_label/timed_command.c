@@ -8,8 +8,7 @@
 
 #include "base/compatibility.h"
 #include "base/memory.h"
-
-enum { STATUS_NOT_EXECUTABLE = 126, STATUS_NOT_FOUND = 127, STATUS_SIGNALLED = 128 };
+#include "base/program.h"
 
 static const int awaited_signals[] = {SIGCHLD, SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2};
 
@@ -49,7 +48,7 @@ static int wait_for(pid_t child, const sigset_t *awaited)
         if (number > 0 && number != SIGCHLD && !typed)
             kill(child, number);
     }
-    return WIFSIGNALED(status) ? STATUS_SIGNALLED + WTERMSIG(status) : WEXITSTATUS(status);
+    return program_exit_status(status);
 }
 
 bool timed_command_run(char **words, int *status, struct error *error)

@@ -9,6 +9,7 @@
 #include <unistd.h>
 
 #include "base/file.h"
+#include "base/program.h"
 #include "proc/process_tree.h"
 #include "target/loaded_elf.h"
 #include "target/page_cache.h"
@@ -210,13 +211,9 @@ static char *path_for_helper(const struct sought_function *sought,
 
 static bool spawn_helper(pid_t *pid, posix_spawn_file_actions_t *actions, char **words)
 {
-    char self[PATH_MAX] = "";
-    ssize_t length = readlink("/proc/self/exe", self, sizeof self - 1);
-    char *beside = memory_format("%.*s%s", length > 0 ? (int)(file_base_name(self) - self) : 0,
-                                 self, words[0]);
-    bool spawned = posix_spawn(pid, beside, actions, NULL, words, environ) == 0 ||
-                   posix_spawnp(pid, words[0], actions, NULL, words, environ) == 0;
-    free(beside);
+    char *path = program_find(words[0], &(struct error){0});
+    bool spawned = path && posix_spawn(pid, path, actions, NULL, words, environ) == 0;
+    free(path);
     return spawned;
 }
 

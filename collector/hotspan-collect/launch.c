@@ -13,8 +13,7 @@
 
 #include "base/compatibility.h"
 #include "base/memory.h"
-
-enum { STATUS_NOT_EXECUTABLE = 126, STATUS_NOT_FOUND = 127, STATUS_SIGNALLED = 128 };
+#include "base/program.h"
 
 /* 0, or why the file cannot be run. */
 static int obstacle(const char *path)
@@ -92,12 +91,6 @@ int launch_failure_status(const struct error *error)
 bool launch_is_failure_status(int status)
 {
     return status == STATUS_NOT_FOUND || status == STATUS_NOT_EXECUTABLE;
-}
-
-int launch_exit_status(int wait_status)
-{
-    return WIFSIGNALED(wait_status) ? STATUS_SIGNALLED + WTERMSIG(wait_status)
-                                    : WEXITSTATUS(wait_status);
 }
 
 static void leave_terminal(int output_fd)

@@ -20,8 +20,6 @@ bool launch_check(char **command, struct error *error);
 char *launch_find(const char *name);
 /* The shell's exit status for a command that could not be run. */
 int launch_failure_status(const struct error *error);
-/* The shell's exit status for what waitpid gave. */
-int launch_exit_status(int wait_status);
 /* Whether it is the status with which a shell, env or the dynamic loader fails to start a program.
  */
 bool launch_is_failure_status(int status);

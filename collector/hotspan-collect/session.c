@@ -9,6 +9,7 @@
 
 #include "base/clock.h"
 #include "base/file.h"
+#include "base/program.h"
 #include "base/quantity.h"
 #include "base/text.h"
 #include "base/worker.h"
@@ -72,7 +73,7 @@ static void on_process_reaped(void *context, pid_t pid, int wait_status)
     session->run_ended = true;
     session->no_more_runs |= WIFSIGNALED(wait_status);
     if (wait_status)
-        session->command_status = launch_exit_status(wait_status);
+        session->command_status = program_exit_status(wait_status);
     if (session->runs == 1 && session->destination.backup.name &&
         launch_is_failure_status(session->command_status))
         session->start_failed = session->no_more_runs = true;

@@ -10,9 +10,8 @@
 #include <unistd.h>
 
 #include "base/clock.h"
-#include "base/cursor.h"
-#include "base/file.h"
 #include "hotspan-collect/launch.h"
+#include "proc/proc.h"
 #include "sampler/perf/perf_ring.h"
 
 /* A library's constructor may never return. */
@@ -102,28 +101,13 @@ static bool any_search_is(const struct timing_requests *requests, enum function_
     return false;
 }
 
-/* 0 if it is unknown, as for a 32-bit program. */
-static uint64_t entry_point_of(pid_t pid)
-{
-    char *path = memory_format("/proc/%d/auxv", pid);
-    struct buffer bytes = {0};
-    uint64_t entry = 0;
-    file_read(AT_FDCWD, path, 1 << 16, &bytes);
-    for (struct cursor pairs = cursor_over(bytes.items, bytes.count); cursor_left(&pairs);) {
-        uint64_t key = cursor_u64(&pairs), value = cursor_u64(&pairs);
-        entry = key == AT_ENTRY ? value : entry;
-    }
-    buffer_free(&bytes);
-    free(path);
-    return entry;
-}
-
 void timing_requests_hold(struct timing_requests *requests, pid_t pid)
 {
     timing_requests_release(requests);
     bool missing =
         any_search_is(requests, FUNCTION_ABSENT) || any_search_is(requests, FUNCTION_PENDING);
-    uint64_t entry = missing ? entry_point_of(pid) : 0;
+    /* A 32-bit program gives 0 here, and is not held. */
+    uint64_t entry = missing ? proc_auxiliary_value(pid, AT_ENTRY, sizeof entry) : 0;
     int fd = entry ? perf_events_open_trap(&(struct perf_trap){TRAP_BREAKPOINT, entry},
                                            &(struct perf_config){0}, pid, -1, -1)
                    : -1;

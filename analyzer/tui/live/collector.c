@@ -13,27 +13,22 @@
 #include <unistd.h>
 
 #include "base/file.h"
+#include "base/program.h"
 #include "base/text.h"
 #include "cli/record_options.h"
-#include "commands/subcommand.h"
 #include "experiment/experiment.h"
 #include "tui/widgets/busy.h"
 
 #define PROGRAM "hotspan-collect"
 
-enum {
-    WAIT_STEP_MS = 20,
-    MESSAGES_MAX_BYTES = 1 << 16,
-    STATUS_NOT_RUN = 126,
-    STATUS_NOT_FOUND = 127
-};
+enum { WAIT_STEP_MS = 20, MESSAGES_MAX_BYTES = 1 << 16 };
 
 static bool reap(struct collector *collector, int options)
 {
     int status;
     if (collector->pid && waitpid(collector->pid, &status, options) == collector->pid) {
         collector->pid = 0;
-        collector->status = WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status);
+        collector->status = program_exit_status(status);
     }
     return !collector->pid;
 }
@@ -68,13 +63,13 @@ static _Noreturn void become_collector(const struct collector *collector, const 
         fcntl(control_fd, F_SETFD, 0) == 0)
         execv(program, words);
     dprintf(collector->messages_fd, "cannot run %s: %s\n", program, strerror(errno));
-    _exit(STATUS_NOT_RUN);
+    _exit(STATUS_NOT_EXECUTABLE);
 }
 
 static bool spawn(struct collector *collector, const struct collector_words *options,
                   char **command, int ready_fd, int control_fd, struct error *error)
 {
-    char *program = subcommand_find_program(PROGRAM, error);
+    char *program = program_find(PROGRAM, error);
     if (!program)
         return false;
     char *ready = memory_format("--ready-fd=%d", ready_fd);
@@ -222,7 +217,7 @@ char *collector_take_ending(struct collector *collector)
         return NULL;
     collector->ending_told = true;
     if (collector->launches &&
-        (collector->status == STATUS_NOT_RUN || collector->status == STATUS_NOT_FOUND))
+        (collector->status == STATUS_NOT_EXECUTABLE || collector->status == STATUS_NOT_FOUND))
         return memory_format("The command ended with status %d, as one does that cannot start.",
                              collector->status);
     if (collector->launches)

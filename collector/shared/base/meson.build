@@ -10,6 +10,7 @@ base_sources = files(
   'memory.c',
   'options.c',
   'output_file.c',
+  'program.c',
   'progress.c',
   'quantity.c',
   'string_pool.c',
