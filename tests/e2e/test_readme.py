@@ -5,7 +5,7 @@ import shutil
 
 import pytest
 
-from support.sandbox import SOURCE, WORKLOADS
+from support.sandbox import SOURCE
 
 README = (SOURCE / "README.md").read_text()
 SCRIPTS = re.findall(r"```sh\n(.*?)```", README, re.S)
@@ -38,7 +38,6 @@ def test_why_names_the_rare_command_from_the_timed_calls(box):
 
 
 def test_why_names_the_rare_command_from_a_log(box, sampler):
-    shutil.copytree(WORKLOADS / "latency", box.path / "tests" / "workloads" / "latency")
     shown = run_example(box, "log.er", sampler)
     assert "The slowest 100 of 2,000" in shown and "keysCommand" in shown
 
