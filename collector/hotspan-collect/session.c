@@ -37,7 +37,7 @@ void session_notice(const struct recording_session *session, const char *format,
         text_notice(session->program, "%s", text);
 }
 
-void session_fail(struct recording_session *session, const struct error *error)
+static void session_fail(struct recording_session *session, const struct error *error)
 {
     error_report(error, session->program);
     session->failed = true;
@@ -216,8 +216,9 @@ static void keep_up(struct recording_session *session, struct agenda *agenda, in
     }
     remove_backup_once_started(session);
     if (now_ns - session->zero_ns >= NS_PER_SECOND && !session->timing_checked) {
-        for (size_t place = 0; timing_requests_next_missing(&session->timing, &place, &error);)
-            session_notice(session, "%s; still looking", error.message);
+        array_each (name, &session->timing.named)
+            if (timing_requests_explain(&session->timing, *name, &error) != FUNCTION_FOUND)
+                session_notice(session, "%s; still looking", error.message);
         session->timing_checked = true;
     }
     /* The sampler does not hear of the end of a process that it had to leave out. */
@@ -283,15 +284,33 @@ static bool empty_outlet(struct recording_session *session, struct error *error)
     return true;
 }
 
+/* A function may come with any exec or dlopen, so only the end shows that its name was wrong. That
+ * is no failure for a rank, since others may run another program, or for `hotspan top`, which
+ * would take the status for the command's. */
+static void report_missing_functions(struct recording_session *session)
+{
+    bool may_fail = !session->job.present && !session->request->control_fd;
+    array_each (name, &session->timing.named) {
+        struct error reason;
+        enum function_search search = timing_requests_explain(&session->timing, *name, &reason);
+        if (search == FUNCTION_FOUND)
+            continue;
+        stream_writer_note(recorder_writer(session->recorder), reason.message);
+        if (search == FUNCTION_ABSENT && may_fail)
+            session_fail(session, &reason);
+        else
+            session_notice(session, "%s", reason.message);
+    }
+}
+
 static void end_recording(struct recording_session *session, bool healthy, struct error *error)
 {
     struct error later;
     if (session->launch.pid)
         label_run(session);
     timing_requests_release(&session->timing);
-    for (size_t place = 0;
-         !session->start_failed && timing_requests_next_missing(&session->timing, &place, &later);)
-        note(session, later.message);
+    if (!session->start_failed)
+        report_missing_functions(session);
     bool finished = recorder_finish(session->recorder, healthy ? ENDING_COMPLETE : ENDING_CUT_SHORT,
                                     healthy ? error : &later);
     session->sampler_reaps = false;

@@ -44,7 +44,6 @@ int session_run(const char *program, struct record_request *request);
 
 void session_notice(const struct recording_session *session, const char *format, ...)
     PRINTF_LIKE(2, 3);
-void session_fail(struct recording_session *session, const struct error *error);
 
 /* Makes the destination and the recorder; a command is left held. */
 bool session_begin(struct recording_session *session, const struct sampler_listener *listener,

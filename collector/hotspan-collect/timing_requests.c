@@ -181,18 +181,13 @@ void timing_requests_step(struct timing_requests *requests, bool readable)
     }
 }
 
-bool timing_requests_next_missing(const struct timing_requests *requests, size_t *place,
-                                  struct error *reason)
+enum function_search timing_requests_explain(const struct timing_requests *requests,
+                                             const char *name, struct error *reason)
 {
-    while (*place < requests->named.count) {
-        const char *name = requests->named.items[(*place)++];
-        enum function_search search = search_of(requests, name);
-        if (search == FUNCTION_ABSENT)
-            function_finder_explain(&requests->finder, name, reason);
-        else if (search == FUNCTION_PENDING)
-            error_set(reason, "the search for the function %s has not finished", name);
-        if (search != FUNCTION_FOUND)
-            return true;
-    }
-    return false;
+    enum function_search search = search_of(requests, name);
+    if (search == FUNCTION_ABSENT)
+        function_finder_explain(&requests->finder, name, reason);
+    else if (search == FUNCTION_PENDING)
+        error_set(reason, "the search for the function %s has not finished", name);
+    return search;
 }

@@ -34,6 +34,6 @@ void timing_requests_release(struct timing_requests *requests);
 struct pollfd timing_requests_poll(const struct timing_requests *requests);
 /* After each step of the recording. `readable` is what poll has said of the socket. */
 void timing_requests_step(struct timing_requests *requests, bool readable);
-/* Goes through the functions of --time that have not been found. `*place` begins at 0. */
-bool timing_requests_next_missing(const struct timing_requests *requests, size_t *place,
-                                  struct error *reason);
+/* How the search for one of `named` stands. Unless it has been found, `reason` says so. */
+enum function_search timing_requests_explain(const struct timing_requests *requests,
+                                             const char *name, struct error *reason);

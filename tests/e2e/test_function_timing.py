@@ -109,8 +109,9 @@ def test_a_function_that_is_only_inlined_is_refused_before_the_command_runs(box,
     assert result.stdout == "" and not (box.path / "x.er").exists()
 
 
-def test_a_name_that_is_never_found_is_reported(box, calls):
-    assert "no function plane" in record(box, "--time", "plane", calls, "plain", 1).stderr
+def test_a_name_that_is_never_found_fails_once_the_command_is_recorded(box, calls):
+    result = record(box, "-q", "--time", "plane", calls, "plain", 1, status=1)
+    assert "no function plane" in result.stderr and result.stdout
     assert "no function plane" in described(box)
 
 
