@@ -313,6 +313,13 @@ static void add_extent(struct binary *binary, struct address_range code,
                                             (uint64_t)(bytes.next - binary->files.code->bytes)});
 }
 
+static bool is_called(struct binary *binary, const struct symbol *symbol, const char *name)
+{
+    return openmp_region_is_outlined(symbol)
+               ? openmp_region_is_entry(binary, symbol, name)
+               : strcmp(source_name_of_symbol(&binary->pool, symbol->name).function, name) == 0;
+}
+
 void binary_find_functions(struct binary *binary, const char *name, struct function_extents *found)
 {
     prepare(binary);
@@ -328,8 +335,7 @@ void binary_find_functions(struct binary *binary, const char *name, struct funct
     array_each (symbol, &binary->symbols.symbols) {
         const struct symbol *best = symbol_table_find(&binary->symbols, symbol->start);
         if (best && best->start == symbol->start && !symbol->indirect &&
-            !strstr(symbol->name, ".cold") &&
-            strcmp(source_name_of_symbol(&binary->pool, symbol->name).function, name) == 0)
+            !strstr(symbol->name, ".cold") && is_called(binary, symbol, name))
             add_extent(binary, (struct address_range){best->start, best->end}, found);
     }
 }

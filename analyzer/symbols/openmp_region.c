@@ -157,3 +157,14 @@ void openmp_region_rename(struct binary *binary, struct symbol *symbol)
     region.line = array_last(frames)->line;
     *array_last(frames) = region;
 }
+
+bool openmp_region_is_outlined(const struct symbol *symbol)
+{
+    return find_marker(symbol->name);
+}
+
+bool openmp_region_is_entry(struct binary *binary, const struct symbol *symbol, const char *name)
+{
+    return strstr(name, OPENMP_REGION_MARK) && !is_wrapped(symbol->name) &&
+           strcmp(find_region(binary, symbol).function, name) == 0;
+}

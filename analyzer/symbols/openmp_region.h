@@ -8,3 +8,7 @@ struct binary;
 
 /* Corrects the frames that were just looked up in `symbol`, if that is such a function. */
 void openmp_region_rename(struct binary *binary, struct symbol *symbol);
+
+bool openmp_region_is_outlined(const struct symbol *symbol);
+/* Whether the runtime enters the region of that name through this outlined function. */
+bool openmp_region_is_entry(struct binary *binary, const struct symbol *symbol, const char *name);

@@ -331,7 +331,8 @@ bool function_finder_explain(const struct function_finder *finder, const char *n
                              "cannot time %s: in %s it exists only inlined, so it is never "
                              "called; time a function that holds it: %s",
                              name, file_base_name((*sought)->path), (*sought)->holders);
-    error_set(error, "no function %s is in the program or the libraries that it has loaded", name);
+    error_set(error, "no native function %s is in the program or the libraries that it has loaded",
+              name);
     if (parse_address(name, &address))
         error_append(error, "; START must be where a function begins");
     else if (finder->helper_missing)

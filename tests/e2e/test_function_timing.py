@@ -111,8 +111,8 @@ def test_a_function_that_is_only_inlined_is_refused_before_the_command_runs(box,
 
 def test_a_name_that_is_never_found_fails_once_the_command_is_recorded(box, calls):
     result = record(box, "-q", "--time", "plane", calls, "plain", 1, status=1)
-    assert "no function plane" in result.stderr and result.stdout
-    assert "no function plane" in described(box)
+    assert "no native function plane" in result.stderr and result.stdout
+    assert "no native function plane" in described(box)
 
 
 def test_without_perf_event_timing_is_refused_with_the_reason(box, calls):

@@ -115,6 +115,21 @@ def test_planted_shares_under_two_callers(box, compiler, source, flags):
     assert times["prepare"] / region_ms == pytest.approx(0.25, abs=0.03)
 
 
+@pytest.mark.parametrize("compiler, level", [("gcc", "-O2"), ("clang", "-O2"), ("clang", "-O0")])
+def test_timing_tells_a_function_from_its_region(box, compiler, level):
+    program = box.compile("parallel/regions.c", "-fopenmp", level, compiler=compiler)
+    symbols = {int(line[:16], 16): line[19:]
+               for line in box.run("nm", "--defined-only", program).stdout.splitlines()}
+
+    def located(name):
+        lines = box.run("hotspan", "locate", name, program, "").stdout.splitlines()
+        return [symbols[int(line.split()[1], 16)] for line in lines]
+
+    assert located("sweep") == ["sweep"]
+    entry, = located(f"sweep [omp regions.c:{directive_lines('regions.c')[0]}]")
+    assert entry in ("sweep._omp_fn.0", ".omp_outlined.", "sweep.omp_outlined")
+
+
 def test_a_timer_the_source_and_the_imbalance_of_a_real_run(box):
     record(box, box.compile("parallel/regions.c", "-fopenmp", "-DTIMERS", *hotspan_flags(box)))
     first, second = directive_lines("regions.c")
