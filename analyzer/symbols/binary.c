@@ -313,11 +313,28 @@ static void add_extent(struct binary *binary, struct address_range code,
                                             (uint64_t)(bytes.next - binary->files.code->bytes)});
 }
 
-static bool is_called(struct binary *binary, const struct symbol *symbol, const char *name)
+/* Only debug information has the name of a Fortran program, or of a procedure outside a module.
+ * Their symbols are MAIN__, `solve_` for solve, and `inner.0` for outer::inner. */
+static bool may_be_fortran_for(const char *symbol, const char *name)
 {
-    return openmp_region_is_outlined(symbol)
-               ? openmp_region_is_entry(binary, symbol, name)
-               : strcmp(source_name_of_symbol(&binary->pool, symbol->name).function, name) == 0;
+    const char *colon = strrchr(name, ':'), *own = colon ? colon + 1 : name;
+    size_t length = strlen(own);
+    if (strncmp(symbol, own, length) != 0)
+        return strcmp(symbol, "MAIN__") == 0;
+    symbol += length + (symbol[length] == '_');
+    return !*symbol || *symbol == '.';
+}
+
+static bool is_called(struct binary *binary, struct symbol *symbol, const char *name)
+{
+    if (openmp_region_is_outlined(symbol))
+        return openmp_region_is_entry(binary, symbol, name);
+    if (strcmp(source_name_of_symbol(&binary->pool, symbol->name).function, name) == 0)
+        return true;
+    if (!binary->debug_info || !may_be_fortran_for(symbol->name, name))
+        return false;
+    look_up_described(binary, symbol->start, symbol);
+    return strcmp(array_last(&binary->frames)->function, name) == 0;
 }
 
 void binary_find_functions(struct binary *binary, const char *name, struct function_extents *found)

@@ -103,6 +103,13 @@ def test_a_frequent_function_is_timed_in_part_and_fairly(box, calls):
     assert timer["p50"] < 20_000 and timer["p99"] > 100_000
 
 
+@pytest.mark.parametrize("name", ["simulate", "physics::outer", "physics::outer::inner"])
+def test_fortran_is_timed_by_the_names_that_the_views_show(box, name):
+    program = box.compile("symbols/chain.f90", "-O0", compiler="gfortran")
+    record(box, "--time", name, program, 1000)
+    assert timer_rows(box, "x.er")[name]["count"] == 1
+
+
 def test_a_function_that_is_only_inlined_is_refused_before_the_command_runs(box, calls):
     result = record(box, "--time", "only_inlined", calls, "plain", 1, status=1)
     assert "only inlined" in result.stderr and result.stderr.endswith(": plain\n")
