@@ -57,17 +57,18 @@ APART long plain(long number)
     return number;
 }
 
-#define EXIT(name, us)               \
-    APART long name(long number)     \
-    {                                \
-        spin(us);                    \
-        return number + sink + (us); \
+/* All take as long, or a few preempted calls would move the median from one of them to the next. */
+#define EXIT(name)               \
+    APART long name(long number) \
+    {                            \
+        spin(400);               \
+        return number + sink;    \
     }
-EXIT(first_exit, 300)
-EXIT(second_exit, 350)
-EXIT(third_exit, 400)
-EXIT(fourth_exit, 450)
-EXIT(fifth_exit, 500)
+EXIT(first_exit)
+EXIT(second_exit)
+EXIT(third_exit)
+EXIT(fourth_exit)
+EXIT(fifth_exit)
 
 APART long tail_calls(long number)
 {
