@@ -104,7 +104,7 @@ static void load(struct binary *binary)
 }
 
 /* A mapped file that is written over gives wrong names, or SIGBUS if it shrinks. */
-static void prepare(struct binary *binary)
+void binary_prepare(struct binary *binary)
 {
     if (clock_monotonic_ns() >= binary->next_check_ns) {
         if (debug_search_changed(&binary->search))
@@ -200,7 +200,7 @@ static void look_up_function(struct binary *binary, uint64_t address)
 size_t binary_lookup_virtual(struct binary *binary, uint64_t address,
                              const struct symbol_frame **frames)
 {
-    prepare(binary);
+    binary_prepare(binary);
     binary->frames.count = 0;
     struct plt_stub stub;
     if (find_stub(binary, address, &stub))
@@ -249,7 +249,7 @@ static bool find_callee(struct binary *binary, uint64_t address, struct symbol_f
 
 const char *binary_linked_callee(struct binary *binary, uint64_t call_address)
 {
-    prepare(binary);
+    binary_prepare(binary);
     struct symbol_frame callee;
     bool is_linked;
     return binary_virtual_address(binary, call_address, &call_address) &&
@@ -269,8 +269,8 @@ size_t binary_lookup_called(struct binary *binary, uint64_t address, struct bina
                             uint64_t call_address, const struct symbol_frame **frames,
                             bool *is_described)
 {
-    prepare(caller);
-    prepare(binary);
+    binary_prepare(caller);
+    binary_prepare(binary);
     struct symbol_frame callee;
     bool is_linked;
     if (!binary_virtual_address(binary, address, &address) ||
@@ -303,96 +303,9 @@ size_t binary_lookup_called(struct binary *binary, uint64_t address, struct bina
     return 0;
 }
 
-static void add_extent(struct binary *binary, struct address_range code,
-                       struct function_extents *found)
-{
-    struct cursor bytes = elf_file_loaded_bytes(binary->files.code, code.start);
-    if (cursor_left(&bytes) && (!found->count || array_last(found)->start != code.start))
-        array_push(found,
-                   (struct function_extent){code.start, code.end,
-                                            (uint64_t)(bytes.next - binary->files.code->bytes)});
-}
-
-/* Only debug information has the name of a Fortran program, or of a procedure outside a module.
- * Their symbols are MAIN__, `solve_` for solve, and `inner.0` for outer::inner. */
-static bool may_be_fortran_for(const char *symbol, const char *name)
-{
-    const char *colon = strrchr(name, ':'), *own = colon ? colon + 1 : name;
-    size_t length = strlen(own);
-    if (strncmp(symbol, own, length) != 0)
-        return strcmp(symbol, "MAIN__") == 0;
-    symbol += length + (symbol[length] == '_');
-    return !*symbol || *symbol == '.';
-}
-
-static bool is_called(struct binary *binary, struct symbol *symbol, const char *name)
-{
-    if (openmp_region_is_outlined(symbol))
-        return openmp_region_is_entry(binary, symbol, name);
-    if (strcmp(source_name_of_symbol(&binary->pool, symbol->name).function, name) == 0)
-        return true;
-    if (!binary->debug_info || !may_be_fortran_for(symbol->name, name))
-        return false;
-    look_up_described(binary, symbol->start, symbol);
-    return strcmp(array_last(&binary->frames)->function, name) == 0;
-}
-
-void binary_find_functions(struct binary *binary, const char *name, struct function_extents *found)
-{
-    prepare(binary);
-    if (!binary->files.code)
-        return;
-    const char *plus = strrchr(name, '+');
-    struct unwind_entry entry;
-    if (plus && unwind_entries_find(&binary->unwind_entries, strtoull(plus, NULL, 16), &entry) &&
-        strcmp(nameless_frame(binary, &entry).function, name) == 0) {
-        add_extent(binary, entry.code, found);
-        return;
-    }
-    array_each (symbol, &binary->symbols.symbols) {
-        const struct symbol *best = symbol_table_find(&binary->symbols, symbol->start);
-        if (best && best->start == symbol->start && !symbol->indirect &&
-            !strstr(symbol->name, ".cold") && is_called(binary, symbol, name))
-            add_extent(binary, (struct address_range){best->start, best->end}, found);
-    }
-}
-
-static bool holds_string(const struct elf_file *file, const char *section, const char *text)
-{
-    struct cursor strings = file ? elf_file_named_contents(file, section) : cursor_over(NULL, 0);
-    return cursor_left(&strings) &&
-           memmem(strings.next, cursor_left(&strings), text, strlen(text) + 1);
-}
-
-size_t binary_find_inliners(struct binary *binary, const char *name, const char **inliners,
-                            size_t limit)
-{
-    prepare(binary);
-    /* Most binaries lack the very word. Short ones are kept in the entries themselves. */
-    const char *word = strrchr(name, ':') ? strrchr(name, ':') + 1 : name;
-    if (!binary->debug_info || holds_string(binary->files.code, ".dynstr", name) ||
-        (strlen(word) >= 4 && !holds_string(binary->files.dwarf, ".debug_str", word) &&
-         !holds_string(binary->files.shared, ".debug_str", word)))
-        return 0;
-    struct address_ranges calls = {0};
-    size_t count = 0;
-    debug_info_find_inlined(binary->debug_info, name, &calls);
-    array_each (call, &calls) {
-        const struct symbol_frame *frames;
-        size_t depth = binary_lookup_virtual(binary, call->start, &frames), known = 0;
-        const char *inliner = frames[depth - 1].function;
-        while (inliner && known < count && strcmp(inliners[known], inliner) != 0)
-            known++;
-        if (inliner && known == count && count < limit)
-            inliners[count++] = inliner;
-    }
-    array_free(&calls);
-    return count;
-}
-
 bool binary_symbol_extent(struct binary *binary, uint64_t address, uint64_t *start, uint64_t *end)
 {
-    prepare(binary);
+    binary_prepare(binary);
     struct plt_stub stub;
     struct unwind_entry entry;
     const struct symbol *symbol = find_symbol(binary, address);
@@ -409,7 +322,7 @@ bool binary_symbol_extent(struct binary *binary, uint64_t address, uint64_t *sta
 
 bool binary_find_variable(struct binary *binary, uint64_t address, struct binary_variable *variable)
 {
-    prepare(binary);
+    binary_prepare(binary);
     const struct elf_file *files[] = {binary->files.debug, binary->files.code};
     for (size_t i = 0; i < COUNT_OF(files); i++) {
         GElf_Sym entry;
@@ -426,7 +339,7 @@ bool binary_find_variable(struct binary *binary, uint64_t address, struct binary
 
 const char *binary_slot_target(struct binary *binary, uint64_t address)
 {
-    prepare(binary);
+    binary_prepare(binary);
     const struct elf_file *code = binary->files.code;
     const char *symbol =
         code ? plt_slot_target(&binary->plt, code, &binary->symbols, address) : NULL;
@@ -435,7 +348,7 @@ const char *binary_slot_target(struct binary *binary, uint64_t address)
 
 size_t binary_read(struct binary *binary, uint64_t address, void *bytes, size_t limit_bytes)
 {
-    prepare(binary);
+    binary_prepare(binary);
     if (!binary->files.code)
         return 0;
     struct cursor loaded = elf_file_loaded_bytes(binary->files.code, address);

@@ -44,5 +44,7 @@ void binary_destroy(struct binary *binary);
 
 /* Forgets what was read and looks for the files again. Strings that were handed out stay valid. */
 void binary_search(struct binary *binary);
+/* Comes before any use of what is `loaded`. */
+void binary_prepare(struct binary *binary);
 /* Brings `status` up to date. */
 void binary_assess(struct binary *binary);

@@ -17,6 +17,7 @@ symbols_sources = files(
   'dwarf/unit_ranges.c',
   'dwarf/unit_source.c',
   'elf_file.c',
+  'function_search.c',
   'go_symbols.c',
   'openmp_region.c',
   'plt.c',

@@ -76,15 +76,14 @@ const char *binary_linked_callee(struct binary *binary, uint64_t call_address);
 bool binary_launched_region(struct binary *binary, uint64_t call_address, uint64_t *start);
 
 struct function_extent {
-    uint64_t start, end;  /* the file's own virtual addresses */
-    uint64_t file_offset; /* of `start` */
+    uint64_t start, end; /* the file's own virtual addresses */
 };
 
 struct function_extents {
     ARRAY_OF(struct function_extent);
 };
 
-/* Adds the code of each function that the views call `name`, which may be `OBJECT+0xSTART`.
+/* Adds the code of each function that the views call `name`.
  * Overloads, file-local namesakes and specialized copies give several; `.cold` parts and inlined
  * calls give none. */
 void binary_find_functions(struct binary *binary, const char *name, struct function_extents *found);

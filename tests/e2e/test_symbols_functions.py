@@ -78,15 +78,11 @@ def test_a_stripped_function_has_a_row_callers_and_instructions(box):
         int(address, 16) for address in re.findall(r"^ +(\w+):\t", listing, re.M)]
 
 
-@pytest.mark.parametrize("stripped", [False, True])
-def test_a_function_is_found_by_the_name_that_is_shown(box, stripped):
+def test_a_function_is_found_by_the_name_that_is_shown(box):
     program = box.compile("symbols/chain.c", "-no-pie")
     inner = symbol_extent(box, program, "inner")
-    if stripped:
-        box.run("strip", program)
-    name = f"chain+{inner.start:#x}" if stripped else "inner"
-    found = box.run("symbolize", program, input=f"find {name}\nfind {name}0\n").stdout
-    assert found == f"{inner.start:x} {inner.stop:x} {inner.start - 0x400000:x}\n"
+    found = [box.run("hotspan", "locate", name, program, "").stdout for name in ("inner", "inner0")]
+    assert found == [f"1 {inner.start:x} {inner.stop - inner.start:x}\n", ""]
 
 
 def test_a_symbol_of_no_size_does_not_claim_the_stripped_function_after_it(box):

@@ -4,11 +4,9 @@
  *
  *     FUNCTION <tab> SCOPE <tab> FILE <tab> LINE
  *
- * A line `find NAME` gets `START END OFFSET` for each function of that name.
  * With --background, downloads hold up nothing but a line that reads `wait`.
  * The symbolizer's advice, if it has any, goes to standard error. */
 #include <fcntl.h>
-#include <inttypes.h>
 #include <stdio.h>
 #include <unistd.h>
 
@@ -38,16 +36,6 @@ static void print_frames(struct binary *binary, uint64_t address)
     buffer_free(&out);
 }
 
-static void print_extents(struct binary *binary, const char *name)
-{
-    struct function_extents extents = {0};
-    binary_find_functions(binary, name ? name : "", &extents);
-    array_each (extent, &extents)
-        printf("%" PRIx64 " %" PRIx64 " %" PRIx64 "\n", extent->start, extent->end,
-               extent->file_offset);
-    array_free(&extents);
-}
-
 static void await_downloads(struct symbolizer *symbolizer)
 {
     while (symbolizer_is_fetching(symbolizer))
@@ -74,8 +62,6 @@ int main(int count, char **words)
     for (char line[64]; fgets(line, sizeof line, stdin);) {
         if (strcmp(line, "wait\n") == 0)
             await_downloads(symbolizer);
-        else if (strncmp(line, "find ", strlen("find ")) == 0)
-            print_extents(binary, strtok(line + strlen("find "), "\n"));
         else
             print_frames(binary, strtoull(line, NULL, 16));
     }
