@@ -39,7 +39,10 @@ def test_denied_perf_event_comes_with_its_cost_and_its_remedy(box):
 
 
 def test_the_collector_alone_gives_the_same_diagnosis(box):
-    assert box.run("hotspan-collect", "--doctor").stdout == box.run("hotspan", "doctor").stdout
+    outputs = [box.run("hotspan-collect", "--doctor").stdout, box.run("hotspan", "doctor").stdout]
+    # The user's other recordings take from the same locked memory, so that finding may change.
+    alone, together = (re.sub(r"(?m)^(locked memory).*(\n .*)*", r"\1", text) for text in outputs)
+    assert alone == together and "Ready" in alone
 
 
 @pytest.mark.parametrize("denied, verdict", [
