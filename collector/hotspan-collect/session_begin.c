@@ -131,6 +131,12 @@ static struct sampler *open_sampler(struct recording_session *session,
             error_append(error, "; leave out -e, or see `hotspan doctor`");
             return NULL;
         }
+        if (request->timed.count) {
+            error_context(error, "cannot time %s", request->timed.items[0]);
+            error_append(error, ", and only it sets hardware breakpoints; see `hotspan doctor`, or "
+                                "import a log with er_label");
+            return NULL;
+        }
         if (request->sampler == SAMPLER_CHOICE_PERF) {
             error_append(error, "; use --sampler ptrace, or see `hotspan doctor`");
             return NULL;

@@ -126,3 +126,4 @@ def test_without_perf_event_timing_is_refused_with_the_reason(box, calls):
     result = box.run(box.compile("deny_perf.c"), "hotspan", "record", "--time", "plain", calls,
                      "plain", 1, status=1)
     assert "hardware breakpoints" in result.stderr and result.stdout == ""
+    assert "ptrace" not in result.stderr
