@@ -62,10 +62,14 @@ static bool is_runtime(const struct profile *profile, const struct profile_funct
                                               "com.sun.", "kotlin.", "scala.", NULL};
     if (strcmp(profile->objects.items[function->object].name, "[java]") == 0)
         return after_prefix(function->name, java_scopes);
-    static const char *const folders[] = {"/usr/include/", "/rustc/", "/usr/lib/gcc/", NULL};
+    static const char *const folders[] = {"/usr/include/", "/rustc/", "/usr/lib/gcc/", "<frozen ",
+                                          NULL};
     const char *file = function->file == NO_ID ? "" : profile->files.items[function->file];
     if (after_prefix(file, folders) || strstr(file, "/include/c++/") ||
         strstr(file, "/lib/python3"))
+        return true;
+    /* Every Python file has a top level of this name, and the first is under the whole program. */
+    if (strcmp(function->name, "<module>") == 0)
         return true;
     struct buffer bare = {0};
     function_add_bare_name(&bare, function->name);
@@ -75,6 +79,11 @@ static bool is_runtime(const struct profile *profile, const struct profile_funct
                  (!is_script && has_libc_name(function->name));
     buffer_free(&bare);
     return found;
+}
+
+static bool has_no_symbol(const struct profile_function *function)
+{
+    return strstr(function->name, "+0x");
 }
 
 enum call_site_origin call_site_origin(const struct profile *profile, uint32_t function)
@@ -91,7 +100,7 @@ enum call_site_origin call_site_origin(const struct profile *profile, uint32_t f
         return ORIGIN_SCRIPT;
     if (after_prefix(object->record.path, libraries) && strstr(object->name, ".so"))
         return ORIGIN_LIBRARY;
-    return strstr(found->name, "+0x") ? ORIGIN_STRIPPED : ORIGIN_PROGRAM;
+    return has_no_symbol(found) ? ORIGIN_STRIPPED : ORIGIN_PROGRAM;
 }
 
 size_t call_site_of_wait(const struct profile *profile, const struct function_list *path)
@@ -138,6 +147,59 @@ void call_site_callers(const struct profile *profile, const struct function_list
         if (!callers->count || *array_last(callers) != function)
             array_push(callers, function);
     }
+}
+
+static struct own_call *own_calls_by_location(const struct profile *profile)
+{
+    bool *is_system = memory_zeroed(profile->functions.count, sizeof *is_system);
+    for (uint32_t id = 0; id < profile->functions.count; id++)
+        is_system[id] = call_site_origin(profile, id) >= ORIGIN_RUNTIME;
+    struct own_call *calls = memory_zeroed(profile->locations.count, sizeof *calls);
+    for (size_t id = 0; id < profile->locations.count; id++) {
+        const struct profile_location *location = &profile->locations.items[id];
+        calls[id] = (struct own_call){NO_ID, NO_ID, NO_ID};
+        for (uint32_t i = 0; i < location->frame_count && calls[id].own == NO_ID; i++) {
+            uint32_t function = profile->frames.items[location->first_frame + i].function;
+            *(is_system[function] ? &calls[id].call : &calls[id].own) = function;
+        }
+        calls[id].named = calls[id].own;
+    }
+    free(is_system);
+    return calls;
+}
+
+/* Whether `caller` names the work of `function` better, as an exported function does for the
+ * stripped ones that it calls. */
+static bool names_it_better(const struct profile *profile, uint32_t caller, uint32_t function)
+{
+    const struct profile_function *outer = &profile->functions.items[caller];
+    const struct profile_function *inner = &profile->functions.items[function];
+    return outer->object == inner->object && has_no_symbol(inner) && !has_no_symbol(outer) &&
+           strcmp(outer->name, "main") != 0;
+}
+
+struct own_call *call_site_own_calls(const struct profile *profile, size_t stack_count)
+{
+    struct own_call *by_location = own_calls_by_location(profile);
+    struct own_call *calls = memory_zeroed(stack_count + 1, sizeof *calls);
+    calls[STACK_EMPTY] = (struct own_call){NO_ID, NO_ID, NO_ID};
+    for (uint32_t id = STACK_EMPTY + 1; id < stack_count; id++) {
+        struct profile_stack stack = profile->stacks.items[id];
+        struct own_call here = by_location[stack.location], above = calls[stack.parent];
+        calls[id] = here;
+        if (above.own == NO_ID)
+            continue;
+        bool in_mpi = profile->stack_marks.items[id] & MARK_MPI;
+        if (here.own == NO_ID || in_mpi) {
+            calls[id] = above;
+            if (above.call == NO_ID)
+                calls[id].call = fold_physical_function(profile, stack.location);
+        } else if (names_it_better(profile, above.named, here.own)) {
+            calls[id].named = above.named;
+        }
+    }
+    free(by_location);
+    return calls;
 }
 
 void call_site_add_name(struct buffer *out, const struct profile *profile, uint32_t function)

@@ -31,5 +31,15 @@ uint32_t call_site_caller(const struct profile *profile, const struct function_l
 void call_site_callers(const struct profile *profile, const struct function_list *path,
                        size_t place, struct function_list *callers);
 
+/* Of a stack: the program's innermost function, and the call that it made from there into a
+ * runtime, MPI or the kernel. Each is a function or NO_ID. */
+struct own_call {
+    uint32_t own, call;
+    uint32_t named; /* `own`, or if that has no symbol the nearest caller in its binary with one */
+};
+
+/* For the first `stack_count` stacks, in one pass, for the caller to free. */
+struct own_call *call_site_own_calls(const struct profile *profile, size_t stack_count);
+
 /* Adds a function's name for a sentence: bare, and without the C library's private prefixes. */
 void call_site_add_name(struct buffer *out, const struct profile *profile, uint32_t function);

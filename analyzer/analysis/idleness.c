@@ -240,10 +240,10 @@ bool idleness_covers(const struct idleness *idleness, const struct span_piece *p
     const struct thread_idleness *thread = &idleness->threads[piece->thread];
     uint32_t site = idleness->sites.of_stack[piece->stack];
     enum wait_purpose purpose = idleness->sites.items[site].purpose;
-    if (purpose == WAIT_FOR_WORK)
+    enum wait_kind kind = kind_of(idleness->profile, piece->span);
+    if (purpose == WAIT_FOR_WORK || kind == WAIT_ON_LISTENER)
         return true;
     /* To poll one's own connection to a server, or one pipe, is to wait for an answer. */
-    enum wait_kind kind = kind_of(idleness->profile, piece->span);
     return kind != WAIT_ON_SOCKET && kind != WAIT_ON_PIPE &&
            (site == thread->site || (thread->dormant && purpose == WAIT_FOR_EVENT));
 }

@@ -25,42 +25,13 @@ static void add_place(struct place_sums *sums, struct overview_place place)
     }
 }
 
-/* Of a stack or a location: the program's innermost function, and the system's that it called. */
-struct own_call {
-    uint32_t own, call; /* either may be NO_ID */
-};
-
-static struct own_call *own_calls_by_location(const struct profile *profile)
-{
-    bool *is_system = memory_zeroed(profile->functions.count, sizeof *is_system);
-    for (uint32_t id = 0; id < profile->functions.count; id++)
-        is_system[id] = call_site_origin(profile, id) >= ORIGIN_RUNTIME;
-    struct own_call *calls = memory_zeroed(profile->locations.count, sizeof *calls);
-    for (size_t id = 0; id < profile->locations.count; id++) {
-        const struct profile_location *location = &profile->locations.items[id];
-        calls[id] = (struct own_call){NO_ID, NO_ID};
-        for (uint32_t i = 0; i < location->frame_count && calls[id].own == NO_ID; i++) {
-            uint32_t function = profile->frames.items[location->first_frame + i].function;
-            *(is_system[function] ? &calls[id].call : &calls[id].own) = function;
-        }
-    }
-    free(is_system);
-    return calls;
-}
-
 static void add_running(struct overview *overview, struct place_sums *places,
                         const struct selection *selection)
 {
     const struct profile *profile = selection->profile;
-    struct own_call *by_location = own_calls_by_location(profile);
-    struct own_call *by_stack = memory_zeroed(selection->stacks.count, sizeof *by_stack);
-    by_stack[STACK_EMPTY] = (struct own_call){NO_ID, NO_ID};
+    struct own_call *by_stack = call_site_own_calls(profile, selection->stacks.count);
     for (uint32_t id = STACK_EMPTY + 1; id < selection->stacks.count; id++) {
-        struct own_call here = by_location[profile->stacks.items[id].location];
-        struct own_call above = by_stack[profile->stacks.items[id].parent];
-        if (here.own == NO_ID && above.own != NO_ID)
-            here = (struct own_call){above.own, above.call == NO_ID ? here.call : above.call};
-        by_stack[id] = here;
+        struct own_call here = by_stack[id];
         int64_t ns = selection->stacks.items[id].value;
         if (!ns)
             continue;
@@ -68,13 +39,12 @@ static void add_running(struct overview *overview, struct place_sums *places,
         if (here.own != NO_ID)
             add_place(places, here.call == NO_ID
                                   ? (struct overview_place){here.own, NO_ID, .ns = ns}
-                                  : (struct overview_place){here.call, here.own, .ns = ns});
-        else if (id >= ROOT_COUNT)
+                                  : (struct overview_place){here.call, here.named, .ns = ns});
+        else if (!call_site_is_nameless(profile, profile_stack_leaf(profile, id)->function))
             add_place(places, (struct overview_place){profile_stack_leaf(profile, id)->function,
                                                       NO_ID, .ns = ns});
     }
     free(by_stack);
-    free(by_location);
 }
 
 struct wait_sums {
@@ -179,6 +149,7 @@ struct overview overview_of(const struct selection *selection)
             (idle || overview.verdict == OVERVIEW_WAITING || !may_be_for_work(&sites->items[id])))
             add_place(&places,
                       (struct overview_place){sites->items[id].call, sites->items[id].under, true,
+                                              sites->items[id].purpose == WAIT_FOR_LOCK,
                                               waits.site_ns[idle][id]});
     array_sort(&places, compare_places);
     array_each (place, &places)

@@ -202,20 +202,43 @@ static bool is_named_like(const struct caller_tree *tree, uint32_t function,
     return found;
 }
 
+static bool is_named_for_waiting(const struct caller_tree *tree, uint32_t function)
+{
+    return is_named_like(tree, function, PHRASES("wait", "latch", "poll"));
+}
+
+static bool is_named_like_a_wrapper(const struct caller_tree *tree, uint32_t function)
+{
+    return is_named_for_waiting(tree, function) ||
+           is_named_like(tree, function,
+                         PHRASES("sleep", "lock", "acquire", " read", " pread", "recv", "write",
+                                 "send", "sync ", "futex", "park", " select "));
+}
+
+/* Where a runtime's frames stand in for the program's, its wrappers of the call are passed. */
+static size_t first_telling_node(const struct caller_tree *tree)
+{
+    for (size_t at = 1; at < tree->branch.count; at++) {
+        uint32_t function = tree->nodes.items[tree->branch.items[at]].function;
+        if (call_site_origin(tree->profile, function) != ORIGIN_RUNTIME ||
+            !is_named_like_a_wrapper(tree, function))
+            return at;
+    }
+    return MIN(tree->branch.count - 1, 1);
+}
+
 /* The node of the branch whose function the wait is said to be under. Before the first fork, the
  * search passes through functions that are named like a wrapper. One that is not, and always waits
  * on the same thing, is no wrapper. After the first fork, only a function that is named for waiting
  * and forks at once is passed, so that a site is not split by distant callers. */
 static size_t choose_under(const struct caller_tree *tree)
 {
-    size_t under = MIN(tree->branch.count - 1, 1);
-    for (size_t at = 1; at + 1 < tree->branch.count; at++) {
+    size_t first = first_telling_node(tree), under = first;
+    for (size_t at = first; at + 1 < tree->branch.count; at++) {
         const struct caller_node *node = &tree->nodes.items[tree->branch.items[at]];
-        bool has_forked = under > 1, forks = node->caller_count > 1;
-        bool waits = is_named_like(tree, node->function, PHRASES("wait", "latch", "poll"));
-        bool wraps = waits || is_named_like(tree, node->function,
-                                            PHRASES("sleep", "lock", "acquire", "read", "recv",
-                                                    "write", "send", "sync", "futex", "park"));
+        bool has_forked = under > first, forks = node->caller_count > 1;
+        bool waits = is_named_for_waiting(tree, node->function);
+        bool wraps = is_named_like_a_wrapper(tree, node->function);
         if (forks &&
             (has_forked ? waits : wraps || !node->object || node->object == several_objects))
             under = at + 1;

@@ -204,7 +204,7 @@ bool navigation_show_view(struct screen *screen, const struct view *view,
     /* Opening a base closes the one before, from which a page further back may have borrowed. */
     if (request->base_experiment)
         screen_invalidate(screen);
-    if (tab == TAB_TREE || (tab != TAB_COUNT && plain)) {
+    if ((tab == TAB_TREE && !request->by) || (tab != TAB_COUNT && plain)) {
         navigation_go(screen, tab);
         if (tab == TAB_TREE)
             tree_page_set_inverted(screen->roots[tab], request->inverted);

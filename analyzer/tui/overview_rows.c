@@ -5,7 +5,7 @@
 #include "base/quantity.h"
 #include "views/text_fit.h"
 
-enum { GAP = 2, LEAST_NAME_WIDTH = 12 };
+enum { GAP = 2, LEAST_NAME_WIDTH = 12, CLEAR_NAME_WIDTH = 32 };
 
 void overview_rows_update(struct overview_rows *rows, const struct page_context *context,
                           enum page_state state)
@@ -72,7 +72,10 @@ static char *place_text(const struct profile *profile, const struct overview_pla
 {
     static const char joint[] = " in ";
     struct buffer call = {0}, under = {0}, text = {0};
-    call_site_add_name(&call, profile, place->function);
+    if (place->for_lock && place->under != NO_ID)
+        buffer_add_text(&call, "lock wait");
+    else
+        call_site_add_name(&call, profile, place->function);
     if (place->under != NO_ID) {
         call_site_add_name(&under, profile, place->under);
         width -= pen_measure(joint);
@@ -88,7 +91,8 @@ static char *place_text(const struct profile *profile, const struct overview_pla
     return buffer_take(&text);
 }
 
-/* Each place leaves room for a short name of the next, if the row is wide enough for that. */
+/* A long name leaves room for the next place if it can stay clear. A place after the first is left
+ * out rather than cut beyond recognition. */
 static void draw_places(struct pen pen, const struct profile *profile,
                         const struct overview *overview)
 {
@@ -97,12 +101,14 @@ static void draw_places(struct pen pen, const struct profile *profile,
         struct quantity_text time = quantity_duration(place->ns);
         int frame_width = pen_measure("X  ") + pen_measure(time.text);
         int width = pen_room(&pen) - frame_width;
-        if (width < LEAST_NAME_WIDTH)
+        char *whole = place_text(profile, place, INT16_MAX);
+        int least = MIN(pen_measure(whole), i ? CLEAR_NAME_WIDTH : LEAST_NAME_WIDTH);
+        free(whole);
+        if (width < least)
             return;
         int reserve =
             i + 1 < overview->place_count ? frame_width + GAP + LEAST_NAME_WIDTH * 3 / 2 : 0;
-        char *text = place_text(profile, place,
-                                width - reserve >= 2 * LEAST_NAME_WIDTH ? width - reserve : width);
+        char *text = place_text(profile, place, MIN(width, MAX(width - reserve, CLEAR_NAME_WIDTH)));
         pen_format(&pen, ROLE_KEY, "%c ", OVERVIEW_FIRST_KEY + (int)i);
         pen_text(&pen, ROLE_PLAIN, text);
         pen_format(&pen, ROLE_FAINT, " %s", time.text);

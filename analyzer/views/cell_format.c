@@ -10,6 +10,7 @@
 #include "views/text_fit.h"
 
 enum { BAR_WIDTH = 10, TAB_WIDTH = 4, INTERVALS_LISTED = 8, LEAST_NAME_WIDTH = 20 };
+enum { LEAST_REMARK_WIDTH = 8 };
 
 static const char inlined_mark[] = " (inlined)";
 
@@ -259,6 +260,11 @@ void cell_format_in_row(struct buffer *out, const struct table *table, const str
     if (kind->kind == COLUMN_FUNCTION && row->flags & ROW_INLINED &&
         width - text_fit_width(buffer_text(out) + begin) >= strlen(inlined_mark))
         buffer_add_text(out, inlined_mark);
+    size_t room = width - text_fit_width(buffer_text(out) + begin);
+    if (kind->kind == COLUMN_FUNCTION && row->remark && room > LEAST_REMARK_WIDTH) {
+        buffer_add_byte(out, ' ');
+        text_fit_start(out, row->remark, room - 1);
+    }
 }
 
 static void add_aligned(struct buffer *out, const struct column *column, const char *fitted,

@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "base/file.h"
+#include "views/main_callers.h"
 #include "views/spread.h"
 #include "views/weight_columns.h"
 
@@ -161,6 +162,7 @@ static bool build(const struct selection *selection, const struct view_request *
     array_each (entry, &entries)
         add_row(table, &weights, entry);
     tell_namesakes_apart(table);
+    main_callers_remark(table, &weights);
     weight_columns_explain(table, &weights, request->metric);
     if (request->by != BY_NOTHING)
         add_spreads(table, selection, request);

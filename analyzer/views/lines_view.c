@@ -3,6 +3,7 @@
 
 #include "base/file.h"
 #include "views/line_weights.h"
+#include "views/main_callers.h"
 #include "views/weight_columns.h"
 
 enum { PLACE = WEIGHT_COLUMN_COUNT, FILE_PATH, LINE, FUNCTION, OBJECT };
@@ -79,6 +80,7 @@ static bool build(const struct selection *selection, const struct view_request *
                        "None of these samples has a source line, which takes a recording by "
                        "hotspan of a binary "
                        "built with -g, or with its debug file. The rows are whole functions.");
+    main_callers_remark(table, &weights);
     weight_columns_explain(table, &weights, request->metric);
     array_free(&lines);
     stack_weights_free(&weights);

@@ -9,6 +9,7 @@ views_sources = files(
   'labels_view.c',
   'line_weights.c',
   'lines_view.c',
+  'main_callers.c',
   'metric_table.c',
   'objects_view.c',
   'path_maps.c',

@@ -115,6 +115,7 @@ struct row {
     uint32_t line;     /* or 0 */
     const char *label; /* or NULL */
     const char *term;  /* a filter for what the row stands for, where the ids cannot say; or NULL */
+    const char *remark; /* for people, after its function's name as far as there is room; or NULL */
     /* The thread that this row's waits were behind, in the longest of them; or an empty stretch. */
     struct row_holder {
         uint32_t thread;

@@ -6,8 +6,9 @@
 #include "views/text_fit.h"
 
 /* Optional columns give way before a table's main text gets narrower than the first of these,
- * or its other text narrower than the second. A deep tree needs the third, and code the fourth. */
-enum { MAIN_TEXT_WIDTH = 28, OTHER_TEXT_WIDTH = 12, DEEP_TREE_WIDTH = 54, CODE_WIDTH = 80 };
+ * or its other text narrower than the second. Trees and code need more. */
+enum { MAIN_TEXT_WIDTH = 28, OTHER_TEXT_WIDTH = 12 };
+enum { TREE_WIDTH = 40, DEEP_TREE_WIDTH = 54, CODE_WIDTH = 80 };
 
 static bool can_shrink(const struct column *column)
 {
@@ -80,10 +81,13 @@ static enum need need_of(const struct table *table, const size_t *widths, size_t
 
 static size_t main_text_width(const struct table *table)
 {
-    array_each (column, &table->columns)
+    bool is_tree = false;
+    array_each (column, &table->columns) {
         if (column->kind == COLUMN_CODE && column_is_for_people(column))
             return CODE_WIDTH;
-    return table->narrow_indent ? DEEP_TREE_WIDTH : MAIN_TEXT_WIDTH;
+        is_tree |= column->kind == COLUMN_FUNCTION && column->flags & COLUMN_INDENTED;
+    }
+    return table->narrow_indent ? DEEP_TREE_WIDTH : is_tree ? TREE_WIDTH : MAIN_TEXT_WIDTH;
 }
 
 static void drop_columns(const struct table *table, size_t width, size_t *widths)

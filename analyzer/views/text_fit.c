@@ -144,6 +144,20 @@ static size_t fit_balanced(struct buffer *out, const char *name, size_t width)
     return text_fit_width(buffer_text(out) + begin);
 }
 
+/* Only its address tells `postgres+0x472280` from the rest of a stripped binary, so that stays. */
+static size_t fit_address(struct buffer *out, const char *name, size_t width)
+{
+    enum { LEAST_OBJECT_WIDTH = 4 };
+    const char *address = strstr(name, "+0x");
+    if (text_fit_width(address) + LEAST_OBJECT_WIDTH > width)
+        return text_fit_start(out, name, width);
+    char *object = memory_substring(name, (size_t)(address - name));
+    size_t taken = text_fit_start(out, object, width - text_fit_width(address));
+    buffer_add_text(out, address);
+    free(object);
+    return taken + text_fit_width(address);
+}
+
 /* Leaves out as few scopes as it can, and then the end of the name. */
 static size_t fit_scopes(struct buffer *out, const char *name, size_t width)
 {
@@ -168,6 +182,11 @@ size_t text_fit_function(struct buffer *out, const char *name, size_t width)
         {0, true, ellipsis()},  {0, true, NULL},
     };
     char *showable = make_showable(name);
+    /* Python's `f.<locals>.g` is as clear without the middle. */
+    for (char *at; text_fit_width(showable) > width && (at = strstr(showable, ".<locals>."));) {
+        const char *rest = at + strlen(".<locals>");
+        memmove(at, rest, strlen(rest) + 1);
+    }
     struct buffer shorter = {0};
     buffer_add_text(&shorter, showable);
     size_t taken = text_fit_width(showable);
@@ -184,6 +203,8 @@ size_t text_fit_function(struct buffer *out, const char *name, size_t width)
     }
     if (taken <= width)
         buffer_add_text(out, buffer_text(&shorter));
+    else if (strstr(buffer_text(&shorter), "+0x"))
+        taken = fit_address(out, buffer_text(&shorter), width);
     else
         taken = fit_scopes(out, buffer_text(&shorter), width);
     buffer_free(&shorter);

@@ -1,10 +1,12 @@
 /* Time by thread and, as a part, by process. */
+#include <string.h>
+
 #include "analysis/fold.h"
 #include "analysis/saturating.h"
 #include "base/id_map.h"
 #include "views/view.h"
 
-enum { SHARE, NS, BAR, SAMPLES, RANK, PID, TID, THREADS, NAME, BLOCKED, PREEMPTED, HOST };
+enum { SHARE, NS, BAR, SAMPLES, RANK, PID, TID, THREADS, NAME, BLOCKED, PREEMPTED, HOST, TITLE };
 
 static const struct column columns[] = {
     [SHARE] = {NULL, "share", COLUMN_SHARE},
@@ -20,6 +22,7 @@ static const struct column columns[] = {
     [PREEMPTED] = {"preempted_ns", "preempted", COLUMN_DURATION,
                    COLUMN_OPTIONAL | COLUMN_BLANK_ZERO},
     [HOST] = {"host", "host", COLUMN_TEXT, COLUMN_OPTIONAL},
+    [TITLE] = {NULL, "command", COLUMN_COMMAND, COLUMN_ABSENT},
 };
 
 struct usage_of_time {
@@ -85,6 +88,7 @@ static void fill(struct table *table, const struct selection *selection,
 {
     const struct profile *profile = selection->profile;
     bool any_rank = false;
+    const char *first_command = NULL;
     table_set_columns(table, columns, COUNT_OF(columns));
     array_each (usage, usages) {
         const struct profile_thread *thread = &profile->threads.items[usage->thread];
@@ -106,6 +110,12 @@ static void fill(struct table *table, const struct selection *selection,
             cells[PREEMPTED] = cell_integer(usage->preempted_ns);
         }
         cells[HOST] = cell_text(profile->streams.items[thread->stream].header.host);
+        /* A server's processes often share one name, and say what they are in their titles. */
+        const char *command = profile->processes.items[thread->process].command;
+        cells[TITLE] = cell_text(command);
+        first_command = first_command ? first_command : command;
+        if (command && strcmp(command, first_command) != 0)
+            table->columns.items[TITLE].flags = COLUMN_FOR_PEOPLE | COLUMN_OPTIONAL;
     }
     if (!any_rank)
         table->columns.items[RANK].flags = table->columns.items[HOST].flags = COLUMN_FOR_MACHINES;

@@ -42,7 +42,7 @@ static void ask_kernel(const void *request, size_t length, uint16_t flags, reply
 }
 
 struct unix_socket {
-    bool found;
+    bool found, listens;
     char path[110];
     uint32_t peer_inode;
 };
@@ -52,6 +52,8 @@ static void read_unix_socket(void *context, const struct nlmsghdr *reply)
     struct unix_socket *found = context;
     found->found = true;
     long left = (long)reply->nlmsg_len - (long)NLMSG_LENGTH(sizeof(struct unix_diag_msg));
+    found->listens =
+        left >= 0 && ((struct unix_diag_msg *)NLMSG_DATA(reply))->udiag_state == TCP_LISTEN;
     for (struct rtattr *field = (void *)((struct unix_diag_msg *)NLMSG_DATA(reply) + 1);
          RTA_OK(field, left); field = RTA_NEXT(field, left)) {
         size_t length = RTA_PAYLOAD(field);
@@ -82,6 +84,7 @@ static bool find_unix_peer(uint64_t inode, struct socket_peer *peer)
 {
     struct unix_socket own = find_unix_socket(inode), other = find_unix_socket(own.peer_inode);
     peer->inode = own.peer_inode;
+    peer->listens = own.listens;
     peer->is_accepted = *own.path && !*other.path;
     if (*other.path || *own.path)
         snprintf(peer->name, sizeof peer->name, "%s%s",
@@ -144,6 +147,7 @@ static bool find_inet_peer(uint64_t inode, uint8_t protocol, struct socket_peer 
             peer->inode = socket->idiag_inode;
     }
     bool found = own;
+    peer->listens = own && own->idiag_state == TCP_LISTEN;
     if (found)
         name_inet_peer(own, peer);
     array_free(&sockets);

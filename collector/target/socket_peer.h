@@ -9,6 +9,7 @@ struct socket_peer {
     char name[128];   /* `10.0.0.7:5432`, `/run/db.sock`, `client of /run/db.sock` */
     uint64_t inode;   /* of the other end, if that is on this host; or 0 */
     bool is_accepted; /* it came from a listening socket, or is one */
+    bool listens;
 };
 
 /* `protocol` is the socket's system.sockprotoname attribute. False if nothing is known. */

@@ -392,7 +392,7 @@ static void describe_peer(const struct object_search *search)
     if (*end->peer.name)
         snprintf(objects->name, sizeof objects->name, "%s", end->peer.name);
     if (end->peer.is_accepted)
-        record->kind = WAIT_ON_CLIENT;
+        record->kind = end->peer.listens ? WAIT_ON_LISTENER : WAIT_ON_CLIENT;
     record->holder.pid = end->peer_pid;
     bool other_writes = record->kind == WAIT_ON_PIPE && !search->writes;
     uint32_t other = id_map_get(&objects->end_ids, end->peer.inode << 1 | other_writes);

@@ -97,6 +97,54 @@ def test_reading_a_client_is_idle_and_polling_a_server_is_not(box, call, kind, i
     assert [place["idle"] for place in places(box, name)] == [idle]
 
 
+@pytest.mark.parametrize("kind, idle", [("listener", True), ("client", False)])
+def test_a_busy_worker_is_idle_while_it_polls_for_connections(box, kind, idle):
+    name = synthesize(box, rounds(waiter(f"on=app.sock kind={kind}", "main;libc.so.6!select")))
+    assert [place["idle"] for place in places(box, name)] == [idle]
+
+
+@pytest.mark.perf_event
+@pytest.mark.parametrize("family, address", [("AF_UNIX", "app.sock"), ("AF_INET", ("127.0.0.1", 0))])
+def test_a_listening_socket_is_told_from_an_accepted_one(box, family, address):
+    box.run("hotspan", "record", "-o", "run.er", "--", "/usr/bin/python3", "-c", f"""
+import select, socket
+def await_connection(): select.select([server], [], [], 0.5)
+def await_request(): select.select([accepted], [], [], 0.5)
+server, client = socket.socket(socket.{family}), socket.socket(socket.{family})
+server.bind({address!r})
+server.listen()
+client.connect(server.getsockname())
+accepted = server.accept()[0]
+await_connection()
+await_request()""")
+    found = places(box, "run.er")
+    assert place_under(found, "await_connection")["idle"]
+    assert not place_under(found, "await_request")["idle"]
+
+
+def python_stack(*frames):
+    """Each frame is the standard library's, unless it has a file."""
+    return ";".join(f"[python]!{frame}" + ("" if "@" in frame else "@/usr/lib/python3.11/x.py:1")
+                    for frame in ("<module>@shop.py:1", *frames))
+
+
+@pytest.mark.parametrize("frames, under", [
+    (["BaseServer.serve_forever", "_PollLikeSelector.select"], "BaseServer.serve_forever"),
+    (["BaseServer.serve_forever", "Handler.handle", "SocketIO.readinto"], "Handler.handle"),
+    (["BaseServer.serve_forever", "Shop.do_GET@shop.py:9", "urlopen"], "Shop.do_GET"),
+    ([], "<module>"),
+])
+def test_a_wait_is_under_a_scripts_top_level_only_if_that_made_the_call(box, frames, under):
+    name = synthesize(box, rounds(("shop", f"block 30ms {python_stack(*frames)};libc.so.6!poll")))
+    assert [place["under"] for place in places(box, name)] == [under]
+
+
+def test_people_see_the_public_name_of_a_call(box):
+    name = synthesize(box, rounds(waiter("", "main;take;libc.so.6!__new_sem_wait_slow64")))
+    assert " sem_wait  take " in box.run("hotspan", "report", name, "--view", "waits").stdout
+    assert places(box, name)[0]["name"] == "__new_sem_wait_slow64"
+
+
 SLOW_LOCK = f"""stream traits=states
     thread 100 worker
     repeat 10

@@ -25,9 +25,48 @@ TICKER = "thread 101 ticker\nrepeat 10\nrun 1ms tick\nblock 99ms tick;libc.so.6!
      "X accept in listen_loop 10.0 s"),
     ("block 1s main;libc.so.6!wait4\nthread 200/200 child\nrun 1s main;compile",
      "Computing, on 1.0 CPUs: 100% user", "X compile 1.00 s"),
-], ids=["computing", "kernel", "waiting", "starved", "idle", "parent"])
+    ("repeat 10\nrun 10ms main\nblock 90ms main;update;WaitOnLock;libc.so.6!epoll_wait\ndone",
+     "Waiting, on 0.10 CPUs: 90% blocked, 10% user",
+     "X lock wait in WaitOnLock 900 ms  Y main 100 ms"),
+    ("run 600ms main;solve\nrun 400ms main;sum;libmpi.so.40!MPI_Allreduce;libopen-pal.so.40!poll_all",
+     "Computing, on 1.0 CPUs: 100% user", "X solve 600 ms  Y MPI_Allreduce in sum 400 ms"),
+    ("run 1s main;commit;app+0x4f10;libc.so.6!memcpy",
+     "Computing, on 1.0 CPUs: 100% user", "X memcpy in commit 1.00 s"),
+    ("run 500ms main;solve_the_linear_system\nrun 300ms main;assemble_the_matrix\n"
+     "run 200ms main;write_the_checkpoint_file", "Computing, on 1.0 CPUs: 100% user",
+     "X solve_the_linear_system 500 ms  Y assemble_the_matrix 300 ms"),
+    ('run 600ms "[truncated];[python]![unknown in python]"\nrun 400ms main;solve',
+     "Computing, on 1.0 CPUs: 100% user", "X solve 400 ms"),
+], ids=["computing", "kernel", "waiting", "starved", "idle", "parent", "lock", "mpi", "stripped",
+        "long", "nameless"])
 def test_the_first_rows_say_what_the_process_does_and_where(view, story, verdict, places):
     view(STATES + story).wait(f"\n{verdict}\n{places}\n")
+
+
+def test_time_in_the_kernel_names_its_callers_in_its_row(box, view):
+    screen = view(STATES + "run 200ms ~main;reply;libc.so.6!send;[kernel]![kernel]\n"
+                  "run 400ms ~main;save;libc.so.6!write;[kernel]![kernel]\n"
+                  "run 10ms ~main;log;libc.so.6!write;[kernel]![kernel]\n"
+                  "run 300ms main;solve\nrun 80ms [kernel]\nrun 10ms main;libc.so.6!memset")
+    screen.wait(re.compile(r"object\n.* \[kernel\] in save, reply +\[kernel\]\n"),
+                "[kernel] with no known caller\n", re.compile(r"memset +libc"))
+    for name in "functions", "lines":
+        assert "[kernel] in save, reply " in box.run("hotspan", "report", "test.er", "--view",
+                                                     name).stdout
+    assert box.report("test.er")["rows"][0]["name"] == "[kernel]"
+
+
+def test_a_wait_in_wall_time_names_the_callers_of_its_wrapper(view):
+    screen = view(STATES + "repeat 9\nrun 1ms main\nblock 60ms main;save;WaitLatch;libc.so.6!read\n"
+                  "block 30ms main;load;WaitLatch;libc.so.6!read\ndone")
+    screen.press("w")
+    screen.wait(re.compile(r"object\n.* read in save, load "))
+
+
+def test_a_number_stays_on_the_row_of_its_unit(view):
+    screen = view("run 500ms main;" + "f" * 28, width=34)
+    screen.press("Enter")
+    screen.wait("f:\n500 ms in all")
 
 
 def test_a_place_is_a_key_away(view):

@@ -25,3 +25,9 @@ def test_a_timer_on_a_live_screen_gains_the_workers_once_they_are_grafted(box, v
     live.add(f"thread 100\nrun 100ms {launch}")
     screen.wait(re.compile(r"300 ms .* loop"))
     live.finish()
+
+
+def test_the_tree_by_rank_shows_the_spread(view):
+    screen = view(JOB)
+    screen.command("tree --by rank")
+    screen.wait(re.compile(r"2\.00 s +5\.67 s +10\.0 s +2 +solve"))

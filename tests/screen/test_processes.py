@@ -56,3 +56,10 @@ def test_a_process_is_chosen_with_all_its_threads(view):
     screen.wait("make all", "cc1 … parser.c")
     screen.press("j", "Enter")
     screen.wait("pid == 20", "parse", "emit", without=["plan"])
+
+
+def test_threads_of_one_name_are_told_apart_by_their_titles(view):
+    screen = view('thread 100/100 db\nprocess command="db: writer"\nrun 2s main\n'
+                  'thread 101/101 db\nprocess command="db: vacuum"\nrun 1s main')
+    screen.press("8")
+    screen.wait(re.compile(r" 100 +db +db: writer\n.* 101 +db +db: vacuum\n"))

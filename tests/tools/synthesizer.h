@@ -30,7 +30,8 @@
  * count N STACK            One record that stands for N samples, as in an import.
  * metric NAME VALUE STACK [unit=count] [samples=1]
  *                          One record of another metric, by the thread's clock.
- * block TIME [STACK] [on=NAME] [kind=lock|file|pipe|socket|client|child|thread] [woken=TIME]
+ * block TIME [STACK] [on=NAME] [kind=lock|file|pipe|socket|client|listener|child|thread]
+ *                          [woken=TIME]
  *                          [owner=PID/TID | among=PID[/TID]] [timeout=TIME]
  *                          Is blocked, with the last `woken` of it spent waiting for a CPU. The
  *                          owner is its holder for certain; `among` is the process that wakes it.

@@ -68,7 +68,8 @@ static void make_why_menu(const struct page_context *context, const struct row *
         table->headline = "Choose the intervals whose slowest are to be explained.";
     table->if_empty = "This view explains what makes the slow requests slow, and so needs a label "
                       "or a timer with many intervals. Import a log of them with `er_label "
-                      "--import FILE`, or time them in the program with libhotspan.";
+                      "--import FILE`, time a function with `record --time FUNCTION`, or add "
+                      "timers with libhotspan.";
 }
 
 struct page *menus_why_page(void)

@@ -216,7 +216,9 @@ size_t pen_row_bytes(const char *text, int width)
     size_t length = 0, at_space = 0;
     while (text[length] && text[length] != '\n') {
         struct shown shown = show(text + length);
-        if (text[length] == ' ')
+        /* A number stays with its unit. */
+        if (text[length] == ' ' &&
+            !(at_space && text[length - 1] >= '0' && text[length - 1] <= '9'))
             at_space = length;
         width -= shown.width;
         if (width < 0 && length)

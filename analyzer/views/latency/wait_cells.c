@@ -12,6 +12,17 @@ struct cell path_cell(struct table *table, const struct profile *profile,
     return cell;
 }
 
+struct cell call_cell(struct table *table, const struct profile *profile, uint32_t function)
+{
+    if (function == FUNCTION_UNPLACED || !call_site_is_system(profile, function))
+        return cell_text(function_name(profile, function));
+    struct buffer name = {0};
+    call_site_add_name(&name, profile, function);
+    struct cell cell = cell_text(table_keep_text(table, buffer_text(&name)));
+    buffer_free(&name);
+    return cell;
+}
+
 static struct cell holder_cell(struct table *table, const struct profile *profile,
                                const struct wait_holder *holders, size_t count)
 {

@@ -8,6 +8,9 @@
 struct cell path_cell(struct table *table, const struct profile *profile,
                       const struct function_list *path);
 
+/* The call that blocked as people know it: `sem_wait`, not `__new_sem_wait_slow64`. */
+struct cell call_cell(struct table *table, const struct profile *profile, uint32_t function);
+
 /* Four columns in a row: what is waited on and the holder for people, and then both for machines.
  */
 enum { WAIT_ON_TEXT, WAIT_HOLDER_TEXT, WAIT_ON, WAIT_HOLDER, WAIT_COLUMN_COUNT };

@@ -22,13 +22,15 @@ static const struct column columns[] = {
 
 /* clang-format off */
 enum {
-    PLACE_NS, PLACE_NAME, PLACE_UNDER, PLACE_WAIT, PLACE_IDLE = PLACE_WAIT + WAIT_COLUMN_COUNT,
+    PLACE_NS, PLACE_NAME, PLACE_CALL, PLACE_UNDER, PLACE_WAIT,
+    PLACE_IDLE = PLACE_WAIT + WAIT_COLUMN_COUNT,
     PLACE_COUNT, PLACE_ERROR, PLACE_LONGEST, PLACE_WOKEN, PLACE_PATH,
 };
 /* clang-format on */
 static const struct column place_columns[] = {
     [PLACE_NS] = {"ns", "time", COLUMN_DURATION},
-    [PLACE_NAME] = {"name", "in", COLUMN_FUNCTION},
+    [PLACE_NAME] = {"name", NULL, COLUMN_FUNCTION, COLUMN_FOR_MACHINES},
+    [PLACE_CALL] = {NULL, "in", COLUMN_FUNCTION},
     [PLACE_UNDER] = {"under", "under", COLUMN_FUNCTION, COLUMN_WIDE},
     WAIT_COLUMNS(PLACE_WAIT),
     [PLACE_IDLE] = {"idle", "idle", COLUMN_FLAG},
@@ -114,6 +116,7 @@ static void add_place(const struct wait_place *place, const struct wait_site *si
     row->cells[PLACE_LONGEST] = cell_integer(place->longest_ns);
     row->cells[PLACE_WOKEN] = cell_integer(place->woken_ns);
     row->cells[PLACE_NAME] = cell_text(function_name(profile, site->call));
+    row->cells[PLACE_CALL] = call_cell(part, profile, site->call);
     if (site->under != NO_ID)
         row->cells[PLACE_UNDER] = cell_text(function_name(profile, site->under));
     row->cells[PLACE_IDLE] = cell_flag(place->idle);

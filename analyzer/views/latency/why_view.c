@@ -12,8 +12,8 @@
 
 /* clang-format off */
 enum {
-    EXTRA_NS, ERROR_NS, BAR, STATE, NAME, UNDER, REMARK, SLOW_COUNT, SLOW_NS, TYPICAL_NS, OUTCOME,
-    SIGNIFICANT, WORST, OBJECT, PATH, WAIT,
+    EXTRA_NS, ERROR_NS, BAR, STATE, NAME, CALL, UNDER, REMARK, SLOW_COUNT, SLOW_NS, TYPICAL_NS,
+    OUTCOME, SIGNIFICANT, WORST, OBJECT, PATH, WAIT,
 };
 /* clang-format on */
 static const struct column columns[] = {
@@ -21,7 +21,8 @@ static const struct column columns[] = {
     [ERROR_NS] = {"error_ns", "95%", COLUMN_ERROR},
     [BAR] = {NULL, "", COLUMN_BAR, COLUMN_FOR_PEOPLE | COLUMN_OPTIONAL},
     [STATE] = {"state", "state", COLUMN_TEXT},
-    [NAME] = {"name", "in", COLUMN_FUNCTION},
+    [NAME] = {"name", NULL, COLUMN_FUNCTION, COLUMN_FOR_MACHINES},
+    [CALL] = {NULL, "in", COLUMN_FUNCTION},
     [UNDER] = {"under", "under", COLUMN_FUNCTION},
     [REMARK] = {NULL, "", COLUMN_TEXT, COLUMN_FOR_PEOPLE},
     [SLOW_COUNT] = {"slow_count", "seen in", COLUMN_COUNT, COLUMN_OPTIONAL},
@@ -69,6 +70,8 @@ static void add_row(const struct why *why, const struct why_row *found, struct t
     cells[BAR] = cell_share(MAX(0, MIN(found->extra_ns, why->gap_ns)), why->gap_ns);
     cells[STATE] = cell_text(time_state_name(found->state));
     cells[NAME] = cell_text(found->name);
+    cells[CALL] =
+        found->state == TIME_BLOCKED ? call_cell(table, profile, found->function) : cells[NAME];
     cells[UNDER] = cell_text(found->under == NO_ID ? NULL : function_name(profile, found->under));
     cells[OUTCOME] = cell_text(outcome_names[found->outcome]);
     cells[REMARK] = found->outcome == WHY_CAUSE ? cell_text(NULL) : cells[OUTCOME];

@@ -177,10 +177,11 @@ enum wait_kind {
     WAIT_ON_FILE = 1,
     WAIT_ON_PIPE = 2,
     WAIT_ON_SOCKET = 3,
-    WAIT_ON_CLIENT = 4, /* a socket that was accepted, or listens */
+    WAIT_ON_CLIENT = 4, /* a socket that was accepted */
     WAIT_ON_LOCK = 5,   /* any futex */
     WAIT_ON_CHILD = 6,
     WAIT_ON_THREAD = 7,
+    WAIT_ON_LISTENER = 8, /* a socket that listens */
     WAIT_KIND_COUNT,
 };
 

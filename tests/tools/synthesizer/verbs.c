@@ -112,8 +112,8 @@ static struct thread_id thread_setting(const struct step *step, const char *key)
 
 static bool queue_wait_details(const struct step *step, int64_t start_ns)
 {
-    static const char *const kinds[] = {"nothing", "file",  "pipe",   "socket", "client",
-                                        "lock",    "child", "thread", NULL};
+    static const char *const kinds[] = {"nothing", "file",  "pipe",   "socket",   "client",
+                                        "lock",    "child", "thread", "listener", NULL};
     const char *name = line_setting(step->line, "on", NULL);
     const char *woken = line_setting(step->line, "woken", NULL);
     struct thread_id owner = thread_setting(step, "owner"), among = thread_setting(step, "among");

@@ -53,6 +53,10 @@ static void a_function_gives_up_its_least_telling_parts_first(void **state)
         {text_fit_command, "/usr/bin/cc -O2 -D A=1 main.c -o main", 36,
          "cc -O2 -D A=1 main.c -o main"},
         {text_fit_command, "/usr/bin/cc -O2 -D A=1 main.c -o main", 15, "cc … main.c -o…"},
+        {text_fit_function, "price.<locals>.<genexpr>", 24, "price.<locals>.<genexpr>"},
+        {text_fit_function, "price.<locals>.<genexpr>", 23, "price.<genexpr>"},
+        {text_fit_function, "postgres+0x472280", 14, "post…+0x472280"},
+        {text_fit_function, "postgres+0x472280", 12, "postgres+0x…"},
         {text_fit_function, GROW, 3, "gr…"},
         {text_fit_function, "__memmove_avx_unaligned_erms", 12, "__memmove_a…"},
     };
