@@ -180,6 +180,13 @@ def test_a_ninja_build_that_follows_another_at_once_is_told_from_it(run):
     assert stored(run) == [(5, 5.25, "a"), (5.5, 5.75, "b")]
 
 
+@pytest.mark.parametrize("role", ["stop", "duration"])
+def test_a_ninja_log_whose_dates_are_given_another_role_is_undated(run, role):
+    log = "# ninja log v5\n0\t250\t1767225605250000000\ta\tab\n"
+    options = ["--field", "start=start:ms", "--field", f"{role}=mtime:ns"]
+    assert "which the log does not date" in load(run, log, *options, status=1).stderr
+
+
 # A request of five seconds ends at 15, among short ones. Only the order shows which end is logged.
 @pytest.mark.parametrize("stamp, role", [(10, "start"), (15, "stop")], ids=["Apache", "gunicorn"])
 def test_the_order_of_an_access_log_shows_which_end_it_stamps(run, stamp, role):
@@ -293,6 +300,8 @@ TEXTS = {
     "/* user 7 */ UPDATE \"t 1\" SET a = E'x\\'y', b = $q$it's$q$, c = c - 1, d = x'ff'":
         'UPDATE "t 1" SET a = ?, b = ?, c = c - ?, d = ?',
     "insert into t values ('a\\', 'secret')": "insert into t values (?",
+    "\r\n  SELECT\r\n  a FROM t WHERE b = 'secret'": "SELECT a FROM t WHERE b = ?",
+    "?" * (8 << 20): "?" * 1000,
     "é" * 600: "é" * 500,
 }
 
@@ -305,7 +314,7 @@ def test_a_text_loses_its_values_unless_they_are_asked_for(run):
     assert "other texts; delete it first" in load(run, log, "--raw-text", status=1).stderr
     run.label("-n", "req", "--delete")
     load(run, log, "--raw-text")
-    assert [text for _, _, text in stored(run)][:-1] == list(TEXTS)[:-1]
+    assert [text for _, _, text in stored(run)][:-2] == list(TEXTS)[:-2]
 
 
 def busy_log(counts):

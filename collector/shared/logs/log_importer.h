@@ -38,4 +38,10 @@ static inline int64_t log_clamp_ns(int64_t ns)
     return MAX(-QUANTITY_MAX_NS, MIN(ns, QUANTITY_MAX_NS));
 }
 
+/* What was taken off a time to put it on the experiment's clock. */
+static inline int64_t log_written_zero_ns(const struct log_importer *importer, bool absolute)
+{
+    return absolute ? importer->clock.zero_wall_ns : -importer->settings->shift_ns;
+}
+
 #define log_import_warn(log, ...) array_push(&(log)->warnings, memory_format(__VA_ARGS__))

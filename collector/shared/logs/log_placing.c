@@ -64,8 +64,7 @@ static bool may_be_seconds(const struct log_importer *importer)
     size_t inside = 0, beyond = 0;
     array_each (row, &importer->log->additions) {
         int64_t ns = stamp_ns(importer, row);
-        int64_t zero_ns =
-            importer->any_absolute ? importer->clock.zero_wall_ns : -importer->settings->shift_ns;
+        int64_t zero_ns = log_written_zero_ns(importer, importer->any_absolute);
         int64_t excess_ns = MAX(row->stop.ns - end_ns, -row->start.ns);
         whole &= length_ns(row) % NS_PER_SECOND == 0;
         fine_times |= (ns + zero_ns) % (10 * NS_PER_MS) != 0;
@@ -161,8 +160,7 @@ static bool settle_end(struct log_importer *importer)
 static int64_t find_resolution_ns(const struct log_importer *importer)
 {
     const struct log_import *log = importer->log;
-    int64_t zero_ns =
-        importer->any_absolute ? importer->clock.zero_wall_ns : -importer->settings->shift_ns;
+    int64_t zero_ns = log_written_zero_ns(importer, importer->any_absolute);
     size_t count = 0, repeats = 0, whole_repeats = 0;
     for (const struct label_addition *row = log->additions.items + 1;
          row < log->additions.items + log->additions.count; row++) {

@@ -90,8 +90,7 @@ static bool read_duration(const struct row_reader *rows, bool checked, int64_t *
 static int64_t rounding_ns(const struct row_reader *rows, struct log_time start,
                            struct log_time stop)
 {
-    const struct log_importer *importer = rows->importer;
-    int64_t zero_ns = start.absolute ? importer->clock.zero_wall_ns : -importer->settings->shift_ns;
+    int64_t zero_ns = log_written_zero_ns(rows->importer, start.absolute);
     int64_t step_ns = start.absolute ? NS_PER_SECOND : 10 * NS_PER_MS;
     while (step_ns > NS_PER_MS && ((start.ns + zero_ns) % step_ns || (stop.ns + zero_ns) % step_ns))
         step_ns /= 10;
@@ -217,7 +216,8 @@ static const char *read_text(struct row_reader *rows)
                : NULL;
 }
 
-/* A date that cannot be read says nothing, as when a command made no output. */
+/* A date that cannot be read says nothing, as when a command made no output, or --field has
+ * given the dates another role. */
 static int64_t read_date_ns(struct row_reader *rows)
 {
     struct log_time date;
@@ -305,7 +305,7 @@ static bool read_row(struct row_reader *rows)
     if (*rows->cells[ROLE_COMMENT])
         addition.comment = string_pool_keep(&log->texts, rows->cells[ROLE_COMMENT]);
     addition.text = read_text(rows);
-    if (rows->fields[ROLE_DATE].fit)
+    if (importer->format->fields[ROLE_DATE])
         array_push(&importer->dates_ns, read_date_ns(rows));
     if (!log->additions.count)
         importer->first_line = importer->reader->line;

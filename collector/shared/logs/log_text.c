@@ -4,6 +4,8 @@
 #include <string.h>
 #include <strings.h>
 
+#define SPACES " \t\n\v\f\r"
+
 enum { MAX_BYTES = 1000 };
 
 static bool ends_with(const struct buffer *out, const char *ending)
@@ -118,8 +120,8 @@ static bool looks_like_sql(const char *text)
     static const char verbs[][10] = {"select",  "insert", "update",  "delete", "with",  "merge",
                                      "replace", "call",   "set",     "create", "alter", "explain",
                                      "copy",    "exec",   "execute", "values", "grant", "begin"};
-    text += strspn(text, " \t\n(");
-    size_t length = strcspn(text, " \t\n;");
+    text += strspn(text, SPACES "(");
+    size_t length = strcspn(text, SPACES ";");
     if (strncmp(text, "/*", 2) == 0 || strncmp(text, "-- ", 3) == 0)
         return strchr(text, ' ') != NULL;
     /* DELETE and COPY are methods of HTTP too. */
@@ -135,7 +137,7 @@ static bool looks_like_sql(const char *text)
 
 static void add_words(struct buffer *out, const char *text)
 {
-    while (*text) {
+    while (*text && out->count <= MAX_BYTES) {
         size_t length = strcspn(text, " ?#");
         const char *scheme_end = memchr(text, ':', length) ? memmem(text, length, "://", 3) : NULL;
         if (scheme_end && *text != '/') {
