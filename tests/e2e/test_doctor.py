@@ -63,6 +63,15 @@ def test_what_the_trial_finds_lacking_is_told(box, lacking, text):
     assert found.startswith("limited") and text in found
 
 
+def test_the_trial_cuts_a_write_however_much_a_pipe_holds(box):
+    sandbox = box.compile("deny_perf.c")
+    libraries = [box.compile("large_pipes.c", "-shared", "-fPIC"),
+                 box.compile("limited_ptrace.c", "-shared", "-fPIC", "-DDENY_WRITES")]
+    box.preload(":".join(map(str, libraries)))
+    found = findings(box.run(sandbox, "hotspan", "doctor").stdout)["ptrace"]
+    assert found.startswith("limited") and "recording takes a yes" in found
+
+
 @pytest.mark.perf_event
 def test_low_limits_are_named_with_the_commands_that_lift_them(box):
     found = findings(box.run("prlimit", "--memlock=0", "--nofile=64", "hotspan", "doctor").stdout)

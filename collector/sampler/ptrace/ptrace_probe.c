@@ -10,8 +10,7 @@
 #include "proc/proc.h"
 #include "sampler/ptrace/interrupted_call.h"
 
-/* More than a pipe holds, so the write waits for us. */
-enum { WRITTEN_BYTES = 128 << 10 };
+enum { USUAL_PIPE_BYTES = 64 << 10 };
 
 static struct ptrace_abilities stop_once(pid_t child)
 {
@@ -32,18 +31,20 @@ struct ptrace_abilities ptrace_probe(void)
     int ends[2];
     if (pipe2(ends, O_CLOEXEC) != 0)
         return (struct ptrace_abilities){errno};
-    char *bytes = memory_zeroed(WRITTEN_BYTES, 1);
+    /* More than the pipe holds, which goes by the size of a page, so the write waits for us. */
+    size_t length = 2 * (size_t)MAX(fcntl(ends[0], F_GETPIPE_SZ), USUAL_PIPE_BYTES);
+    char *bytes = memory_zeroed(length, 1);
     pid_t child = fork();
     if (child == 0) {
         close(ends[0]);
-        _exit(write(ends[1], bytes, WRITTEN_BYTES) != WRITTEN_BYTES);
+        _exit(write(ends[1], bytes, length) != (ssize_t)length);
     }
     struct ptrace_abilities abilities = {errno};
     close(ends[1]);
     if (child > 0) {
         poll(&(struct pollfd){ends[0], POLLIN, 0}, 1, -1);
         abilities = stop_once(child);
-        while (!abilities.refusal && read(ends[0], bytes, WRITTEN_BYTES) > 0)
+        while (!abilities.refusal && read(ends[0], bytes, length) > 0)
             continue;
         if (abilities.refusal)
             kill(child, SIGKILL);
