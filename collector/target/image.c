@@ -164,7 +164,7 @@ static void announce(struct image *image, const char *path)
 
 void image_learn_name(struct image *image, int32_t pid, const char *path)
 {
-    char *name = program_name_find(pid, path);
+    char *name = program_name_find(pid, path, module_word_bytes(&image->module));
     if (!name)
         return;
     struct elf_build_id build_id = loaded_elf_build_id(&image->elf);

@@ -1,7 +1,6 @@
 #include "target/program_name.h"
 
 #include <elf.h>
-#include <fcntl.h>
 #include <limits.h>
 #include <stdio.h>
 #include <sys/stat.h>
@@ -22,17 +21,10 @@ static bool runs_file(int32_t pid, const char *path)
 }
 
 /* The path that exec was given stays on the stack, also when a server rewrites its arguments. */
-static char *read_exec_path(int32_t pid)
+static char *read_exec_path(int32_t pid, size_t word_bytes)
 {
-    Elf64_auxv_t entries[64];
-    int fd = proc_open(pid, "auxv", O_RDONLY);
-    ssize_t length = fd >= 0 ? read(fd, entries, sizeof entries) : 0;
-    if (fd >= 0)
-        close(fd);
     char path[PATH_MAX] = "";
-    for (ssize_t i = 0; i < length / (ssize_t)sizeof *entries; i++)
-        if (entries[i].a_type == AT_EXECFN)
-            proc_read_memory(pid, entries[i].a_un.a_val, path, sizeof path - 1);
+    proc_read_memory(pid, proc_auxiliary_value(pid, AT_EXECFN, word_bytes), path, sizeof path - 1);
     return memory_string(path);
 }
 
@@ -66,10 +58,10 @@ static char *name_if_same_file(int32_t pid, char *link, const char *path)
     return name;
 }
 
-char *program_name_find(int32_t pid, const char *path)
+char *program_name_find(int32_t pid, const char *path, size_t word_bytes)
 {
     if (!runs_file(pid, path))
         return NULL;
-    char *name = name_if_same_file(pid, read_exec_path(pid), path);
+    char *name = name_if_same_file(pid, read_exec_path(pid, word_bytes), path);
     return name ? name : name_if_same_file(pid, guess_exec_path(pid, path), path);
 }

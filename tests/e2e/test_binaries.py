@@ -172,12 +172,13 @@ def test_a_forked_child_has_the_names_of_its_parents_generated_code(box, sampler
 
 
 @samplers
-def test_a_program_goes_by_the_name_of_the_link_that_was_run(box, sampler):
-    program = box.compile("stacks/plugin_host.c", "-s", output="check")
+@pytest.mark.parametrize("width", ["-m64", "-m32"])
+def test_a_program_goes_by_the_name_of_the_link_that_was_run(box, sampler, width):
+    program = box.compile("stacks/plugin_host.c", "-s", width, output="check")
     box.run("mkdir", "bin")
     box.run("ln", "-s", program, "bin/server-with-a-long-name")
     host = launch(box, sampler, "bin/server-with-a-long-name")
-    host.ask(f"open {plugin(box, 'first', 200)}")
+    host.ask(f"open {plugin(box, 'first', 200, width)}")
     host.ask(f"run {SECONDS}")
     wait_for(lambda: box.report("run.er")["info"]["samples"] >= 10, "the samples to be stored")
     host.end()
