@@ -28,9 +28,7 @@
 #define EXEC_WATCH_NS (300 * NS_PER_MS)
 
 enum { COMMAND_BYTES = 16 << 10 };
-/* Fields of a `stat` file, numbered as in proc(5). */
-enum { STAT_PARENT = 4, STAT_FLAGS = 9, STAT_CHILDREN_FAULTS = 11 };
-enum { FLAG_FORKED_NO_EXEC = 0x40 };
+enum { STAT_CHILDREN_FAULTS = 11 };
 
 struct io_counts {
     int64_t read, written;
@@ -190,14 +188,15 @@ static bool read_process(struct process_stats *stats, struct watched_process *pr
     struct io_counts io = {0};
     bool has_io = !process->has_reaped && read_whole_io(id, &io);
     char stat[1280];
-    if (!read_and_close(proc_open(id, "stat", O_RDONLY), stat, sizeof stat))
+    struct thread_facts facts;
+    if (!read_and_close(proc_open(id, "stat", O_RDONLY), stat, sizeof stat) ||
+        !thread_facts_parse(stat, &facts))
         return false;
     if (!record.parent)
-        process->record.parent = record.parent =
-            (pid_t)strtol(proc_stat_field(stat, STAT_PARENT), NULL, 10);
+        process->record.parent = record.parent = facts.parent;
     bool is_own = record.parent == stats->own_pid;
-    if (strtoul(proc_stat_field(stat, STAT_FLAGS), NULL, 10) & FLAG_FORKED_NO_EXEC &&
-        !process->found && (is_own || now_ns - record.start_ns < EXEC_GRACE_NS))
+    if (facts.before_exec && !process->found &&
+        (is_own || now_ns - record.start_ns < EXEC_GRACE_NS))
         return false;
     if (is_own && process->own_io_fd < 0 &&
         (process->own_io_fd = proc_open(id, "io", O_RDONLY)) >= 0)

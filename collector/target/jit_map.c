@@ -6,10 +6,11 @@
 
 #include "base/clock.h"
 #include "proc/proc.h"
+#include "proc/process_tree.h"
 #include "target/process_files.h"
 
 enum { CHUNK_BYTES = 1 << 16, MAX_CHUNKS_AT_ONCE = 256, MAX_INHERITED_MAPS = 8 };
-enum { STAT_PARENT = 4, STAT_FLAGS = 9, STAT_START_TIME = 22, FLAG_FORKED_WITHOUT_EXEC = 0x40 };
+enum { STAT_START_TIME = 22 };
 #define READ_INTERVAL_NS (NS_PER_MS / 2)
 #define SEARCH_INTERVAL_NS (100 * NS_PER_MS)
 
@@ -99,12 +100,9 @@ void jit_map_refresh(struct jit_map *map, int32_t pid, int32_t ancestor_pid)
 /* The parent of a living process that has run no other program since its fork; otherwise 0. */
 static int32_t forked_from(int32_t pid)
 {
-    char *stat = proc_read(pid, "stat");
-    bool forked =
-        stat && strtoul(proc_stat_field(stat, STAT_FLAGS), NULL, 10) & FLAG_FORKED_WITHOUT_EXEC;
-    int32_t parent = forked ? (int32_t)strtol(proc_stat_field(stat, STAT_PARENT), NULL, 10) : 0;
-    free(stat);
-    return parent;
+    struct thread_facts facts;
+    bool known = thread_facts_read((struct thread_id){pid, pid}, &facts);
+    return known && facts.before_exec ? facts.parent : 0;
 }
 
 void jit_map_inherit(struct jit_map *map, int32_t pid, int32_t parent_pid)

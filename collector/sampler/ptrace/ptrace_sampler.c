@@ -123,7 +123,7 @@ static bool is_due(const struct ptrace_sampler *self, const struct followed_thre
     int64_t period_ns = thread->process->period_ns;
     /* A new child is likely in exec, which grants no privileges to a thread that is traced. */
     const struct thread_reading *reading = &thread->stats.last;
-    if (reading->before_exec && thread->stats.thread.tid == thread->process->pid &&
+    if (reading->facts.before_exec && thread->stats.thread.tid == thread->process->pid &&
         reading->usage.cpu_ns < NEW_CHILD_CPU_NS)
         return false;
     /* On a busy machine brief threads are found waiting, far more often than their time merits. */

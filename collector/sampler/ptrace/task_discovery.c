@@ -39,7 +39,7 @@ static uint64_t image_stamp_of(pid_t pid, bool *before_exec)
 {
     struct thread_stats stats = thread_stats_for((struct thread_id){pid, pid}, false);
     thread_stats_read(&stats);
-    *before_exec = stats.last.before_exec;
+    *before_exec = stats.last.facts.before_exec;
     return stats.last.image_stamp;
 }
 

@@ -175,7 +175,7 @@ static void notice_exec(struct task_table *tasks, struct followed_thread *thread
 {
     struct followed_process *process = thread->process;
     const struct thread_reading *reading = &thread->stats.last;
-    if (process->held ? reading->before_exec : reading->image_stamp == process->image_stamp)
+    if (process->held ? reading->facts.before_exec : reading->image_stamp == process->image_stamp)
         return;
     process->held = thread->left_alone = false;
     process->leak_check = LEAK_CHECK_UNKNOWN;

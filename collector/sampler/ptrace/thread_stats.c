@@ -7,9 +7,8 @@
 #include "base/compatibility.h"
 #include "proc/proc.h"
 
-enum { STAT_FLAGS = 9, STAT_USER_TIME = 14, STAT_SYSTEM_TIME = 15 };
+enum { STAT_USER_TIME = 14, STAT_SYSTEM_TIME = 15 };
 enum { STAT_CODE_START = 26, STAT_STACK_START = 28 };
-enum { FLAG_FORKED_WITHOUT_EXEC = 0x40 };
 
 struct thread_stats thread_stats_for(struct thread_id thread, bool keeps_open)
 {
@@ -79,7 +78,6 @@ bool thread_stats_read(struct thread_stats *stats)
         exact ? (int64_t)number_at(stat, STAT_SYSTEM_TIME) * (NS_PER_SECOND / sysconf(_SC_CLK_TCK))
               : usage.cpu_ns;
     last->usage = usage;
-    last->before_exec = number_at(stat, STAT_FLAGS) & FLAG_FORKED_WITHOUT_EXEC;
     last->image_stamp = number_at(stat, STAT_CODE_START) + number_at(stat, STAT_STACK_START);
     return true;
 }

@@ -14,7 +14,6 @@ struct thread_reading {
     struct thread_facts facts;
     struct thread_usage usage;
     bool ran;             /* since the reading before */
-    bool before_exec;     /* forked, and still running its parent's program */
     uint64_t image_stamp; /* changes at exec */
 };
 

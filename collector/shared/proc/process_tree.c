@@ -10,7 +10,7 @@
 
 /* Fields of a `stat` file, numbered as in proc(5). */
 enum { FIELD_STATE = 3, FIELD_PARENT = 4, FIELD_FLAGS = 9, FIELD_CPU = 39 };
-enum { FLAG_EXITING = 0x4 };
+enum { FLAG_EXITING = 0x4, FLAG_FORKED_WITHOUT_EXEC = 0x40 };
 
 bool thread_facts_parse(const char *text, struct thread_facts *facts)
 {
@@ -24,8 +24,9 @@ bool thread_facts_parse(const char *text, struct thread_facts *facts)
     facts->state = *proc_stat_field(text, FIELD_STATE);
     facts->parent = (pid_t)strtol(proc_stat_field(text, FIELD_PARENT), NULL, 10);
     facts->cpu = (unsigned)strtoul(proc_stat_field(text, FIELD_CPU), NULL, 10);
-    facts->ending = strtoul(proc_stat_field(text, FIELD_FLAGS), NULL, 10) & FLAG_EXITING ||
-                    facts->state == 'Z' || facts->state == 'X';
+    unsigned long flags = strtoul(proc_stat_field(text, FIELD_FLAGS), NULL, 10);
+    facts->before_exec = flags & FLAG_FORKED_WITHOUT_EXEC;
+    facts->ending = flags & FLAG_EXITING || facts->state == 'Z' || facts->state == 'X';
     return facts->state != '\0';
 }
 

@@ -12,8 +12,9 @@ struct pid_list {
 
 struct thread_facts {
     char name[64];
-    char state;  /* R, S, D, T, t, Z... as in proc(5) */
-    bool ending; /* a zombie, or on its way to be one */
+    char state;       /* R, S, D, T, t, Z... as in proc(5) */
+    bool ending;      /* a zombie, or on its way to be one */
+    bool before_exec; /* forked, and still running its parent's program */
     pid_t parent;
     unsigned cpu; /* where it last ran */
 };
