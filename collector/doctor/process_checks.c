@@ -55,11 +55,6 @@ static void check_access(struct diagnosis *diagnosis, pid_t pid, pid_t tid)
                       why.message);
 }
 
-static size_t read_source(void *context, uint64_t offset, void *out, size_t length)
-{
-    return image_source_read(context, offset, out, length);
-}
-
 static void list_binary(struct diagnosis *diagnosis, const char *path, const struct loaded_elf *elf,
                         const struct image_source *source)
 {
@@ -98,7 +93,7 @@ static bool check_mapping(struct diagnosis *diagnosis, pid_t pid, const struct t
                       told->path);
         return false;
     }
-    bool is_elf = loaded_elf_parse((struct elf_source){read_source, &source}, &elf);
+    bool is_elf = loaded_elf_parse(image_source_for_parsing(&source), &elf);
     if (is_elf)
         list_binary(diagnosis, told->path, &elf, &source);
     image_source_close(&source);

@@ -1,6 +1,5 @@
 collect_sources = files(
   'archive.c',
-  'command_text.c',
   'destination.c',
   'function_finder.c',
   'job_totals.c',

@@ -9,8 +9,8 @@
 
 #include "base/clock.h"
 #include "base/text.h"
-#include "hotspan-collect/command_text.h"
 #include "hotspan-collect/session.h"
+#include "proc/command_line.h"
 #include "sampler/ptrace/ptrace_probe.h"
 #include "sampler/ptrace/ptrace_sampler.h"
 #include "target/refusal.h"
@@ -162,6 +162,16 @@ static bool open_command_output(struct recording_session *session, struct error 
         return true;
     session->launch.output_fd = destination_open_output(&session->destination, error);
     return session->launch.output_fd >= 0;
+}
+
+static char *command_text_of(const struct record_request *request)
+{
+    struct buffer text = {0};
+    for (char **word = request->command; word && *word; word++)
+        command_line_add_word(&text, *word);
+    if (!request->command && !command_line_read(request->pids.items[0], RECORD_MAX_TEXT, &text))
+        buffer_format(&text, "process %d", request->pids.items[0]);
+    return buffer_take(&text);
 }
 
 static bool create_recorder(struct recording_session *session, struct recorder_plan *plan,

@@ -9,6 +9,7 @@
 #include <unistd.h>
 
 #include "base/limit.h"
+#include "base/program.h"
 
 /* Otherwise one of our files would take the number, and messages would be written into it. */
 static void fill_standard_descriptors(void)
@@ -32,7 +33,7 @@ bool surroundings_take(struct surroundings *surroundings, int toggle_signal, str
                                   SIGUSR2, SIGALRM, SIGPIPE, SIGXFSZ};
     sigset_t set;
     sigemptyset(&set);
-    for (size_t at = 0; at < sizeof watched / sizeof *watched; at++)
+    for (size_t at = 0; at < COUNT_OF(watched); at++)
         sigaddset(&set, watched[at]);
     if (!is_ignored(SIGHUP)) /* as under nohup */
         sigaddset(&set, SIGHUP);
@@ -66,7 +67,7 @@ static _Noreturn void relay_signals(const struct surroundings *surroundings, pid
             sigqueue(child, (int)signal.ssi_signo, (union sigval){sender});
         }
     }
-    _exit(WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status));
+    _exit(program_exit_status(status));
 }
 
 bool surroundings_fork_behind_relay(struct surroundings *surroundings, struct error *error)

@@ -20,7 +20,7 @@ struct mapping {
     struct unwind_region region; /* first, so that a frame's region leads to its mapping */
     enum mapping_kind kind;
     uint32_t object;
-    struct image *image;        /* a reference, for MAPPING_BINARY */
+    struct image *image;        /* a reference, for MAPPING_IMAGE */
     uint64_t checked_at;        /* the walk after which it was last compared with the process */
     struct target_mapping told; /* owns its path, which never ends in " (deleted)" */
     /* Servers move their code to anonymous or huge pages at the same address. This is a mapping of

@@ -66,7 +66,7 @@ void process_files_free(struct process_files *files)
     array_free(&files->groups);
 }
 
-/* What this thread was before it took on a files's rights. The system calls are made directly,
+/* What this thread was before it took on a process's rights. The system calls are made directly,
  * since the C library's would change every thread. */
 struct own_rights {
     bool changed;

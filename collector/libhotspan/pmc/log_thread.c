@@ -9,12 +9,12 @@
 #include <unistd.h>
 
 #include "base/clock.h"
-#include "base/file.h"
 #include "experiment/experiment.h"
 #include "libhotspan/background_thread.h"
+#include "proc/command_line.h"
 #include "recorder/recorder.h"
 
-enum { SAMPLES_PER_SECOND = 999, EXIT_PATIENCE_SECONDS = 2, MAX_COMMAND_BYTES = 1 << 22 };
+enum { SAMPLES_PER_SECOND = 999, EXIT_PATIENCE_SECONDS = 2 };
 
 enum log_request { REQUEST_NONE, REQUEST_FLUSH, REQUEST_STOP };
 
@@ -62,26 +62,18 @@ static bool write_block(void *context, const void *block, size_t length, struct 
     return !log->failure || error_system(error, log->failure, "cannot write the log");
 }
 
-static char *own_command(void)
-{
-    struct buffer command = {0};
-    file_read(AT_FDCWD, "/proc/self/cmdline", MAX_COMMAND_BYTES, &command);
-    for (size_t i = 0; i + 1 < command.count; i++)
-        if (!command.items[i])
-            command.items[i] = ' ';
-    return buffer_take(&command);
-}
-
 static struct recorder *record_self(struct log_thread *log, bool with_samples)
 {
     pid_t self = getpid();
-    char host[256] = "", *command = own_command();
+    struct buffer command = {0};
+    command_line_read(self, RECORD_MAX_TEXT, &command);
+    char host[256] = "";
     gethostname(host, sizeof host - 1);
     struct recorder_plan plan = {
         .pids = &self,
         .pid_count = 1,
         .header = {clock_anchor_now(), NS_PER_SECOND / SAMPLES_PER_SECOND, RECORD_NO_RANK,
-                   STREAM_ATTACHED, .host = host, .command = command},
+                   STREAM_ATTACHED, .host = host, .command = buffer_text(&command)},
         .sink = {.write = write_block, .context = log},
     };
     struct sampler_options options = {&self, 1, plan.header.period_ns, .waits = true};
@@ -94,7 +86,7 @@ static struct recorder *record_self(struct log_thread *log, bool with_samples)
         stream_writer_note(recorder_writer(recorder),
                            "The program could not use perf_event, so its log has no samples; "
                            "`hotspan doctor` tells how to allow it.");
-    free(command);
+    buffer_free(&command);
     return recorder;
 }
 

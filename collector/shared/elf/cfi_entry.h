@@ -19,7 +19,6 @@ enum {
     POINTER_FORM_MASK = 0x0f,
     POINTER_FROM_HERE = 0x10,
     POINTER_FROM_DATA = 0x30,
-    POINTER_OMITTED = 0xff,
 };
 
 /* A cursor that knows the address of what it reads. */
