@@ -190,6 +190,21 @@ def test_a_program_goes_by_the_name_of_the_link_that_was_run(box, sampler, width
         assert any("server-with-a-long-name+0x" in chain for chain in chains(box, experiment))
 
 
+@pytest.mark.parametrize("link, exported", [("server", "server"), ("bin/server", "check")])
+def test_a_pprof_export_names_a_program_by_a_link_that_lies_beside_it(box, link, exported):
+    program = box.compile("stacks/plugin_host.c", output="check")
+    box.run("mkdir", "bin")
+    box.run("ln", "-s", program, link)
+    host = launch(box, "auto", f"./{link}")
+    host.ask(f"open {plugin(box, 'first', 200)}")
+    host.ask(f"run {SECONDS}")
+    host.end()
+    box.run("hotspan", "export", "run.er", "-o", "run.pb.gz")
+    report = box.report("run.pb.gz")
+    assert report["info"]["command"] == str(box.path / exported)
+    assert [row["object"] for row in report["rows"] if row["name"] == "main"] == [exported]
+
+
 @pytest.mark.parametrize("flags", [["-static"], []], ids=["static", "dynamic"])
 def test_the_stacks_of_a_musl_program_reach_their_roots(box, flags):
     box.write("a.c", """#include <pthread.h>

@@ -2,9 +2,11 @@
  * repeated fields joined, so each entry is packed as a profile of its own and nothing piles up. */
 #define ZLIB_CONST
 #include <string.h>
+#include <sys/stat.h>
 #include <zlib.h>
 
 #include "analysis/function_name.h"
+#include "base/file.h"
 #include "base/string_pool.h"
 #include "base/text.h"
 #include "output/export/export.h"
@@ -86,6 +88,20 @@ static uint64_t function_id(struct pprof *pprof, uint32_t function, uint32_t fil
     return message.id;
 }
 
+/* Readers name a binary by its path, and look for its code there. So a program that was run through
+ * a link goes by that link only if it lies beside the file. */
+static int64_t path_id(struct pprof *pprof, const struct profile_object *object)
+{
+    const char *path = object->record.path;
+    char *link = memory_format("%.*s%s", (int)(file_base_name(path) - path), path, object->name);
+    struct stat linked, file;
+    bool is_same = stat(link, &linked) == 0 && stat(path, &file) == 0 &&
+                   linked.st_dev == file.st_dev && linked.st_ino == file.st_ino;
+    int64_t id = string_id(pprof, is_same ? link : path);
+    free(link);
+    return id;
+}
+
 /* It is marked as having all that pprof would otherwise look for in the binary. */
 static uint64_t mapping_id(struct pprof *pprof, uint32_t object)
 {
@@ -94,7 +110,7 @@ static uint64_t mapping_id(struct pprof *pprof, uint32_t object)
     pprof->written_objects[object] = true;
     Pprof__Mapping message = PPROF__MAPPING__INIT;
     message.id = object;
-    message.path = string_id(pprof, pprof->profile->objects.items[object].record.path);
+    message.path = path_id(pprof, &pprof->profile->objects.items[object]);
     message.build_id = string_id(pprof, pprof->profile->objects.items[object].record.build_id);
     message.has_functions = message.has_files = message.has_lines = message.has_inlines = true;
     PUT_ONE(pprof, mappings, (Pprof__Mapping *[]){&message});
