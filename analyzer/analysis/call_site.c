@@ -48,6 +48,12 @@ static bool has_libc_name(const char *name)
     return after_prefix(name, prefixes) && !strstr(name, "_MOD_");
 }
 
+/* Every Python file has a top level of this name, and the first is under the whole program. */
+static bool is_top_level(const struct profile_function *function)
+{
+    return strcmp(function->name, "<module>") == 0;
+}
+
 static bool is_runtime(const struct profile *profile, const struct profile_function *function)
 {
     static const char *const scopes[] = {
@@ -66,10 +72,7 @@ static bool is_runtime(const struct profile *profile, const struct profile_funct
                                           NULL};
     const char *file = function->file == NO_ID ? "" : profile->files.items[function->file];
     if (after_prefix(file, folders) || strstr(file, "/include/c++/") ||
-        strstr(file, "/lib/python3"))
-        return true;
-    /* Every Python file has a top level of this name, and the first is under the whole program. */
-    if (strcmp(function->name, "<module>") == 0)
+        strstr(file, "/lib/python3") || is_top_level(function))
         return true;
     struct buffer bare = {0};
     function_add_bare_name(&bare, function->name);
@@ -178,6 +181,19 @@ static bool names_it_better(const struct profile *profile, uint32_t caller, uint
            strcmp(outer->name, "main") != 0;
 }
 
+/* With none of the program's functions above it, a call of the C library or the kernel still has a
+ * caller if a script's top level made it. Otherwise this is NO_ID. */
+static uint32_t calling_top_level(const struct profile *profile, struct profile_stack stack)
+{
+    if (stack.parent == STACK_EMPTY)
+        return NO_ID;
+    uint32_t caller = profile_stack_leaf(profile, stack.parent)->function;
+    return is_top_level(&profile->functions.items[caller]) &&
+                   call_site_is_system(profile, fold_physical_function(profile, stack.location))
+               ? caller
+               : NO_ID;
+}
+
 struct own_call *call_site_own_calls(const struct profile *profile, size_t stack_count)
 {
     struct own_call *by_location = own_calls_by_location(profile);
@@ -187,6 +203,10 @@ struct own_call *call_site_own_calls(const struct profile *profile, size_t stack
         struct profile_stack stack = profile->stacks.items[id];
         struct own_call here = by_location[stack.location], above = calls[stack.parent];
         calls[id] = here;
+        if (above.own == NO_ID) {
+            above.own = above.named = calling_top_level(profile, stack);
+            above.call = NO_ID;
+        }
         if (above.own == NO_ID)
             continue;
         bool in_mpi = profile->stack_marks.items[id] & MARK_MPI;

@@ -15,7 +15,8 @@ struct place_sums {
 
 static void add_place(struct place_sums *sums, struct overview_place place)
 {
-    uint64_t key = id_map_key(place.function, place.under << 1 | place.blocked);
+    uint64_t key =
+        id_map_key(place.for_lock ? NO_ID : place.function, place.under << 1 | place.blocked);
     uint32_t id = id_map_get(&sums->ids, key);
     if (id == NO_ID) {
         id_map_put(&sums->ids, key, (uint32_t)sums->count);
@@ -149,7 +150,7 @@ struct overview overview_of(const struct selection *selection)
             (idle || overview.verdict == OVERVIEW_WAITING || !may_be_for_work(&sites->items[id])))
             add_place(&places,
                       (struct overview_place){sites->items[id].call, sites->items[id].under, true,
-                                              sites->items[id].purpose == WAIT_FOR_LOCK,
+                                              wait_site_reads_as_lock(profile, &sites->items[id]),
                                               waits.site_ns[idle][id]});
     array_sort(&places, compare_places);
     array_each (place, &places)

@@ -19,7 +19,7 @@ struct overview_place {
     uint32_t function;
     uint32_t under; /* the program's function that made the call, or NO_ID */
     bool blocked;   /* there, rather than running */
-    bool for_lock;
+    bool for_lock;  /* by whichever calls, of which `function` is one */
     int64_t ns;
 };
 

@@ -463,7 +463,7 @@ void wait_add_sentence(struct buffer *out, const struct profile *profile,
 {
     assert(site->call != FUNCTION_UNPLACED);
     const struct profile_wait_object *object = summary->object;
-    bool for_lock = site->purpose == WAIT_FOR_LOCK && site->under != NO_ID;
+    bool for_lock = wait_site_reads_as_lock(profile, site);
     bool has_address_only = object && profile_wait_object_is_nameless(object);
     if (for_lock) {
         bool names_lock = object && !has_address_only &&

@@ -282,6 +282,13 @@ static struct blocked_stack *find_blocked_stacks(const struct profile *profile,
     return stacks;
 }
 
+bool wait_site_reads_as_lock(const struct profile *profile, const struct wait_site *site)
+{
+    const char *call = function_name(profile, site->call);
+    return site->purpose == WAIT_FOR_LOCK && site->under != NO_ID && !strcasestr(call, "barrier") &&
+           strcmp(call, OPENMP_WAIT_NAME) != 0;
+}
+
 bool wait_object_is_telling(const struct profile_wait_object *object, enum wait_purpose purpose)
 {
     return *object->name && (!profile_wait_object_is_nameless(object) || purpose == WAIT_FOR_LOCK ||

@@ -40,5 +40,9 @@ void wait_sites_free(struct wait_sites *sites);
 uint32_t wait_sites_row(const struct wait_sites *sites, const struct profile *profile,
                         const struct profile_span *span);
 
+/* Whether people are told of a wait for a lock in `under`, in place of the call. A barrier is no
+ * lock, and a wait in an OpenMP runtime may be for either. */
+bool wait_site_reads_as_lock(const struct profile *profile, const struct wait_site *site);
+
 /* A mere address tells one lock from another, but says nothing about other waits on a futex. */
 bool wait_object_is_telling(const struct profile_wait_object *object, enum wait_purpose purpose);

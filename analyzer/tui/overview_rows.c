@@ -72,7 +72,7 @@ static char *place_text(const struct profile *profile, const struct overview_pla
 {
     static const char joint[] = " in ";
     struct buffer call = {0}, under = {0}, text = {0};
-    if (place->for_lock && place->under != NO_ID)
+    if (place->for_lock)
         buffer_add_text(&call, "lock wait");
     else
         call_site_add_name(&call, profile, place->function);

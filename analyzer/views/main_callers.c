@@ -5,7 +5,8 @@
 #include "views/weight_columns.h"
 
 enum { MOST_CALLERS = 3 };
-/* Of all the time, for a row to have its callers named; and of the row's, for one to be named. */
+/* Of all the time, for a row to have its callers named; and of the row's, for one to be named. The
+ * first need only be notable beside the time that has no known caller. */
 static const double large_share = 0.05, notable_share = 0.1;
 
 /* By stack, the function that its time is put down to, or NO_ID, for the caller to free. A wait has
@@ -32,14 +33,15 @@ static const char *list_callers(struct table *table, const struct stack_weights 
                                 const uint32_t *callers, uint32_t function)
 {
     const struct profile *profile = weights->profile;
-    int64_t *by_caller = memory_zeroed(profile->functions.count, sizeof *by_caller), sum = 0;
+    int64_t *by_caller = memory_zeroed(profile->functions.count, sizeof *by_caller);
+    int64_t sum = 0, unknown = 0;
     for (uint32_t id = ROOT_COUNT; id < weights->count; id++) {
         int64_t value = weights->items[id].value;
         if (value <= 0 || profile_stack_leaf(profile, id)->function != function)
             continue;
         saturating_add(&sum, value);
-        if (callers[id] != NO_ID && callers[id] != function)
-            saturating_add(&by_caller[callers[id]], value);
+        bool is_known = callers[id] != NO_ID && callers[id] != function;
+        saturating_add(is_known ? &by_caller[callers[id]] : &unknown, value);
     }
     struct buffer text = {0};
     int64_t rest = sum;
@@ -47,7 +49,8 @@ static const char *list_callers(struct table *table, const struct stack_weights 
         uint32_t most = 0;
         for (uint32_t id = 1; id < profile->functions.count; id++)
             most = by_caller[id] > by_caller[most] ? id : most;
-        if (!by_caller[most] || (count && (double)by_caller[most] < notable_share * (double)sum))
+        if (!by_caller[most] ||
+            (double)by_caller[most] < notable_share * (double)(count ? sum : unknown))
             break;
         buffer_add_text(&text, count ? ", " : "in ");
         call_site_add_name(&text, profile, most);

@@ -169,6 +169,11 @@ def test_one_stall_is_a_cause_and_counts_once_for_all_its_threads(box):
     assert "waiting for a lock in query (in 2 of them)" in report["headline"]
 
 
+def test_a_barrier_is_not_called_a_lock(box):
+    report = why(box, requests("block 20ms main;step;libc.so.6!pthread_barrier_wait"))
+    assert "blocked in pthread_barrier_wait under step" in report["headline"]
+
+
 @pytest.mark.parametrize("threads", [1, 4])
 def test_a_stall_at_a_lock_that_is_always_contended_is_a_cause(box, threads):
     turn = ("open request\nrun 100us serve\nblock {} serve;query;libc.so.6!pthread_mutex_lock\n"

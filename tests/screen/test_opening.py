@@ -9,6 +9,7 @@ from support.synthetic import synthesize
 
 STATES = "stream traits=states\nthread 100 app\n"
 TICKER = "thread 101 ticker\nrepeat 10\nrun 1ms tick\nblock 99ms tick;libc.so.6!poll\ndone\n"
+TOP_LEVEL = "[python]!<module>@job.py:1"
 
 
 @pytest.mark.parametrize("story, verdict, places", [
@@ -37,8 +38,19 @@ TICKER = "thread 101 ticker\nrepeat 10\nrun 1ms tick\nblock 99ms tick;libc.so.6!
      "X solve_the_linear_system 500 ms  Y assemble_the_matrix 300 ms"),
     ('run 600ms "[truncated];[python]![unknown in python]"\nrun 400ms main;solve',
      "Computing, on 1.0 CPUs: 100% user", "X solve 400 ms"),
+    (f"run 600ms {TOP_LEVEL};libc.so.6!memcpy\n"
+     f"run 400ms {TOP_LEVEL};[python]!serve@/usr/lib/python3.11/x.py:1;libc.so.6!memset",
+     "Computing, on 1.0 CPUs: 100% user", "X memcpy in <module> 600 ms  Y memset 400 ms"),
+    ("run 100ms main\nblock 600ms main;find;libc.so.6!pthread_mutex_lock\n"
+     "block 300ms main;find;libc.so.6!pthread_rwlock_rdlock",
+     "Waiting, on 0.10 CPUs: 90% blocked, 10% user", "X lock wait in find 900 ms  Y main 100 ms"),
+    ("run 100ms main\nblock 900ms main;step;libc.so.6!pthread_barrier_wait",
+     "Waiting, on 0.10 CPUs: 90% blocked, 10% user",
+     "X pthread_barrier_wait in step 900 ms  Y main 100 ms"),
+    ("run 100ms main\nblock 900ms main;step;libgomp.so.1!GOMP_barrier;libc.so.6!syscall",
+     "Waiting, on 0.10 CPUs: 90% blocked, 10% user", "X [omp wait] in step 900 ms  Y main 100 ms"),
 ], ids=["computing", "kernel", "waiting", "starved", "idle", "parent", "lock", "mpi", "stripped",
-        "long", "nameless"])
+        "long", "nameless", "top level", "two locks", "barrier", "openmp"])
 def test_the_first_rows_say_what_the_process_does_and_where(view, story, verdict, places):
     view(STATES + story).wait(f"\n{verdict}\n{places}\n")
 
@@ -54,6 +66,12 @@ def test_time_in_the_kernel_names_its_callers_in_its_row(box, view):
         assert "[kernel] in save, reply " in box.run("hotspan", "report", "test.er", "--view",
                                                      name).stdout
     assert box.report("test.er")["rows"][0]["name"] == "[kernel]"
+
+
+def test_a_row_is_not_put_down_to_the_odd_caller_that_is_known(box):
+    name = synthesize(box, "run 990ms [truncated];libc.so.6!memcpy\n"
+                           "run 10ms main;greet;libc.so.6!memcpy")
+    assert re.search(r" memcpy +libc", box.run("hotspan", "report", name).stdout)
 
 
 def test_a_wait_in_wall_time_names_the_callers_of_its_wrapper(view):
