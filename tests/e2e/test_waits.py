@@ -104,7 +104,8 @@ def test_a_busy_worker_is_idle_while_it_polls_for_connections(box, kind, idle):
 
 
 @pytest.mark.perf_event
-@pytest.mark.parametrize("family, address", [("AF_UNIX", "app.sock"), ("AF_INET", ("127.0.0.1", 0))])
+@pytest.mark.parametrize("family, address",
+                         [("AF_UNIX", "app.sock"), ("AF_INET", ("127.0.0.1", 0))])
 def test_a_listening_socket_is_told_from_an_accepted_one(box, family, address):
     box.run("hotspan", "record", "-o", "run.er", "--", "/usr/bin/python3", "-c", f"""
 import select, socket

@@ -29,7 +29,8 @@ TOP_LEVEL = "[python]!<module>@job.py:1"
     ("repeat 10\nrun 10ms main\nblock 90ms main;update;WaitOnLock;libc.so.6!epoll_wait\ndone",
      "Waiting, on 0.10 CPUs: 90% blocked, 10% user",
      "X lock wait in WaitOnLock 900 ms  Y main 100 ms"),
-    ("run 600ms main;solve\nrun 400ms main;sum;libmpi.so.40!MPI_Allreduce;libopen-pal.so.40!poll_all",
+    ("run 600ms main;solve\n"
+     "run 400ms main;sum;libmpi.so.40!MPI_Allreduce;libopen-pal.so.40!poll_all",
      "Computing, on 1.0 CPUs: 100% user", "X solve 600 ms  Y MPI_Allreduce in sum 400 ms"),
     ("run 1s main;commit;app+0x4f10;libc.so.6!memcpy",
      "Computing, on 1.0 CPUs: 100% user", "X memcpy in commit 1.00 s"),
