@@ -2,16 +2,10 @@
 
 #include <string.h>
 
+#include "profile/name_match.h"
+
 /* With more of a library's frames than this under `main`, the library is the program. */
 enum { MOST_WRAPPERS = 8 };
-
-static const char *after_prefix(const char *text, const char *const prefixes[])
-{
-    for (; *prefixes; prefixes++)
-        if (strncmp(text, *prefixes, strlen(*prefixes)) == 0)
-            return text + strlen(*prefixes);
-    return NULL;
-}
 
 bool call_site_is_system(const struct profile *profile, uint32_t function)
 {
@@ -20,7 +14,7 @@ bool call_site_is_system(const struct profile *profile, uint32_t function)
         "ld-musl", "libstdc++", "libc++",     "libgcc_s", "[vdso]",  "libgfortran", NULL};
     const struct profile_object *object =
         &profile->objects.items[profile->functions.items[function].object];
-    return object->record.kind == OBJECT_KERNEL || after_prefix(object->name, names);
+    return object->record.kind == OBJECT_KERNEL || name_has_prefix(object->name, names);
 }
 
 bool call_site_is_nameless(const struct profile *profile, uint32_t function)
@@ -45,7 +39,7 @@ static bool has_libc_name(const char *name)
         if (strcmp(name, calls[i]) == 0)
             return true;
     /* Fortran names a module's procedure __module_MOD_procedure. */
-    return after_prefix(name, prefixes) && !strstr(name, "_MOD_");
+    return name_has_prefix(name, prefixes) && !strstr(name, "_MOD_");
 }
 
 /* Every Python file has a top level of this name, and the first is under the whole program. */
@@ -67,18 +61,18 @@ static bool is_runtime(const struct profile *profile, const struct profile_funct
     static const char *const java_scopes[] = {"java.",    "javax.",  "jdk.",   "sun.",
                                               "com.sun.", "kotlin.", "scala.", NULL};
     if (strcmp(profile->objects.items[function->object].name, "[java]") == 0)
-        return after_prefix(function->name, java_scopes);
+        return name_has_prefix(function->name, java_scopes);
     static const char *const folders[] = {"/usr/include/", "/rustc/", "/usr/lib/gcc/", "<frozen ",
                                           NULL};
     const char *file = function->file == NO_ID ? "" : profile->files.items[function->file];
-    if (after_prefix(file, folders) || strstr(file, "/include/c++/") ||
+    if (name_has_prefix(file, folders) || strstr(file, "/include/c++/") ||
         strstr(file, "/lib/python3") || is_top_level(function))
         return true;
     struct buffer bare = {0};
     function_add_bare_name(&bare, function->name);
     bool is_script = profile->objects.items[function->object].name[0] == '[';
-    bool found = after_prefix(function->name + (function->name[0] == '<'), scopes) ||
-                 after_prefix(buffer_text(&bare), scopes) ||
+    bool found = name_has_prefix(function->name + (function->name[0] == '<'), scopes) ||
+                 name_has_prefix(buffer_text(&bare), scopes) ||
                  (!is_script && has_libc_name(function->name));
     buffer_free(&bare);
     return found;
@@ -99,9 +93,9 @@ enum call_site_origin call_site_origin(const struct profile *profile, uint32_t f
         return ORIGIN_SYSTEM;
     if (is_runtime(profile, found))
         return ORIGIN_RUNTIME;
-    if (after_prefix(object->name, scripts))
+    if (name_has_prefix(object->name, scripts))
         return ORIGIN_SCRIPT;
-    if (after_prefix(object->record.path, libraries) && strstr(object->name, ".so"))
+    if (name_has_prefix(object->record.path, libraries) && strstr(object->name, ".so"))
         return ORIGIN_LIBRARY;
     return has_no_symbol(found) ? ORIGIN_STRIPPED : ORIGIN_PROGRAM;
 }
@@ -189,7 +183,7 @@ static uint32_t calling_top_level(const struct profile *profile, struct profile_
         return NO_ID;
     uint32_t caller = profile_stack_leaf(profile, stack.parent)->function;
     return is_top_level(&profile->functions.items[caller]) &&
-                   call_site_is_system(profile, fold_physical_function(profile, stack.location))
+                   call_site_is_system(profile, profile_physical_function(profile, stack.location))
                ? caller
                : NO_ID;
 }
@@ -213,7 +207,7 @@ struct own_call *call_site_own_calls(const struct profile *profile, size_t stack
         if (here.own == NO_ID || in_mpi) {
             calls[id] = above;
             if (above.call == NO_ID)
-                calls[id].call = fold_physical_function(profile, stack.location);
+                calls[id].call = profile_physical_function(profile, stack.location);
         } else if (names_it_better(profile, above.named, here.own)) {
             calls[id].named = above.named;
         }
@@ -232,7 +226,7 @@ void call_site_add_name(struct buffer *out, const struct profile *profile, uint3
                                                  {"__pthread_clockjoin_ex", "pthread_join"}};
     for (size_t i = 0; i < COUNT_OF(tail_called); i++)
         name = strcmp(name, tail_called[i][0]) == 0 ? tail_called[i][1] : name;
-    const char *public_name = after_prefix(name, prefixes);
+    const char *public_name = name_after_prefix(name, prefixes);
     if (call_site_is_nameless(profile, function))
         buffer_add_text(out, name);
     else if (public_name && *public_name && call_site_is_system(profile, function))

@@ -56,10 +56,3 @@ struct function_list {
 
 /* Replaces `path` with one stack's functions from the root, inlined ones included. */
 void fold_stack_path(const struct profile *profile, uint32_t stack, struct function_list *path);
-
-/* The function whose machine code holds a location: the one that its others are inlined into. */
-static inline uint32_t fold_physical_function(const struct profile *profile, uint32_t location)
-{
-    const struct profile_location *held = &profile->locations.items[location];
-    return profile->frames.items[held->first_frame + held->frame_count - 1].function;
-}

@@ -154,12 +154,6 @@ static bool is_pool(const struct idle_search *search, uint32_t site)
             (purpose == WAIT_FOR_CONDITION && has_lulls(search, site)));
 }
 
-/* Whether a thread that has nothing to do would wait in such a way. */
-static bool may_be_idle(enum wait_purpose purpose)
-{
-    return purpose == WAIT_FOR_TIME || purpose == WAIT_FOR_EVENT || purpose == WAIT_FOR_CONDITION;
-}
-
 static void find_idle_sites(const struct profile *profile, struct idleness *idleness)
 {
     size_t count = profile->threads.count, site_count = idleness->sites.count;
@@ -186,7 +180,7 @@ static void find_idle_sites(const struct profile *profile, struct idleness *idle
         bool is_idle =
             mostly_waits(wait) && (search.users[wait->site].is_pool ||
                                    (some_thread_works && hardly_wakes(wait, &idleness->sites) &&
-                                    may_be_idle(idleness->sites.items[wait->site].purpose)));
+                                    wait_site_may_be_idle(&idleness->sites.items[wait->site])));
         idleness->threads[i].site = is_idle ? wait->site : NO_ID;
     }
     for (size_t site = 0; site < site_count; site++)

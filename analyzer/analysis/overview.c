@@ -57,13 +57,6 @@ struct wait_sums {
     int64_t idle_ns;
 };
 
-/* Whether a wait there may well be for something to do, unlike one for a lock or a disk. */
-static bool may_be_for_work(const struct wait_site *site)
-{
-    return site->purpose == WAIT_FOR_TIME || site->purpose == WAIT_FOR_EVENT ||
-           site->purpose == WAIT_FOR_CONDITION;
-}
-
 /* Beside a busy thread, a timer loop, a parent that waits for its children or a worker between two
  * jobs is blocked for long and holds nothing up. The waits view must not hide it on so little
  * evidence, but it must not be the headline either. */
@@ -72,7 +65,7 @@ static bool is_background(const struct wait_sums *sums, const struct span_piece 
 {
     int64_t cpu_ns = sums->selection->threads.items[piece->thread].value;
     bool is_long = piece->stop_ns - piece->start_ns >= sums->elapsed_ns / BACKGROUND_PART;
-    return may_be_for_work(&sums->idleness.sites.items[site]) &&
+    return wait_site_may_be_idle(&sums->idleness.sites.items[site]) &&
            sums->busiest_ns >= sums->elapsed_ns / IDLE_PART && cpu_ns < sums->busiest_ns &&
            (is_long || cpu_ns < sums->busiest_ns / BACKGROUND_PART);
 }
@@ -147,7 +140,8 @@ struct overview overview_of(const struct selection *selection)
     bool idle = overview.verdict == OVERVIEW_IDLE;
     for (size_t id = 0; id < sites->count; id++)
         if (waits.site_ns[idle][id] && sites->items[id].call != FUNCTION_UNPLACED &&
-            (idle || overview.verdict == OVERVIEW_WAITING || !may_be_for_work(&sites->items[id])))
+            (idle || overview.verdict == OVERVIEW_WAITING ||
+             !wait_site_may_be_idle(&sites->items[id])))
             add_place(&places,
                       (struct overview_place){sites->items[id].call, sites->items[id].under, true,
                                               wait_site_reads_as_lock(profile, &sites->items[id]),

@@ -70,11 +70,6 @@ void holder_search_free(struct holder_search *search)
     free(search->callers);
 }
 
-static bool is_polled(const struct profile *profile, const struct profile_thread *thread)
-{
-    return profile->streams.items[thread->stream].header.traits & STREAM_STATES_ESTIMATED;
-}
-
 /* Polling shares out running and preempted time in whole polls, so there either may have run. */
 static bool ran_within(const struct profile *profile, const struct profile_thread *thread,
                        struct interval time)
@@ -83,7 +78,7 @@ static bool ran_within(const struct profile *profile, const struct profile_threa
     for (size_t at = profile_span_at(thread, time.start_ns);
          at < thread->spans.count && spans[at].start_ns <= time.stop_ns; at++)
         if (spans[at].state == THREAD_RUNNING ||
-            (spans[at].state == THREAD_PREEMPTED && is_polled(profile, thread)))
+            (spans[at].state == THREAD_PREEMPTED && profile_is_polled(profile, thread)))
             return true;
     return false;
 }
@@ -98,7 +93,7 @@ static struct interval waking_time(const struct profile *profile,
     if (span == array_last(&thread->spans) || span[1].state == THREAD_ABSENT)
         return (struct interval){0, -1};
     int64_t end_ns = span[1].start_ns, poll_ns = MIN(header->period_ns, NS_PER_SECOND);
-    if (is_polled(profile, thread))
+    if (profile_is_polled(profile, thread))
         return (struct interval){end_ns - 2 * poll_ns, end_ns + poll_ns};
     int64_t from_ns = wait->woke_until_ns ? wait->woke_from_ns : end_ns - unknown_latency_ns;
     return (struct interval){MAX(from_ns - wake_delivery_ns, span->start_ns),
@@ -186,7 +181,7 @@ static uint32_t follow_convoy(const struct holder_search *search, const struct s
     if (holder != NO_ID && profile->wait_objects.items[wait->object].kind == WAIT_ON_LOCK &&
         waking.start_ns <= waking.stop_ns &&
         !ran_within(profile, &profile->threads.items[holder], waking))
-        *time_ns = wait->seen_ns + (is_polled(profile, &profile->threads.items[holder])
+        *time_ns = wait->seen_ns + (profile_is_polled(profile, &profile->threads.items[holder])
                                         ? MIN(profile->period_ns, NS_PER_SECOND) / 2
                                         : 0);
     for (int step = 0; holder != NO_ID && step < LONGEST_CONVOY; step++) {

@@ -8,6 +8,8 @@
 #include <ctype.h>
 #include <string.h>
 
+#include "profile/name_match.h"
+
 /* So many frames outwards from the blocking call can tell what it is for. */
 enum { TELLING_FRAMES = 8 };
 /* What is waited on gets a row of its own if its site has only a few, or if it has a fair share. */
@@ -39,48 +41,39 @@ static void split_words(const char *name, struct buffer *words)
     buffer_free(&bare);
 }
 
-static bool has_any(const char *words, const char *const phrases[])
-{
-    for (; *phrases; phrases++)
-        if (strstr(words, *phrases))
-            return true;
-    return false;
-}
-
-#define PHRASES(...) ((const char *const[]){__VA_ARGS__, NULL})
-
 static const char *const lock_phrases[] = {" lock ",     "mutex ",    "rwlock ",         " flock ",
                                            " lockf ",    " barrier ", " monitor enter ", " gil ",
                                            "semacquire", NULL};
 
 static enum wait_purpose purpose_of_call(const char *words)
 {
-    if (has_any(words, lock_phrases))
+    if (name_mentions(words, lock_phrases))
         return WAIT_FOR_LOCK;
-    if (has_any(words, PHRASES(" fsync ", "datasync ", " msync ", "write", " pread", " send",
-                               " connect ", " open ")))
+    if (name_mentions(words, ANY_OF(" fsync ", "datasync ", " msync ", "write", " pread", " send",
+                                    " connect ", " open ")))
         return WAIT_FOR_IO;
-    if (has_any(words, PHRASES(" accept ")))
+    if (strstr(words, " accept "))
         return WAIT_FOR_WORK;
-    if (has_any(words, PHRASES(" cond ", " cnd ", " condition variable ", " condvar ", " park ")))
+    if (name_mentions(words,
+                      ANY_OF(" cond ", " cnd ", " condition variable ", " condvar ", " park ")))
         return WAIT_FOR_CONDITION;
     if (strstr(words, " read "))
         return WAIT_UNCLEAR;
-    if (has_any(words, PHRASES("poll", "select ", " sig", " pause ", "join ", " waitpid ",
-                               " waitid ", " getevents ")) ||
+    if (name_mentions(words, ANY_OF("poll", "select ", " sig", " pause ", "join ", " waitpid ",
+                                    " waitid ", " getevents ")) ||
         strcmp(words, " wait ") == 0)
         return WAIT_FOR_EVENT;
-    if (has_any(words, PHRASES("sleep ")) && !strstr(words, "futex") && !strstr(words, " note"))
+    if (strstr(words, "sleep ") && !strstr(words, "futex") && !strstr(words, " note"))
         return WAIT_FOR_TIME;
     return WAIT_UNCLEAR;
 }
 
 static bool says_it_waits_for_work(const char *words)
 {
-    return has_any(words, PHRASES(" wait for work ", " wait for task ", " wait for job ",
-                                  " thread pool executor get task ", " runtime stopm ",
-                                  " runtime findrunnable ", " runtime find runnable ",
-                                  " runtime sysmon ", " runtime template thread "));
+    return name_mentions(words, ANY_OF(" wait for work ", " wait for task ", " wait for job ",
+                                       " thread pool executor get task ", " runtime stopm ",
+                                       " runtime findrunnable ", " runtime find runnable ",
+                                       " runtime sysmon ", " runtime template thread "));
 }
 
 /* A virtual machine builds its locks from condition variables. */
@@ -138,8 +131,9 @@ static enum wait_purpose find_purpose(const struct profile *profile,
         for_work |= says_it_waits_for_work(text);
         if (in_runtime && purpose == WAIT_UNCLEAR)
             purpose = purpose_of_call(text);
-        for_lock |= has_any(text, lock_phrases) && !strstr(text, " lock support ") &&
-                    (in_runtime || has_any(text, PHRASES("acquire", "wait", "contended", "enter")));
+        for_lock |=
+            name_mentions(text, lock_phrases) && !strstr(text, " lock support ") &&
+            (in_runtime || name_mentions(text, ANY_OF("acquire", "wait", "contended", "enter")));
     }
     buffer_free(&words);
     if (for_group)
@@ -197,22 +191,22 @@ static bool is_named_like(const struct caller_tree *tree, uint32_t function,
 {
     struct buffer words = {0};
     split_words(function_name(tree->profile, function), &words);
-    bool found = has_any(buffer_text(&words), phrases);
+    bool found = name_mentions(buffer_text(&words), phrases);
     buffer_free(&words);
     return found;
 }
 
 static bool is_named_for_waiting(const struct caller_tree *tree, uint32_t function)
 {
-    return is_named_like(tree, function, PHRASES("wait", "latch", "poll"));
+    return is_named_like(tree, function, ANY_OF("wait", "latch", "poll"));
 }
 
 static bool is_named_like_a_wrapper(const struct caller_tree *tree, uint32_t function)
 {
     return is_named_for_waiting(tree, function) ||
            is_named_like(tree, function,
-                         PHRASES("sleep", "lock", "acquire", " read", " pread", "recv", "write",
-                                 "send", "sync ", "futex", "park", " select "));
+                         ANY_OF("sleep", "lock", "acquire", " read", " pread", "recv", "write",
+                                "send", "sync ", "futex", "park", " select "));
 }
 
 /* Where a runtime's frames stand in for the program's, its wrappers of the call are passed. */

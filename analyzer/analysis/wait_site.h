@@ -22,6 +22,13 @@ struct wait_site {
     enum wait_purpose purpose;
 };
 
+/* Whether a thread that has nothing to do would wait in such a way, unlike for a lock or a disk. */
+static inline bool wait_site_may_be_idle(const struct wait_site *site)
+{
+    return site->purpose == WAIT_FOR_TIME || site->purpose == WAIT_FOR_EVENT ||
+           site->purpose == WAIT_FOR_CONDITION;
+}
+
 enum { WAIT_SITE_UNPLACED = 0 };
 
 struct wait_sites {

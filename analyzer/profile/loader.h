@@ -6,6 +6,7 @@
 
 #include "experiment/catalog.h"
 #include "experiment/stream_reader.h"
+#include "profile/name_match.h"
 #include "profile/profile.h"
 
 enum { CHANGES_REMEMBERED = 64 };
@@ -95,16 +96,7 @@ static inline bool loader_interrupted(struct error *error)
     return false;
 }
 
-/* The list ends with NULL. */
-static inline bool loader_has_prefix(const char *name, const char *const prefixes[])
-{
-    while (*prefixes && strncmp(name, *prefixes, strlen(*prefixes)) != 0)
-        prefixes++;
-    return *prefixes;
-}
-
 static inline bool loader_is_libc(const char *object_name)
 {
-    return loader_has_prefix(
-        object_name, (const char *const[]){"libc.", "libc-", "libpthread", "ld-musl", NULL});
+    return name_has_prefix(object_name, ANY_OF("libc.", "libc-", "libpthread", "ld-musl"));
 }

@@ -4,7 +4,7 @@
 
 #include "base/clock.h"
 #include "base/search.h"
-#include "profile/tables.h"
+#include "profile/waits.h"
 
 /* The scheduler gives a thread far longer than this, so one that leaves so soon has yielded. */
 #define BRIEF_RUN_NS (150 * NS_PER_US)
@@ -20,26 +20,25 @@ static const char *const transports[] = {"libucs.", "libuct.", "libfabric.", "li
 bool mpi_is_loaded(const struct profile *profile)
 {
     array_each (object, &profile->objects)
-        if (loader_has_prefix(object->name, libraries))
+        if (name_has_prefix(object->name, libraries))
             return true;
     return false;
 }
 
 /* The library tells after a tail call or with no symbols, and the name in a static program. */
-static bool is_mpi(const struct profile *profile, const struct profile_location *location)
+static bool is_mpi(const struct profile *profile, uint32_t location)
 {
-    static const char *const calls[] = {"MPI_", "PMPI_", NULL};
-    uint32_t function =
-        profile->frames.items[location->first_frame + location->frame_count - 1].function;
-    return loader_has_prefix(profile->objects.items[location->object].name, libraries) ||
-           loader_has_prefix(profile->functions.items[function].name, calls);
+    uint32_t object = profile->locations.items[location].object;
+    uint32_t function = profile_physical_function(profile, location);
+    return name_has_prefix(profile->objects.items[object].name, libraries) ||
+           name_has_prefix(profile->functions.items[function].name, ANY_OF("MPI_", "PMPI_"));
 }
 
 static void mark_stacks(struct profile *profile)
 {
     struct profile_loader *loader = profile->loader;
     for (size_t id = loader->mpi_locations.count; id < profile->locations.count; id++)
-        array_push(&loader->mpi_locations, is_mpi(profile, &profile->locations.items[id]));
+        array_push(&loader->mpi_locations, is_mpi(profile, (uint32_t)id));
     uint8_t *marks = profile->stack_marks.items;
     for (size_t id = MAX(loader->mpi_marked_stacks, ROOT_COUNT); id < profile->stacks.count; id++) {
         struct profile_stack stack = profile->stacks.items[id];
@@ -70,8 +69,8 @@ static void find_role(struct profile *profile, struct profile_thread *thread, ui
     if (thread->mpi_role != MPI_ROLE_NONE) {
         const char *object =
             thread->id.tid == thread->id.pid ? "" : outermost_object(profile, stack);
-        if (loader_has_prefix(object, transports) ||
-            (!(marks & MARK_TRUNCATED) && loader_has_prefix(object, libraries)))
+        if (name_has_prefix(object, transports) ||
+            (!(marks & MARK_TRUNCATED) && name_has_prefix(object, libraries)))
             thread->mpi_role = MPI_ROLE_BACKGROUND;
         else if (!(marks & MARK_TRUNCATED))
             thread->mpi_role = MPI_ROLE_NONE;
@@ -122,10 +121,7 @@ static void place_yields(struct profile *profile, struct profile_thread *thread,
         if (at && span->start_ns - samples->time_ns[in_mpi->items[at - 1]] <
                       samples->time_ns[in_mpi->items[at]] - span->start_ns)
             at--;
-        struct profile_stack model =
-            profile->stacks.items[user_part(profile, samples->stack[in_mpi->items[at]])];
-        span->stack =
-            tables_estimated_stack(profile, tables_stack(profile, model.parent, model.location));
+        span->stack = waits_estimate_from_sample(profile, samples->stack[in_mpi->items[at]]);
         loader_note_span_change(profile, span->start_ns);
     }
 }

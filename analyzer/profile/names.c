@@ -97,19 +97,16 @@ static void list_lookups(struct profile *profile, struct lookup_list *lookups)
     array_sort(lookups, compare_lookups);
 }
 
-static const struct profile_function *outermost_function(const struct profile *profile,
-                                                         const struct profile_location *location)
+static bool is_in_shared_code(const struct profile *profile, uint32_t location)
 {
-    uint32_t frame = location->first_frame + location->frame_count - 1;
-    return &profile->functions.items[profile->frames.items[frame].function];
+    return profile->functions.items[profile_physical_function(profile, location)].shared;
 }
 
 /* The calls in shared code are described for one of its functions, whose lines it then has. */
 static bool names_its_callees(const struct profile *profile, uint32_t id)
 {
     const struct profile_location *location = &profile->locations.items[id];
-    return location->recorded == id ? !outermost_function(profile, location)->shared
-                                    : location->is_described;
+    return location->recorded == id ? !is_in_shared_code(profile, id) : location->is_described;
 }
 
 /* The variant of a location in shared code for the function that `caller_id` calls, if it tells. */
@@ -152,8 +149,7 @@ static void settle_shared_code(struct profile *profile)
          loader->has_shared_code && id < profile->stacks.count; id++) {
         struct profile_stack *stack = &profile->stacks.items[id];
         stack->location = profile->locations.items[stack->location].recorded;
-        if (stack->parent == STACK_EMPTY ||
-            !outermost_function(profile, &profile->locations.items[stack->location])->shared)
+        if (stack->parent == STACK_EMPTY || !is_in_shared_code(profile, stack->location))
             continue;
         uint32_t caller = profile->stacks.items[stack->parent].location;
         uint64_t key = id_map_key(stack->location, caller);

@@ -8,19 +8,11 @@
 #include "profile/tables.h"
 
 #define WORKER_NAME "[omp worker]"
-#define WORDS(...) ((const char *const[]){__VA_ARGS__, NULL})
-
-static bool mentions(const char *text, const char *const words[])
-{
-    while (*words && !strstr(text, *words))
-        words++;
-    return *words;
-}
 
 bool openmp_stacks_is_runtime_object(const struct profile_object *object)
 {
-    return loader_has_prefix(object->name,
-                             WORDS("libgomp.", "libgomp-", "libomp.", "libomp-", "libiomp5"));
+    return name_has_prefix(object->name,
+                           ANY_OF("libgomp.", "libgomp-", "libomp.", "libomp-", "libiomp5"));
 }
 
 /* The names find a runtime that was linked statically. */
@@ -28,16 +20,13 @@ bool openmp_stacks_is_runtime(const struct profile *profile,
                               const struct profile_function *function)
 {
     return openmp_stacks_is_runtime_object(&profile->objects.items[function->object]) ||
-           (loader_has_prefix(function->name, WORDS("GOMP_", "gomp_", "__kmp", WORKER_NAME)) &&
+           (name_has_prefix(function->name, ANY_OF("GOMP_", "gomp_", "__kmp", WORKER_NAME)) &&
             !strstr(function->name, "@plt"));
 }
 
 uint32_t openmp_stacks_function(const struct profile *profile, uint32_t location)
 {
-    if (location == NO_ID)
-        return NO_ID;
-    const struct profile_location *found = &profile->locations.items[location];
-    return profile->frames.items[found->first_frame + found->frame_count - 1].function;
+    return location == NO_ID ? NO_ID : profile_physical_function(profile, location);
 }
 
 static struct profile_function *function_at(const struct openmp_stacks *stacks, size_t place)
@@ -65,8 +54,8 @@ static bool is_region_at(const struct openmp_stacks *stacks, size_t place)
     return strstr(function->name, OPENMP_REGION_MARK) ||
            (function->object != function_at(stacks, place - 1)->object && *object &&
             !is_libc_at(stacks, place) &&
-            !loader_has_prefix(object, WORDS("[kernel", "[vdso", "[openmp", "ld-", "libm.",
-                                             "libgcc_s", "libhwloc")) &&
+            !name_has_prefix(object, ANY_OF("[kernel", "[vdso", "[openmp", "ld-", "libm.",
+                                            "libgcc_s", "libhwloc")) &&
             stacks->profile->objects.items[function->object].record.kind != OBJECT_KERNEL);
 }
 
@@ -74,34 +63,35 @@ static bool is_region_at(const struct openmp_stacks *stacks, size_t place)
  * still knows it. */
 static const char *entry_at(const struct openmp_stacks *stacks, size_t place)
 {
-    const char *const *public = WORDS("GOMP_", "omp_", "__kmp");
+    const char *const *public = ANY_OF("GOMP_", "omp_", "__kmp");
     const char *name = function_at(stacks, place)->name;
-    if (loader_has_prefix(name, public))
+    if (name_has_prefix(name, public))
         return name;
     const struct profile_location *caller =
         place ? &stacks->profile->locations.items[stacks->path.items[place - 1]] : NULL;
     struct binary *binary = caller ? stacks->profile->objects.items[caller->object].binary : NULL;
     name = binary ? binary_linked_callee(binary, caller->address) : NULL;
-    return name && loader_has_prefix(name, public) ? name : "";
+    return name && name_has_prefix(name, public) ? name : "";
 }
 
 static bool is_fork(const char *entry)
 {
-    return mentions(entry, WORDS("GOMP_parallel", "fork_call", "fork_teams"));
+    return name_mentions(entry, ANY_OF("GOMP_parallel", "fork_call", "fork_teams"));
 }
 
 static bool waits_in(const char *entry)
 {
     return !*entry || is_fork(entry) ||
-           mentions(entry, WORDS("barrier", "wait", "_end", "critical", "set_lock", "set_nest_lock",
-                                 "atomic_start", "ordered", "reduce", "copy"));
+           name_mentions(entry,
+                         ANY_OF("barrier", "wait", "_end", "critical", "set_lock", "set_nest_lock",
+                                "atomic_start", "ordered", "reduce", "copy"));
 }
 
 /* Whether the runtime's first frame is the start of one of its own threads. */
 static bool starts_worker(const struct openmp_stacks *stacks, size_t first)
 {
     const char *name = function_at(stacks, first)->name;
-    if (loader_has_prefix(name, WORDS("gomp_thread_start", "__kmp_launch_", WORKER_NAME)))
+    if (name_has_prefix(name, ANY_OF("gomp_thread_start", "__kmp_launch_", WORKER_NAME)))
         return true;
     for (size_t i = 0; i < first; i++)
         if (!is_libc_at(stacks, i))

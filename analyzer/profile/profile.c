@@ -106,6 +106,14 @@ bool profile_has_ranks(const struct profile *profile)
     return false;
 }
 
+uint32_t profile_program_object(const struct profile *profile)
+{
+    array_each (object, &profile->objects)
+        if (*object->name && *object->name != '[' && !strstr(object->name, ".so"))
+            return (uint32_t)(object - profile->objects.items);
+    return OBJECT_ID_NONE;
+}
+
 mode_t profile_withheld_mode(const struct profile *profile)
 {
     return profile_is_folder(profile) ? experiment_withheld_mode(profile->experiment)

@@ -334,6 +334,8 @@ static inline bool profile_is_folder(const struct profile *profile)
 }
 
 bool profile_has_ranks(const struct profile *profile);
+/* The first binary that is no library, or OBJECT_ID_NONE. */
+uint32_t profile_program_object(const struct profile *profile);
 
 /* The permissions that a file made from the profile must not give; see file_withheld_mode. */
 mode_t profile_withheld_mode(const struct profile *profile);
@@ -411,18 +413,32 @@ static inline const struct profile_wait *profile_span_wait(const struct profile 
     return span->wait_plus_one ? &profile->waits.items[span->wait_plus_one - 1] : NULL;
 }
 
+/* Whether its states come from polling, and not from the scheduler. */
+static inline bool profile_is_polled(const struct profile *profile,
+                                     const struct profile_thread *thread)
+{
+    return profile->streams.items[thread->stream].header.traits & STREAM_STATES_ESTIMATED;
+}
+
 /* Whether a preempted span lasts from a wake-up until the thread ran. Polling cannot tell. */
 static inline bool profile_span_follows_waking(const struct profile *profile,
                                                const struct profile_thread *thread,
                                                const struct profile_span *span)
 {
     return span > thread->spans.items && span[-1].state == THREAD_BLOCKED &&
-           !(profile->streams.items[thread->stream].header.traits & STREAM_STATES_ESTIMATED);
+           !profile_is_polled(profile, thread);
 }
 
 /* Waits of one class, half an octave of length, stand for one another in estimates. */
 enum { PROFILE_WAIT_CLASSES = 128 };
 int profile_wait_class(int64_t length_ns);
+
+/* The function whose machine code holds a location: the one that its others are inlined into. */
+static inline uint32_t profile_physical_function(const struct profile *profile, uint32_t location)
+{
+    const struct profile_location *held = &profile->locations.items[location];
+    return profile->frames.items[held->first_frame + held->frame_count - 1].function;
+}
 
 /* The innermost location of a stack other than STACK_EMPTY. */
 static inline const struct profile_location *profile_stack_location(const struct profile *profile,

@@ -3,6 +3,8 @@
 #include <ctype.h>
 #include <string.h>
 
+#include "profile/name_match.h"
+
 struct name_parts {
     const char *function, *file;
     int function_bytes, file_bytes;
@@ -22,12 +24,9 @@ static const char *number_before(const char *start, const char *end)
  * other words before the colon and no column. */
 static bool split_v8(const char *name, struct name_parts *parts)
 {
-    static const char *const kinds[] = {
-        "JS:", "LazyCompile:", "InterpretedFunction:", "Function:", "Script:", "Eval:"};
-    const char *function = NULL;
-    for (size_t i = 0; i < COUNT_OF(kinds); i++)
-        if (strncmp(name, kinds[i], strlen(kinds[i])) == 0)
-            function = name + strlen(kinds[i]);
+    const char *function = name_after_prefix(
+        name,
+        ANY_OF("JS:", "LazyCompile:", "InterpretedFunction:", "Function:", "Script:", "Eval:"));
     if (!function)
         return false;
     function += strspn(function, "*~^+'");

@@ -286,7 +286,7 @@ static void estimate_blocked(struct profile *profile, struct profile_thread *thr
     array_free(&objects);
 }
 
-static uint32_t estimate_from_sample(struct profile *profile, uint32_t stack)
+uint32_t waits_estimate_from_sample(struct profile *profile, uint32_t stack)
 {
     while (stack >= ROOT_COUNT && profile->stack_marks.items[stack] & MARK_KERNEL)
         stack = profile->stacks.items[stack].parent;
@@ -322,8 +322,8 @@ static void estimate_preempted(struct profile *profile, struct profile_thread *t
             spans[i].stack = spans[i - 1].stack;
         else if (i && spans[i - 1].state != THREAD_ABSENT &&
                  MIN(to_last_ns, to_next_ns) <= reach_ns)
-            spans[i].stack =
-                estimate_from_sample(profile, to_last_ns <= to_next_ns ? cursor->stack : stack);
+            spans[i].stack = waits_estimate_from_sample(
+                profile, to_last_ns <= to_next_ns ? cursor->stack : stack);
     }
     *cursor = (struct preemption_cursor){end, stack == STACK_EMPTY ? cursor->stack : stack};
 }

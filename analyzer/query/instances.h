@@ -76,6 +76,8 @@ struct selector {
 /* `3`, `2..5`, `>20ms`, `slowest 5%`, `fastest 10`, `~ "^GET"` */
 bool selector_parse(const char *text, struct selector *selector, struct error *error);
 void selector_free(struct selector *selector);
+/* How many of `count` closed intervals are the slowest or the fastest that it asks for. */
+size_t selector_amount(const struct selector *selector, size_t count);
 
 struct index_list {
     ARRAY_OF(size_t);
@@ -84,6 +86,6 @@ struct index_list {
 /* Fills `picked` with indexes for instances_get, ascending. */
 void selector_pick(const struct selector *selector, const struct instances *instances,
                    struct index_list *picked);
-/* Adds to `picked` from index `from` on, for a selector that does not rank. */
+/* Adds to `picked` from index `from` on, for a selector of all, of numbers or of durations. */
 void selector_pick_from(const struct selector *selector, const struct instances *instances,
                         size_t from, struct index_list *picked);

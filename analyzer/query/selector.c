@@ -1,4 +1,5 @@
 /* The selectors of instances.h: what stands between a name's brackets. */
+#include <assert.h>
 #include <ctype.h>
 #include <string.h>
 
@@ -116,6 +117,14 @@ void selector_free(struct selector *selector)
     selector->pattern = NULL;
 }
 
+size_t selector_amount(const struct selector *selector, size_t count)
+{
+    if (!selector->percent)
+        return MIN(count, (size_t)selector->amount);
+    return (size_t)(((__int128)count * selector->amount + WHOLE_IN_BILLIONTHS - 1) /
+                    WHOLE_IN_BILLIONTHS);
+}
+
 static int compare_durations(const void *a, const void *b)
 {
     return COMPARE(*(const int64_t *)a, *(const int64_t *)b);
@@ -133,10 +142,8 @@ static void pick_by_rank(const struct selector *selector, const struct instances
         if (duration_ns >= 0)
             array_push(&keys, sign * duration_ns);
     }
-    size_t wanted = MIN(keys.count, (size_t)selector->amount);
-    if (selector->percent)
-        wanted = (size_t)(((__int128)keys.count * selector->amount + WHOLE_IN_BILLIONTHS - 1) /
-                          WHOLE_IN_BILLIONTHS);
+    size_t wanted = selector_amount(selector, keys.count);
+    assert(wanted <= keys.count);
     array_sort(&keys, compare_durations);
     size_t ties = 0;
     while (ties < wanted && keys.items[wanted - 1 - ties] == keys.items[wanted - 1])

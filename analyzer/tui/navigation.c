@@ -67,7 +67,7 @@ struct page *navigation_function_page(struct screen *screen, const struct row *s
         return page;
 
     /* Time with no stack, such as [kernel], leads nowhere by itself. */
-    struct row hottest = subject_none();
+    struct row hottest = row_about_nothing();
     if (profile->functions.items[subject->function].object == OBJECT_ID_NONE)
         hottest.function = hottest_own_function(context);
     if (hottest.function == NO_ID)
@@ -228,7 +228,7 @@ bool navigation_show_view(struct screen *screen, const struct view *view,
 bool navigation_show_screen(struct screen *screen, const char *name,
                             const struct view_request *request, struct error *error)
 {
-    struct row subject = subject_none();
+    struct row subject = row_about_nothing();
     if (!strcmp(name, "flame")) {
         adopt_settings(screen, request);
         navigation_go(screen, TAB_FLAME);

@@ -96,7 +96,7 @@ static void label_range(struct screen *screen, const char *typed)
     struct session *session = screen->context.session;
     char *name = *typed ? memory_string(typed) : questions_fresh_name(screen, RANGE_LABEL_PREFIX);
     if (context_run(&screen->context, (const char *[]){"label", name, NULL})) {
-        struct row subject = subject_none();
+        struct row subject = row_about_nothing();
         subject.label = name;
         session->range = (struct interval){0};
         if (screen_tab(screen) == TAB_TIMELINE)

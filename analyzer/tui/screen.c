@@ -212,7 +212,7 @@ void screen_invalidate(struct screen *screen)
 struct row screen_subject(const struct screen *screen)
 {
     const struct page *page = screen_page(screen);
-    struct row subject = subject_none();
+    struct row subject = row_about_nothing();
     if (page->kind->subject)
         page->kind->subject(page, &screen->context, &subject);
     return subject;

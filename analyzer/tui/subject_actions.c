@@ -35,7 +35,7 @@ static void show_slowest(struct screen *screen, struct row subject)
 
 static void show_holder(struct screen *screen, struct row_holder holder)
 {
-    struct row thread = subject_none();
+    struct row thread = row_about_nothing();
     thread.thread = holder.thread;
     thread.holder = holder;
     navigation_show_timeline(screen, &thread);

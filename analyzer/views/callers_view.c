@@ -113,8 +113,8 @@ static void count_stacks(struct neighbours *found, const struct stack_weights *w
 static void count_arcs(struct neighbours *found, const struct profile *profile)
 {
     array_each (arc, &profile->calls) {
-        uint32_t caller = fold_physical_function(profile, arc->caller);
-        uint32_t callee = fold_physical_function(profile, arc->callee);
+        uint32_t caller = profile_physical_function(profile, arc->caller);
+        uint32_t callee = profile_physical_function(profile, arc->callee);
         if (callee == found->centre)
             found->by_function[CALLER][caller].calls += arc->count;
         if (caller == found->centre)

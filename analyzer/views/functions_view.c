@@ -56,7 +56,7 @@ static struct entries list_functions(const struct selection *selection,
     struct function_weight *sums = fold_functions(weights);
     uint64_t *calls = memory_zeroed(profile->functions.count, sizeof *calls);
     array_each (arc, &profile->calls)
-        calls[fold_physical_function(profile, arc->callee)] += arc->count;
+        calls[profile_physical_function(profile, arc->callee)] += arc->count;
 
     struct entries entries = {0};
     for (uint32_t id = 0; id < profile->functions.count; id++)

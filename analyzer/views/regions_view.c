@@ -40,7 +40,7 @@ static uint32_t *find_regions(const struct profile *profile)
     uint32_t *regions = memory_resize(NULL, profile->stacks.count, sizeof *regions);
     regions[STACK_EMPTY] = NO_ID;
     for (size_t id = STACK_EMPTY + 1; id < profile->stacks.count; id++) {
-        uint32_t function = fold_physical_function(profile, profile->stacks.items[id].location);
+        uint32_t function = profile_physical_function(profile, profile->stacks.items[id].location);
         regions[id] = profile->functions.items[function].is_region
                           ? function
                           : regions[profile->stacks.items[id].parent];

@@ -304,7 +304,7 @@ static void follow_path(struct tree_walk *walk, const struct program_stack *entr
     for (uint32_t depth = 0, row = NO_ID; depth < length; depth++) {
         size_t place = walk->inverted ? length - 1 - depth : depth;
         uint32_t function = place < has_program
-                                ? fold_physical_function(walk->profile, entry->program)
+                                ? profile_physical_function(walk->profile, entry->program)
                                 : path->items[place - has_program];
         if ((row = id_map_get(&walk->rows, id_map_key(row + 1, function))) == NO_ID)
             return;

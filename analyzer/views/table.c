@@ -59,17 +59,9 @@ void table_set_columns(struct table *table, const struct column *columns, size_t
 
 struct row *table_add_row(struct table *table, uint64_t id)
 {
-    struct row row = {
-        .id = id,
-        .cells = allocate(table, table->columns.count * sizeof *row.cells),
-        .function = NO_ID,
-        .file = NO_ID,
-        .thread = NO_ID,
-        .object = NO_ID,
-        .timer = NO_ID,
-        .stack = NO_ID,
-        .instance = NO_ID,
-    };
+    struct row row = row_about_nothing();
+    row.id = id;
+    row.cells = allocate(table, table->columns.count * sizeof *row.cells);
     array_push(&table->rows, row);
     return array_last(&table->rows);
 }

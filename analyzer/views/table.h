@@ -18,6 +18,7 @@
 #include <stdint.h>
 
 #include "base/array.h"
+#include "base/hash_index.h"
 #include "experiment/records.h"
 
 /* How a cell reads as text. JSON and CSV always get the bare value. */
@@ -122,6 +123,17 @@ struct row {
         int64_t start_ns, stop_ns;
     } holder;
 };
+
+static inline struct row row_about_nothing(void)
+{
+    return (struct row){.function = NO_ID,
+                        .file = NO_ID,
+                        .thread = NO_ID,
+                        .object = NO_ID,
+                        .timer = NO_ID,
+                        .stack = NO_ID,
+                        .instance = NO_ID};
+}
 
 /* A key beside `rows` in JSON; with a title, people see it too, as a line above the rows. */
 struct table_fact {

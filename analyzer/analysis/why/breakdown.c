@@ -286,9 +286,9 @@ static struct unrelated_waits find_unrelated_waits(const struct summing *summing
         return found;
     int64_t start_ns = thread->spans.items[span].start_ns;
     int64_t overhang_ns = profile_span_end_ns(profile, thread, span) - stop_ns;
-    bool is_polled = profile->streams.items[thread->stream].header.traits & STREAM_STATES_ESTIMATED;
-    bool is_slight = overhang_ns <= MAX(slack_ns, summing->why->resolution_ns) ||
-                     (is_polled && overhang_ns / SLACK_IN_POLLS <= profile->period_ns);
+    bool is_slight =
+        overhang_ns <= MAX(slack_ns, summing->why->resolution_ns) ||
+        (profile_is_polled(profile, thread) && overhang_ns / SLACK_IN_POLLS <= profile->period_ns);
     bool ends_in_time = start_ns > summing->instance.start_ns && span + 1 < thread->spans.count &&
                         is_slight && overhang_ns <= (stop_ns - start_ns) / 4;
     if (thread->id.tid >= RECORD_FIRST_GOROUTINE_TID)
@@ -309,7 +309,7 @@ static bool is_stale(const struct summing *summing, const struct span_piece *pie
     const struct profile *profile = summing->profile;
     const struct profile_thread *thread = &profile->threads.items[piece->thread];
     size_t span = (size_t)(piece->span - thread->spans.items);
-    return profile->streams.items[thread->stream].header.traits & STREAM_STATES_ESTIMATED &&
+    return profile_is_polled(profile, thread) &&
            piece->span->start_ns < summing->instance.start_ns &&
            (profile_span_end_ns(profile, thread, span) - summing->instance.start_ns) /
                    SLACK_IN_POLLS <=

@@ -56,21 +56,12 @@ static void rank(struct candidate_intervals *candidates, struct why *why)
     free(sorted);
 }
 
-static size_t amount_of(const struct selector *selector, size_t count)
-{
-    const __int128 whole = 100 * (__int128)1000000000;
-    __int128 amount = selector->amount;
-    if (selector->percent)
-        amount = (amount * count + whole - 1) / whole;
-    return (size_t)MIN(amount, count);
-}
-
 static void mark_slow(struct candidate_intervals *candidates, const struct selector *slow,
                       const struct instances *subject)
 {
     /* Unlike in a filter, the ranking is among those that pass: `!warmup` must take effect. */
     if (slow->kind == SELECT_SLOWEST || slow->kind == SELECT_FASTEST) {
-        size_t amount = amount_of(slow, candidates->count);
+        size_t amount = selector_amount(slow, candidates->count);
         array_each (candidate, candidates)
             candidate->slow = slow->kind == SELECT_FASTEST
                                   ? candidate->rank < amount

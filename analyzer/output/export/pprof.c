@@ -263,17 +263,6 @@ static void *allocate(void *context, unsigned count, unsigned item_bytes)
     return memory_zeroed(count, item_bytes);
 }
 
-/* Readers take the first mapping for the program. */
-static void put_program_mapping(struct pprof *pprof)
-{
-    const struct profile *profile = pprof->profile;
-    array_each (object, &profile->objects)
-        if (*object->name && *object->name != '[' && !strstr(object->name, ".so")) {
-            mapping_id(pprof, (uint32_t)(object - profile->objects.items));
-            return;
-        }
-}
-
 void export_pprof(const struct export_job *job)
 {
     const struct profile *profile = job->profile;
@@ -285,7 +274,8 @@ void export_pprof(const struct export_job *job)
     string_id(&pprof, "");
     put_quantities(&pprof);
     put_description(&pprof);
-    put_program_mapping(&pprof);
+    /* Readers take the first mapping for the program. */
+    mapping_id(&pprof, profile_program_object(profile));
     array_each (metric, &pprof.metrics)
         if (*metric != METRIC_CPU || job->metric != METRIC_WALL)
             put_samples(&pprof, *metric);

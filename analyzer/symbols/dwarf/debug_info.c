@@ -138,6 +138,16 @@ static void enter_unit(struct debug_info *info, struct unit *unit, struct unit_s
     }
 }
 
+static struct function_index *functions_of(struct debug_info *info, uint32_t id)
+{
+    if (id == NO_ID)
+        return NULL;
+    struct unit_state *state = &info->states.items[id];
+    if (!state->entered)
+        enter_unit(info, info->file->units.items[id], state);
+    return state->functions;
+}
+
 static uint32_t find_unit(struct debug_info *info, uint64_t address)
 {
     const struct range_entry *entry = range_map_find(&info->units, address);
@@ -187,28 +197,15 @@ void debug_info_lookup(struct debug_info *info, uint64_t address, const struct s
         return;
     }
     struct unit *unit = info->file->units.items[id];
-    struct unit_state *state = &info->states.items[id];
-    if (!state->entered)
-        enter_unit(info, unit, state);
+    struct function_index *functions = functions_of(info, id);
     struct source_line place = unit_source_line(unit, address);
     info->chain.count = 0;
-    if (state->functions)
-        function_index_find(state->functions, address, symbol || !info->has_full_symbols,
-                            &info->chain);
-    if (state->functions && info->chain.count)
-        add_frames(info, state->functions->unit, address, place, symbol, frames);
+    if (functions)
+        function_index_find(functions, address, symbol || !info->has_full_symbols, &info->chain);
+    if (functions && info->chain.count)
+        add_frames(info, functions->unit, address, place, symbol, frames);
     else
         array_push(frames, (struct symbol_frame){.file = place.file, .line = place.line});
-}
-
-static struct function_index *functions_of(struct debug_info *info, uint32_t id)
-{
-    if (id == NO_ID)
-        return NULL;
-    struct unit_state *state = &info->states.items[id];
-    if (!state->entered)
-        enter_unit(info, info->file->units.items[id], state);
-    return state->functions;
 }
 
 static struct symbol_frame function_of_entry(struct debug_info *info, struct die_reference at)
@@ -316,11 +313,8 @@ bool debug_info_same_unit(struct debug_info *info, uint64_t first, uint64_t seco
 void debug_info_find_inlined(struct debug_info *info, const char *name,
                              struct address_ranges *calls)
 {
-    for (size_t id = 0; id < info->states.count; id++) {
-        struct unit_state *state = &info->states.items[id];
-        if (!state->entered)
-            enter_unit(info, info->file->units.items[id], state);
-        struct function_index *index = state->functions;
+    for (uint32_t id = 0; id < info->states.count; id++) {
+        struct function_index *index = functions_of(info, id);
         if (!index)
             continue;
         function_index_read_all(index);

@@ -31,15 +31,6 @@ static bool build_diff(struct flame_page *page, struct page_context *context)
     return frame_tree_of_diff(&page->tree, session->selection, &request, &page->failure);
 }
 
-/* The first binary that is no library. */
-static const char *program_name(const struct profile *profile)
-{
-    array_each (object, &profile->objects)
-        if (object->name[0] && object->name[0] != '[' && !strstr(object->name, ".so"))
-            return object->name;
-    return "";
-}
-
 static void rebuild(struct page *base, struct page_context *context)
 {
     struct flame_page *page = (struct flame_page *)base;
@@ -68,7 +59,8 @@ static void rebuild(struct page *base, struct page_context *context)
     page->look.cursor = built ? frame_tree_follow(&page->tree, &cursor) : FRAME_TREE_ROOT;
     page->look.zoom = built ? frame_tree_follow(&page->tree, &zoom) : FRAME_TREE_ROOT;
     page->boxes.count = 0;
-    page->look.program = program_name(context->session->profile);
+    const struct profile *profile = context->session->profile;
+    page->look.program = profile->objects.items[profile_program_object(profile)].name;
     if (built && context->sought)
         page->matched_ns = frame_tree_search(&page->tree, context->sought, NO_ID, 0).total_ns;
     array_free(&cursor);

@@ -2,17 +2,6 @@
 
 #include "base/quantity.h"
 
-struct row subject_none(void)
-{
-    return (struct row){.function = NO_ID,
-                        .file = NO_ID,
-                        .thread = NO_ID,
-                        .object = NO_ID,
-                        .timer = NO_ID,
-                        .stack = NO_ID,
-                        .instance = NO_ID};
-}
-
 char *subject_name(const struct profile *profile, const struct row *subject)
 {
     if (subject->label)

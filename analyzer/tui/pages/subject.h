@@ -4,8 +4,6 @@
 #include "commands/session.h"
 #include "query/instances.h"
 
-/* A row that is about nothing. */
-struct row subject_none(void);
 /* The row's label or timer as filters name it, for the caller to free; NULL if it has neither. */
 char *subject_name(const struct profile *profile, const struct row *subject);
 /* False if the row has no label or timer, or its label has gone. */

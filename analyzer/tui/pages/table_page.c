@@ -320,7 +320,7 @@ static void subject(const struct page *base, const struct page_context *context,
     /* Deltas and probes have no intervals to show or filter by. */
     if (subject->timer != NO_ID &&
         context->session->profile->timers.items[subject->timer].record.kind != TIMER_TIMER)
-        *subject = subject_none();
+        *subject = row_about_nothing();
 }
 
 static void release(struct page *base)
@@ -341,7 +341,7 @@ struct page *table_page_create(const struct view *view, const struct view_reques
     page->page.counts_waiting = behaves(page, VIEW_COUNTS_WAITING);
     page->kept = kept_request_from(request);
     page->page.request = &page->kept.request;
-    page->origin = subject_none();
+    page->origin = row_about_nothing();
     page->page.situation = (behaves(page, VIEW_LISTS_CODE) ? IN_CODE : 0) |
                            (behaves(page, VIEW_LISTS_INSTRUCTIONS) ? IN_ASM : 0) |
                            (behaves(page, VIEW_LISTS_CAUSES) ? IN_WHY : 0) |
@@ -354,7 +354,7 @@ struct page *table_page_make(const struct table_maker *maker, const struct row *
     struct table_page *page =
         (struct table_page *)page_create(&kind, sizeof *page, maker->situation);
     page->maker = maker;
-    page->origin = origin ? *origin : subject_none();
+    page->origin = origin ? *origin : row_about_nothing();
     page->origin.cells = NULL;
     if (page->origin.label)
         page->origin.label = string_pool_keep(&page->kept.strings, page->origin.label);

@@ -1,3 +1,4 @@
+#include "analysis/distribution.h"
 #include "base/quantity.h"
 #include "tui/pages/timeline.h"
 #include "tui/widgets/track.h"
@@ -53,11 +54,6 @@ static int64_t *current_heights(const struct timeline *timeline, int count)
     return heights;
 }
 
-static int compare_heights(const void *first, const void *second)
-{
-    return COMPARE(*(const int64_t *)first, *(const int64_t *)second);
-}
-
 /* A burst rises half-way from the usual level to the peak, and takes in the slopes on its sides. */
 struct burst_levels {
     int64_t slope, burst;
@@ -66,7 +62,7 @@ struct burst_levels {
 static struct burst_levels burst_levels(const int64_t *heights, int count)
 {
     int64_t *sorted = memory_copy(heights, (size_t)count * sizeof *sorted);
-    qsort(sorted, (size_t)count, sizeof *sorted, compare_heights);
+    distribution_sort(sorted, (size_t)count);
     int64_t usual = sorted[count / 4], rise = sorted[count - 1] - usual;
     free(sorted);
     if (rise <= usual / 4)

@@ -150,7 +150,7 @@ static bool selects_instance(const struct timeline *timeline, const struct page_
 
 struct row timeline_subject(const struct timeline *timeline, const struct page_context *context)
 {
-    struct row subject = subject_none();
+    struct row subject = row_about_nothing();
     if (!timeline->tracks.count)
         return subject;
     const struct track *track = timeline_current(timeline);

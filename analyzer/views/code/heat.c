@@ -151,9 +151,7 @@ static void count_stack(struct heat_tally *tally, uint32_t stack, struct weight 
     count_own_visits(tally, stack, self);
     if (!caller.count)
         return;
-    const struct profile_location *location = profile_stack_location(profile, stack);
-    uint32_t callee =
-        profile->frames.items[location->first_frame + location->frame_count - 1].function;
+    uint32_t callee = profile_physical_function(profile, profile->stacks.items[stack].location);
     struct visit visit = tally->visits.items[caller.first];
     struct heat_site *site = &tally->heat.sites.items[visit.site];
     credit(&tally->called, visit.site, callee, tally->below[stack], &site->called);
