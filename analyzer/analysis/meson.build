@@ -18,9 +18,12 @@ analysis_sources = files(
   'statistics.c',
   'thread_time.c',
   'wait_group.c',
+  'wait_holder.c',
   'wait_site.c',
   'why/breakdown.c',
   'why/function_choice.c',
+  'why/groups.c',
+  'why/sentence.c',
   'why/significance.c',
   'why/why.c',
 )

@@ -1,10 +1,10 @@
 /* Inside this folder: the steps of `why`, in the order in which why.c takes them.
  *
- *     why.c              sorts the intervals into a slow and a typical group
+ *     groups.c           sorts the intervals into a slow and a typical group
  *     breakdown.c        sums each group's time by row
  *     function_choice.c  picks the function that names a row of CPU time
  *     significance.c     tests each row's difference, and finds the labels that overlap
- *     why.c              writes the sentence */
+ *     sentence.c         writes the sentence */
 #pragma once
 
 #include "analysis/statistics.h"
@@ -30,6 +30,11 @@ struct why_groups {
     bool slow_are_slowest;
     struct interval_set windows[WINDOW_COUNT];
 };
+
+/* Also fills in what `why` says of the intervals themselves: counts, durations and texts. */
+struct why_groups why_groups_pick(const struct selection *selection, const struct selector *slow,
+                                  struct why *why);
+void why_groups_free(struct why_groups *groups);
 
 /* An interval of the subject. A timer that is handed over covers its whole process. */
 static inline struct instance why_interval(const struct why *why, size_t index)
@@ -90,3 +95,9 @@ void significance_test_rows(struct breakdown *breakdown, const struct why_groups
 /* Fills `why->overlaps`. Returns false if it was interrupted. */
 bool significance_find_overlaps(const struct why_groups *groups, struct progress *progress,
                                 struct why *why);
+
+/* For the caller to free. */
+char *why_sentence_write(const struct why *why, bool slow_are_slowest);
+/* Adds to `why->sentence` the texts that mark the slow intervals. Those need only durations, so
+ * they are named even where nothing else can be. */
+void why_sentence_add_texts(struct why *why);

@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "analysis/wait_group.h"
+#include "analysis/wait_holder.h"
 #include "base/quantity.h"
 #include "experiment/sections.h"
 

@@ -3,7 +3,7 @@
 #include <math.h>
 #include <string.h>
 
-#include "analysis/wait_group.h"
+#include "analysis/wait_holder.h"
 #include "base/clock.h"
 #include "base/id_map.h"
 #include "output/export/export.h"
