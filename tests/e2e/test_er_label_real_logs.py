@@ -19,13 +19,15 @@ MS = 1_000_000
 # It notes when it began and ended each slow request.
 APPLICATION = """
 import time, zlib
+def report():
+    began = time.time_ns()
+    while time.time_ns() < began + 150e6:
+        zlib.compress(bytes(range(256)) * 400, 9)
+    with open("served", "a") as notes:
+        print(began, time.time_ns(), file=notes)
 def app(environ, start_response):
     if environ["PATH_INFO"] == "/report":
-        began = time.time_ns()
-        while time.time_ns() < began + 150e6:
-            zlib.compress(bytes(range(256)) * 400, 9)
-        with open("served", "a") as notes:
-            print(began, time.time_ns(), file=notes)
+        report()
     start_response("200 OK", [("Content-Length", "2")])
     return [b"ok"]
 """
@@ -138,7 +140,7 @@ def test_why_names_the_slow_url_from_gunicorns_own_log(box):
     fine = explained(box, "finelog")
     assert ' are "GET /report"' in fine["headline"]
     computing = [row for row in fine["rows"] if row["state"] == "user"]
-    assert computing[0]["name"] == "app" and computing[0]["significant"]
+    assert computing[0]["name"] == "report" and computing[0]["significant"]
 
 
 @pytest.mark.parametrize("server", ["nginx", "apache2"])

@@ -75,9 +75,10 @@ def test_plt_stubs_and_the_lazy_resolver_have_their_callers(box, linker):
     # With LD_BIND_NOT, every call goes the whole way through the loader.
     program = box.compile("stacks/frames.c", *lazy)
     unbound = record(box, program, 0.15, "plt", env={"LD_BIND_NOT": "1"})
-    around_main = r"_dl_start|__libc_start_main;_dl_|__libc_start_call_main;exit;"
+    around_main = r"_dl_start\w*|__libc_start_main;_dl_\w+|__libc_start_call_main;exit;"
     assert_chains(unbound, {around_main: f"[^;]+{FOREIGN}",
-                            "scene_plt;.+;|_dl_runtime_resolve": f"{MAIN}(;scene_plt)?{FOREIGN}",
+                            r"scene_plt;.+;|_dl_runtime_resolve\w*":
+                                f"{MAIN}(;scene_plt)?{FOREIGN}",
                             r"^\[truncated\]": None}, at_least=100, may_be_rare=[around_main])
 
 

@@ -13,6 +13,7 @@ SPIN = f"(;spin{CLOCK})?"
 UNNAMED = r"(libc\.so\.6\+0x\w+|\[unknown in (libc|vdso)[^;]*)"
 # Without a name of our own in it: what the C library, its stubs and the loader do for a scene.
 FOREIGN = r"(;(?!scene_|main\b|spin\b|handler\b)[^;]+)*"
+NOT_IN_A_NAME = r"(?!(?<=\w)\w)"
 # The stacks of tests/workloads/stacks/frames.c.
 SCENES = {
     "middle": f"{MAIN};scene_plain;middle{SPIN}",
@@ -54,7 +55,7 @@ def assert_chains(found, expected, at_least=10, may_be_rare=()):
     right, marked, wrong = Counter(), Counter(), Counter()
     for chain, count in found.items():
         telltale = next((key for key in expected
-                         if re.search(rf"(?<!\w)(?:{key})(?!\w)", chain)), None)
+                         if re.search(f"{NOT_IN_A_NAME}(?:{key}){NOT_IN_A_NAME}", chain)), None)
         if telltale is None:
             continue
         if chain.startswith("[truncated]"):
