@@ -6,7 +6,7 @@ import re
 from bench import programs
 from bench.measuring import HOTSPAN, PERF_STACKS, forget_perf_data, in_turn, quietly, show
 from bench.programs import scaled
-from bench.servers import Job, nginx, postgresql, redis, serving
+from bench.servers import Job, nginx, postgresql, python_service, redis, serving
 
 ROOTS = re.compile(r"__libc_start_main|start_thread|clone3?|_dl_start")
 
@@ -64,7 +64,8 @@ def naming(box, size, rounds):
     jobs = {"gzip": lambda: compressor(box, size, "gzip", 3_000_000),
             "xz": lambda: compressor(box, size, "xz", 300_000),
             "g++": lambda: compiler(box, size), "redis-server": lambda: redis(box, size),
-            "nginx": lambda: nginx(box, size), "PostgreSQL": lambda: postgresql(box, size)}
+            "nginx": lambda: nginx(box, size), "PostgreSQL": lambda: postgresql(box, size),
+            "a Python service": lambda: python_service(box, size)}
     for name, prepare in jobs.items():
         job = prepare()
         shares = in_turn(1, ours=lambda: our_share(box, job),

@@ -12,10 +12,9 @@
 #include "base/compatibility.h"
 #include "base/worker.h"
 #include "proc/proc.h"
+#include "sampler/perf/delay_limit.h"
 #include "sampler/perf/page_plans.h"
 
-/* From the sample to the switch: the kernel's copy of the stack, and the reader's wake-up. */
-#define MAX_DELAY_NS (50 * NS_PER_US)
 #define SLICE_NS (100 * NS_PER_US)
 enum { WAKE_SIGNAL = SIGIO, MAX_QUEUED = 128, COMPARED_BYTES = 512, KERNEL_COMPARED_BYTES = 2048 };
 /* Read above the end of a copy that is full or whose thread is new, where no plan can foresee. */
@@ -53,6 +52,7 @@ struct pinned_readers {
     pthread_mutex_t plans_lock;
     struct page_plans plans;
     struct thread_memory taken;
+    struct delay_limit delay_limit;
     bool on;
     bool helped;           /* since they were last turned on */
     uint32_t credit;       /* samples for which they are still wanted */
@@ -132,7 +132,9 @@ static bool read_thread(struct reader *reader, struct reading *reading)
                                 .in_kernel = (record.misc & PERF_RECORD_MISC_CPUMODE_MASK) ==
                                              PERF_RECORD_MISC_KERNEL,
                                 .memory = reading->memory};
-    bool looks_near = !copy_plan(reader, reading->tid) || sample.capture.stack_is_cut;
+    /* The copy of a shallow stack is full too, if another mapping lies just above it. */
+    bool looks_near =
+        !copy_plan(reader, reading->tid) || (sample.capture.stack_is_cut && reader->plan.count);
     if (!looks_near && !reader->plan.count && !reader->plan.recipe.follow)
         return false;
     uint64_t sp = sample.capture.registers.values[REGISTER_SP];
@@ -289,15 +291,11 @@ void pinned_readers_destroy(struct pinned_readers *readers)
     free(readers);
 }
 
-/* The switches after the sample are still in their rings, since records are taken in time order.
- *
- * A thread in the kernel runs none of its own code, but its system call may write to its stack, or
- * keep the CPU for long. So there either sign is enough: that it left at once, or the same top. */
-static bool stood_still(const struct perf_watches *watches, const struct reading *reading)
+/* When the thread was preempted, if it then stayed off the CPUs until the reading was over, or else
+ * 0. The switches after the sample are still in their rings, as records are taken in time order. */
+static int64_t held_from_ns(const struct perf_watches *watches, const struct reading *reading)
 {
-    if (!watches->config.switches)
-        return reading->began_ns - reading->sample_ns <= MAX_DELAY_NS;
-    bool may_be_late = reading->in_kernel && reading->top_unchanged, left_in_time = false;
+    int64_t left_ns = 0;
     for (size_t place = 0; place < watches->cpus; place++) {
         struct perf_ring ring = perf_watches_rings(watches, PERF_ROLE_TASKS)[place];
         struct perf_record record;
@@ -311,15 +309,27 @@ static bool stood_still(const struct perf_watches *watches, const struct reading
                 continue;
             bool leaves = record.type == PERF_RECORD_SWITCH &&
                           record.misc & PERF_RECORD_MISC_SWITCH_OUT_PREEMPT;
-            left_in_time |=
-                leaves && (may_be_late || record.time_ns - reading->sample_ns <= MAX_DELAY_NS);
+            left_ns = record.time_ns;
             ran |= !leaves;
         }
         buffer_free(&ring.unwrapped);
         if (ran)
-            return false;
+            return 0;
     }
-    return left_in_time;
+    return left_ns;
+}
+
+/* A thread in the kernel runs none of its own code, but its system call may write to its stack, or
+ * keep the CPU for long. So there either sign is enough: that it left at once, or the same top. */
+static bool stood_still(struct pinned_readers *readers, const struct reading *reading)
+{
+    const struct perf_watches *watches = readers->watches;
+    int64_t left_ns = watches->config.switches ? held_from_ns(watches, reading) : reading->began_ns;
+    if (!left_ns)
+        return false;
+    if (reading->in_kernel && reading->top_unchanged && watches->config.switches)
+        return true;
+    return delay_limit_admits(&readers->delay_limit, left_ns - reading->sample_ns);
 }
 
 struct thread_memory *pinned_readers_take(struct pinned_readers *readers, size_t place,
@@ -343,7 +353,7 @@ struct thread_memory *pinned_readers_take(struct pinned_readers *readers, size_t
         }
     }
     pthread_mutex_unlock(&reader->lock);
-    if (found.tid && !stood_still(readers->watches, &found))
+    if (found.tid && !stood_still(readers, &found))
         thread_memory_reset(taken, 0);
     return taken;
 }

@@ -1,4 +1,5 @@
 unit_tests += files(
+  'delay_limit_test.c',
   'duty_cycle_test.c',
   'kernel_callers_test.c',
   'ledger_test.c',
