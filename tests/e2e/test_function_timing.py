@@ -1,11 +1,12 @@
 """record --time: each call of a function is an event of a timer."""
 
 import re
+import signal
 
 import pytest
 
 from support.library import timer_rows
-from support.recording import Obedient, described, finish, record, start_recording
+from support.recording import Obedient, await_flush, described, finish, record, start_recording
 from support.sandbox import wait_for
 
 pytestmark = pytest.mark.perf_event
@@ -87,6 +88,53 @@ def test_a_function_is_found_in_a_library_that_a_child_loads_later(box, calls):
                                 f"{calls} plugin 200; true", **Obedient.PIPES)
     await_timer(box, "plugin::serve")
     check(box, "plugin::serve", finish(collector)[0])
+
+
+RELOADER = """
+import _ctypes, ctypes, mmap, os, sys
+def load_low():
+    gap = mmap.mmap(-1, 1 << 30, prot=0)
+    plugs = [mmap.mmap(-1, 1 << 14, prot=0) for _ in range(2000)]
+    return ctypes.CDLL("./plugin.so"), gap, plugs
+def step(library=None):
+    for _ in range(50 * bool(library)):
+        library._ZN6plugin5serveEl(1)
+    print(flush=True)
+    input()
+go, tell = os.pipe()
+if not os.fork():
+    os.read(go, 1)
+    library = load_low()[0]
+    step()
+    step(library)
+    os._exit(0)
+handle = load_low()[0]._handle
+step()
+_ctypes.dlclose(handle)
+ctypes.CDLL("./plugin.so")
+os.write(tell, b".")
+os.wait()
+"""
+
+
+def test_a_library_is_found_in_one_process_while_another_loads_it_again(box):
+    """The first maps it anew above where the second has it, and the collector sees both at once."""
+    def step():
+        collector.stdin.write("\n")
+        collector.stdin.flush()
+        collector.stdout.readline()
+    box.compile("timed_calls.cpp", "-DPLUGIN", "-shared", "-fPIC", output="plugin.so")
+    collector = start_recording(box, "--time", "plugin::serve", "/usr/bin/python3",
+                                box.write("reloader.py", RELOADER), **Obedient.PIPES)
+    collector.stdout.readline()
+    await_timer(box, "plugin::serve")
+    collector.send_signal(signal.SIGSTOP)
+    step()
+    collector.send_signal(signal.SIGCONT)
+    await_flush(box)
+    step()
+    collector.communicate("\n")
+    assert timer_rows(box, "x.er")["plugin::serve"]["count"] == 50
 
 
 def test_a_linked_librarys_function_is_timed_from_its_first_call(box):

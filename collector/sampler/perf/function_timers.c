@@ -33,13 +33,19 @@ struct timed_thread {
     int64_t last_ns;
 };
 
+/* A binary that a process has mapped anew. Its search begins there, past any older mapping. */
+struct remapping {
+    pid_t pid;
+    uint64_t start;
+};
+
 struct timed_function {
     char *name;
     struct function_locator locator;
     uint32_t timer; /* NO_ID until it is found */
     ARRAY(struct function_breakpoints *) sets;
-    struct id_map unsearched; /* pids, each with 0 */
-    uint64_t search_from;     /* where a binary was mapped anew, or 0 */
+    struct id_map unsearched;           /* pids, each with 0 */
+    ARRAY(struct remapping) remappings; /* since the last search */
     bool surveyed;
     ARRAY(struct timed_thread) threads;
     struct id_map thread_places;
@@ -179,6 +185,7 @@ static void free_function(struct timed_function *function)
     array_free(&function->threads);
     id_map_free(&function->thread_places);
     id_map_free(&function->unsearched);
+    array_free(&function->remappings);
     free(function->name);
     free(function);
 }
@@ -221,7 +228,7 @@ static void on_mapping(struct timed_function *function, pid_t pid,
 {
     const struct function_breakpoints *set = set_of(function, pid);
     if (set && mapping->inode == set->inode && mapping->start != set->mapped_at) {
-        function->search_from = mapping->start;
+        array_push(&function->remappings, (struct remapping){pid, mapping->start});
     } else if (set && (mapping->inode == set->inode || !mapping->inode ||
                        set->placed[0].address - mapping->start >= mapping->length)) {
         return;
@@ -417,10 +424,13 @@ static void search(struct function_timers *timers, struct timed_function *functi
     function->surveyed = true;
     for (size_t at = function->unsearched.entries.count; at-- > 0;) {
         pid_t pid = (pid_t)function->unsearched.entries.items[at].key;
-        if (set_of(function, pid) || search_process(timers, function, pid, function->search_from))
+        uint64_t from = 0;
+        array_each (remapping, &function->remappings)
+            from = remapping->pid == pid ? remapping->start : from;
+        if (set_of(function, pid) || search_process(timers, function, pid, from))
             id_map_remove(&function->unsearched, (uint32_t)pid);
     }
-    function->search_from = 0;
+    function->remappings.count = 0;
 }
 
 struct thread_survey {
