@@ -90,16 +90,6 @@ static struct watched_process *find(const struct process_stats *stats, pid_t pid
     return place == NO_ID ? NULL : &stats->processes.items[place];
 }
 
-/* Closes `fd`, which may be -1. */
-static bool read_and_close(int fd, char *text, size_t size)
-{
-    if (fd < 0)
-        return false;
-    bool read = proc_reread(fd, text, size);
-    close(fd);
-    return read;
-}
-
 static void add_io(const char *text, struct io_counts *io)
 {
     io->read += strtoll(proc_status_field(text, "rchar"), NULL, 10);
@@ -109,7 +99,7 @@ static void add_io(const char *text, struct io_counts *io)
 static bool read_whole_io(pid_t pid, struct io_counts *io)
 {
     char text[512];
-    bool read = read_and_close(proc_open(pid, "io", O_RDONLY), text, sizeof text);
+    bool read = proc_read_and_close(proc_open(pid, "io", O_RDONLY), text, sizeof text);
     if (read)
         add_io(text, io);
     return read;
@@ -123,8 +113,8 @@ static bool read_threads_io(pid_t pid, struct io_counts *io)
     process_tree_threads(pid, &tids);
     array_each (tid, &tids) {
         char text[512];
-        if (read_and_close(proc_open_thread((struct thread_id){pid, *tid}, "io"), text,
-                           sizeof text)) {
+        if (proc_read_and_close(proc_open_thread((struct thread_id){pid, *tid}, "io"), text,
+                                sizeof text)) {
             add_io(text, io);
             any = true;
         }
@@ -189,7 +179,7 @@ static bool read_process(struct process_stats *stats, struct watched_process *pr
     bool has_io = !process->has_reaped && read_whole_io(id, &io);
     char stat[1280];
     struct thread_facts facts;
-    if (!read_and_close(proc_open(id, "stat", O_RDONLY), stat, sizeof stat) ||
+    if (!proc_read_and_close(proc_open(id, "stat", O_RDONLY), stat, sizeof stat) ||
         !thread_facts_parse(stat, &facts))
         return false;
     if (!record.parent)
@@ -317,8 +307,8 @@ static bool read_zombie(struct process_stats *stats, struct watched_process *pro
     if (!child.si_pid || child.si_code == CLD_TRAPPED)
         return false;
     char text[1280];
-    if (!read_and_close(proc_open(pid, "stat", O_RDONLY), text, sizeof text) || has_reaped(text) ||
-        !proc_reread(process->own_io_fd, text, sizeof text))
+    if (!proc_read_and_close(proc_open(pid, "stat", O_RDONLY), text, sizeof text) ||
+        has_reaped(text) || !proc_reread(process->own_io_fd, text, sizeof text))
         return true;
     struct process_record record = process->record;
     struct io_counts io = {0};

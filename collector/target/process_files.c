@@ -22,14 +22,6 @@
 
 enum { NOBODY = 65534, MAX_SEARCHED_DESCRIPTORS = 4096 };
 
-/* The last of the numbers on a line of a status file: the file system id, or the innermost pid. */
-static unsigned long last_number(const char *field, unsigned long otherwise)
-{
-    for (char *end; *field >= '0' && *field <= '9'; field = end + strspn(end, " \t"))
-        otherwise = strtoul(field, &end, 10);
-    return otherwise;
-}
-
 static bool shares_our_users(int32_t id)
 {
     char path[64];
@@ -49,9 +41,9 @@ void process_files_identify(struct process_files *files, int32_t pid, int32_t an
         return;
     }
     files->known = true;
-    files->inner_pid = (int32_t)last_number(proc_status_field(status, "NStgid"), (unsigned)pid);
-    files->uid = (uid_t)last_number(proc_status_field(status, "Uid"), NOBODY);
-    files->gid = (gid_t)last_number(proc_status_field(status, "Gid"), NOBODY);
+    files->inner_pid = (int32_t)proc_status_last(status, "NStgid", (unsigned)pid);
+    files->uid = (uid_t)proc_status_last(status, "Uid", NOBODY);
+    files->gid = (gid_t)proc_status_last(status, "Gid", NOBODY);
     const char *field = proc_status_field(status, "Groups");
     for (char *end; *field >= '0' && *field <= '9'; field = end + strspn(end, " "))
         array_push(&files->groups, (gid_t)strtoul(field, &end, 10));

@@ -100,6 +100,7 @@ void wait_objects_free(struct wait_objects *objects)
     array_free(&objects->ends);
     id_map_free(&objects->end_ids);
     id_map_free(&objects->large_polls);
+    id_map_free(&objects->own_ids);
 }
 
 static bool read_target(const struct object_search *search, uint64_t address, void *out,
@@ -110,11 +111,7 @@ static bool read_target(const struct object_search *search, uint64_t address, vo
 
 static bool read_thread_file(struct thread_id thread, const char *name, char *text, size_t size)
 {
-    int fd = proc_open_thread(thread, name);
-    bool read = fd >= 0 && proc_reread(fd, text, size);
-    if (fd >= 0)
-        close(fd);
-    return read;
+    return proc_read_and_close(proc_open_thread(thread, name), text, size);
 }
 
 struct descriptor_path {
@@ -228,12 +225,37 @@ static void describe_polled(struct object_search *search,
         describe_descriptor(search, list.count == 1 ? list.numbers[0] : sockets.numbers[0]);
 }
 
-static bool is_sibling(const struct object_search *search, uint32_t tid)
+/* A process in a container knows its threads and children by other ids than we do. */
+static bool has_own_ids(const struct object_search *search)
+{
+    struct id_map *known = &search->objects->own_ids;
+    int32_t pid = search->blocked->thread.pid;
+    if (known->entries.count >= MOST_REMEMBERED)
+        id_map_clear(known);
+    if (id_map_get(known, (uint32_t)pid) == NO_ID)
+        id_map_put(known, (uint32_t)pid, proc_inner_id(pid) != pid);
+    return id_map_get(known, (uint32_t)pid);
+}
+
+/* Our id for the other thread of its process that the waiter knows as `tid`, or 0. */
+static int32_t find_sibling(const struct object_search *search, uint32_t tid)
 {
     struct thread_id thread = search->blocked->thread;
-    char path[64];
-    snprintf(path, sizeof path, "/proc/%d/task/%u", thread.pid, tid);
-    return tid && tid != (uint32_t)thread.tid && access(path, F_OK) == 0;
+    int32_t found = 0;
+    if (tid && has_own_ids(search)) {
+        struct pid_list tids = {0};
+        process_tree_threads(thread.pid, &tids);
+        int64_t stop_ns = clock_monotonic_ns() + LONGEST_SCAN_NS;
+        array_each (other, &tids)
+            if (!found && clock_monotonic_ns() < stop_ns && (uint32_t)proc_inner_id(*other) == tid)
+                found = *other;
+        array_free(&tids);
+    } else if (tid) {
+        char path[64];
+        snprintf(path, sizeof path, "/proc/%d/task/%u", thread.pid, tid);
+        found = access(path, F_OK) == 0 ? (int32_t)tid : 0;
+    }
+    return found == thread.tid ? 0 : found;
 }
 
 static int64_t futex_deadline_ns(const struct object_search *search, int operation)
@@ -268,20 +290,20 @@ static void describe_futex(struct object_search *search)
              mutex.depth <= UINT16_MAX)
         owner = mutex.owner;
     /* pthread_join waits for the kernel to clear a word that holds the thread's id. */
-    bool joins =
-        !is_private && operation != FUTEX_LOCK_PI && expected > 2 && is_sibling(search, expected);
+    bool may_join = !is_private && operation != FUTEX_LOCK_PI && expected > 2;
+    int32_t holder = find_sibling(search, may_join ? expected : owner);
+    bool joins = may_join && holder;
 
     record->kind = joins ? WAIT_ON_THREAD : WAIT_ON_LOCK;
     record->address = joins ? 0 : search->arguments[0];
     record->deadline_ns = futex_deadline_ns(search, operation);
-    record->holder_is_certain = joins || (owner && is_sibling(search, owner));
+    record->holder_is_certain = holder;
     if (record->holder_is_certain || is_private)
         record->holder.pid = search->blocked->thread.pid;
-    if (record->holder_is_certain)
-        record->holder.tid = (int32_t)(joins ? expected : owner);
+    record->holder.tid = holder;
     /* A condition variable waits on two neighbouring words in turn. */
     if (joins)
-        snprintf(search->objects->name, sizeof search->objects->name, "thread %u", expected);
+        snprintf(search->objects->name, sizeof search->objects->name, "thread %d", holder);
     else
         snprintf(search->objects->name, sizeof search->objects->name, "lock at 0x%" PRIx64,
                  record->address & ~UINT64_C(7));
@@ -290,12 +312,18 @@ static void describe_futex(struct object_search *search)
 /* `pid` is the child that was asked for, or 0 or less for any. */
 static void describe_child(struct object_search *search, int32_t pid)
 {
-    char children[64], *rest = children;
+    char children[512], *rest = children;
     if (!read_thread_file(search->blocked->thread, "children", children, sizeof children))
         children[0] = '\0';
-    long first = strtol(children, &rest, 10);
-    if (pid <= 0 && strtol(rest, NULL, 10) == 0)
-        pid = (int32_t)first;
+    if (pid <= 0) {
+        int32_t first = (int32_t)strtol(children, &rest, 10);
+        pid = strtol(rest, NULL, 10) ? 0 : first;
+    } else if (has_own_ids(search)) {
+        int32_t inner = pid;
+        do
+            pid = (int32_t)strtol(rest, &rest, 10);
+        while (pid && proc_inner_id(pid) != inner);
+    }
     struct thread_facts child;
     search->record->kind = WAIT_ON_CHILD;
     snprintf(search->objects->name, sizeof search->objects->name, "any child");

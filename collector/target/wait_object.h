@@ -21,6 +21,7 @@ struct wait_objects {
     ARRAY(struct channel_end) ends;
     struct id_map end_ids;     /* by inode and direction */
     struct id_map large_polls; /* epoll descriptors that are too large to list, by pid and number */
+    struct id_map own_ids;     /* by pid: 1 if it lives in another PID namespace, else 0 */
     int64_t next_lookup_ns;
     char name[4096];
 };

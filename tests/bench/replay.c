@@ -33,7 +33,7 @@ enum {
     TICKS_PER_PASS = 8,
     TICKS_PER_FLUSH = 19 * TICKS_PER_PASS,
     FIRST_TID = 1 << 23,
-    MAX_CPUS = 4096
+    MOST_RINGS = 4096
 };
 
 /* The start of a sample, as perf_events.c asks for it. The clock's reading may follow. */
@@ -52,7 +52,7 @@ struct captured {
 static ARRAY(struct captured) captured;
 static struct perf_features features;
 static size_t cpu_count;
-static struct perf_ring *sample_rings[MAX_CPUS];
+static struct perf_ring *sample_rings[MOST_RINGS];
 static int64_t true_period_ns;
 static bool one_thread;
 static int64_t parallel_samples;
@@ -268,7 +268,7 @@ static void replay(pid_t pid, int64_t ticks, const char *path)
 
 int main(int argc, char **argv)
 {
-    if (argc < 5 || (cpu_count = strtoul(argv[1], NULL, 10)) - 1 >= MAX_CPUS)
+    if (argc < 5 || (cpu_count = strtoul(argv[1], NULL, 10)) - 1 >= MOST_RINGS)
         fail("usage: replay CPUS MILLISECONDS SAMPLES COMMAND...");
     if (!perf_events_probe(&features))
         fail("perf_event is denied");

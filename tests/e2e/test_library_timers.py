@@ -7,6 +7,7 @@ import subprocess
 import pytest
 
 from support.library import hotspan_flags, library_folder, timer_rows
+from support.recording import unshare
 from support.sandbox import SOURCE, wait_for
 
 STRICT = ["-Wall", "-Wextra", "-Werror"]
@@ -31,13 +32,6 @@ def sums(box, experiment="t.er"):
     """{name: (count, sum)}, with no sum for timers."""
     return {name: (row["count"], None if row["kind"] == "timer" else row["sum"])
             for name, row in timer_rows(box, experiment).items()}
-
-
-def unshare(box, *options):
-    command = ["unshare", "--user", "--map-root-user", *options]
-    if box.run(*command, "true", status=None).returncode:
-        pytest.skip("user namespaces are denied here")
-    return command
 
 
 def dropped(box, experiment="t.er"):

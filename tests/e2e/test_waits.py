@@ -6,6 +6,7 @@ import subprocess
 
 import pytest
 
+from support.recording import unshare
 from support.sandbox import WORKLOADS
 from support.synthetic import synthesize
 
@@ -264,6 +265,19 @@ def test_planted_locks_and_sockets_have_their_times_objects_and_holders(module_b
             truth[under], abs=0.15 * truth[under] + place["error_ns"] + polls_ns), under
         assert (place["on"], place["idle"]) == (on, False)
         assert holder_of(place) in ([holder] if under == "lookup" else [holder, None])
+
+
+@pytest.mark.perf_event
+def test_holders_are_found_in_a_container_with_ids_of_its_own(module_box, contention):
+    container = unshare(module_box, "--pid", "--fork")
+    record(module_box, *container, contention, "planted", 1)
+    place = place_under(places(module_box, "run.er"), "lookup")
+    assert holder_of(place) == ("janitor", "rebuild_cache")
+    record(module_box, *container, "/usr/bin/python3", "-c",
+           "import subprocess; subprocess.run(['sleep', '0.3'])")
+    [child] = [row["pid"] for row in module_box.report("run.er", "--view", "processes")["rows"]
+               if row["name"] == "sleep"]
+    assert f"child {child}" in [place["on"] for place in places(module_box, "run.er")]
 
 
 @pytest.mark.perf_event

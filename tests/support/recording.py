@@ -33,6 +33,13 @@ def finish(process, status=0):
     return output, messages
 
 
+def unshare(box, *options):
+    command = ["unshare", "--user", "--map-root-user", *options]
+    if box.run(*command, "true", status=None).returncode:
+        pytest.skip("user namespaces are denied here")
+    return command
+
+
 def rows(box, *options, experiment="x.er"):
     return box.report(experiment, *options)["rows"]
 

@@ -16,24 +16,6 @@ void tid_map_free(struct tid_map *map)
     id_map_free(&map->inner_by_outer);
 }
 
-int32_t tid_map_inner_id(int32_t tid)
-{
-    char *status = proc_read(tid, "status");
-    if (!status)
-        return 0;
-    /* The ids run from the outermost namespace to the innermost. */
-    const char *field = proc_status_field(status, "NSpid");
-    int32_t inner = tid;
-    for (char *end; *field && *field != '\n'; field = end) {
-        long id = strtol(field, &end, 10);
-        if (end == field)
-            break;
-        inner = (int32_t)id;
-    }
-    free(status);
-    return inner;
-}
-
 int32_t tid_map_find(const struct tid_map *map, int32_t inner)
 {
     if (inner == map->inner_pid)
@@ -67,7 +49,7 @@ void tid_map_learn_living(struct tid_map *map, const struct task_history *histor
     for (size_t i = 0; i < tids.count; i++) {
         int32_t outer = tids.items[i];
         uint32_t known = id_map_get(&map->inner_by_outer, (uint32_t)outer);
-        int32_t inner = known != NO_ID ? (int32_t)known : tid_map_inner_id(outer);
+        int32_t inner = known != NO_ID ? (int32_t)known : proc_inner_id(outer);
         if (inner) {
             remember(map, inner, outer);
             consider_as_anchor(map, task_history_find(history, outer), inner);

@@ -18,9 +18,6 @@ struct tid_map {
 struct tid_map tid_map_for(int32_t pid, int32_t inner_pid);
 void tid_map_free(struct tid_map *map);
 
-/* The id that a living thread has in its own namespace, or 0. */
-int32_t tid_map_inner_id(int32_t tid);
-
 /* 0 if not known yet. */
 int32_t tid_map_find(const struct tid_map *map, int32_t inner);
 void tid_map_learn_living(struct tid_map *map, const struct task_history *history);

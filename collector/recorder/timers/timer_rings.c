@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include "base/clock.h"
+#include "proc/proc.h"
 #include "recorder/timers/ring_inbox.h"
 #include "recorder/timers/ring_search.h"
 #include "recorder/timers/ring_source.h"
@@ -147,7 +148,7 @@ static bool visit_found_ring(void *context, pid_t pid, int fd)
     if (!open_ring(rings, &reader, fd, true))
         return false;
     /* A child holds its parent's ring for a moment after the fork. */
-    bool usable = ring_reader_is_ready(&reader) && reader.pid == tid_map_inner_id(pid);
+    bool usable = ring_reader_is_ready(&reader) && reader.pid == proc_inner_id(pid);
     if (usable) {
         /* If it was offered to us, the offer is there by now, and has all of its events. */
         ring_inbox_collect(&rings->inbox, receive_ring, rings);

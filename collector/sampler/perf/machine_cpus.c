@@ -8,8 +8,6 @@
 
 #include "sampler/perf/perf_events.h"
 
-enum { MAX_CPUS = 8192 };
-
 struct cpu_mask {
     cpu_set_t sets[MAX_CPUS / CPU_SETSIZE];
 };

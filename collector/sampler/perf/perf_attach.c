@@ -209,12 +209,8 @@ void perf_tasks_retire_launches(struct perf_tasks *tasks)
 static int64_t time_used_ns(struct thread_id id)
 {
     char text[96];
-    int fd = proc_open_thread(id, "schedstat");
-    if (fd < 0)
-        return 0;
-    int64_t used_ns = proc_reread(fd, text, sizeof text) ? strtoll(text, NULL, 10) : 0;
-    close(fd);
-    return used_ns;
+    bool is_read = proc_read_and_close(proc_open_thread(id, "schedstat"), text, sizeof text);
+    return is_read ? strtoll(text, NULL, 10) : 0;
 }
 
 static void attach_late(struct perf_tasks *tasks, struct thread_id id, int64_t time_ns)

@@ -2,8 +2,6 @@
 
 #include "base/file.h"
 
-enum { MAX_CPUS = 8192 };
-
 void cpu_list_read(int folder_fd, const char *path, struct cpu_list *cpus)
 {
     struct buffer text = {0};

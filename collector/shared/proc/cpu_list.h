@@ -3,6 +3,8 @@
 
 #include "base/array.h"
 
+enum { MAX_CPUS = 8192 };
+
 struct cpu_list {
     ARRAY_OF(unsigned);
 };

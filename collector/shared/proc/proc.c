@@ -49,6 +49,15 @@ bool proc_reread(int fd, char *text, size_t size)
     return length >= 0;
 }
 
+bool proc_read_and_close(int fd, char *text, size_t size)
+{
+    if (fd < 0)
+        return false;
+    bool read = proc_reread(fd, text, size);
+    close(fd);
+    return read;
+}
+
 const char *proc_status_field(const char *status, const char *key)
 {
     size_t length = strlen(key);
@@ -58,6 +67,14 @@ const char *proc_status_field(const char *status, const char *key)
             return line + length + 1 + strspn(line + length + 1, " \t");
     }
     return "";
+}
+
+unsigned long proc_status_last(const char *status, const char *key, unsigned long otherwise)
+{
+    const char *field = proc_status_field(status, key);
+    for (char *end; *field >= '0' && *field <= '9'; field = end + strspn(end, " \t"))
+        otherwise = strtoul(field, &end, 10);
+    return otherwise;
 }
 
 const char *proc_stat_field(const char *stat, unsigned number)
@@ -83,11 +100,7 @@ long proc_setting(const char *name, long otherwise)
 {
     char path[PATH_BYTES], text[32];
     snprintf(path, sizeof path, "/proc/sys/%s", name);
-    int fd = open(path, O_RDONLY | O_CLOEXEC);
-    if (fd < 0)
-        return otherwise;
-    bool read = proc_reread(fd, text, sizeof text);
-    close(fd);
+    bool read = proc_read_and_close(open(path, O_RDONLY | O_CLOEXEC), text, sizeof text);
     return read ? strtol(text, NULL, 10) : otherwise;
 }
 
@@ -110,6 +123,14 @@ int32_t proc_living_thread(int32_t pid)
             living = threads.items[i];
     array_free(&threads);
     return living;
+}
+
+int32_t proc_inner_id(int32_t tid)
+{
+    char *status = proc_read(tid, "status");
+    int32_t inner = status ? (int32_t)proc_status_last(status, "NSpid", (unsigned)tid) : 0;
+    free(status);
+    return inner;
 }
 
 uint64_t proc_auxiliary_value(int32_t id, uint64_t type, size_t word_bytes)

@@ -33,12 +33,8 @@ bool thread_facts_parse(const char *text, struct thread_facts *facts)
 bool thread_facts_read(struct thread_id thread, struct thread_facts *facts)
 {
     char text[1280];
-    int fd = proc_open_thread(thread, "stat");
-    if (fd < 0)
-        return false;
-    bool read = proc_reread(fd, text, sizeof text);
-    close(fd);
-    return read && thread_facts_parse(text, facts);
+    return proc_read_and_close(proc_open_thread(thread, "stat"), text, sizeof text) &&
+           thread_facts_parse(text, facts);
 }
 
 static void list_numbers(const char *path, struct pid_list *numbers)
