@@ -46,8 +46,10 @@ def test_the_calls_and_faults_of_a_static_program_go_under_their_callers(box):
 
 @pytest.mark.extended
 @pytest.mark.measures_time
+@pytest.mark.timeout(1800)
 def test_each_caller_in_two_threads_is_within_five_points_of_its_own_clock(box, mix):
-    check_mix(box, record(box, mix, "mix", 20000, 2).stdout, 5)
+    # Where breakpoints are dearest, the standard error is 2.5 points in 20 s, and 1 in 120.
+    check_mix(box, record(box, mix, "mix", 120_000, 2, timeout=600).stdout, 5)
 
 
 @pytest.mark.measures_time

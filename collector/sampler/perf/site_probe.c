@@ -9,7 +9,7 @@
 enum { TRACED_FAULTS = 64 };
 #define BRIEF_FAULT_NS (20 * NS_PER_US)
 /* Tracing adds to the part of a brief fault that its events leave out. */
-#define TRACED_FAULT_SCALE 1.7
+#define TRACED_FAULT_SCALE 1.85
 
 bool site_probe_open(struct site_probe *probe, struct breakpoints *breakpoints,
                      const struct ledger_thread *thread, uint64_t address, int64_t delay_ns)
