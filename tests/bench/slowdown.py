@@ -80,15 +80,15 @@ def switching(box, size, rounds):
         wait_for(lambda: len(os.listdir(f"/proc/{program.pid}/task")) == 3, "its threads")
         with attached(box, recorder, program.pid):
             return float(program.communicate()[0])
-    waking = waking_threads(box, size)
+    waking = waking_threads(box, 2 * size)
     show_slowdown("two threads waking each other", launched(box, rounds, waking), 1.5)
     show_slowdown("the same two, attached to", under_each(rounds, attached_seconds), 0.6)
 
     rounds = scaled(rounds + 2, size)
     box.run("go", "build", "-o", "channels", programs.WORKLOADS / "bench" / "channels.go")
-    show_slowdown("Go channels", launched(box, rounds, ["./channels", scaled(100, size)]))
+    show_slowdown("Go channels", launched(box, rounds, ["./channels", scaled(1000, size)]))
     timed = ["bash", "-c", 'TIMEFORMAT=%R; { time "$@"; } 2>&1', "bash"]
-    show_slowdown("`make -j4`", launched(box, rounds, [*timed, *make(box, size / 2)]))
+    show_slowdown("`make -j4`", launched(box, rounds, [*timed, *make(box, 6 * size)]))
 
 
 def serving(box, size, rounds):
@@ -97,9 +97,9 @@ def serving(box, size, rounds):
             began = time.perf_counter()
             box.run(*job.load)
             return time.perf_counter() - began
-    for what, job in [("redis-server", servers.redis(box, size / 4)),
-                      ("PostgreSQL under `pgbench -S`", servers.postgresql(box, size / 3, True)),
-                      ("a Python service", servers.python_service(box, size / 3))]:
+    for what, job in [("redis-server", servers.redis(box, 1.5 * size)),
+                      ("PostgreSQL under `pgbench -S`", servers.postgresql(box, 4 * size, True)),
+                      ("a Python service", servers.python_service(box, 2.5 * size))]:
         with servers.serving(box, job) as pid:
             box.run(*job.load)  # warms up
             show_slowdown(what, under_each(scaled(rounds + 2, size), seconds))

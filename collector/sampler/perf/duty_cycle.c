@@ -11,6 +11,9 @@
 /* Shares of the target's time: what the clocks are held to, and what they cost before they are. */
 #define BUDGET 0.04
 #define TOLERATED 0.15
+/* What the clocks may cost beyond that while every tick is wanted: at once, and in the long run. */
+#define EXEMPT_NS (250 * NS_PER_MS)
+#define EXEMPT_SHARE 0.01
 #define FADING 0.75
 enum { MAX_RATIO = 8, WINDOW_PER_TURN_COST = 10, WEIGHT_STEPS = 8 };
 
@@ -19,6 +22,7 @@ struct duty_cycle duty_cycle_begin(int64_t switch_cost_ns, int64_t now_ns)
     return (struct duty_cycle){
         .switch_cost_ns = switch_cost_ns,
         .random_state = {(unsigned short)now_ns, (unsigned short)(now_ns >> 16)},
+        .exemptions = {EXEMPT_SHARE, EXEMPT_NS, EXEMPT_NS, now_ns},
         .ratio = 1,
         .weight = 1,
         .due_ns = INT64_MAX,
@@ -32,11 +36,15 @@ static int64_t window_ns(const struct duty_cycle *cycle)
     return MAX(WINDOW_NS, WINDOW_PER_TURN_COST * cycle->turn_cost_ns);
 }
 
-static unsigned choose_ratio(const struct duty_cycle *cycle, double cost_share)
+static unsigned choose_ratio(struct duty_cycle *cycle, double cost_share)
 {
     bool is_dear = cost_share >= (cycle->ratio > 1 ? TOLERATED * 2 / 3 : TOLERATED);
-    if (!is_dear || cycle->needs_every_tick || window_ns(cycle) > LONGEST_WINDOW_NS)
+    if (!is_dear || window_ns(cycle) > LONGEST_WINDOW_NS)
         return 1;
+    if (cycle->wants_every_tick && cost_budget_allows(&cycle->exemptions)) {
+        cost_budget_spend(&cycle->exemptions, (int64_t)(MIN(cost_share, 1) * REVIEW_NS));
+        return 1;
+    }
     return (unsigned)MIN(cost_share / BUDGET + 1, MAX_RATIO);
 }
 
@@ -52,6 +60,7 @@ static void review(struct duty_cycle *cycle, struct run_totals totals, int64_t n
     cycle->recent_ran_ns = cycle->recent_ran_ns * FADING + (cycle->ratio > 1 ? ran_ns : 0);
     cycle->recent_clocked_ns =
         cycle->recent_clocked_ns * FADING + (cycle->ratio > 1 ? clocked_ns * cycle->ratio : 0);
+    cost_budget_earn(&cycle->exemptions, now_ns);
     cycle->ratio =
         choose_ratio(cycle, cost_ns / MAX(ran_ns, (double)(now_ns - cycle->reviewed_ns)));
     double prior_ns = (double)(window_ns(cycle) * MAX_RATIO);

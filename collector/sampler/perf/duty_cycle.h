@@ -10,6 +10,8 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#include "sampler/perf/cost_budget.h"
+
 /* Sums over all the threads, from the start. */
 struct run_totals {
     uint64_t switches;
@@ -19,13 +21,14 @@ struct run_totals {
 
 struct duty_cycle {
     int64_t switch_cost_ns; /* what the clocks add to a switch */
-    bool needs_every_tick;  /* for the owner to set, while that matters more than the cost */
+    bool wants_every_tick;  /* for the owner to set; granted for as long as `exemptions` allows */
     unsigned short random_state[3];
     unsigned ratio; /* of all time to that in windows; 1 while the clocks always run */
     double weight;  /* of a tick, in periods */
     bool resting;   /* the clocks are to be off */
     int64_t due_ns; /* for the next turn; INT64_MAX if there is none */
 
+    struct cost_budget exemptions;
     int64_t turned_ns, turn_cost_ns;
     int64_t rest_owed_ns; /* what late turns have left to make up for */
     int64_t reviewed_ns;

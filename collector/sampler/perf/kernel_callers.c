@@ -50,8 +50,7 @@ static uint64_t hash_stack(const struct stack_record *stack)
     uint64_t hash = stack->root + 1;
     for (uint32_t i = 0; i < stack->depth; i++) {
         const struct frame_record *frame = &stack->frames[i];
-        hash = hash * 0x9e3779b97f4a7c15 +
-               hash_pair(frame->address, id_map_key(frame->object, frame->line));
+        hash = path_extend(hash, frame);
         if (frame->name)
             hash += hash_text(frame->name);
     }

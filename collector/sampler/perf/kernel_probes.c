@@ -12,7 +12,7 @@
 #define COST_SHARE 0.014
 #define COST_PER_KERNEL_SHARE 0.15
 #define LEAST_KERNEL_SHARE 0.02
-#define COLLECTOR_SHARE 0.15
+#define COLLECTOR_SHARE 0.025 /* of the time, as perf_tasks_charge_ns counts it */
 /* Among more waiting threads than this, the collector needs its whole share for the samples. */
 enum { MAX_QUEUED_PER_CPU = 8 };
 /* Costs, in hits of a breakpoint. Most of a probe's is the interrupts that set and remove it. */
@@ -183,7 +183,7 @@ struct kernel_probes *kernel_probes_create(struct perf_tasks *tasks,
         .tasks = tasks,
         .breakpoints = breakpoints,
         .readers = readers,
-        .collector_budget = {COLLECTOR_SHARE, 20 * NS_PER_MS, 20 * NS_PER_MS, now_ns},
+        .collector_budget = {COLLECTOR_SHARE, 10 * NS_PER_MS, 10 * NS_PER_MS, now_ns},
         .search_reserve = {0.0005, 2500 * NS_PER_US, 2500 * NS_PER_US, now_ns},
         .fault_scale = 1,
         .due_ns = SAMPLER_NEVER,
@@ -634,14 +634,12 @@ static void survey(struct kernel_probes *probes, int64_t now_ns)
     struct ledger *ledger = &probes->tasks->ledger;
     probes->searches *= 1 - MIN((double)(now_ns - probes->surveyed_ns) / SEARCH_MEMORY_NS, 1);
     probes->surveyed_ns = now_ns;
-    size_t queued = 0;
     array_each (thread, &ledger->threads) {
-        queued += (*thread)->state == THREAD_PREEMPTED;
         ledger_catch_up(ledger, *thread, now_ns - RECORD_LAG_NS);
         if ((*thread)->probed)
             kernel_callers_release(&(*thread)->probed->callers, now_ns, (*thread)->probed->listed);
     }
-    probes->crowded = queued > MAX_QUEUED_PER_CPU * probes->tasks->watches.cpus;
+    probes->crowded = ledger->preempted_count > MAX_QUEUED_PER_CPU * probes->tasks->watches.cpus;
 }
 
 void kernel_probes_step(struct kernel_probes *probes, int64_t woken_ns)
@@ -657,7 +655,7 @@ void kernel_probes_step(struct kernel_probes *probes, int64_t woken_ns)
         return;
     if (!probes->hit_ns)
         prepare(probes);
-    int64_t began_ns = clock_monotonic_ns();
+    int64_t began_ns = clock_read_ns(CLOCK_THREAD_CPUTIME_ID);
     for (size_t at = probes->listed.count; at-- > 0;)
         if (!update(probes, probes->listed.items[at], woken_ns))
             unlist(probes, probes->listed.items[at]);
@@ -667,6 +665,6 @@ void kernel_probes_step(struct kernel_probes *probes, int64_t woken_ns)
     int64_t now_ns = clock_monotonic_ns();
     cost_budget_earn(&probes->search_reserve, now_ns);
     cost_budget_earn(&probes->collector_budget, now_ns);
-    cost_budget_spend(&probes->collector_budget, MIN(now_ns - began_ns, 4 * NS_PER_MS));
+    cost_budget_spend(&probes->collector_budget, perf_tasks_charge_ns(probes->tasks, began_ns));
     schedule(probes, now_ns);
 }

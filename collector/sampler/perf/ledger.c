@@ -73,6 +73,7 @@ static void forget(struct ledger *ledger, struct ledger_thread *thread)
     ledger->threads.items[place] = last;
     id_map_put(&ledger->places, (uint32_t)last->id.tid, place);
     id_map_remove(&ledger->places, (uint32_t)thread->id.tid);
+    ledger->preempted_count -= thread->state == THREAD_PREEMPTED;
     thread->lineage->threads--;
     thread->lineage->ended_ns = MAX(thread->lineage->ended_ns, thread->since_ns);
     free_thread(thread);
@@ -207,6 +208,8 @@ void ledger_switch(struct ledger *ledger, struct ledger_thread *thread, enum thr
     if (state == thread->state)
         return;
     count_scheduling(ledger, thread, state, time_ns);
+    ledger->preempted_count += state == THREAD_PREEMPTED;
+    ledger->preempted_count -= thread->state == THREAD_PREEMPTED;
     thread->state = state;
     thread->since_ns = time_ns;
     if (!ledger->paused)

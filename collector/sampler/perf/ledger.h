@@ -86,8 +86,7 @@ struct ledger {
     struct id_map places;     /* in `threads`, by tid */
     ARRAY(int32_t) waiting;   /* threads that were `queued` for a stack, the oldest first */
     ARRAY(int32_t) scheduled; /* threads that got a CPU since their last reading, likewise */
-    size_t young_looks;       /* at waits that had only just begun, so far */
-    bool has_young_waits;
+    size_t preempted_count;   /* of the threads that wait for a CPU now */
 };
 
 void ledger_free(struct ledger *ledger);

@@ -6,7 +6,7 @@
 enum { LEAST_COUNT = 4, SURPRISING_GAPS = 3, LEAST_GAP_TICKS = 2 };
 #define MEMORY_NS (2 * NS_PER_SECOND)
 
-static uint64_t extend(uint64_t hash, const struct frame_record *frame)
+uint64_t path_extend(uint64_t hash, const struct frame_record *frame)
 {
     return hash * 0x9e3779b97f4a7c15 +
            hash_pair(frame->address, id_map_key(frame->object, frame->line));
@@ -18,7 +18,7 @@ void path_activity_note(struct path_activity *activity, const struct stack_recor
 {
     uint64_t hash = 0;
     for (uint32_t i = stack->depth; i-- > 1;) {
-        hash = extend(hash, &stack->frames[i]);
+        hash = path_extend(hash, &stack->frames[i]);
         struct seen_path *path = &activity->paths[(hash >> 8) % PATH_SLOTS];
         if (path->hash != hash && path->count >= LEAST_COUNT && time_ns - path->last_ns < MEMORY_NS)
             continue;
@@ -35,7 +35,7 @@ bool path_activity_rules_out(const struct path_activity *activity, const struct 
 {
     uint64_t hash = 0;
     for (uint32_t i = stack->depth; i-- > 1;) {
-        hash = extend(hash, &stack->frames[i]);
+        hash = path_extend(hash, &stack->frames[i]);
         const struct seen_path *path = &activity->paths[(hash >> 8) % PATH_SLOTS];
         if (path->hash != hash || path->count < LEAST_COUNT)
             continue;

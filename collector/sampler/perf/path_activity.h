@@ -23,3 +23,6 @@ void path_activity_note(struct path_activity *activity, const struct stack_recor
 /* Whether a path of this stack is usually seen too often to have gone unseen around `time_ns`. */
 bool path_activity_rules_out(const struct path_activity *activity, const struct stack_record *stack,
                              uint32_t tick, int64_t time_ns);
+
+/* The hash of a path with one more frame. */
+uint64_t path_extend(uint64_t hash, const struct frame_record *frame);

@@ -345,7 +345,7 @@ static void step_duty_cycle(struct perf_sampler *perf)
     if (!perf->adapts_rate || perf->duty_changed_ns != SAMPLER_NEVER)
         return;
     int64_t now_ns = clock_monotonic_ns();
-    duty->needs_every_tick = perf->probes && kernel_probes_are_searching(perf->probes, now_ns);
+    duty->wants_every_tick = perf->probes && kernel_probes_are_searching(perf->probes, now_ns);
     if (!duty_cycle_step(duty, perf->tasks.ledger.totals, now_ns))
         return;
     int64_t cpu_ns = clock_read_ns(CLOCK_THREAD_CPUTIME_ID);
@@ -406,6 +406,7 @@ static void drain(struct sampler *sampler, int64_t until_ns)
     struct perf_sampler *perf = perf_sampler_of(sampler);
     struct ledger *ledger = &perf->tasks.ledger;
     read_records(perf, until_ns);
+    perf_tasks_note_contention(&perf->tasks);
     if (ledger->blind) {
         ledger->blind = false;
         perf_tasks_survey(&perf->tasks, until_ns);
@@ -426,8 +427,9 @@ static void drain(struct sampler *sampler, int64_t until_ns)
         kernel_probes_step(perf->probes, until_ns);
     function_timers_step(&perf->timers, until_ns);
     step_duty_cycle(perf);
-    if (ledger->states && (!woken_early || until_ns - perf->looked_ns >=
-                                               perf_waits_interval_ns(&perf->tasks) * 3 / 4)) {
+    if (ledger->states &&
+        (!woken_early || until_ns - perf->looked_ns >=
+                             perf_waits_interval_ns(&perf->waits, &perf->tasks) * 3 / 4)) {
         perf->looked_ns = until_ns;
         perf_waits_look(&perf->waits, &perf->tasks, until_ns);
     }
@@ -443,7 +445,8 @@ static int64_t prepare_poll(struct sampler *sampler, struct poll_set *set)
 {
     struct perf_sampler *perf = perf_sampler_of(sampler);
     bool watchful = perf->tasks.ledger.states && (!perf->paused || perf->standing_by);
-    int64_t interval_ns = watchful ? perf_waits_interval_ns(&perf->tasks) : SETTLE_INTERVAL_NS;
+    int64_t interval_ns =
+        watchful ? perf_waits_interval_ns(&perf->waits, &perf->tasks) : SETTLE_INTERVAL_NS;
     /* A ring signals at fixed marks, however lately it was emptied, which doubles the wake-ups. */
     bool samples_can_wait =
         perf_watches_have_room(&perf->tasks.watches, interval_ns, perf->tasks.ledger.threads.count);
@@ -684,6 +687,7 @@ struct sampler *perf_sampler_open(const struct sampler_options *options, bool *d
     perf->duty = duty_cycle_begin(perf->adapts_rate ? perf_events_switch_cost_ns() : 0,
                                   clock_monotonic_ns());
     perf->duty_changed_ns = SAMPLER_NEVER;
+    perf->waits = perf_waits_begin(clock_monotonic_ns());
     perf->first_thread = (struct thread_id){options->pids[0], options->pids[0]};
     perf->tasks.watches.config.features = features;
     perf->tasks.ledger = (struct ledger){

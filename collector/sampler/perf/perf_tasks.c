@@ -3,6 +3,7 @@
 #include <stdarg.h>
 #include <stdio.h>
 
+#include "base/clock.h"
 #include "proc/process_tree.h"
 
 void perf_tasks_notice(const struct perf_tasks *tasks, const char *format, ...)
@@ -273,4 +274,20 @@ void perf_tasks_update_own(struct perf_tasks *tasks, struct thread_watch *watch,
         return;
     thread_watch_ask(watch, PROMOTION_NEEDED);
     array_push(&tasks->unwatched, id);
+}
+
+void perf_tasks_note_contention(struct perf_tasks *tasks)
+{
+    enum { RECENT_WAKES = 16 };
+    tasks->contention += ((tasks->ledger.preempted_count > 0) - tasks->contention) / RECENT_WAKES;
+}
+
+/* The price is 1 on two busy CPUs. Spare CPU time is cheap, but others on the machine want it too.
+ */
+int64_t perf_tasks_charge_ns(const struct perf_tasks *tasks, int64_t began_ns)
+{
+    const double least_price = 0.25;
+    double price = MIN(2 * tasks->contention, 1) * 2 / (double)tasks->watches.cpus;
+    return (int64_t)((double)(clock_read_ns(CLOCK_THREAD_CPUTIME_ID) - began_ns) *
+                     MAX(price, least_price));
 }

@@ -16,6 +16,7 @@ struct perf_tasks {
     size_t refused_threads;            /* for want of descriptors */
     ARRAY(struct thread_id) unwatched; /* started by threads that have no events to inherit */
     int64_t surveyed_ns;
+    double contention; /* how often lately the collector woke to find a thread waiting for a CPU */
     bool launched;
     bool surveyed;
     bool escape_noticed;
@@ -50,5 +51,11 @@ void perf_tasks_update(struct perf_tasks *tasks, const struct perf_record *recor
 /* The same, after that, if the record is from a thread watch. */
 void perf_tasks_update_own(struct perf_tasks *tasks, struct thread_watch *watch,
                            const struct perf_record *record);
+
+/* Call it each time that the collector has woken and read the records. */
+void perf_tasks_note_contention(struct perf_tasks *tasks);
+/* What a budget is charged for the collector's CPU time since `began_ns`, a reading of its thread's
+ * clock. That time is the target's loss if it has no CPU to spare, and more so the fewer it has. */
+int64_t perf_tasks_charge_ns(const struct perf_tasks *tasks, int64_t began_ns);
 
 void perf_tasks_notice(const struct perf_tasks *tasks, const char *format, ...) PRINTF_LIKE(2, 3);

@@ -1,16 +1,18 @@
 #include "sampler/perf/perf_waits.h"
 
-#include <unistd.h>
-
 #include "proc/proc.h"
 
-/* A wait is looked at for certain once it is this old. Of the younger ones, which are mostly over
- * before anyone could look, a few are taken each time: short waits are sampled. */
-#define MATURE_NS (2 * NS_PER_MS)
+#define LEAST_MATURE_NS (2 * NS_PER_MS)
+#define MOST_MATURE_NS NS_PER_SECOND
 #define INTERVAL_NS (8 * NS_PER_MS)
-/* Until there are enough of them for an estimate, short waits are looked for more often. */
+/* At first short waits are looked for more often, so as to have an estimate soon. */
 #define EAGER_INTERVAL_NS (2 * NS_PER_MS)
-enum { EAGER_LOOKS = 4000 };
+/* The budgets, as perf_tasks_charge_ns counts them. */
+#define EAGER_ALLOWANCE_NS (100 * NS_PER_MS)
+#define YOUNG_SHARE 0.015
+#define YOUNG_SAVINGS_NS (5 * NS_PER_MS)
+#define MATURE_SHARE 0.02
+#define MATURE_SAVINGS_NS (100 * NS_PER_MS)
 /* Samples must not pile up meanwhile. */
 #define LOOK_BUDGET_NS (3 * NS_PER_MS)
 #define REST_NS (2 * NS_PER_SECOND)
@@ -23,6 +25,17 @@ struct pending_wait {
     bool wants_stack, has_object;
     struct wait_record object;
 };
+
+struct perf_waits perf_waits_begin(int64_t now_ns)
+{
+    return (struct perf_waits){
+        .young_budget = {0, EAGER_ALLOWANCE_NS, EAGER_ALLOWANCE_NS, now_ns},
+        .mature_budget = {MATURE_SHARE, MATURE_SAVINGS_NS, MATURE_SAVINGS_NS, now_ns},
+        .mature_ns = LEAST_MATURE_NS,
+        .eager = true,
+        .random_state = {(unsigned short)now_ns, (unsigned short)(now_ns >> 16)},
+    };
+}
 
 void perf_waits_free(struct perf_waits *waits)
 {
@@ -157,10 +170,9 @@ static void read_wake_latency(struct perf_tasks *tasks, struct ledger_thread *th
                               int64_t time_ns)
 {
     char text[96], *second;
-    int fd = proc_open_thread(thread->id, "schedstat");
-    bool is_read = fd >= 0 && proc_reread(fd, text, sizeof text) && strtoll(text, &second, 10) > 0;
-    if (fd >= 0)
-        close(fd);
+    bool is_read =
+        proc_read_and_close(proc_open_thread(thread->id, "schedstat"), text, sizeof text) &&
+        strtoll(text, &second, 10) > 0;
     int64_t total_ns = is_read ? strtoll(second, NULL, 10) : 0;
     if (is_read)
         ledger_reconcile(&tasks->ledger, thread, strtoll(text, NULL, 10), time_ns,
@@ -197,37 +209,72 @@ static void read_wake_latencies(struct perf_tasks *tasks, int64_t drained_ns)
     ledger->scheduled.count = kept;
 }
 
-void perf_waits_look(struct perf_waits *waits, struct perf_tasks *tasks, int64_t drained_ns)
+static void look_on_budget(struct perf_waits *waits, struct perf_tasks *tasks,
+                           struct ledger_thread *thread, struct cost_budget *budget)
+{
+    int64_t began_ns = clock_read_ns(CLOCK_THREAD_CPUTIME_ID);
+    look_at(waits, tasks, thread);
+    cost_budget_spend(budget, perf_tasks_charge_ns(tasks, began_ns));
+}
+
+static void look_at_waiting(struct perf_waits *waits, struct perf_tasks *tasks, int64_t drained_ns,
+                            bool samples_young)
 {
     struct ledger *ledger = &tasks->ledger;
-    read_wake_latencies(tasks, drained_ns);
-    perf_waits_write_seen(waits, tasks);
     int64_t stop_ns = ledger->waiting.count ? clock_monotonic_ns() + LOOK_BUDGET_NS : 0;
-    bool in_time = true;
-    size_t kept = 0, young_taken = 0;
+    size_t kept = 0, young_count = 0, young_taken = 0;
+    size_t candidates = MAX(waits->young_count, 1);
     array_each (tid, &ledger->waiting) {
         struct ledger_thread *thread = ledger_find(ledger, *tid);
         if (!thread)
             continue;
         /* One that has blocked lately is looked at even if it ran at the drain, so that the chance
          * of seeing a wait does not depend on what came just before it. */
-        bool young = drained_ns - thread->since_ns < MATURE_NS && !ledger->paused;
-        if (in_time && (young ? young_taken++ < YOUNG_WAITS_PER_LOOK : thread->wants_stack)) {
-            look_at(waits, tasks, thread);
-            in_time = clock_monotonic_ns() < stop_ns;
-        }
+        bool young = drained_ns - thread->since_ns < waits->mature_ns && !ledger->paused;
+        young_count += young;
+        bool chosen =
+            young ? samples_young && young_taken < 2 * (size_t)YOUNG_WAITS_PER_LOOK &&
+                        (size_t)nrand48(waits->random_state) % candidates < YOUNG_WAITS_PER_LOOK
+                  : thread->wants_stack;
+        young_taken += young && chosen;
+        if (chosen && clock_monotonic_ns() < stop_ns)
+            look_on_budget(waits, tasks, thread,
+                           young ? &waits->young_budget : &waits->mature_budget);
         thread->queued = thread->wants_stack;
         if (thread->queued)
             ledger->waiting.items[kept++] = *tid;
     }
     ledger->waiting.count = kept;
-    ledger->has_young_waits = young_taken;
-    ledger->young_looks += MIN(young_taken, YOUNG_WAITS_PER_LOOK);
+    waits->young_count = young_count;
 }
 
-int64_t perf_waits_interval_ns(const struct perf_tasks *tasks)
+void perf_waits_look(struct perf_waits *waits, struct perf_tasks *tasks, int64_t drained_ns)
 {
-    if (tasks->ledger.has_young_waits && tasks->ledger.young_looks < EAGER_LOOKS)
+    if (waits->eager && !cost_budget_allows(&waits->young_budget)) {
+        waits->eager = false;
+        waits->young_budget = (struct cost_budget){YOUNG_SHARE, YOUNG_SAVINGS_NS, 0, drained_ns};
+    }
+    cost_budget_earn(&waits->young_budget, drained_ns);
+    cost_budget_earn(&waits->mature_budget, drained_ns);
+    bool samples_young = cost_budget_allows(&waits->young_budget);
+    if (samples_young && tasks->ledger.scheduled.count) {
+        int64_t began_ns = clock_read_ns(CLOCK_THREAD_CPUTIME_ID);
+        read_wake_latencies(tasks, drained_ns);
+        cost_budget_spend(&waits->young_budget, perf_tasks_charge_ns(tasks, began_ns));
+    }
+    perf_waits_write_seen(waits, tasks);
+    int64_t balance_ns = waits->mature_budget.balance_ns;
+    look_at_waiting(waits, tasks, drained_ns, samples_young);
+    if (cost_budget_allows(&waits->mature_budget))
+        waits->mature_ns = MAX(waits->mature_ns - waits->mature_ns / 64, LEAST_MATURE_NS);
+    else if (waits->mature_budget.balance_ns < balance_ns)
+        waits->mature_ns = MIN(waits->mature_ns + waits->mature_ns / 4, MOST_MATURE_NS);
+}
+
+int64_t perf_waits_interval_ns(const struct perf_waits *waits, const struct perf_tasks *tasks)
+{
+    if (waits->young_count && waits->eager)
         return EAGER_INTERVAL_NS;
-    return tasks->ledger.waiting.count ? INTERVAL_NS - MATURE_NS : INTERVAL_NS;
+    bool tightens = tasks->ledger.waiting.count && waits->mature_ns == LEAST_MATURE_NS;
+    return tightens ? INTERVAL_NS - LEAST_MATURE_NS : INTERVAL_NS;
 }

@@ -12,7 +12,7 @@ struct scene {
     int64_t phase_ns;
     int64_t late_ns; /* the owner is, for each turn */
     int64_t turn_cost_ns;
-    bool needs_every_tick;
+    int64_t searching_ns; /* for so long from the start, every tick is wanted */
 };
 
 struct outcome {
@@ -26,8 +26,8 @@ static struct outcome play(struct scene scene)
     struct duty_cycle cycle = duty_cycle_begin(COST_NS, 0);
     struct run_totals totals = {0};
     struct outcome outcome = {0};
-    cycle.needs_every_tick = scene.needs_every_tick;
     for (int64_t now_ns = 0; now_ns < length_ns; now_ns += STEP_NS) {
+        cycle.wants_every_tick = now_ns < scene.searching_ns;
         if ((cycle.ratio == 1 || now_ns >= cycle.due_ns + scene.late_ns) &&
             duty_cycle_step(&cycle, totals, now_ns))
             duty_cycle_note_turn(&cycle, scene.turn_cost_ns);
@@ -66,12 +66,21 @@ TEST(late_turns_leave_the_total_right)
     assert_float_equal(outcome.weighed_share[0] + outcome.weighed_share[1], 1, 0.03);
 }
 
-TEST(the_clocks_run_on_where_turning_them_is_dearer_or_every_tick_is_needed)
+TEST(the_clocks_run_on_where_turning_them_is_dearer)
 {
     struct scene crowded = {2 * COST_NS, NS_PER_MS, .turn_cost_ns = 10 * NS_PER_MS};
-    struct scene searching = {2 * COST_NS, NS_PER_MS, .needs_every_tick = true};
     assert_true(play(crowded).clocked_share > 0.98);
-    assert_float_equal(play(searching).clocked_share, 1, 1e-6);
+}
+
+/* Here the clocks cost half of the time that they run. */
+TEST(a_search_gets_every_tick_at_first_but_cannot_hold_the_clocks_on)
+{
+    struct scene scene = {2 * COST_NS, NS_PER_MS};
+    double usual_share = play(scene).clocked_share;
+    scene.searching_ns = 600 * NS_PER_MS;
+    assert_float_equal((play(scene).clocked_share - usual_share) * 60, 0.45, 0.15);
+    scene.searching_ns = INT64_MAX;
+    assert_true((play(scene).clocked_share - usual_share) / 2 < 0.015);
 }
 
 int main(void)
@@ -80,7 +89,8 @@ int main(void)
         cmocka_unit_test(clocks_that_cost_little_always_run),
         cmocka_unit_test(dear_clocks_mostly_rest_and_no_rhythm_skews_the_shares),
         cmocka_unit_test(late_turns_leave_the_total_right),
-        cmocka_unit_test(the_clocks_run_on_where_turning_them_is_dearer_or_every_tick_is_needed),
+        cmocka_unit_test(the_clocks_run_on_where_turning_them_is_dearer),
+        cmocka_unit_test(a_search_gets_every_tick_at_first_but_cannot_hold_the_clocks_on),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
