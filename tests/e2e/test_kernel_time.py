@@ -54,7 +54,8 @@ def test_each_caller_in_two_threads_is_within_five_points_of_its_own_clock(box, 
 
 @pytest.mark.measures_time
 def test_a_label_holds_the_callers_of_its_own_stretch_when_attached(box, mix):
-    target = box.start(mix, "phases", 700, text=True, **Obedient.PIPES)
+    # On a busy machine, finding a new system call can take a third of a second.
+    target = box.start(mix, "phases", 2500, text=True, **Obedient.PIPES)
     assert target.stdout.readline() == "reads\n"
     collector = start_recording(box, "-p", target.pid)
     print(file=target.stdin, flush=True)
