@@ -65,10 +65,12 @@ struct kernel_probes {
     struct cost_budget search_reserve;     /* a start for threads whose sites are not yet known */
     struct breakpoint_group fault_holders; /* open during a window for fault probes */
     int64_t fault_window_ns;               /* when that began, or the next one will */
-    double fault_scale;                    /* from the time in windows to all the time */
-    int64_t hit_ns;                        /* 0 until the first probe */
-    double searches; /* lately; the more there were, the less is expected of the next */
-    int64_t tick_ns; /* the scheduler's ticks fall on multiples of it */
+    int64_t fault_opened_ns,
+        fault_open_ns;  /* between two windows: the last one's start and length */
+    double fault_scale; /* from the time in windows to all the time */
+    int64_t hit_ns;     /* 0 until the first probe */
+    double searches;    /* lately; the more there were, the less is expected of the next */
+    int64_t tick_ns;    /* the scheduler's ticks fall on multiples of it */
     int64_t due_ns, probed_ns, surveyed_ns;
     bool crowded;    /* by threads that wait for a CPU */
     bool preempting; /* the latest wake-up took a thread's CPU */
@@ -486,6 +488,12 @@ static void switch_fault_window(struct kernel_probes *probes, int64_t now_ns)
     static const struct perf_trap faults[] = {
         {TRAP_FAULT_BEGINS}, {TRAP_MINOR_FAULT_ENDS}, {TRAP_MAJOR_FAULT_ENDS}};
     if (!probes->fault_holders.count && now_ns >= probes->fault_window_ns) {
+        /* The collector comes late to every window, which then stands for that time too. */
+        if (probes->fault_open_ns)
+            probes->fault_scale =
+                MIN((double)(now_ns - probes->fault_opened_ns) / (double)probes->fault_open_ns,
+                    2 * probes->fault_scale);
+        probes->fault_open_ns = 0;
         breakpoints_open(probes->breakpoints, BREAKPOINT_USER_PROBES, faults, COUNT_OF(faults), 0,
                          probes->tasks->watches.rings[0].cpu, &probes->fault_holders);
         probes->fault_window_ns = now_ns;
@@ -497,11 +505,13 @@ static void switch_fault_window(struct kernel_probes *probes, int64_t now_ns)
     array_each (probed, &probes->listed)
         share = MAX(share, fault_share(*probed));
     probes->fault_scale = MIN(share * FAULT_SLOWDOWN / FAULT_COST_SHARE, MAX_FAULT_SCALE);
+    probes->fault_opened_ns = probes->fault_window_ns;
     probes->fault_window_ns = now_ns;
     if (probes->fault_scale < 2) {
         probes->fault_scale = 1;
         return;
     }
+    probes->fault_open_ns = open_ns;
     array_each (probed, &probes->listed)
         close_probe(probes, *probed, &(*probed)->probes[PROBES - 1]);
     breakpoints_close(probes->breakpoints, &probes->fault_holders);

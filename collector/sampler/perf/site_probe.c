@@ -8,7 +8,7 @@
 
 enum { TRACED_FAULTS = 64 };
 #define BRIEF_FAULT_NS (20 * NS_PER_US)
-/* Tracing adds to the part of a brief fault that its events leave out. */
+/* Tracing adds to the part of a brief fault that its events leave out: 1.7 to 2, by the machine. */
 #define TRACED_FAULT_SCALE 1.85
 
 bool site_probe_open(struct site_probe *probe, struct breakpoints *breakpoints,

@@ -62,5 +62,5 @@ static inline bool site_probe_has_catch(const struct site_probe *probe)
 struct kernel_catch site_probe_take_catch(struct site_probe *probe,
                                           const struct ledger_thread *thread, int64_t time_ns);
 
-/* The events of a brief fault leave out a quarter to two fifths of it, by the machine. */
-#define BRIEF_FAULT_SCALE 1.45
+/* The events of a brief fault leave out about a quarter of it. */
+#define BRIEF_FAULT_SCALE 1.33
