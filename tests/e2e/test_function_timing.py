@@ -51,7 +51,7 @@ def test_calls_that_do_not_return_are_counted_as_unmatched(box, calls, function)
 def test_each_level_of_a_recursion_is_a_call(box, calls):
     record(box, "--time", "recursive", calls, "recursive", 100)
     timer = timer_rows(box, "x.er")["recursive"]
-    assert timer["count"] == 300 and timer["min"] > 400_000 and timer["p50"] > 800_000
+    assert timer["count"] == 300 and timer["min"] > 1_000_000 and timer["p50"] > 2_000_000
 
 
 def test_two_functions_share_the_breakpoints_and_a_third_is_refused(box, calls):
@@ -147,8 +147,8 @@ def test_a_frequent_function_is_timed_in_part_and_fairly(box, calls):
     record(box, "--time", "frequent", calls, "frequent", 200_000)
     timer = timer_rows(box, "x.er")["frequent"]
     assert 1000 < timer["count"] < 100_000 and "too often" in described(box)
-    # One call in 50 takes 100 us, and the others 2.
-    assert timer["p50"] < 20_000 and timer["p99"] > 100_000
+    # One call in 50 takes 100 us, and the others 2. Each also has a hit, of up to 15 in a guest.
+    assert timer["p50"] < 50_000 and timer["p99"] > 100_000
 
 
 @pytest.mark.parametrize("name", ["simulate", "physics::outer", "physics::outer::inner"])

@@ -78,7 +78,7 @@ def test_why_names_the_function_whose_rare_system_call_is_slow(box, mix):
 
 def test_without_probes_kernel_time_has_no_caller(box, mix):
     record(box, "--no-probes", mix, "repeat", 100, "medium_calls")
-    assert kernel_shares(box) == {"[kernel]": 100}
+    assert kernel_shares(box) == pytest.approx({"[kernel]": 100})
 
 
 @pytest.mark.parametrize("rate", [250, 1000])

@@ -62,9 +62,9 @@ static SEPARATE void nap(void)
 static SEPARATE void roam(void)
 {
     long cpus = sysconf(_SC_NPROCESSORS_ONLN);
-    for (int turn = 0; turn < amount_ms; turn++) {
+    for (int turn = 0; turn < amount_ms / 2; turn++) {
         move_to((int)((gettid() + turn) % cpus));
-        compute(1);
+        compute(2);
         nap();
     }
 }
