@@ -16,7 +16,8 @@
 static double seconds;
 static volatile sig_atomic_t signals_received;
 
-/* These calls fail with EINTR after any stop, and are entered all the time. */
+/* These calls fail with EINTR after any stop, and are entered all the time. The work between them
+ * is for a sampler to find the thread running, and then to stop it in a call. */
 static const char *make_fragile_calls(void)
 {
     int poller = epoll_create1(0), pair[2];
@@ -29,6 +30,8 @@ static const char *make_fragile_calls(void)
     setsockopt(pair[0], SOL_SOCKET, SO_RCVTIMEO, &(struct timeval){0, 1}, sizeof(struct timeval));
     REPEAT_FOR(seconds, 200)
     {
+        for (int step = 0; step < 2000 * turn; step++)
+            STAY();
         if (sigtimedwait(&never, NULL, &instant) >= 0 || errno != EAGAIN)
             return "sigtimedwait was interrupted";
         if (turn == 0 && epoll_wait(poller, &event, 1, 1) != 0)
