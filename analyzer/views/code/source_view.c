@@ -197,7 +197,7 @@ static bool refuse(const struct profile *profile, uint32_t function, struct erro
                      function_name(profile, function),
                      advice   ? advice
                      : binary ? "it was compiled without -g; the asm view shows its instructions"
-                              : "it is not in a binary that could say");
+                              : "its code is in no binary");
 }
 
 static bool build(const struct selection *selection, const struct view_request *request,

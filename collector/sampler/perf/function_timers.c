@@ -127,8 +127,8 @@ static void reserve_slots(struct function_timers *timers)
         return;
     timers->probes_noted = true;
     stream_writer_note(timers->tasks->output.writer,
-                       "timing takes the breakpoints that kernel probes need, so meanwhile time in "
-                       "system calls has no caller");
+                       "time in system calls has no caller, while timing takes the breakpoints "
+                       "that kernel probes need");
 }
 
 bool function_timers_start(struct function_timers *timers, const char *name,

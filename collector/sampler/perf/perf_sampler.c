@@ -356,8 +356,8 @@ static void step_duty_cycle(struct perf_sampler *perf)
     perf->enable_again |= duty->ratio == 1;
     if (!perf->windows_noted)
         stream_writer_note(perf->tasks.output.writer,
-                           "threads switched so often that, to spare them, the CPU was at times "
-                           "sampled in short random windows; record -F 999 samples throughout");
+                           "sampled in random windows, at times when threads switched so often "
+                           "that sampling slowed them; record -F 999 samples throughout");
     perf->windows_noted = true;
 }
 

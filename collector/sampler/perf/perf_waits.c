@@ -53,8 +53,8 @@ static void rest(struct perf_waits *waits, struct perf_tasks *tasks)
 {
     if (!waits->rest_until_ns)
         stream_writer_note(tasks->output.writer,
-                           "threads switched too often for every wait to get its stack, so at "
-                           "times the short waits were sampled");
+                           "short waits were sampled, at times when threads switched too often "
+                           "for every wait to get its stack");
     waits->rest_until_ns = clock_monotonic_ns() + REST_NS;
     if (tasks->watches.enabled[PERF_ROLE_WAITS])
         perf_watches_enable(&tasks->watches, PERF_ROLE_WAITS, false);
