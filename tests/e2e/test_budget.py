@@ -177,7 +177,8 @@ def mix(module_box):
     pytest.param(3, 200, 0, 100, id="competing for one CPU"),
 ])
 @pytest.mark.measures_time
-def test_budget_agrees_with_getrusage(module_box, mix, threads, spin_ms, system_ms, sleep_ms):
+def test_budget_agrees_with_the_threads_clocks(module_box, mix, threads, spin_ms, system_ms,
+                                               sleep_ms):
     """Within 5 points of the elapsed time, for each state."""
     truth = json.loads(module_box.run("hotspan", "record", "-o", "mix.er", "--force", "--", mix,
                                       threads, spin_ms, system_ms, sleep_ms).stdout)

@@ -18,11 +18,12 @@ def calls(module_box):
 
 
 def check(box, name, output, missed=0):
-    """The timer agrees with the program's own count and median."""
+    """The timer agrees with the program's own count, and its median lies between the 400 us that a
+    call spins and what the callers measured, which includes both breakpoint hits."""
     count, median_ns, _ = map(int, output.split()[-3:])
     timer = timer_rows(box, "x.er")[name]
     assert count - missed <= timer["count"] <= count
-    assert timer["p50"] == pytest.approx(median_ns, rel=0.05, abs=15_000)
+    assert 0.99 * 400_000 < timer["p50"] < 1.05 * median_ns
 
 
 @pytest.mark.parametrize("function", ["plain", "tail_calls"])
@@ -51,7 +52,7 @@ def test_calls_that_do_not_return_are_counted_as_unmatched(box, calls, function)
 def test_each_level_of_a_recursion_is_a_call(box, calls):
     record(box, "--time", "recursive", calls, "recursive", 100)
     timer = timer_rows(box, "x.er")["recursive"]
-    assert timer["count"] == 300 and timer["min"] > 1_000_000 and timer["p50"] > 2_000_000
+    assert timer["count"] == 300 and timer["min"] > 400_000 and timer["p50"] > 800_000
 
 
 def test_two_functions_share_the_breakpoints_and_a_third_is_refused(box, calls):

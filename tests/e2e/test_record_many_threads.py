@@ -31,7 +31,7 @@ def attach(box, *job):
 
 @pytest.mark.measures_time
 def test_every_thread_is_followed_from_cpu_to_cpu(box):
-    used_ms = own_figure_ms(attach(box, 10, "roam", 60))
+    used_ms = own_figure_ms(attach(box, 10, "roam", 180))
     assert len(rows(box, "--view", "threads")) == THREADS + 1
     times = times_ms(box)
     assert times["roam"] == pytest.approx(used_ms, rel=0.2)

@@ -58,13 +58,13 @@ static SEPARATE void nap(void)
     result++;
 }
 
-/* A millisecond at a time, on each CPU in turn. */
+/* A few milliseconds at a time, on each CPU in turn. */
 static SEPARATE void roam(void)
 {
     long cpus = sysconf(_SC_NPROCESSORS_ONLN);
-    for (int turn = 0; turn < amount_ms / 2; turn++) {
+    for (int turn = 0; turn < amount_ms / 3; turn++) {
         move_to((int)((gettid() + turn) % cpus));
-        compute(2);
+        compute(3);
         nap();
     }
 }

@@ -37,7 +37,7 @@ namespace plugin
 {
 long serve(long number)
 {
-    spin(1000);
+    spin(400);
     return number;
 }
 } // namespace plugin
@@ -52,7 +52,7 @@ static inline __attribute__((always_inline)) void only_inlined(long number)
 
 APART long plain(long number)
 {
-    spin(number % 10 == 9 ? 3000 : 1000);
+    spin(number % 10 == 9 ? 1500 : 400);
     only_inlined(number);
     return number;
 }
@@ -61,7 +61,7 @@ APART long plain(long number)
 #define EXIT(name)               \
     APART long name(long number) \
     {                            \
-        spin(1000);              \
+        spin(400);               \
         return number + sink;    \
     }
 EXIT(first_exit)
@@ -92,14 +92,14 @@ APART long through_pointer(long number)
 
 APART long recursive(long depth)
 {
-    spin(1000);
+    spin(400);
     sink = depth ? recursive(depth - 1) : 0;
     return sink;
 }
 
 APART long throws(long number)
 {
-    spin(1000);
+    spin(400);
     if (number % 4 == 1)
         throw number;
     return number;
@@ -107,7 +107,7 @@ APART long throws(long number)
 
 APART long jumps(long number)
 {
-    spin(1000);
+    spin(400);
     if (number % 4 == 1)
         longjmp(escape, 1);
     return number;

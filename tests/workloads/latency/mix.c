@@ -1,6 +1,7 @@
 /* mix THREADS SPIN_MS SYSTEM_MS SLEEP_MS
  * Each thread spins, makes system calls and sleeps for so long, all of them on one CPU. It prints,
- * as JSON, where their time went according to getrusage and the clock. */
+ * as JSON, where their time went by their clocks. getrusage divides CPU time by the scheduler's
+ * ticks, which on a busy machine is off by a tenth. */
 #define _GNU_SOURCE
 #include <fcntl.h>
 #include <hotspan.h>
@@ -9,7 +10,6 @@
 #include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <sys/resource.h>
 #include <unistd.h>
 
 #include "work.h"
@@ -30,25 +30,19 @@ static void call_system(void)
     close(fd);
 }
 
-static int64_t ns_of(struct timeval time)
-{
-    return time.tv_sec * 1000 * MS + time.tv_usec * US;
-}
-
 static void *work(void *unused)
 {
     HOTSPAN_SCOPE("mix");
     int64_t start_ns = read_ns(CLOCK_MONOTONIC);
     SPIN(spin_ns);
+    int64_t user_ns = read_ns(CLOCK_THREAD_CPUTIME_ID);
     call_system();
     sleep_total -= read_ns(CLOCK_MONOTONIC);
     usleep((useconds_t)(sleep_ns / US));
     sleep_total += read_ns(CLOCK_MONOTONIC);
 
-    struct rusage usage;
-    getrusage(RUSAGE_THREAD, &usage);
-    user_total += ns_of(usage.ru_utime);
-    kernel_total += ns_of(usage.ru_stime);
+    user_total += user_ns;
+    kernel_total += read_ns(CLOCK_THREAD_CPUTIME_ID) - user_ns;
     elapsed_total += read_ns(CLOCK_MONOTONIC) - start_ns;
     return unused;
 }
