@@ -12,7 +12,8 @@
 #define COST_SHARE 0.014
 #define COST_PER_KERNEL_SHARE 0.15
 #define LEAST_KERNEL_SHARE 0.02
-#define COLLECTOR_SHARE 0.025 /* of the time, as perf_tasks_charge_ns counts it */
+#define COLLECTOR_SHARE 0.04                   /* of the time, as perf_tasks_charge_ns counts it */
+#define COLLECTOR_SAVINGS_NS (150 * NS_PER_MS) /* the first searches take the most */
 /* Among more waiting threads than this, the collector needs its whole share for the samples. */
 enum { MAX_QUEUED_PER_CPU = 8 };
 /* Costs, in hits of a breakpoint. Most of a probe's is the interrupts that set and remove it. */
@@ -23,7 +24,8 @@ enum { SYSCALL_PROBE_HITS = 8, FAULT_PROBE_HITS = 5, PREEMPTION_HITS = 9, SWITCH
 #define USUAL_INTERVAL_NS (8 * NS_PER_MS) /* at which the collector wakes in any case */
 #define IDLE_NS (100 * NS_PER_MS)
 #define RECORD_LAG_NS (300 * NS_PER_US)
-#define MAX_WEIGHT_NS (80 * NS_PER_MS)
+/* The most CPU time that a probe stands for. The dearer a hit, the further apart the probes are. */
+enum { MAX_WEIGHT_HITS = 32000 };
 #define BRIEF_BURST_NS (300 * NS_PER_US)
 enum { PROBES = 3, MAX_BLIND_TRIES = 24, CALL_SWITCHES = 24 };
 
@@ -185,7 +187,7 @@ struct kernel_probes *kernel_probes_create(struct perf_tasks *tasks,
         .tasks = tasks,
         .breakpoints = breakpoints,
         .readers = readers,
-        .collector_budget = {COLLECTOR_SHARE, 10 * NS_PER_MS, 10 * NS_PER_MS, now_ns},
+        .collector_budget = {COLLECTOR_SHARE, COLLECTOR_SAVINGS_NS, COLLECTOR_SAVINGS_NS, now_ns},
         .search_reserve = {0.0005, 2500 * NS_PER_US, 2500 * NS_PER_US, now_ns},
         .fault_scale = 1,
         .due_ns = SAMPLER_NEVER,
@@ -395,8 +397,9 @@ static void measure(struct kernel_probes *probes, struct probed_thread *probed, 
     struct probed_site *site = find_site(probed, address);
     if (site) {
         double scale = scale_of(probes, address);
-        probe->weight_ns += (int64_t)MIN((double)(probed->probed_ns - site->probed_to_ns) * scale,
-                                         MIN(scale, 2) * MAX_WEIGHT_NS);
+        probe->weight_ns +=
+            (int64_t)MIN((double)(probed->probed_ns - site->probed_to_ns) * scale,
+                         MIN(scale, 2) * (double)(MAX_WEIGHT_HITS * probes->hit_ns));
         site->probed_to_ns = probed->probed_ns;
     }
 }
