@@ -63,9 +63,10 @@ def perfs_share(box, job):
 def naming(box, size, rounds):
     jobs = {"gzip": lambda: compressor(box, size, "gzip", 3_000_000),
             "xz": lambda: compressor(box, size, "xz", 300_000),
-            "g++": lambda: compiler(box, size), "redis-server": lambda: redis(box, size),
-            "nginx": lambda: nginx(box, size), "PostgreSQL": lambda: postgresql(box, size),
-            "a Python service": lambda: python_service(box, size)}
+            "g++": lambda: compiler(box, size), "redis-server": lambda: redis(box, 4 * size),
+            "nginx": lambda: nginx(box, 4 * size),
+            "PostgreSQL": lambda: postgresql(box, 4 * size),
+            "a Python service": lambda: python_service(box, 4 * size)}
     for name, prepare in jobs.items():
         job = prepare()
         shares = in_turn(1, ours=lambda: our_share(box, job),
