@@ -4,13 +4,9 @@
 #include <string.h>
 
 #include "base/array.h"
+#include "base/times.h"
 
 enum { DIGIT_BITS = 11, DIGIT_COUNT = 1 << DIGIT_BITS, FEW_VALUES = 256, WIDE_RATIO = 20 };
-
-static int compare_values(const void *left, const void *right)
-{
-    return COMPARE(*(const int64_t *)left, *(const int64_t *)right);
-}
 
 static size_t digit_of(int64_t value, int64_t lowest, unsigned shift)
 {
@@ -33,7 +29,7 @@ void distribution_sort(int64_t *values, size_t count)
 {
     if (count < FEW_VALUES) {
         if (count > 1)
-            qsort(values, count, sizeof *values, compare_values);
+            qsort(values, count, sizeof *values, times_compare);
         return;
     }
     int64_t lowest = values[0], highest = values[0];

@@ -6,6 +6,7 @@
 #include "base/clock.h"
 #include "base/id_map.h"
 #include "base/quantity.h"
+#include "base/times.h"
 #include "query/instances.h"
 #include "query/pattern.h"
 
@@ -125,11 +126,6 @@ size_t selector_amount(const struct selector *selector, size_t count)
                     WHOLE_IN_BILLIONTHS);
 }
 
-static int compare_durations(const void *a, const void *b)
-{
-    return COMPARE(*(const int64_t *)a, *(const int64_t *)b);
-}
-
 /* Durations are negated for SELECT_SLOWEST, so that the lowest always win. Ties go to the earlier.
  */
 static void pick_by_rank(const struct selector *selector, const struct instances *instances,
@@ -144,7 +140,7 @@ static void pick_by_rank(const struct selector *selector, const struct instances
     }
     size_t wanted = selector_amount(selector, keys.count);
     assert(wanted <= keys.count);
-    array_sort(&keys, compare_durations);
+    array_sort(&keys, times_compare);
     size_t ties = 0;
     while (ties < wanted && keys.items[wanted - 1 - ties] == keys.items[wanted - 1])
         ties++;

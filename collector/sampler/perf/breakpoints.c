@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "base/clock.h"
+#include "base/times.h"
 
 enum { TRIAL_HITS = 9 };
 /* A record that is timed before its event was closed is in its ring this much later. */
@@ -23,11 +24,6 @@ void breakpoints_abandon(const struct breakpoints *breakpoints)
 {
     array_each (entry, &breakpoints->fds.entries)
         close((int)entry->key);
-}
-
-static int compare_times(const void *a, const void *b)
-{
-    return COMPARE(*(const int64_t *)a, *(const int64_t *)b);
 }
 
 static void trial_function(void)
@@ -51,9 +47,9 @@ static int64_t measure_hit_ns(void)
     }
     bool reported = perf_events_read(fd).count >= TRIAL_HITS;
     close(fd);
-    qsort(times_ns, TRIAL_HITS, sizeof *times_ns, compare_times);
+    int64_t hit_ns = times_median(times_ns, TRIAL_HITS);
     errno = EOPNOTSUPP;
-    return reported ? MAX(times_ns[TRIAL_HITS / 2], 1) : -1;
+    return reported ? MAX(hit_ns, 1) : -1;
 }
 
 int64_t breakpoints_hit_ns(struct breakpoints *breakpoints)

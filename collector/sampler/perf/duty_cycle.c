@@ -61,6 +61,8 @@ static void review(struct duty_cycle *cycle, struct run_totals totals, int64_t n
     cycle->recent_clocked_ns =
         cycle->recent_clocked_ns * FADING + (cycle->ratio > 1 ? clocked_ns * cycle->ratio : 0);
     cost_budget_earn(&cycle->exemptions, now_ns);
+    /* So that a few slow turns do not rule out windows for good. */
+    cycle->turn_cost_ns -= cycle->turn_cost_ns / 128;
     cycle->ratio =
         choose_ratio(cycle, cost_ns / MAX(ran_ns, (double)(now_ns - cycle->reviewed_ns)));
     double prior_ns = (double)(window_ns(cycle) * MAX_RATIO);

@@ -10,6 +10,7 @@
 #include <unistd.h>
 
 #include "base/clock.h"
+#include "base/times.h"
 #include "target/perf_registers.h"
 
 enum { FORMAT_LOST = 1 << 4 }; /* PERF_FORMAT_LOST, which older headers lack */
@@ -182,27 +183,25 @@ bool perf_events_probe(struct perf_features *features)
     return true;
 }
 
+/* Not the least of the trials: while another timer is due sooner, a clock costs next to nothing. */
 static int64_t start_and_stop_ns(uint64_t software_event)
 {
-    enum { TRIALS = 16 };
+    enum { TRIALS = 63 };
     struct perf_event_attr attributes = idle_event();
     attributes.config = software_event;
     attributes.sample_period = NS_PER_MS / 10;
     int fd = open_event(&attributes, 0, -1);
     if (fd < 0)
         return 0;
-    int64_t least_ns = INT64_MAX, began_ns = clock_monotonic_ns();
-    for (int trial = 1; trial <= TRIALS * 4; trial++) {
+    int64_t times_ns[TRIALS];
+    for (size_t trial = 0; trial < TRIALS; trial++) {
+        int64_t began_ns = clock_monotonic_ns();
         ioctl(fd, PERF_EVENT_IOC_ENABLE, 0);
         ioctl(fd, PERF_EVENT_IOC_DISABLE, 0);
-        if (trial % 4)
-            continue;
-        int64_t now_ns = clock_monotonic_ns();
-        least_ns = MIN(least_ns, (now_ns - began_ns) / 4);
-        began_ns = now_ns;
+        times_ns[trial] = clock_monotonic_ns() - began_ns;
     }
     close(fd);
-    return least_ns;
+    return times_median(times_ns, TRIALS);
 }
 
 int64_t perf_events_switch_cost_ns(void)

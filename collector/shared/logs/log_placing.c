@@ -2,6 +2,7 @@
  * the zero of a tool's own clock, and how coarse the times are. Each is taken from evidence in the
  * rows, or else refused with the option that settles it. */
 #include "base/clock.h"
+#include "base/times.h"
 #include "logs/log_importer.h"
 
 #define HALF_HOUR_NS (1800 * NS_PER_SECOND)
@@ -177,11 +178,6 @@ static int64_t find_resolution_ns(const struct log_importer *importer)
     return importer->any_absolute || (repeats >= 5 && repeats * 2 > count) ? importer->step_ns : 0;
 }
 
-static int compare_times(const void *first, const void *second)
-{
-    return COMPARE(*(const int64_t *)first, *(const int64_t *)second);
-}
-
 /* Finds the rows of the build that begins at `first`, and the zero that most of them suggest. The
  * next build shows in stops that fall back, or in a date too late for this one. Gives the end. */
 static size_t find_build(const struct log_importer *importer, size_t first, int64_t *zero_ns)
@@ -210,8 +206,7 @@ static size_t find_build(const struct log_importer *importer, size_t first, int6
         latest_zero_ns = MAX(latest_zero_ns, suggested_ns);
         array_push(&zeros, suggested_ns);
     }
-    array_sort(&zeros, compare_times);
-    *zero_ns = zeros.count ? zeros.items[zeros.count / 2] : INT64_MIN;
+    *zero_ns = zeros.count ? times_median(zeros.items, zeros.count) : INT64_MIN;
     array_free(&zeros);
     return i;
 }

@@ -12,7 +12,8 @@ struct scene {
     int64_t phase_ns;
     int64_t late_ns; /* the owner is, for each turn */
     int64_t turn_cost_ns;
-    int64_t searching_ns; /* for so long from the start, every tick is wanted */
+    int64_t dear_turns_ns; /* if not 0, turns are free after so long */
+    int64_t searching_ns;  /* for so long from the start, every tick is wanted */
 };
 
 struct outcome {
@@ -30,7 +31,9 @@ static struct outcome play(struct scene scene)
         cycle.wants_every_tick = now_ns < scene.searching_ns;
         if ((cycle.ratio == 1 || now_ns >= cycle.due_ns + scene.late_ns) &&
             duty_cycle_step(&cycle, totals, now_ns))
-            duty_cycle_note_turn(&cycle, scene.turn_cost_ns);
+            duty_cycle_note_turn(&cycle, scene.dear_turns_ns && now_ns > scene.dear_turns_ns
+                                             ? 0
+                                             : scene.turn_cost_ns);
         totals.ran_ns += STEP_NS;
         totals.switches = (uint64_t)(totals.ran_ns / scene.switch_interval_ns);
         if (cycle.resting || now_ns >= cycle.due_ns)
@@ -70,6 +73,9 @@ TEST(the_clocks_run_on_where_turning_them_is_dearer)
 {
     struct scene crowded = {2 * COST_NS, NS_PER_MS, .turn_cost_ns = 10 * NS_PER_MS};
     assert_true(play(crowded).clocked_share > 0.98);
+    /* The first turns are forgotten after some 17 s, and the other 43 have windows. */
+    crowded.dear_turns_ns = NS_PER_SECOND;
+    assert_float_equal(play(crowded).clocked_share, (17 + 43 / 8.0) / 60, 0.08);
 }
 
 /* Here the clocks cost half of the time that they run. */
