@@ -144,7 +144,7 @@ def test_an_unknown_jvm_keeps_its_native_frames_with_one_note(box):
         #include <string.h>
         #include <sys/mman.h>
         void *gHotSpotVMStructs = &gHotSpotVMStructs;
-        static void spin(void) { for (volatile long i = 0; i < 200000000; i++); }
+        static void spin(void) { for (volatile long i = 0; i < 1000000000; i++); }
         void run(void) {
             void *code = mmap(0, 4096, 7, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
             memcpy(code, spin, 128);

@@ -156,7 +156,7 @@ def test_an_unknown_version_keeps_its_native_frames_with_one_note(box):
     source = box.write("future.c", """
         const unsigned long Py_Version = 0x036300f0;
         char _PyRuntime[4096];
-        void _PyEval_EvalFrameDefault(void) { for (volatile long i = 0; i < 300000000; i++); }
+        void _PyEval_EvalFrameDefault(void) { for (volatile long i = 0; i < 1000000000; i++); }
         int main(void) { _PyEval_EvalFrameDefault(); }""")
     box.run("gcc", "-rdynamic", source, "-o", "future")
     record(box, "--", "sh", "-c", "./future; ./future")

@@ -10,6 +10,7 @@
 #include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include "work.h"
@@ -19,13 +20,14 @@ enum { MOST_THREADS = 8 };
 static int64_t spin_ns, system_ns, sleep_ns;
 static atomic_llong user_total, kernel_total, sleep_total, elapsed_total;
 
+/* Not through read(), to which a sanitizer adds work of its own. */
 static void call_system(void)
 {
     static char zeros[1 << 22];
     int fd = open("/dev/zero", O_RDONLY);
     for (int64_t until_ns = read_ns(CLOCK_THREAD_CPUTIME_ID) + system_ns;
          read_ns(CLOCK_THREAD_CPUTIME_ID) < until_ns;)
-        if (read(fd, zeros, sizeof zeros) < 0)
+        if (syscall(SYS_read, fd, zeros, sizeof zeros) < 0)
             abort();
     close(fd);
 }
