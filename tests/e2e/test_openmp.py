@@ -106,10 +106,10 @@ def directive_lines(source):
 ])
 @pytest.mark.measures_time
 def test_planted_shares_under_two_callers(box, compiler, source, flags):
-    # Long enough for three points where yielding threads make the collector sample in windows, and
-    # in rounds, so that samples lost in one stall are not all one caller's.
+    # In rounds, so that the samples lost in a stall are not all one caller's, and at a fixed rate,
+    # since yielding threads would otherwise bring on windows and leave an eighth as many.
     program = box.compile(f"parallel/{source}", "-fopenmp", *flags, compiler=compiler)
-    record(box, program, 8, 400)
+    record(box, "-F", 999, program, 6, 360)
     times = times_ms(box, *WORK)
     region_ms = times[f"sweep [omp {source}:{directive_lines(source)[0]}]"]
     assert times["solve"] / region_ms == pytest.approx(0.75, abs=0.03)

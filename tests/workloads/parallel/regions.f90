@@ -38,6 +38,9 @@ subroutine solve()
 end subroutine
 
 program regions
-  call prepare()
-  call solve()
+  integer :: round
+  do round = 1, 6
+    call prepare()
+    call solve()
+  end do
 end program
