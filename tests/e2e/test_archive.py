@@ -152,7 +152,7 @@ def test_a_tar_file_is_replaced_only_by_force(box, packed):
 
 def test_a_killed_reader_leaves_nothing_unpacked(box, packed):
     shell = box.start("hotspan", "shell", packed, stdin=subprocess.PIPE)
-    wait_for(lambda: list(box.path.glob("tmp/*/streams")), "the unpacking")
+    wait_for(lambda: list(box.path.glob("tmp/*/streams/*")), "the unpacking")
     shell.kill()
     wait_for(lambda: not list(box.path.glob("tmp/*")), "the folder to go")
 
