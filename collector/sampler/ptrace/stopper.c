@@ -19,7 +19,7 @@ enum { REFUSALS_TO_GIVE_UP = 4 }; /* one alone may only mean that the thread is 
 #define SPIN_NS (60 * NS_PER_US)
 
 void stopper_init(struct stopper *stopper, struct task_table *tasks,
-                  const struct task_discovery *discovery, bool accepts_risk)
+                  struct task_discovery *discovery, bool accepts_risk)
 {
     stopper->tasks = tasks;
     stopper->discovery = discovery;
@@ -212,6 +212,12 @@ static bool is_fair_sample(struct followed_thread *thread, struct tick tick, boo
     return thread->place == PLACE_ON_CPU || pushed_off || overdue;
 }
 
+/* A new task may be the leak checker. */
+static bool has_no_new_task(void *discovery)
+{
+    return task_discovery_is_current(discovery);
+}
+
 void stopper_sample(struct stopper *stopper, struct followed_thread *thread, struct tick tick)
 {
     struct followed_process *process = thread->process;
@@ -220,9 +226,10 @@ void stopper_sample(struct stopper *stopper, struct followed_thread *thread, str
     if (process->spared_until_ns && clock_read_ns(process->clock) < process->spared_until_ns)
         return;
     if (process->left_alone || thread->left_alone || may_disturb_leak_check(stopper, process) ||
-        !is_fair_sample(thread, tick, shares_our_cpu) ||
-        !task_discovery_is_current(stopper->discovery))
+        !is_fair_sample(thread, tick, shares_our_cpu))
         return;
+    stopper->seize.is_safe = has_no_new_task;
+    stopper->seize.context = stopper->discovery;
     int code = tracee_interrupt(&stopper->seize, process->pid, tid);
     if (code == EAGAIN) {
         stopper_attend(stopper);
