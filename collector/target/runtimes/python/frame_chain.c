@@ -33,23 +33,39 @@ static uint64_t innermost_frame(struct chain_reader *reader, uint64_t state)
     return read_bytes(reader, pointer + (minor == 11 ? C_FRAME_FRAME_OFFSET : 0), sizeof pointer);
 }
 
-/* A pthread_t points just above its thread's stack, in any version and any PID namespace. The main
- * thread's stack lies above them all, and its state is the oldest, which is listed last. */
-static struct python_thread search_threads(struct chain_reader *reader)
+struct thread_list {
+    ARRAY_OF(struct python_thread);
+};
+
+static struct thread_list list_threads(struct chain_reader *reader)
 {
-    uint64_t sp = reader->memory->stack_address;
-    struct python_thread found = {0};
+    struct thread_list threads = {0};
     size_t seen = 0;
     for (uint64_t interpreter = read_field(reader, reader->layout->runtime, RUNTIME_INTERPRETERS);
          interpreter && seen++ < MAX_THREAD_STATES;
          interpreter = read_field(reader, interpreter, INTERPRETER_NEXT))
         for (uint64_t state = read_field(reader, interpreter, INTERPRETER_THREADS);
-             state && seen++ < MAX_THREAD_STATES; state = read_field(reader, state, THREAD_NEXT)) {
-            uint64_t pthread = read_field(reader, state, THREAD_PTHREAD);
-            bool nearer = found.pthread <= sp || (pthread > sp && pthread < found.pthread);
-            if (nearer && innermost_frame(reader, state))
-                found = (struct python_thread){state, pthread};
-        }
+             state && seen++ < MAX_THREAD_STATES; state = read_field(reader, state, THREAD_NEXT))
+            array_push(&threads,
+                       (struct python_thread){state, read_field(reader, state, THREAD_PTHREAD)});
+    return threads;
+}
+
+/* A pthread_t points just above its thread's stack, in any version and any PID namespace. The main
+ * thread's stack lies above them all, and its state is the oldest, which is listed last. A thread
+ * can have a state in each interpreter, and the one that counts has a frame. */
+static struct python_thread search_threads(struct chain_reader *reader)
+{
+    struct thread_list threads = list_threads(reader);
+    uint64_t sp = reader->memory->stack_address, pthread = 0;
+    array_each (thread, &threads)
+        if (pthread <= sp || (thread->pthread > sp && thread->pthread < pthread))
+            pthread = thread->pthread;
+    struct python_thread found = {0};
+    array_each (thread, &threads)
+        if (!found.state && thread->pthread == pthread && innermost_frame(reader, thread->state))
+            found = *thread;
+    array_free(&threads);
     return found;
 }
 

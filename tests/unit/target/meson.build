@@ -1,0 +1,1 @@
+unit_tests += files('frame_chain_test.c')
