@@ -206,16 +206,9 @@ void perf_tasks_retire_launches(struct perf_tasks *tasks)
     }
 }
 
-static int64_t time_used_ns(struct thread_id id)
-{
-    char text[96];
-    bool is_read = proc_read_and_close(proc_open_thread(id, "schedstat"), text, sizeof text);
-    return is_read ? strtoll(text, NULL, 10) : 0;
-}
-
 static void attach_late(struct perf_tasks *tasks, struct thread_id id, int64_t time_ns)
 {
-    int64_t used_ns = time_used_ns(id);
+    int64_t used_ns = proc_schedule_read(id).cpu_ns;
     bool watched = watch_thread(&tasks->watches, id, tasks->attached.period_ns);
     if (!watched)
         id_map_put(&tasks->left_out, (uint32_t)id.tid, 0);

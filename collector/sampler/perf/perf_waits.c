@@ -169,19 +169,16 @@ void perf_waits_write_seen(struct perf_waits *waits, struct perf_tasks *tasks)
 static void read_wake_latency(struct perf_tasks *tasks, struct ledger_thread *thread,
                               int64_t time_ns)
 {
-    char text[96], *second;
-    bool is_read =
-        proc_read_and_close(proc_open_thread(thread->id, "schedstat"), text, sizeof text) &&
-        strtoll(text, &second, 10) > 0;
-    int64_t total_ns = is_read ? strtoll(second, NULL, 10) : 0;
+    struct proc_schedule schedule = proc_schedule_read(thread->id);
+    bool is_read = schedule.cpu_ns > 0;
     if (is_read)
-        ledger_reconcile(&tasks->ledger, thread, strtoll(text, NULL, 10), time_ns,
+        ledger_reconcile(&tasks->ledger, thread, schedule.cpu_ns, time_ns,
                          clock_monotonic_ns() - time_ns);
     if (is_read && thread->reading_ns && thread->wake_count && !tasks->ledger.paused)
-        stream_writer_wake_latency(tasks->output.writer, MIN(thread->reading_ns, time_ns), time_ns,
-                                   thread->id,
-                                   total_ns - thread->run_queue_ns - thread->preempted_ns);
-    thread->run_queue_ns = total_ns;
+        stream_writer_wake_latency(
+            tasks->output.writer, MIN(thread->reading_ns, time_ns), time_ns, thread->id,
+            schedule.waiting_ns - thread->run_queue_ns - thread->preempted_ns);
+    thread->run_queue_ns = schedule.waiting_ns;
     thread->reading_ns = is_read ? time_ns : 0;
     thread->preempted_ns = thread->wake_count = 0;
 }

@@ -27,6 +27,8 @@ enum { FEW_CPUS = 8 };
 struct reading {
     int32_t tid;
     int64_t sample_ns, began_ns, ended_ns;
+    int64_t woken_ns;  /* when the reader woke, or earlier */
+    int64_t on_cpu_ns; /* from when it surely held its CPU */
     bool in_kernel, top_unchanged;
     struct thread_memory memory;
 };
@@ -38,7 +40,9 @@ struct reader {
     pid_t tid;             /* 0 if it could not be started on its CPU */
     struct perf_ring ring; /* a second view of that CPU's samples */
     struct page_plan plan;
-    pthread_mutex_t lock; /* for the queue, and held throughout a reading */
+    int schedule_fd;
+    struct proc_schedule schedule; /* as of the last reading */
+    pthread_mutex_t lock;          /* for the queue, and held throughout a reading */
     struct reading *queue[MAX_QUEUED];
     size_t first, count;
     ARRAY(struct reading *) spare;
@@ -155,12 +159,27 @@ static bool read_thread(struct reader *reader, struct reading *reading)
     return reading->top_unchanged || reading->in_kernel;
 }
 
+/* Copying the stack and signalling take long, but the thread runs none of its own code until the
+ * reader has been woken. The scheduler tells when that was, if it has had one turn since. */
+static void time_wake_up(struct reader *reader, struct reading *reading)
+{
+    char text[96];
+    struct proc_schedule before = reader->schedule;
+    reader->schedule =
+        proc_schedule_parse(proc_reread(reader->schedule_fd, text, sizeof text) ? text : "");
+    bool one_turn = reader->schedule.runs == before.runs + 1;
+    int64_t queued_ns = reader->schedule.waiting_ns - before.waiting_ns;
+    reading->woken_ns = MAX(reading->sample_ns, one_turn ? reading->began_ns - queued_ns : 0);
+    reading->on_cpu_ns = one_turn ? reading->began_ns : reading->ended_ns;
+}
+
 static void *run_reader(void *context)
 {
     struct reader *reader = context;
     bool pinned = worker_pin(reader->ring.cpu);
     worker_hurry(SLICE_NS);
     reader->tid = pinned ? (pid_t)syscall(SYS_gettid) : 0;
+    reader->schedule_fd = open("/proc/thread-self/schedstat", O_RDONLY | O_CLOEXEC);
     sem_post(&reader->all->started);
     sigset_t wake;
     sigemptyset(&wake);
@@ -170,11 +189,16 @@ static void *run_reader(void *context)
         pthread_mutex_lock(&reader->lock);
         if (!reader->spare.count)
             array_push(&reader->spare, memory_zeroed(1, sizeof(struct reading)));
-        if (reader->count < MAX_QUEUED && read_thread(reader, *array_last(&reader->spare)))
+        struct reading *reading = *array_last(&reader->spare);
+        bool is_read = reader->count < MAX_QUEUED && read_thread(reader, reading);
+        time_wake_up(reader, reading);
+        if (is_read)
             reader->queue[(reader->first + reader->count++) % MAX_QUEUED] =
                 reader->spare.items[--reader->spare.count];
         pthread_mutex_unlock(&reader->lock);
     }
+    if (reader->schedule_fd >= 0)
+        close(reader->schedule_fd);
     return NULL;
 }
 
@@ -324,12 +348,13 @@ static int64_t held_from_ns(const struct perf_watches *watches, const struct rea
 static bool stood_still(struct pinned_readers *readers, const struct reading *reading)
 {
     const struct perf_watches *watches = readers->watches;
-    int64_t left_ns = watches->config.switches ? held_from_ns(watches, reading) : reading->began_ns;
+    int64_t left_ns =
+        watches->config.switches ? held_from_ns(watches, reading) : reading->on_cpu_ns;
     if (!left_ns)
         return false;
     if (reading->in_kernel && reading->top_unchanged && watches->config.switches)
         return true;
-    return delay_limit_admits(&readers->delay_limit, left_ns - reading->sample_ns);
+    return delay_limit_admits(&readers->delay_limit, left_ns - reading->woken_ns);
 }
 
 struct thread_memory *pinned_readers_take(struct pinned_readers *readers, size_t place,

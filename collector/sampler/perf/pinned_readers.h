@@ -5,7 +5,8 @@
  * copies the pages that page_plans.h expects the walk to need. The reading is used only with proof:
  * the switch records show that the thread left the CPU at once and did not run again until the
  * reading was over, and the top of the stack is still what the kernel copied. A sample in the
- * kernel needs only one of the first and the last.
+ * kernel needs only one of the first and the last. Where switches are not recorded, the reader must
+ * have got the CPU at once and kept it.
  *
  * This triples the pause for each sample, so the readers run only while walks need them. Everything
  * here is called on the sampler's thread. */

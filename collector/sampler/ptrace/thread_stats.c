@@ -8,7 +8,7 @@
 #include "proc/proc.h"
 
 enum { STAT_USER_TIME = 14, STAT_SYSTEM_TIME = 15 };
-enum { STAT_CODE_START = 26, STAT_STACK_START = 28 };
+enum { STAT_MAPPED_BYTES = 23, STAT_CODE_START = 26, STAT_STACK_START = 28 };
 
 struct thread_stats thread_stats_for(struct thread_id thread, bool keeps_open)
 {
@@ -41,12 +41,11 @@ static bool read_file(struct thread_stats *stats, int *fd, const char *name, cha
 
 static bool read_usage(struct thread_stats *stats, struct thread_usage *usage)
 {
-    char text[96], *next;
+    char text[96];
     if (!read_file(stats, &stats->schedule_fd, "schedstat", text, sizeof text))
         return false;
-    usage->cpu_ns = strtoll(text, &next, 10);
-    usage->waiting_ns = strtoll(next, &next, 10);
-    usage->runs = strtoull(next, NULL, 10);
+    struct proc_schedule schedule = proc_schedule_parse(text);
+    *usage = (struct thread_usage){schedule.cpu_ns, schedule.waiting_ns, schedule.runs};
     return usage->runs > 0;
 }
 
@@ -79,6 +78,7 @@ bool thread_stats_read(struct thread_stats *stats)
               : usage.cpu_ns;
     last->usage = usage;
     last->image_stamp = number_at(stat, STAT_CODE_START) + number_at(stat, STAT_STACK_START);
+    last->mapped_bytes = number_at(stat, STAT_MAPPED_BYTES);
     return true;
 }
 

@@ -4,10 +4,9 @@
 #include "proc/process_tree.h"
 
 struct thread_usage {
-    int64_t cpu_ns;     /* of a running thread, it lags by up to a scheduler tick */
-    int64_t waiting_ns; /* for a CPU; it grows when a wait ends */
-    uint64_t runs;      /* how often it has been given a CPU */
-    int64_t system_ns;  /* the part in the kernel, as the scheduler's ticks have found it */
+    int64_t cpu_ns, waiting_ns; /* these three as in `struct proc_schedule` */
+    uint64_t runs;
+    int64_t system_ns; /* the part in the kernel, as the scheduler's ticks have found it */
 };
 
 struct thread_reading {
@@ -15,6 +14,7 @@ struct thread_reading {
     struct thread_usage usage;
     bool ran;             /* since the reading before */
     uint64_t image_stamp; /* changes at exec */
+    uint64_t mapped_bytes;
 };
 
 struct thread_stats {

@@ -96,6 +96,23 @@ int64_t proc_stat_cpu_ns(const char *stat, unsigned number)
     return ticks * (NS_PER_SECOND / sysconf(_SC_CLK_TCK));
 }
 
+struct proc_schedule proc_schedule_parse(const char *text)
+{
+    struct proc_schedule schedule;
+    char *next;
+    schedule.cpu_ns = strtoll(text, &next, 10);
+    schedule.waiting_ns = strtoll(next, &next, 10);
+    schedule.runs = strtoull(next, NULL, 10);
+    return schedule;
+}
+
+struct proc_schedule proc_schedule_read(struct thread_id thread)
+{
+    char text[96];
+    bool is_read = proc_read_and_close(proc_open_thread(thread, "schedstat"), text, sizeof text);
+    return proc_schedule_parse(is_read ? text : "");
+}
+
 long proc_setting(const char *name, long otherwise)
 {
     char path[PATH_BYTES], text[32];

@@ -26,6 +26,17 @@ const char *proc_stat_field(const char *stat, unsigned number);
 /* The sum of a pair of its times, user and system, that begins at that field. */
 int64_t proc_stat_cpu_ns(const char *stat, unsigned number);
 
+struct proc_schedule {
+    int64_t cpu_ns;     /* of a running thread, it lags by up to a scheduler tick */
+    int64_t waiting_ns; /* for a CPU; it grows when a wait ends */
+    uint64_t runs;      /* how often it has been given a CPU */
+};
+
+/* The figures in the text of a schedstat file. They are all 0 if the kernel keeps none. */
+struct proc_schedule proc_schedule_parse(const char *text);
+/* Those of a thread now, or all 0. */
+struct proc_schedule proc_schedule_read(struct thread_id thread);
+
 /* The number in /proc/sys/NAME, or `otherwise`. */
 long proc_setting(const char *name, long otherwise);
 
