@@ -217,19 +217,26 @@ def test_a_set_user_id_program_keeps_its_privileges(box):
     assert result.stdout == "0\n"
 
 
-def test_leak_sanitizer_passes_a_program_that_is_sampled(box, programs):
+def test_leak_sanitizer_passes_every_program_that_a_sampled_shell_starts(box, programs):
     program = box.compile("shares.c", "-fsanitize=address")
     script = f"for run in $(seq 25); do {program} periodic 0.02 || exit; done"
     box.run(*recording(programs, "-F", 10000, "--", "sh", "-c", script))
-    assert any("major" in chain for chain in chains(box, "run.er"))
+    assert not any("major" in chain for chain in chains(box, "run.er"))
 
 
+# The leak check is off, since with a yes it may fail.
 @pytest.mark.parametrize("yes", [[], ["--yes"]], ids=["unasked", "yes"])
-def test_threads_under_leak_sanitizer_are_sampled_only_with_a_yes(box, programs, yes):
-    program = box.compile("stacks/crew.c", "-fsanitize=address")
-    result = box.run(*recording(programs, *yes, "--", program, 0.06))
+@pytest.mark.parametrize("sanitizer", ["address", "leak"])
+@pytest.mark.parametrize("source, words, function", [
+    ("shares.c", ["periodic", 0.1], "major"), ("stacks/crew.c", [0.06], "in_thread")],
+    ids=["one thread", "several"])
+def test_a_program_with_leak_sanitizer_is_sampled_only_with_a_yes(
+        box, programs, source, words, function, sanitizer, yes):
+    program = box.compile(source, f"-fsanitize={sanitizer}")
+    result = box.run(*recording(programs, *yes, "--", "env", "LSAN_OPTIONS=detect_leaks=0",
+                                program, *words))
     assert ("LeakSanitizer" in result.stderr) == (not yes)
-    assert any("in_thread" in chain for chain in chains(box, "run.er")) == bool(yes)
+    assert any(function in chain for chain in chains(box, "run.er")) == bool(yes)
 
 
 def test_a_command_is_not_run_without_a_yes_where_calls_cannot_be_finished(box, programs):

@@ -19,7 +19,7 @@ enum { REFUSALS_TO_GIVE_UP = 4 }; /* one alone may only mean that the thread is 
 #define SPIN_NS (60 * NS_PER_US)
 
 void stopper_init(struct stopper *stopper, struct task_table *tasks,
-                  struct task_discovery *discovery, bool accepts_risk)
+                  const struct task_discovery *discovery, bool accepts_risk)
 {
     stopper->tasks = tasks;
     stopper->discovery = discovery;
@@ -170,24 +170,26 @@ void stopper_attend(struct stopper *stopper)
     }
 }
 
-/* A thread that is stopped cannot start the leak checker, so with one thread it is enough to stay
- * away once that has begun. With more, another could start it while we hold this one. */
-static bool may_disturb_leak_check(struct stopper *stopper, struct followed_process *process)
+/* We stay away once the leak check has begun, but it can begin between our look and our attaching.
+ * Its runtime starts a moment after the exec, and then more than doubles the address space. */
+static bool may_disturb_leak_check(struct stopper *stopper, const struct followed_thread *thread)
 {
+    struct followed_process *process = thread->process;
     if (process->leak_checker && kill(process->leak_checker, 0) == 0)
         return true;
     process->leak_checker = 0;
-    if (process->thread_count == 1 || stopper->accepts_risk)
+    if (stopper->accepts_risk)
         return false;
-    if (process->leak_check == LEAK_CHECK_UNKNOWN)
-        process->leak_check =
-            leak_checker_is_in(process->pid) ? LEAK_CHECK_PRESENT : LEAK_CHECK_NONE;
-    if (process->leak_check == LEAK_CHECK_NONE)
+    if (thread->stats.last.mapped_bytes / 2 >= process->leak_search_bytes) {
+        process->leak_search_bytes = thread->stats.last.mapped_bytes;
+        process->checks_leaks = leak_checker_is_in(process->pid);
+    }
+    if (!process->checks_leaks)
         return false;
     struct error why;
     error_set(&why,
-              "process %d has threads and LeakSanitizer, which can fail if a thread is sampled "
-              "just as the process exits; give --yes to sample it all the same",
+              "process %d has LeakSanitizer, which can fail if it is sampled just as it exits; "
+              "give --yes to sample it all the same",
               process->pid);
     give_up_on(stopper, process, &why);
     return true;
@@ -212,12 +214,6 @@ static bool is_fair_sample(struct followed_thread *thread, struct tick tick, boo
     return thread->place == PLACE_ON_CPU || pushed_off || overdue;
 }
 
-/* A new task may be the leak checker. */
-static bool has_no_new_task(void *discovery)
-{
-    return task_discovery_is_current(discovery);
-}
-
 void stopper_sample(struct stopper *stopper, struct followed_thread *thread, struct tick tick)
 {
     struct followed_process *process = thread->process;
@@ -225,11 +221,10 @@ void stopper_sample(struct stopper *stopper, struct followed_thread *thread, str
     bool shares_our_cpu = (int)thread->stats.last.facts.cpu == sched_getcpu();
     if (process->spared_until_ns && clock_read_ns(process->clock) < process->spared_until_ns)
         return;
-    if (process->left_alone || thread->left_alone || may_disturb_leak_check(stopper, process) ||
-        !is_fair_sample(thread, tick, shares_our_cpu))
+    if (process->left_alone || thread->left_alone || may_disturb_leak_check(stopper, thread) ||
+        !is_fair_sample(thread, tick, shares_our_cpu) ||
+        !task_discovery_is_current(stopper->discovery))
         return;
-    stopper->seize.is_safe = has_no_new_task;
-    stopper->seize.context = stopper->discovery;
     int code = tracee_interrupt(&stopper->seize, process->pid, tid);
     if (code == EAGAIN) {
         stopper_attend(stopper);

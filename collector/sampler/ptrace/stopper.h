@@ -13,7 +13,7 @@ struct tick {
 struct stopper {
     struct task_table *tasks;
     struct timed_seize seize;
-    struct task_discovery *discovery;
+    const struct task_discovery *discovery;
     bool accepts_risk;
     uint32_t kernel_object;
     bool refusal_noticed;
@@ -21,7 +21,7 @@ struct stopper {
 };
 
 void stopper_init(struct stopper *stopper, struct task_table *tasks,
-                  struct task_discovery *discovery, bool accepts_risk);
+                  const struct task_discovery *discovery, bool accepts_risk);
 void stopper_free(struct stopper *stopper);
 
 /* Asks a thread to stop, if that is safe now and would give a fair sample. Its sample is written

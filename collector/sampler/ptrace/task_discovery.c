@@ -1,7 +1,6 @@
 #include "sampler/ptrace/task_discovery.h"
 
 #include <fcntl.h>
-#include <signal.h>
 #include <unistd.h>
 
 #include "base/clock.h"
@@ -26,7 +25,6 @@ void task_discovery_init(struct task_discovery *discovery, bool adopts_orphans)
     *discovery =
         (struct task_discovery){fd >= 0 ? fd : open("/proc/loadavg", O_RDONLY | O_CLOEXEC)};
     discovery->adopts_orphans = adopts_orphans;
-    discovery->quickest_read_ns = NS_PER_SECOND;
     discovery->last_id = read_last_id(discovery);
 }
 
@@ -134,17 +132,9 @@ void task_discovery_poll(struct task_discovery *discovery, struct task_table *ta
         task_discovery_search(discovery, tasks, period_ns, ARRIVAL_BORN);
 }
 
-bool task_discovery_is_current(struct task_discovery *discovery)
+bool task_discovery_is_current(const struct task_discovery *discovery)
 {
     const struct pid_list *pending = &discovery->pending_ids;
-    int64_t began_ns = clock_monotonic_ns();
-    array_each (id, pending)
-        if (kill(*id, 0) == 0)
-            return false;
-    pid_t last_id = read_last_id(discovery);
-    int64_t read_ns = clock_monotonic_ns() - began_ns;
-    discovery->quickest_read_ns = MIN(discovery->quickest_read_ns, read_ns);
-    return read_ns < 16 * discovery->quickest_read_ns + 50 * NS_PER_US &&
-           last_id == discovery->last_id &&
+    return read_last_id(discovery) == discovery->last_id &&
            !(pending->count && pending->items[pending->count - 1] == discovery->last_id);
 }

@@ -10,7 +10,6 @@ struct task_discovery {
     bool adopts_orphans;
     struct pid_list pending_ids; /* ids that were given out, and did not yet show in /proc */
     int64_t next_search_ns;
-    int64_t quickest_read_ns; /* of the last id */
 };
 
 /* With `adopts_orphans`, the collector's own children belong to the target too. */
@@ -25,6 +24,5 @@ void task_discovery_search(struct task_discovery *discovery, struct task_table *
 /* Looks only at the ids given out since the last look, which is cheap when there are none. */
 void task_discovery_catch_up(struct task_discovery *discovery, struct task_table *tasks,
                              int64_t period_ns);
-/* False if a task is being created, or has been since the last look, or if the caller lost its CPU
- * meanwhile, so that the answer is old. */
-bool task_discovery_is_current(struct task_discovery *discovery);
+/* False if a task is being created, or has been since the last look. */
+bool task_discovery_is_current(const struct task_discovery *discovery);

@@ -177,8 +177,8 @@ static void notice_exec(struct task_table *tasks, struct followed_thread *thread
     const struct thread_reading *reading = &thread->stats.last;
     if (process->held ? reading->facts.before_exec : reading->image_stamp == process->image_stamp)
         return;
-    process->held = thread->left_alone = false;
-    process->leak_check = LEAK_CHECK_UNKNOWN;
+    process->held = process->checks_leaks = thread->left_alone = false;
+    process->leak_search_bytes = 0;
     process->image_stamp = reading->image_stamp;
     target_exec(tasks->output.target, process->pid);
     announce(tasks, thread, now_ns);

@@ -16,9 +16,10 @@ struct followed_process {
     bool held;       /* launched, and not yet past its exec */
     bool refused;    /* it gives no samples, and that has been counted */
     bool left_alone; /* a stop has done it harm */
-    enum { LEAK_CHECK_UNKNOWN, LEAK_CHECK_NONE, LEAK_CHECK_PRESENT } leak_check;
-    pid_t leak_checker;      /* the helper task that is about to trace it, or 0 */
-    int64_t spared_until_ns; /* of its CPU clock: it is repeating an exec */
+    bool checks_leaks;
+    uint64_t leak_search_bytes; /* of its address space, when that was last looked for */
+    pid_t leak_checker;         /* the helper task that is about to trace it, or 0 */
+    int64_t spared_until_ns;    /* of its CPU clock: it is repeating an exec */
     unsigned thread_count;
     uint64_t image_stamp;
     clockid_t clock;

@@ -47,15 +47,13 @@ static void set_timer(const struct timed_seize *seize, long interval_ns)
         timer_settime(seize->timer, 0, &(struct itimerspec){interval, interval}, NULL);
 }
 
-static int seize_unless_late(const struct timed_seize *seize, pid_t tid, const sigset_t *child)
+static int seize_unless_late(pid_t tid, const sigset_t *child)
 {
     if (sigsetjmp(way_out, false))
         return EAGAIN;
     seizing = true;
     pthread_sigmask(SIG_UNBLOCK, child, NULL);
-    int code = ESRCH;
-    if (seize->is_safe(seize->context))
-        code = ptrace(PTRACE_SEIZE, tid, NULL, NULL) == 0 ? 0 : errno;
+    int code = ptrace(PTRACE_SEIZE, tid, NULL, NULL) == 0 ? 0 : errno;
     pthread_sigmask(SIG_BLOCK, child, NULL);
     return code;
 }
@@ -67,7 +65,7 @@ int timed_seize_thread(const struct timed_seize *seize, pid_t tid)
     sigaddset(&child, SIGCHLD);
     child_signalled = false;
     set_timer(seize, PATIENCE_NS);
-    int code = seize_unless_late(seize, tid, &child);
+    int code = seize_unless_late(tid, &child);
     seizing = false;
     set_timer(seize, 0);
     if (child_signalled)

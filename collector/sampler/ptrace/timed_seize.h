@@ -12,14 +12,10 @@ struct timed_seize {
     timer_t timer;
     bool has_timer;
     struct sigaction former_action;
-    /* The owner's, asked at the last moment. It may be left by a jump, so it takes no lock. */
-    bool (*is_safe)(void *context);
-    void *context;
 };
 
 void timed_seize_init(struct timed_seize *seize);
 void timed_seize_free(struct timed_seize *seize);
 
-/* 0 or the errno, which is ESRCH if it was not safe. After EAGAIN the thread may or may not have
- * been seized. */
+/* 0 or the errno. After EAGAIN the thread may or may not have been seized. */
 int timed_seize_thread(const struct timed_seize *seize, pid_t tid);
