@@ -1,4 +1,5 @@
-"""Adds up the JUnit files in a folder: count_results.py FOLDER FAILED_STEPS"""
+"""Adds up the JUnit files in a folder, and repeats each failure's message so that the end of a log
+has them all: count_results.py FOLDER FAILED_STEPS"""
 
 import sys
 from pathlib import Path
@@ -9,8 +10,10 @@ def main(folder: Path, failed_steps: int) -> int:
     passed = failed = skipped = 0
     for path in folder.glob("*.xml"):
         for case in ElementTree.parse(path).iter("testcase"):
-            if case.find("failure") is not None or case.find("error") is not None:
+            faults = case.findall("failure") + case.findall("error")
+            if faults:
                 failed += 1
+                print(f"{path.stem}: {case.get('name')}: {faults[0].get('message', '')[:4500]}")
             elif case.find("skipped") is not None:
                 skipped += 1
             else:

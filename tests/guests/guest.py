@@ -57,7 +57,7 @@ class Guest:
             rm -f /run/out /run/err
             su {'root' if root else 'nobody'} -c {shlex.quote(script)} >/run/out 2>/run/err
             echo $? >/run/status
-            tar -cf /run/reply.tar /run/out /run/err /run/status $(ls -d $PWD/*.er) 2>/dev/null
+            tar -cf /run/reply.tar /run/out /run/err /run/status $PWD/*.er 2>/dev/null
             true""", changed, timeout)
         out, err, code = (reply.extractfile(f"run/{name}").read().decode(errors="surrogateescape")
                           for name in ["out", "err", "status"])

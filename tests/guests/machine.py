@@ -70,6 +70,17 @@ def kernel_and_busybox(model):
                           image))
 
 
+def emulator(cpu):
+    """The command for Debian 13's qemu. Before version 8.1, one CPU can go on running code that
+    another has patched, which now and then hangs a kernel that is opening perf events."""
+    root = Path(output_of(SOURCE / "packaging" / "debian_root.sh", "trixie",
+                          output_of("dpkg", "--print-architecture"), "qemu-system-x86",
+                          "qemu-system-arm"))
+    loader = next(root.glob("usr/lib/*-linux-gnu/ld-linux*"))
+    return [loader, "--library-path", loader.parent, root / f"usr/bin/qemu-system-{cpu}",
+            "-L", root / "usr/share/qemu", "-L", root / "usr/share/seabios"]
+
+
 def unpacked_archive(architecture, folder):
     """Builds the relocatable archive, unless that is done, and unpacks it as `folder`."""
     folder.mkdir(parents=True)
@@ -141,7 +152,7 @@ class Machine:
         self.channel = self.socket.makefile("rwb")
         with theirs:
             self.qemu = subprocess.Popen([
-                "setpriv", "--pdeathsig", "KILL", f"qemu-system-{architecture.cpu}",
+                "setpriv", "--pdeathsig", "KILL", *emulator(architecture.cpu),
                 *architecture.qemu_options.split(), "-accel", "tcg", "-smp", str(self.model.cpus),
                 "-m", "2G", "-nodefaults", "-nic", "none", "-display", "none", "-no-reboot",
                 "-kernel", kernel, "-initrd", initramfs, "-append",
