@@ -231,7 +231,7 @@ bool elf_file_changed(const struct elf_file *file)
     const struct stat *then = &file->status;
     struct stat now;
     return file->mapped && fstatat(file->folder_fd, file->path, &now, 0) == 0 &&
-           now.st_dev == then->st_dev && now.st_ino == then->st_ino &&
+           file_is_same(&now, then) &&
            (now.st_size != then->st_size || now.st_mtim.tv_sec != then->st_mtim.tv_sec ||
             now.st_mtim.tv_nsec != then->st_mtim.tv_nsec);
 }

@@ -9,6 +9,7 @@
 #include <unistd.h>
 
 #include "base/clock.h"
+#include "base/file.h"
 #include "base/string_pool.h"
 #include "experiment/binary_copy.h"
 #include "experiment/block_decoder.h"
@@ -221,7 +222,7 @@ static bool is_packaged(const char *path, const struct stat *status)
     struct stat here;
     return in_system && strncmp(path, "/usr/local/", strlen("/usr/local/")) != 0 &&
            status->st_uid == 0 && status->st_mtim.tv_nsec == 0 && stat(path, &here) == 0 &&
-           here.st_dev == status->st_dev && here.st_ino == status->st_ino;
+           file_is_same(&here, status);
 }
 
 static void submit(struct archive *archive, struct archive_job job)

@@ -203,7 +203,7 @@ static char *path_for_helper(const struct sought_function *sought,
 {
     struct stat named, opened;
     if (stat(sought->path, &named) == 0 && fstat(sought->fd, &opened) == 0 &&
-        named.st_ino == opened.st_ino && named.st_dev == opened.st_dev)
+        file_is_same(&named, &opened))
         return memory_string(sought->path);
     posix_spawn_file_actions_adddup2(actions, sought->fd, sought->fd);
     return memory_format("/proc/self/fd/%d", sought->fd);

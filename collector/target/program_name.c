@@ -52,7 +52,7 @@ static char *name_if_same_file(int32_t pid, char *link, const char *path)
     /* `/proc/self/exe` and `/dev/fd/3` are no names. */
     bool same = strncmp(link, "/proc/", 6) != 0 && strncmp(link, "/dev/", 5) != 0 &&
                 find_file(pid, link, &linked) && find_file(pid, path, &file) &&
-                linked.st_ino == file.st_ino && linked.st_dev == file.st_dev;
+                file_is_same(&linked, &file);
     char *name = same ? memory_string(file_base_name(link)) : NULL;
     free(link);
     return name;

@@ -95,8 +95,8 @@ static int64_t path_id(struct pprof *pprof, const struct profile_object *object)
     const char *path = object->record.path;
     char *link = memory_format("%.*s%s", (int)(file_base_name(path) - path), path, object->name);
     struct stat linked, file;
-    bool is_same = stat(link, &linked) == 0 && stat(path, &file) == 0 &&
-                   linked.st_dev == file.st_dev && linked.st_ino == file.st_ino;
+    bool is_same =
+        stat(link, &linked) == 0 && stat(path, &file) == 0 && file_is_same(&linked, &file);
     int64_t id = string_id(pprof, is_same ? link : path);
     free(link);
     return id;

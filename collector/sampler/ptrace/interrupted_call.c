@@ -14,6 +14,7 @@
 #include <termios.h>
 #include <unistd.h>
 
+#include "base/file.h"
 #include "proc/proc.h"
 
 enum { MAX_TRANSFER_BYTES = 0x7ffff000, PATH_BYTES = 64 };
@@ -357,8 +358,7 @@ static uint64_t name_of_program(pid_t tid, size_t word_bytes, const struct stat 
     proc_read_memory(tid, address, name, sizeof name - 1);
     char *path = memory_format("/proc/%d/%s/%s", tid, *name == '/' ? "root" : "cwd", name);
     struct stat file;
-    bool same =
-        stat(path, &file) == 0 && file.st_dev == program->st_dev && file.st_ino == program->st_ino;
+    bool same = stat(path, &file) == 0 && file_is_same(&file, program);
     free(path);
     return same ? address : 0;
 }

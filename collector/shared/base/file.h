@@ -1,7 +1,7 @@
 /* Whole-file reads and writes that retry short transfers. Failures leave the cause in errno. */
 #pragma once
 
-#include <sys/types.h>
+#include <sys/stat.h>
 
 #include "base/buffer.h"
 
@@ -19,3 +19,8 @@ bool file_copy(int from_fd, int64_t bytes, int to_fd);
 mode_t file_withheld_mode(int folder_fd, const char *path);
 /* What follows the last slash. */
 const char *file_base_name(const char *path);
+
+static inline bool file_is_same(const struct stat *a, const struct stat *b)
+{
+    return a->st_dev == b->st_dev && a->st_ino == b->st_ino;
+}

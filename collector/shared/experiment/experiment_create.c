@@ -242,7 +242,7 @@ static bool is_still_named(const struct experiment *experiment, int old_fd)
     return fstat(old_fd, &held) == 0 &&
            fstatat(experiment->parent_fd, file_base_name(experiment->path), &named,
                    AT_SYMLINK_NOFOLLOW) == 0 &&
-           held.st_ino == named.st_ino && held.st_dev == named.st_dev;
+           file_is_same(&held, &named);
 }
 
 static bool set_aside(int parent_fd, const char *path, struct experiment_backup *backup)
