@@ -33,13 +33,13 @@ static uint64_t innermost_frame(struct chain_reader *reader, uint64_t state)
     return read_bytes(reader, pointer + (minor == 11 ? C_FRAME_FRAME_OFFSET : 0), sizeof pointer);
 }
 
-struct thread_list {
+struct python_threads {
     ARRAY_OF(struct python_thread);
 };
 
-static struct thread_list list_threads(struct chain_reader *reader)
+static struct python_threads list_threads(struct chain_reader *reader)
 {
-    struct thread_list threads = {0};
+    struct python_threads threads = {0};
     size_t seen = 0;
     for (uint64_t interpreter = read_field(reader, reader->layout->runtime, RUNTIME_INTERPRETERS);
          interpreter && seen++ < MAX_THREAD_STATES;
@@ -56,7 +56,7 @@ static struct thread_list list_threads(struct chain_reader *reader)
  * can have a state in each interpreter, and the one that counts has a frame. */
 static struct python_thread search_threads(struct chain_reader *reader)
 {
-    struct thread_list threads = list_threads(reader);
+    struct python_threads threads = list_threads(reader);
     uint64_t sp = reader->memory->stack_address, pthread = 0;
     array_each (thread, &threads)
         if (pthread <= sp || (thread->pthread > sp && thread->pthread < pthread))
