@@ -68,12 +68,7 @@ void perf_merge_begin(struct perf_merge *merge, int64_t until_ns)
     merge->heap.count = 0;
     merge->taken = false;
     array_each (source, &merge->sources) {
-        size_t largest_bytes =
-            source->role == PERF_ROLE_TASKS ? LARGEST_TASK_RECORD_BYTES : LARGEST_SAMPLE_BYTES;
         perf_ring_refresh(source->ring);
-        source->pass_tail = source->ring->tail;
-        source->overflowed =
-            perf_ring_room(source->ring) <= MIN(largest_bytes, source->ring->size / 4);
         if (load(merge, source))
             array_push(&merge->heap, source);
     }
@@ -81,26 +76,32 @@ void perf_merge_begin(struct perf_merge *merge, int64_t until_ns)
         sift_down(merge, at);
 }
 
-/* A ring can also fill while the collector is held up in the middle of a pass. */
-static void end_pass(struct perf_merge *merge)
+/* A ring is fullest just before a release, and the collector can be held up before any. */
+static void release_record(struct perf_merge *merge, const struct merge_source *source)
 {
-    array_each (source, &merge->sources)
-        if (perf_ring_written(source->ring) - source->pass_tail >= source->ring->size / 4 * 3)
-            merge->may_have_filled[source->role] = true;
+    struct perf_ring *ring = source->ring;
+    uint64_t tail = ring->tail;
+    perf_ring_release(ring, tail + source->record.size);
+    uint64_t written = perf_ring_written(ring);
+    size_t largest_bytes =
+        source->role == PERF_ROLE_TASKS ? LARGEST_TASK_RECORD_BYTES : LARGEST_SAMPLE_BYTES;
+    if (written - tail < ring->size - MIN(largest_bytes, ring->size / 4))
+        return;
+    merge->may_have_filled[source->role] = true;
+    if (ring->full_head <= ring->tail)
+        ring->full_head = written;
 }
 
 const struct merge_source *perf_merge_next(struct perf_merge *merge)
 {
     if (merge->taken) {
         struct merge_source *top = merge->heap.items[0];
-        perf_ring_release(top->ring, top->ring->tail + top->record.size);
+        release_record(merge, top);
         if (!load(merge, top))
             merge->heap.items[0] = merge->heap.items[--merge->heap.count];
         sift_down(merge, 0);
     }
     merge->taken = merge->heap.count > 0;
-    if (!merge->taken)
-        end_pass(merge);
     /* Other CPUs wrote the records, and the one after this is at one of the top's children. */
     struct merge_source **heap = merge->heap.items;
     if (merge->heap.count > 2) {

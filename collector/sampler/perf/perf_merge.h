@@ -12,8 +12,6 @@ struct merge_source {
     struct perf_ring *waits;    /* the ring of exact stacks that goes with it, or NULL */
     struct thread_watch *watch; /* whose ring it is; NULL for that of a CPU */
     size_t place;               /* among the CPUs */
-    bool overflowed;            /* the ring was full, so what followed its last record is lost */
-    uint64_t pass_tail;         /* where the latest pass began */
 };
 
 struct perf_merge {
@@ -21,7 +19,7 @@ struct perf_merge {
     ARRAY(struct merge_source *) heap;
     int64_t until_ns;
     bool taken;                            /* the heap's top has been handed out */
-    bool may_have_filled[PERF_ROLE_COUNT]; /* any ring of that role, up to the last whole pass */
+    bool may_have_filled[PERF_ROLE_COUNT]; /* any ring of that role */
 };
 
 /* Lists the rings: at first, and between passes if thread watches have come or gone. */
@@ -34,7 +32,8 @@ void perf_merge_begin(struct perf_merge *merge, int64_t until_ns);
 /* The source whose record is next, or NULL. The record lasts until the next call. */
 const struct merge_source *perf_merge_next(struct perf_merge *merge);
 
-static inline bool merge_source_exhausted(const struct merge_source *source)
+/* Whether what followed its record may be lost. The kernel says so only with a later record. */
+static inline bool merge_source_is_before_gap(const struct merge_source *source)
 {
-    return source->ring->tail + source->record.size == source->ring->head;
+    return source->ring->tail + source->record.size == source->ring->full_head;
 }

@@ -15,6 +15,7 @@ struct perf_ring {
     size_t size;
     uint64_t head; /* as of the last perf_ring_refresh */
     uint64_t tail;
+    uint64_t full_head; /* where the kernel stood when it was found full, if that is still ahead */
     int64_t clock_offset_ns; /* from the kernel's monotonic clock to our time namespace's */
     struct buffer unwrapped;
 };
@@ -31,11 +32,6 @@ bool perf_ring_connect(const struct perf_ring *ring, int event_fd);
 /* The kernel's head at this moment. */
 uint64_t perf_ring_written(const struct perf_ring *ring);
 void perf_ring_refresh(struct perf_ring *ring);
-
-static inline size_t perf_ring_room(const struct perf_ring *ring)
-{
-    return ring->size - (size_t)(ring->head - ring->tail);
-}
 
 /* The record at `position`, which lasts until the next call. False at the head. */
 bool perf_ring_read(struct perf_ring *ring, uint64_t position, enum perf_role role,

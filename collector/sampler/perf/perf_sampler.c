@@ -297,7 +297,7 @@ static void dispatch(struct perf_sampler *perf, const struct merge_source *sourc
             perf_tasks_update_own(&perf->tasks, source->watch, record);
         function_timers_on_task(&perf->timers, record);
     }
-    if (!source->overflowed || !merge_source_exhausted(source))
+    if (!merge_source_is_before_gap(source))
         return;
     doubt_source_until(perf, source, clock_monotonic_ns());
     if (source->role == PERF_ROLE_TASKS)
