@@ -52,7 +52,7 @@ def wait_for_samples(box, count):
 
 
 def test_it_stands_in_with_a_notice_and_gives_whole_stacks(box, programs):
-    result = box.run(*recording(programs, "--", programs / "frames", 0.06))
+    result = box.run(*recording(programs, "--", programs / "frames", 0.25))
     assert "ptrace" in result.stderr
     info = box.report("run.er")["info"]
     assert (info["sampler"], info["period_ns"]) == ("ptrace", 10**9 // 199)

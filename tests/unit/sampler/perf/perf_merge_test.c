@@ -79,7 +79,8 @@ TEST(a_ring_that_never_fills_has_none_however_much_goes_through_it)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(a_ring_that_fills_during_a_pass_or_after_it_has_a_gap_after_its_last_record),
+        cmocka_unit_test(
+            a_ring_that_fills_during_a_pass_or_after_it_has_a_gap_after_its_last_record),
         cmocka_unit_test(a_ring_that_never_fills_has_none_however_much_goes_through_it),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
