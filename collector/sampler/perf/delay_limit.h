@@ -1,10 +1,9 @@
 /* Tells a thread that was preempted at its sample from one that ran on for a while.
  *
- * The delay is from the reader's waking to the thread's leaving its CPU. For the first kind it is
+ * The delay is how long the reader, once woken, waited for the CPU. For the first kind it is
  * next to nothing, but up to a hundred microseconds in emulation, or where the kernel keeps no
  * scheduler statistics and it has to count from the sample. Those delays lie close together, while
- * the others spread over milliseconds. So the limit is a multiple of their recent lower quartile.
- */
+ * the others spread over milliseconds. So the limit is a multiple of the recent lower quartile. */
 #pragma once
 
 #include <stdbool.h>

@@ -26,9 +26,8 @@ enum { FEW_CPUS = 8 };
 
 struct reading {
     int32_t tid;
-    int64_t sample_ns, began_ns, ended_ns;
-    int64_t woken_ns;  /* when the reader woke, or earlier */
-    int64_t on_cpu_ns; /* from when it surely held its CPU */
+    int64_t sample_ns, ended_ns;
+    int64_t queued_ns; /* from the reader's waking to its turn; INT64_MAX if unknown */
     bool in_kernel, top_unchanged;
     struct thread_memory memory;
 };
@@ -132,7 +131,7 @@ static bool read_thread(struct reader *reader, struct reading *reading)
     struct perf_sample sample;
     if (!newest_sample(reader, &record) || !decode_sample(reader->all->watches, &record, &sample))
         return false;
-    *reading = (struct reading){record.thread.tid, record.time_ns, clock_monotonic_ns(),
+    *reading = (struct reading){record.thread.tid, record.time_ns,
                                 .in_kernel = (record.misc & PERF_RECORD_MISC_CPUMODE_MASK) ==
                                              PERF_RECORD_MISC_KERNEL,
                                 .memory = reading->memory};
@@ -159,18 +158,15 @@ static bool read_thread(struct reader *reader, struct reading *reading)
     return reading->top_unchanged || reading->in_kernel;
 }
 
-/* Copying the stack and signalling take long, but the thread runs none of its own code until the
- * reader has been woken. The scheduler tells when that was, if it has had one turn since. */
-static void time_wake_up(struct reader *reader, struct reading *reading)
+/* The scheduler's figure is of use only if the reader has had one turn since it last asked. */
+static int64_t time_queued_ns(struct reader *reader)
 {
     char text[96];
     struct proc_schedule before = reader->schedule;
     reader->schedule =
         proc_schedule_parse(proc_reread(reader->schedule_fd, text, sizeof text) ? text : "");
     bool one_turn = reader->schedule.runs == before.runs + 1;
-    int64_t queued_ns = reader->schedule.waiting_ns - before.waiting_ns;
-    reading->woken_ns = MAX(reading->sample_ns, one_turn ? reading->began_ns - queued_ns : 0);
-    reading->on_cpu_ns = one_turn ? reading->began_ns : reading->ended_ns;
+    return one_turn ? reader->schedule.waiting_ns - before.waiting_ns : INT64_MAX;
 }
 
 static void *run_reader(void *context)
@@ -191,7 +187,7 @@ static void *run_reader(void *context)
             array_push(&reader->spare, memory_zeroed(1, sizeof(struct reading)));
         struct reading *reading = *array_last(&reader->spare);
         bool is_read = reader->count < MAX_QUEUED && read_thread(reader, reading);
-        time_wake_up(reader, reading);
+        reading->queued_ns = time_queued_ns(reader);
         if (is_read)
             reader->queue[(reader->first + reader->count++) % MAX_QUEUED] =
                 reader->spare.items[--reader->spare.count];
@@ -348,13 +344,14 @@ static int64_t held_from_ns(const struct perf_watches *watches, const struct rea
 static bool stood_still(struct pinned_readers *readers, const struct reading *reading)
 {
     const struct perf_watches *watches = readers->watches;
-    int64_t left_ns =
-        watches->config.switches ? held_from_ns(watches, reading) : reading->on_cpu_ns;
+    int64_t left_ns = watches->config.switches ? held_from_ns(watches, reading) : reading->ended_ns;
     if (!left_ns)
         return false;
     if (reading->in_kernel && reading->top_unchanged && watches->config.switches)
         return true;
-    return delay_limit_admits(&readers->delay_limit, left_ns - reading->woken_ns);
+    /* Each is a bound on how long it ran on. The first is mostly the kernel's taking the sample. */
+    return delay_limit_admits(&readers->delay_limit,
+                              MIN(left_ns - reading->sample_ns, reading->queued_ns));
 }
 
 struct thread_memory *pinned_readers_take(struct pinned_readers *readers, size_t place,
