@@ -327,7 +327,7 @@ struct sampler *ptrace_sampler_open(const struct sampler_options *options, struc
     self->options.pids = NULL;
     for (size_t i = 0; i < options->pid_count; i++)
         array_push(&self->pids, options->pids[i]);
-    stopper_init(&self->stopper, &self->tasks, &self->discovery, options->accepts_risk);
+    stopper_init(&self->stopper, &self->tasks, options->accepts_risk);
     self->own_stats = thread_stats_for((struct thread_id){getpid(), gettid()}, true);
     int64_t seed = clock_monotonic_ns();
     memcpy(self->random_state, &seed, sizeof self->random_state);

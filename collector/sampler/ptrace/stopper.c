@@ -15,14 +15,14 @@
 
 enum { REFUSALS_TO_GIVE_UP = 4 }; /* one alone may only mean that the thread is ending */
 #define LONGEST_EXEC_NS (100 * NS_PER_MS)
+#define STARTUP_CPU_NS (20 * NS_PER_MS)
+#define STALE_READING_NS (2 * NS_PER_MS)
 #define LATE_TICK_NS (250 * NS_PER_US)
 #define SPIN_NS (60 * NS_PER_US)
 
-void stopper_init(struct stopper *stopper, struct task_table *tasks,
-                  const struct task_discovery *discovery, bool accepts_risk)
+void stopper_init(struct stopper *stopper, struct task_table *tasks, bool accepts_risk)
 {
     stopper->tasks = tasks;
-    stopper->discovery = discovery;
     stopper->accepts_risk = accepts_risk;
     stopper->kernel_object = NO_ID;
     timed_seize_init(&stopper->seize);
@@ -195,6 +195,14 @@ static bool may_disturb_leak_check(struct stopper *stopper, const struct followe
     return true;
 }
 
+/* If we have lost our CPU since looking at a new program, that runtime may have started. */
+static bool is_too_late(const struct followed_thread *thread)
+{
+    return thread->stats.thread.tid == thread->process->pid &&
+           thread->stats.last.usage.cpu_ns < STARTUP_CPU_NS &&
+           clock_monotonic_ns() - thread->read_ns > STALE_READING_NS;
+}
+
 /* A thread that is on a CPU at the random instant of a tick is a fair sample, and so is the one
  * that our waking has pushed off. Others stand where the scheduler left them, mostly at its own
  * tick or in a system call; so do all if it has let us run late. They are taken only when there has
@@ -222,8 +230,7 @@ void stopper_sample(struct stopper *stopper, struct followed_thread *thread, str
     if (process->spared_until_ns && clock_read_ns(process->clock) < process->spared_until_ns)
         return;
     if (process->left_alone || thread->left_alone || may_disturb_leak_check(stopper, thread) ||
-        !is_fair_sample(thread, tick, shares_our_cpu) ||
-        !task_discovery_is_current(stopper->discovery))
+        !is_fair_sample(thread, tick, shares_our_cpu) || is_too_late(thread))
         return;
     int code = tracee_interrupt(&stopper->seize, process->pid, tid);
     if (code == EAGAIN) {

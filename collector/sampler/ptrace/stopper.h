@@ -1,7 +1,7 @@
 /* Takes samples by stopping threads, and deals with all that waitpid reports. */
 #pragma once
 
-#include "sampler/ptrace/task_discovery.h"
+#include "sampler/ptrace/task_table.h"
 #include "sampler/ptrace/timed_seize.h"
 
 /* One round of looking at the threads. */
@@ -13,15 +13,13 @@ struct tick {
 struct stopper {
     struct task_table *tasks;
     struct timed_seize seize;
-    const struct task_discovery *discovery;
     bool accepts_risk;
     uint32_t kernel_object;
     bool refusal_noticed;
     struct frame_record frames[RECORD_MAX_DEPTH];
 };
 
-void stopper_init(struct stopper *stopper, struct task_table *tasks,
-                  const struct task_discovery *discovery, bool accepts_risk);
+void stopper_init(struct stopper *stopper, struct task_table *tasks, bool accepts_risk);
 void stopper_free(struct stopper *stopper);
 
 /* Asks a thread to stop, if that is safe now and would give a fair sample. Its sample is written

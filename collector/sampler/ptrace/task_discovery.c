@@ -131,10 +131,3 @@ void task_discovery_poll(struct task_discovery *discovery, struct task_table *ta
     if (clock_monotonic_ns() >= discovery->next_search_ns)
         task_discovery_search(discovery, tasks, period_ns, ARRIVAL_BORN);
 }
-
-bool task_discovery_is_current(const struct task_discovery *discovery)
-{
-    const struct pid_list *pending = &discovery->pending_ids;
-    return read_last_id(discovery) == discovery->last_id &&
-           !(pending->count && pending->items[pending->count - 1] == discovery->last_id);
-}

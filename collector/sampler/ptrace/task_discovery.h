@@ -24,5 +24,3 @@ void task_discovery_search(struct task_discovery *discovery, struct task_table *
 /* Looks only at the ids given out since the last look, which is cheap when there are none. */
 void task_discovery_catch_up(struct task_discovery *discovery, struct task_table *tasks,
                              int64_t period_ns);
-/* False if a task is being created, or has been since the last look. */
-bool task_discovery_is_current(const struct task_discovery *discovery);
