@@ -15,7 +15,7 @@ from support.symbol_cases import symbol_extent
 
 samplers = pytest.mark.parametrize(
     "sampler", [pytest.param("perf", marks=pytest.mark.perf_event), "ptrace"])
-SECONDS = 0.3  # a busy machine gives ptrace a sample only every few periods
+SECONDS = 0.5  # a busy machine gives ptrace a sample only every few periods
 
 
 class Host:

@@ -83,7 +83,7 @@ def test_without_probes_kernel_time_has_no_caller(box, mix):
 
 @pytest.mark.parametrize("rate", [250, 1000])
 def test_sampling_does_not_keep_step_with_work_at_its_own_rate(box, mix, rate):
-    record(box, "-F", rate, mix, "periodic", 300_000 // rate, rate)
+    truth = float(record(box, "-F", rate, mix, "periodic", 300_000 // rate, rate).stdout)
     times = times_ms(box)
     # In step, it is 0 or 100%. A busy machine makes the 300 samples random: 2.3 points of error.
-    assert 100 * times["first_fifth"] / times["periodic"] == pytest.approx(20, abs=10)
+    assert 100 * times["first_fifth"] / times["periodic"] == pytest.approx(truth, abs=10)

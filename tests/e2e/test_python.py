@@ -66,7 +66,7 @@ def test_brief_calls_through_generators_coroutines_and_callbacks(box, scenes, sa
 
 @both_samplers
 def test_threads_and_forked_workers_and_their_waits_for_the_gil(box, scenes, sampler):
-    record(box, "--sampler", sampler, "--", *scenes, "workers", 1.2)
+    record(box, "--sampler", sampler, "--", *scenes, "workers", 2)
     pids = {row["pid"] for row in rows(box, "--view", "threads")}
     assert len(pids) == 2
     for pid in pids:

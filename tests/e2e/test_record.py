@@ -123,7 +123,7 @@ def test_what_is_recorded_can_be_read_while_the_recording_goes_on(box, behaviour
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM], ids=lambda number: number.name)
 def test_a_signal_ends_an_attached_recording_and_the_target_runs_on(box, behaviours, sampler,
                                                                     number):
-    target = Obedient.alone(box, behaviours, 60)
+    target = Obedient.alone(box, behaviours, 150)
     target.work("first")
     collector = start_recording(box, "--sampler", sampler, "-p", target.process.pid)
     target.work("second")
@@ -280,6 +280,11 @@ def test_an_archived_binary_keeps_its_names_after_a_rebuild(box):
     assert names == {"[unknown in program]"}
 
 
+def samples_in(box, *options):
+    """By function. Their times would include estimates of kernel time, placed at other moments."""
+    return {row["name"]: row["total_samples"] for row in rows(box, *options)}
+
+
 def test_keep_discards_the_old_and_spares_what_is_labelled(box, behaviours):
     def label(name, *arguments):
         box.run("er_label", "-o", "x.er", "-n", name, *arguments)
@@ -293,15 +298,15 @@ def test_keep_discards_the_old_and_spares_what_is_labelled(box, behaviours):
     label("open", "-t", "start")
     target.work("third")
     await_flush(box)
-    before = times_ms(box)
+    before = samples_in(box)
     aged_ns = info(box)["duration_ns"] + 700 * MS
     wait_for(lambda: info(box)["duration_ns"] > aged_ns, "all of it to be older than the window")
     label("regretted", "--delete")
     wait_for(lambda: "second_work" not in times_ms(box), "the unlabelled part to be discarded")
     finish(target.process)
     assert "second_work" in before and info(box)["complete"]
-    assert times_ms(box, "--include", "early")["first_work"] == before["first_work"]
-    assert times_ms(box, "--include", "open")["third_work"] == before["third_work"]
+    assert samples_in(box, "--include", "early")["first_work"] == before["first_work"]
+    assert samples_in(box, "--include", "open")["third_work"] == before["third_work"]
 
 
 def test_keep_spares_a_command_that_er_label_is_still_running(box, behaviours):
@@ -318,16 +323,16 @@ def test_keep_spares_a_command_that_er_label_is_still_running(box, behaviours):
     lasting = start_command("lasting")
     target.work("second")
     await_flush(box)
-    before = times_ms(box)
+    before = samples_in(box)
     aged_ns = info(box)["duration_ns"] + 1000 * MS
     wait_for(lambda: info(box)["duration_ns"] > aged_ns, "all of it to be older than the window")
-    assert times_ms(box)["first_work"] == before["first_work"]
+    assert samples_in(box)["first_work"] == before["first_work"]
     killed.kill()
     wait_for(lambda: "first_work" not in times_ms(box), "the hold to end with its process")
     for command in killed, lasting:
         command.communicate()
     finish(target.process)
-    assert times_ms(box, "--include", "lasting")["second_work"] == before["second_work"]
+    assert samples_in(box, "--include", "lasting")["second_work"] == before["second_work"]
 
 
 @pytest.mark.extended

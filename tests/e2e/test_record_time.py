@@ -78,13 +78,13 @@ def test_an_exec_from_another_thread_is_followed(box, behaviours):
 
 @pytest.mark.measures_time
 def test_children_that_exist_at_attach_are_followed(box, behaviours):
-    shell = box.start("sh", "-c", f"{behaviours} obey 80; true", text=True, **Obedient.PIPES)
+    shell = box.start("sh", "-c", f"{behaviours} obey 200; true", text=True, **Obedient.PIPES)
     target = Obedient(shell)
     collector = start_recording(box, "-p", shell.pid)
     target.work("third")
     finish(shell)
     finish(collector)
-    assert times_ms(box)["third_work"] == near(80)
+    assert times_ms(box)["third_work"] == near(200)
 
 
 def test_a_renamed_thread_goes_by_its_last_name(box, behaviours):

@@ -118,14 +118,19 @@ static APART void first_fifth(void)
     sink++;
 }
 
+/* Prints that function's share of the turns. Other programs can take most of one phase. */
 static APART void periodic(long length_ms, long period_ns)
 {
+    double turns = 0, early_turns = 0;
     while (now_ns(CLOCK_THREAD_CPUTIME_ID) < length_ms * 1000000)
-        for (int i = 0; i < 1000; i++)
-            if (now_ns(CLOCK_MONOTONIC) % period_ns < period_ns / 5)
+        for (int i = 0; i < 1000; i++, turns++)
+            if (now_ns(CLOCK_MONOTONIC) % period_ns < period_ns / 5) {
                 first_fifth();
-            else
+                early_turns++;
+            } else {
                 plain_work(5000);
+            }
+    printf("%f\n", 100 * early_turns / turns);
 }
 
 static void requests(long count)
