@@ -131,7 +131,7 @@ def test_a_signal_ends_an_attached_recording_and_the_target_runs_on(box, behavio
     finish(collector)
     target.work("third")
     assert {"first_work", "second_work", "third_work"} & times_ms(box).keys() == {"second_work"}
-    assert info(box)["complete"] and "obey 60" in described(box)
+    assert info(box)["complete"] and "obey 150" in described(box)
 
 
 def test_an_attached_recording_ends_with_the_last_of_its_targets(box, behaviours):
