@@ -1,9 +1,9 @@
 /* Tells a thread that was preempted at its sample from one that ran on for a while.
  *
- * The delay is how long the reader, once woken, waited for the CPU. For the first kind it is
- * next to nothing, but up to a hundred microseconds in emulation, or where the kernel keeps no
- * scheduler statistics and it has to count from the sample. Those delays lie close together, while
- * the others spread over milliseconds. So the limit is a multiple of the recent lower quartile. */
+ * Even the first kind leaves its CPU only once the kernel has copied its stack and woken the
+ * reader. That takes from ten to a hundred microseconds, depending on the machine and its load.
+ * Those delays lie close together, while the others spread over milliseconds. So the limit is a
+ * multiple of the lower quartile of the recent delays. */
 #pragma once
 
 #include <stdbool.h>
@@ -11,7 +11,7 @@
 
 #include "base/clock.h"
 
-#define LEAST_DELAY_LIMIT_NS (20 * NS_PER_US)
+#define LEAST_DELAY_LIMIT_NS (50 * NS_PER_US)
 #define MOST_DELAY_LIMIT_NS (250 * NS_PER_US)
 
 /* A zeroed one is ready. */

@@ -16,6 +16,8 @@
 #include "sampler/perf/page_plans.h"
 
 #define SLICE_NS (100 * NS_PER_US)
+#define PROMPT_TURN_NS (20 * NS_PER_US) /* an interrupt may come between a wake-up and the switch \
+                                         */
 enum { WAKE_SIGNAL = SIGIO, MAX_QUEUED = 128, COMPARED_BYTES = 512, KERNEL_COMPARED_BYTES = 2048 };
 /* Read above the end of a copy that is full or whose thread is new, where no plan can foresee. */
 enum { NEAR_PAGES = 16 };
@@ -26,8 +28,10 @@ enum { FEW_CPUS = 8 };
 
 struct reading {
     int32_t tid;
-    int64_t sample_ns, ended_ns;
-    int64_t queued_ns; /* from the reader's waking to its turn; INT64_MAX if unknown */
+    int64_t sample_ns, began_ns, ended_ns;
+    /* From the reader's waking to its turn: INT64_MAX if it had several, -1 if there is no figure.
+     */
+    int64_t queued_ns;
     bool in_kernel, top_unchanged;
     struct thread_memory memory;
 };
@@ -158,13 +162,14 @@ static bool read_thread(struct reader *reader, struct reading *reading)
     return reading->top_unchanged || reading->in_kernel;
 }
 
-/* The scheduler's figure is of use only if the reader has had one turn since it last asked. */
 static int64_t time_queued_ns(struct reader *reader)
 {
     char text[96];
     struct proc_schedule before = reader->schedule;
     reader->schedule =
         proc_schedule_parse(proc_reread(reader->schedule_fd, text, sizeof text) ? text : "");
+    if (!reader->schedule.runs)
+        return -1;
     bool one_turn = reader->schedule.runs == before.runs + 1;
     return one_turn ? reader->schedule.waiting_ns - before.waiting_ns : INT64_MAX;
 }
@@ -182,11 +187,13 @@ static void *run_reader(void *context)
     sigaddset(&wake, WAKE_SIGNAL);
     while (pinned && !__atomic_load_n(&reader->all->ending, __ATOMIC_ACQUIRE)) {
         sigwaitinfo(&wake, NULL);
+        int64_t began_ns = clock_monotonic_ns();
         pthread_mutex_lock(&reader->lock);
         if (!reader->spare.count)
             array_push(&reader->spare, memory_zeroed(1, sizeof(struct reading)));
         struct reading *reading = *array_last(&reader->spare);
         bool is_read = reader->count < MAX_QUEUED && read_thread(reader, reading);
+        reading->began_ns = began_ns;
         reading->queued_ns = time_queued_ns(reader);
         if (is_read)
             reader->queue[(reader->first + reader->count++) % MAX_QUEUED] =
@@ -349,9 +356,12 @@ static bool stood_still(struct pinned_readers *readers, const struct reading *re
         return false;
     if (reading->in_kernel && reading->top_unchanged && watches->config.switches)
         return true;
-    /* Each is a bound on how long it ran on. The first is mostly the kernel's taking the sample. */
-    return delay_limit_admits(&readers->delay_limit,
-                              MIN(left_ns - reading->sample_ns, reading->queued_ns));
+    /* Most of this delay is the kernel's, so it can hide tens of microseconds of the thread's. */
+    bool left_soon = delay_limit_admits(&readers->delay_limit, left_ns - reading->sample_ns);
+    if (reading->queued_ns >= 0 && reading->queued_ns <= PROMPT_TURN_NS)
+        return true;
+    /* If the reader had to wait, other tasks must have had the CPU all that time. */
+    return left_soon && reading->queued_ns <= MAX(reading->began_ns - left_ns, 0);
 }
 
 struct thread_memory *pinned_readers_take(struct pinned_readers *readers, size_t place,
