@@ -113,7 +113,7 @@ def test_a_function_at_the_address_of_a_freed_one_has_its_own_name(box, scenes):
 @pytest.mark.parametrize("root", [False, pytest.param(True, marks=pytest.mark.privileged)],
                          ids=["probed", "as root"])
 def test_kernel_time_and_waits_are_under_the_functions_that_called(box, scenes, root):
-    record(box, "--", *scenes, "system_calls", 1, root=root)
+    record(box, "--", *scenes, "system_calls", 4, root=root)
     in_kernel = chains(box, "x.er", "-f", "object ~ kernel", "--min-percent", 0,
                        weight="self_ns", root=root)
     for call, caller in [(r"(?!ask_)\w*stat\w*", "ask_status"), (r"\w*read", "read_zeros")]:

@@ -16,8 +16,9 @@
 #include "sampler/perf/page_plans.h"
 
 #define SLICE_NS (100 * NS_PER_US)
-#define PROMPT_TURN_NS (20 * NS_PER_US) /* an interrupt may come between a wake-up and the switch \
-                                         */
+#define PROMPT_TURN_NS                                                         \
+    (20 * NS_PER_US) /* an interrupt may come between a wake-up and the switch \
+                      */
 enum { WAKE_SIGNAL = SIGIO, MAX_QUEUED = 128, COMPARED_BYTES = 512, KERNEL_COMPARED_BYTES = 2048 };
 /* Read above the end of a copy that is full or whose thread is new, where no plan can foresee. */
 enum { NEAR_PAGES = 16 };
@@ -360,8 +361,9 @@ static bool stood_still(struct pinned_readers *readers, const struct reading *re
     bool left_soon = delay_limit_admits(&readers->delay_limit, left_ns - reading->sample_ns);
     if (reading->queued_ns >= 0 && reading->queued_ns <= PROMPT_TURN_NS)
         return true;
-    /* If the reader had to wait, other tasks must have had the CPU all that time. */
-    return left_soon && reading->queued_ns <= MAX(reading->began_ns - left_ns, 0);
+    /* The reader's wait must have been for a system call to end, or for other tasks. */
+    return left_soon &&
+           (reading->in_kernel || reading->queued_ns <= MAX(reading->began_ns - left_ns, 0));
 }
 
 struct thread_memory *pinned_readers_take(struct pinned_readers *readers, size_t place,
