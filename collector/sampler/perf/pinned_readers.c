@@ -16,9 +16,8 @@
 #include "sampler/perf/page_plans.h"
 
 #define SLICE_NS (100 * NS_PER_US)
-#define PROMPT_TURN_NS                                                         \
-    (20 * NS_PER_US) /* an interrupt may come between a wake-up and the switch \
-                      */
+/* An interrupt may come between a wake-up and the switch that it has caused. */
+#define PROMPT_TURN_NS (20 * NS_PER_US)
 enum { WAKE_SIGNAL = SIGIO, MAX_QUEUED = 128, COMPARED_BYTES = 512, KERNEL_COMPARED_BYTES = 2048 };
 /* Read above the end of a copy that is full or whose thread is new, where no plan can foresee. */
 enum { NEAR_PAGES = 16 };
@@ -30,8 +29,7 @@ enum { FEW_CPUS = 8 };
 struct reading {
     int32_t tid;
     int64_t sample_ns, began_ns, ended_ns;
-    /* From the reader's waking to its turn: INT64_MAX if it had several, -1 if there is no figure.
-     */
+    /* From the reader's waking to its turn: INT64_MAX if it had several, -1 if none is known. */
     int64_t queued_ns;
     bool in_kernel, top_unchanged;
     struct thread_memory memory;

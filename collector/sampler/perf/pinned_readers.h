@@ -3,7 +3,7 @@
  * A reader thread is pinned to each CPU in use, and the kernel signals it at every sample there.
  * With its short time slice it preempts the sampled thread, which so stands still while the reader
  * copies the pages that page_plans.h expects the walk to need. The reading is used only with proof:
- * the switch records show that the thread left the CPU at once and did not run again until the
+ * the scheduler shows that the thread left the CPU at once and did not run again until the
  * reading was over, and the top of the stack is still what the kernel copied. A sample in the
  * kernel needs only one of the first and the last. Where switches are not recorded, the reader must
  * have got the CPU at once and kept it.
