@@ -11,6 +11,7 @@
 #include "sampler/perf/perf_merge.h"
 #include "sampler/perf/perf_waits.h"
 #include "sampler/perf/pinned_readers.h"
+#include "sampler/perf/syscall_sites.h"
 
 #define SETTLE_INTERVAL_NS (40 * NS_PER_MS)
 #define RINGLESS_INTERVAL_NS NS_PER_SECOND
@@ -112,8 +113,12 @@ static struct stack_record unwind_sample(struct perf_sampler *perf,
         capture->early = parallel_walks_take(perf->walks, source);
     if (source->watch)
         return unwind_own(perf, source->watch, thread, capture);
+    bool call_is_watched =
+        breakpoints_user(&perf->breakpoints, source->record.event_id) == BREAKPOINT_USER_PROBES &&
+        syscall_site_just_returned(perf->tasks.output.target, thread.pid, &capture->registers);
     if (perf->readers)
-        capture->memory = pinned_readers_take(perf->readers, source->place, &source->record);
+        capture->memory =
+            pinned_readers_take(perf->readers, source->place, &source->record, call_is_watched);
     struct stack_record stack = target_unwind(perf->tasks.output.target, thread, capture);
     if (perf->readers)
         pinned_readers_learn(perf->readers, thread.tid,

@@ -347,7 +347,8 @@ static int64_t held_from_ns(const struct perf_watches *watches, const struct rea
 
 /* A thread in the kernel runs none of its own code, but its system call may write to its stack, or
  * keep the CPU for long. So there either sign is enough: that it left at once, or the same top. */
-static bool stood_still(struct pinned_readers *readers, const struct reading *reading)
+static bool stood_still(struct pinned_readers *readers, const struct reading *reading,
+                        bool call_is_watched)
 {
     const struct perf_watches *watches = readers->watches;
     int64_t left_ns = watches->config.switches ? held_from_ns(watches, reading) : reading->ended_ns;
@@ -359,13 +360,14 @@ static bool stood_still(struct pinned_readers *readers, const struct reading *re
     bool left_soon = delay_limit_admits(&readers->delay_limit, left_ns - reading->sample_ns);
     if (reading->queued_ns >= 0 && reading->queued_ns <= PROMPT_TURN_NS)
         return true;
-    /* The reader's wait must have been for a system call to end, or for other tasks. */
-    return left_soon &&
-           (reading->in_kernel || reading->queued_ns <= MAX(reading->began_ns - left_ns, 0));
+    /* It must have had no way to come round to the same top, or else the reader's wait must have
+     * been for a system call to end or for other tasks. */
+    return left_soon && (call_is_watched || reading->in_kernel ||
+                         reading->queued_ns <= MAX(reading->began_ns - left_ns, 0));
 }
 
 struct thread_memory *pinned_readers_take(struct pinned_readers *readers, size_t place,
-                                          const struct perf_record *sample)
+                                          const struct perf_record *sample, bool call_is_watched)
 {
     struct thread_memory *taken = &readers->taken;
     thread_memory_reset(taken, 0);
@@ -385,7 +387,7 @@ struct thread_memory *pinned_readers_take(struct pinned_readers *readers, size_t
         }
     }
     pthread_mutex_unlock(&reader->lock);
-    if (found.tid && !stood_still(readers, &found))
+    if (found.tid && !stood_still(readers, &found, call_is_watched))
         thread_memory_reset(taken, 0);
     return taken;
 }

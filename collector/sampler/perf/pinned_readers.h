@@ -21,9 +21,11 @@ struct pinned_readers *pinned_readers_create(const struct perf_watches *watches)
 void pinned_readers_destroy(struct pinned_readers *readers);
 
 /* The memory of the thread at this sample, from the CPU at `place`. It holds no page unless a
- * reading is proven. It lasts until `pinned_readers_learn`, which must follow. */
+ * reading is proven. It lasts until `pinned_readers_learn`, which must follow. `call_is_watched`
+ * says that the sample is of a system call's return, and that the next call there would give one.
+ */
 struct thread_memory *pinned_readers_take(struct pinned_readers *readers, size_t place,
-                                          const struct perf_record *sample);
+                                          const struct perf_record *sample, bool call_is_watched);
 /* Notes what the walk wanted of that memory, and whether it reached the root. */
 void pinned_readers_learn(struct pinned_readers *readers, int32_t tid, bool whole);
 /* Has the reader at `place`, if it runs, read at the samples of one more event. */
