@@ -285,6 +285,17 @@ def samples_in(box, *options):
     return {row["name"]: row["total_samples"] for row in rows(box, *options)}
 
 
+def await_more(box, ms):
+    """Returns once so much more has been recorded than all that has happened until now."""
+    await_flush(box)
+    until_ns = info(box)["duration_ns"] + ms * MS
+    wait_for(lambda: info(box)["duration_ns"] > until_ns, f"{ms} ms more to be recorded")
+
+
+# Kernel time is written up to 100 ms late, and a part of `--keep 500ms` lasts as long.
+UNTIL_ANOTHER_PART_MS = 250
+
+
 def test_keep_discards_the_old_and_spares_what_is_labelled(box, behaviours):
     def label(name, *arguments):
         box.run("er_label", "-o", "x.er", "-n", name, *arguments)
@@ -294,13 +305,12 @@ def test_keep_discards_the_old_and_spares_what_is_labelled(box, behaviours):
         label(name, "-t", "start")
         target.work(function)
         label(name, "-t", "stop")
-        await_flush(box)  # so that what follows is in another part
+        await_more(box, UNTIL_ANOTHER_PART_MS)
     label("open", "-t", "start")
     target.work("third")
     await_flush(box)
     before = samples_in(box)
-    aged_ns = info(box)["duration_ns"] + 700 * MS
-    wait_for(lambda: info(box)["duration_ns"] > aged_ns, "all of it to be older than the window")
+    await_more(box, 700)  # so that all of it is older than the window
     label("regretted", "--delete")
     wait_for(lambda: "second_work" not in times_ms(box), "the unlabelled part to be discarded")
     finish(target.process)
@@ -319,13 +329,12 @@ def test_keep_spares_a_command_that_er_label_is_still_running(box, behaviours):
     target = Obedient.recorded(box, behaviours, 100, "--keep", "500ms")
     killed = start_command("killed")
     target.work("first")
-    await_flush(box)  # so that what follows is in another part
+    await_more(box, UNTIL_ANOTHER_PART_MS)
     lasting = start_command("lasting")
     target.work("second")
     await_flush(box)
     before = samples_in(box)
-    aged_ns = info(box)["duration_ns"] + 1000 * MS
-    wait_for(lambda: info(box)["duration_ns"] > aged_ns, "all of it to be older than the window")
+    await_more(box, 1000)  # so that all of it is older than the window
     assert samples_in(box)["first_work"] == before["first_work"]
     killed.kill()
     wait_for(lambda: "first_work" not in times_ms(box), "the hold to end with its process")

@@ -133,6 +133,8 @@ static void advance(struct ledger *ledger, struct ledger_thread *thread, struct 
     int64_t period_ns = thread->lineage->period_ns;
     if (clock->since_tick_ns < period_ns)
         clock->due_ns = end_ns - ran_ns + (period_ns - clock->since_tick_ns);
+    else /* one that fell due as the thread left the CPU comes when it is back */
+        clock->due_ns = MAX(clock->due_ns, thread->ran_from_ns);
     clock->since_tick_ns += ran_ns;
     clock->seen_ns += ran_ns;
     thread->ran_ns += ran_ns;

@@ -97,6 +97,15 @@ TEST(a_clock_stands_still_while_its_thread_waits)
     expect("0:running 600:blocked 50000:running 50400:kernel*1000 50700:blocked ");
 }
 
+TEST(a_tick_that_falls_due_at_a_switch_is_not_dated_back_across_the_wait)
+{
+    run(0, 0);
+    block(1010);
+    run(0, 50000);
+    block(50500);
+    expect("0:running 1010:blocked 50000:running 50000:kernel*1000 50500:blocked ");
+}
+
 TEST(a_late_sample_is_no_silent_tick)
 {
     run(0, 0);
@@ -171,6 +180,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         LEDGER_TEST(silent_ticks_are_the_kernels_at_the_time_they_fell),
         LEDGER_TEST(a_clock_stands_still_while_its_thread_waits),
+        LEDGER_TEST(a_tick_that_falls_due_at_a_switch_is_not_dated_back_across_the_wait),
         LEDGER_TEST(a_late_sample_is_no_silent_tick),
         LEDGER_TEST(what_is_left_on_each_cpus_clock_is_unsampled),
         LEDGER_TEST(a_single_clock_leaves_less_than_a_period_on_any_number_of_cpus),
