@@ -10,6 +10,8 @@
 #include "fuzz/harness.h"
 #include "proc/command_line.h"
 #include "proc/cpu_list.h"
+#include "proc/proc.h"
+#include "proc/process_tree.h"
 #include "symbols/source_name.h"
 #include "target/maps_text.h"
 #include "target/name_table.h"
@@ -83,6 +85,9 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     command_line_add_word(&quoted, text);
     buffer_free(&quoted);
     syscall_text_parse(text, &(struct registers){0});
+    thread_facts_parse(text, &(struct thread_facts){0});
+    proc_schedule_parse(text);
+    harness_touch(proc_status_field(text, "Uid"));
     rendezvous_parse(text, &(struct ring_contact){0});
     struct target_mapping mapping;
     bool executable;
