@@ -19,11 +19,13 @@ VIEWS = [["--view", "functions"], ["--view", "lines"],
 
 
 def large_program(box, *flags):
-    """phases, with 3 MiB of data and 3 MiB of code that never runs, neither of which compresses."""
+    """phases, with 3 MiB of data and 3 MiB of code that never runs, neither of which compresses.
+    Right after that code, it spends a while in _fini, which has no unwind entry."""
     box.write("noise", random.Random(1).randbytes(3 * MIB))
     ballast = box.write("ballast.s", """
         .section .rodata; .incbin "noise"
         .text; unused: .cfi_startproc; .incbin "noise"; .cfi_endproc
+        .section .fini; mov $100000000, %ecx; 1: dec %ecx; jnz 1b
         .section .note.GNU-stack""")
     return box.compile("phases.c", ballast, *flags)
 

@@ -242,22 +242,22 @@ static uint64_t function_start(const struct binary_excerpt *excerpt, size_t entr
     return excerpt->index_address + (uint64_t)(int64_t)excerpt->index[entry].function;
 }
 
-/* A function is taken to reach from one unwind entry to the next. */
+/* A function is taken to reach from one unwind entry to the next, within its section. */
 bool binary_excerpt_add_function(struct binary_excerpt *excerpt, uint64_t address)
 {
-    for (size_t i = 0; excerpt->kept && i < excerpt->header.e_phnum; i++) {
-        const Elf64_Phdr *segment = &excerpt->segments[i];
-        uint64_t within = address - segment->p_vaddr;
-        if (segment->p_type != PT_LOAD || within >= segment->p_filesz)
+    for (size_t i = 0; excerpt->kept && i < excerpt->header.e_shnum; i++) {
+        const Elf64_Shdr *section = &excerpt->sections[i];
+        uint64_t within = address - section->sh_addr;
+        if (!(section->sh_flags & SHF_EXECINSTR) || within >= section->sh_size)
             continue;
         size_t next = search_first(at, excerpt->index_count, function_start(excerpt, at) > address);
         uint64_t before = MIN(within, FUNCTION_REACH_BYTES);
-        uint64_t after = MIN(segment->p_filesz - within, FUNCTION_REACH_BYTES);
+        uint64_t after = MIN(section->sh_size - within, FUNCTION_REACH_BYTES);
         if (next)
             before = MIN(before, address - function_start(excerpt, next - 1));
         if (next < excerpt->index_count)
             after = MIN(after, function_start(excerpt, next) - address);
-        uint64_t offset = segment->p_offset + within;
+        uint64_t offset = section->sh_offset + within;
         return add_new_code(excerpt, offset - before, offset + after);
     }
     return true;
