@@ -1,1 +1,1 @@
-unit_tests += files('frame_chain_test.c')
+unit_tests += files('code_cache_test.c', 'frame_chain_test.c')

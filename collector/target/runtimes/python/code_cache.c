@@ -1,5 +1,7 @@
 #include "target/runtimes/python/code_cache.h"
 
+#include <string.h>
+
 #include "base/clock.h"
 #include "proc/proc.h"
 
@@ -189,6 +191,21 @@ static bool process_lives(const struct python_layout *layout, int32_t tid)
     return tid && proc_read_memory(tid, layout->runtime, &byte, 1);
 }
 
+/* A new name can have the address of a freed one too, so the header alone may not tell. */
+static bool is_replaced(struct code_reader *reader, uint64_t address,
+                        const struct python_code *known)
+{
+    struct code_header header;
+    if (!read_header(reader, address, &header))
+        return false;
+    struct buffer name = {0};
+    bool replaced = !same_header(header, known->header) ||
+                    (known->name && read_text(reader, header.name, &name) &&
+                     strcmp(buffer_text(&name), known->name) != 0);
+    buffer_free(&name);
+    return replaced;
+}
+
 const struct python_code *code_cache_find(struct code_cache *cache,
                                           const struct python_layout *layout,
                                           struct thread_memory *memory, int32_t tid,
@@ -198,8 +215,7 @@ const struct python_code *code_cache_find(struct code_cache *cache,
     struct python_code *known = place == NO_ID ? NULL : &cache->codes.items[place];
     /* Looking at what happens to have been fetched is free. */
     struct code_reader at_hand = {layout, memory->live_tid ? NULL : memory};
-    struct code_header header;
-    if (known && read_header(&at_hand, address, &header) && !same_header(header, known->header))
+    if (known && is_replaced(&at_hand, address, known))
         known = NULL;
     int64_t now_ns = clock_monotonic_ns();
     if (known && now_ns - known->checked_ns <
