@@ -18,6 +18,9 @@
 #define SLICE_NS (100 * NS_PER_US)
 /* An interrupt may come between a wake-up and the switch that it has caused. */
 #define PROMPT_TURN_NS (20 * NS_PER_US)
+/* A reader is awaited for fewer samples than the rings take between two passes in any case. */
+#define LONGEST_PATIENCE_NS (6 * NS_PER_MS)
+enum { PATIENCE_PERIODS = 6, NAP_US = 400 };
 enum { WAKE_SIGNAL = SIGIO, MAX_QUEUED = 128, COMPARED_BYTES = 512, KERNEL_COMPARED_BYTES = 2048 };
 /* Read above the end of a copy that is full or whose thread is new, where no plan can foresee. */
 enum { NEAR_PAGES = 16 };
@@ -44,7 +47,8 @@ struct reader {
     struct page_plan plan;
     int schedule_fd;
     struct proc_schedule schedule; /* as of the last reading */
-    pthread_mutex_t lock;          /* for the queue, and held throughout a reading */
+    pthread_mutex_t lock;          /* for what follows, and held throughout a reading */
+    int64_t began_ns;              /* its latest turn */
     struct reading *queue[MAX_QUEUED];
     size_t first, count;
     ARRAY(struct reading *) spare;
@@ -192,7 +196,7 @@ static void *run_reader(void *context)
             array_push(&reader->spare, memory_zeroed(1, sizeof(struct reading)));
         struct reading *reading = *array_last(&reader->spare);
         bool is_read = reader->count < MAX_QUEUED && read_thread(reader, reading);
-        reading->began_ns = began_ns;
+        reading->began_ns = reader->began_ns = began_ns;
         reading->queued_ns = time_queued_ns(reader);
         if (is_read)
             reader->queue[(reader->first + reader->count++) % MAX_QUEUED] =
@@ -317,9 +321,9 @@ void pinned_readers_destroy(struct pinned_readers *readers)
     free(readers);
 }
 
-/* When the thread was preempted, if it then stayed off the CPUs until the reading was over, or else
- * 0. The switches after the sample are still in their rings, as records are taken in time order. */
-static int64_t held_from_ns(const struct perf_watches *watches, const struct reading *reading)
+/* When the thread was preempted, if it then stayed off the CPUs until `until_ns`, or else 0. The
+ * switches after the sample are still in their rings, as records are taken in time order. */
+static int64_t held_from_ns(const struct perf_watches *watches, int32_t tid, int64_t until_ns)
 {
     int64_t left_ns = 0;
     for (size_t place = 0; place < watches->cpus; place++) {
@@ -329,9 +333,9 @@ static int64_t held_from_ns(const struct perf_watches *watches, const struct rea
         ring.unwrapped = (struct buffer){0};
         perf_ring_refresh(&ring);
         for (; perf_ring_read(&ring, ring.tail, PERF_ROLE_TASKS, &record) &&
-               record.time_ns <= reading->ended_ns;
+               record.time_ns <= until_ns;
              ring.tail += record.size) {
-            if (record.thread.tid != reading->tid)
+            if (record.thread.tid != tid)
                 continue;
             bool leaves = record.type == PERF_RECORD_SWITCH &&
                           record.misc & PERF_RECORD_MISC_SWITCH_OUT_PREEMPT;
@@ -351,7 +355,9 @@ static bool stood_still(struct pinned_readers *readers, const struct reading *re
                         bool call_is_watched)
 {
     const struct perf_watches *watches = readers->watches;
-    int64_t left_ns = watches->config.switches ? held_from_ns(watches, reading) : reading->ended_ns;
+    int64_t left_ns = watches->config.switches
+                          ? held_from_ns(watches, reading->tid, reading->ended_ns)
+                          : reading->ended_ns;
     if (!left_ns)
         return false;
     if (reading->in_kernel && reading->top_unchanged && watches->config.switches)
@@ -366,6 +372,18 @@ static bool stood_still(struct pinned_readers *readers, const struct reading *re
                          reading->queued_ns <= MAX(reading->began_ns - left_ns, 0));
 }
 
+/* On a busy CPU, other tasks can run for milliseconds while both the thread and the reader wait. */
+static bool may_yet_read(const struct reader *reader, const struct perf_record *sample)
+{
+    const struct perf_watches *watches = reader->all->watches;
+    if (!reader->all->on || reader->began_ns >= sample->time_ns)
+        return false;
+    int64_t now_ns = clock_monotonic_ns();
+    return now_ns - sample->time_ns <
+               MIN(PATIENCE_PERIODS * watches->needs.period_ns, LONGEST_PATIENCE_NS) &&
+           held_from_ns(watches, sample->thread.tid, now_ns);
+}
+
 struct thread_memory *pinned_readers_take(struct pinned_readers *readers, size_t place,
                                           const struct perf_record *sample, bool call_is_watched)
 {
@@ -377,6 +395,11 @@ struct thread_memory *pinned_readers_take(struct pinned_readers *readers, size_t
         return taken;
     struct reading found = {0};
     pthread_mutex_lock(&reader->lock);
+    while (may_yet_read(reader, sample)) {
+        pthread_mutex_unlock(&reader->lock);
+        usleep(NAP_US);
+        pthread_mutex_lock(&reader->lock);
+    }
     for (; reader->count && reader->queue[reader->first]->sample_ns <= sample->time_ns;
          drop_first(reader)) {
         struct reading *reading = reader->queue[reader->first];

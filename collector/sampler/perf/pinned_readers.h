@@ -21,9 +21,9 @@ struct pinned_readers *pinned_readers_create(const struct perf_watches *watches)
 void pinned_readers_destroy(struct pinned_readers *readers);
 
 /* The memory of the thread at this sample, from the CPU at `place`. It holds no page unless a
- * reading is proven. It lasts until `pinned_readers_learn`, which must follow. `call_is_watched`
- * says that the sample is of a system call's return, and that the next call there would give one.
- */
+ * reading is proven, which may take a few milliseconds to come. It lasts until
+ * `pinned_readers_learn`, which must follow. `call_is_watched` says that the sample is of a system
+ * call's return, and that a further call there would leave a record. */
 struct thread_memory *pinned_readers_take(struct pinned_readers *readers, size_t place,
                                           const struct perf_record *sample, bool call_is_watched);
 /* Notes what the walk wanted of that memory, and whether it reached the root. */
