@@ -38,8 +38,8 @@ def check_mix(box, output, points):
 
 @pytest.mark.measures_time
 def test_the_calls_and_faults_of_a_static_program_go_under_their_callers(box):
-    # The faults have the largest standard error: 5 points in 3 s on a busy machine, and 2.5 in 12.
-    check_mix(box, record(box, box.compile("kernel_mix.c", "-static"), "mix", 12000).stdout, 12)
+    # The faults have the largest standard error: 5 points in 3 s on a busy machine, 2.5 to 4 in 12.
+    check_mix(box, record(box, box.compile("kernel_mix.c", "-static"), "mix", 24000).stdout, 12)
     marked = {row["name"]: row.get("estimated") for row in rows(box)}
     assert marked["long_calls"] and marked["faults"] and not marked["much_plain_work"]
 

@@ -141,10 +141,10 @@ def test_a_parent_of_tiny_threads_keeps_its_samples_and_theirs_is_unsampled(box,
 
 @pytest.mark.measures_time
 def test_repeats_show_work_that_is_shorter_than_a_period(box, behaviours):
-    record(box, "-F", 250, "--repeat", 100, behaviours, "halves", 1000)
+    record(box, "-F", 250, "--repeat", 400, behaviours, "halves", 1000)
     times = times_ms(box)
     # Each takes 1 ms a run, with a period of 4 ms. The earliest work is a little underweighted.
-    assert (times["first_work"], times["second_work"]) == pytest.approx((100, 100), rel=0.45)
+    assert (times["first_work"], times["second_work"]) == pytest.approx((400, 400), rel=0.45)
 
 
 @pytest.mark.measures_time

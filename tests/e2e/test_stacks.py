@@ -95,7 +95,8 @@ def test_recursion_beyond_the_window_keeps_its_innermost_frames_and_is_marked(bo
     ("untouched", []), ("large", []), ("huge", []), ("signal", []), ("large", ["--no-waits"])])
 def test_stacks_beyond_the_kernels_copy_are_completed_from_the_same_moment(box, frame, options):
     program = box.compile("stacks/large_frames.c")
-    box.run("hotspan", "record", "-o", "run.er", *options, "--", program, frame, 0.6)
+    box.run("hotspan", "record", "-o", "run.er", *options, "--", program, frame,
+            1.8 if options else 0.6)
     found = {chain: count for chain, count in chains(box, "run.er").items() if ";leaf_" in chain}
     whole = {chain: count for chain, count in found.items() if not chain.startswith("[truncated]")}
     for chain in whole:
