@@ -251,7 +251,7 @@ def test_planted_locks_and_sockets_have_their_times_objects_and_holders(module_b
     """Each is within 15% of what the program measured, which includes getting a CPU again. A busy
     machine widens that by the stated error, and by the polls that come late. There only a mutex's
     owner is sure to be found, but no holder may be wrong."""
-    truth = json.loads(record(module_box, contention, "planted", 3,
+    truth = json.loads(record(module_box, contention, "planted", 1,
                               options=["--sampler", sampler, "-F", 999]))
     found = places(module_box, "run.er")
     for under, on, holder in [

@@ -195,7 +195,7 @@ static void plant_waits(void)
     start(keep_cache, "janitor");
     start(keep_stats, "flusher");
     start(use_locks, "worker");
-    for (int i = 0; i < 50; i++) {
+    for (int i = 0; i < 200; i++) {
         ask_database('q');
         ask_search('r');
     }
