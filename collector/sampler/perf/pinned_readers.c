@@ -32,8 +32,8 @@ enum { FEW_CPUS = 8 };
 struct reading {
     int32_t tid;
     int64_t sample_ns, began_ns, ended_ns;
-    /* From the reader's waking to its turn: INT64_MAX if it had several, -1 if none is known. */
-    int64_t queued_ns;
+    enum { TURNS_UNKNOWN, TURNS_ONE, TURNS_SEVERAL } turns; /* that the reader took for it */
+    int64_t queued_ns; /* from the reader's waking to its one turn */
     bool in_kernel, top_unchanged;
     struct thread_memory memory;
 };
@@ -165,16 +165,16 @@ static bool read_thread(struct reader *reader, struct reading *reading)
     return reading->top_unchanged || reading->in_kernel;
 }
 
-static int64_t time_queued_ns(struct reader *reader)
+static void count_turns(struct reader *reader, struct reading *reading)
 {
     char text[96];
     struct proc_schedule before = reader->schedule;
     reader->schedule =
         proc_schedule_parse(proc_reread(reader->schedule_fd, text, sizeof text) ? text : "");
-    if (!reader->schedule.runs)
-        return -1;
-    bool one_turn = reader->schedule.runs == before.runs + 1;
-    return one_turn ? reader->schedule.waiting_ns - before.waiting_ns : INT64_MAX;
+    reading->turns = !reader->schedule.runs                     ? TURNS_UNKNOWN
+                     : reader->schedule.runs == before.runs + 1 ? TURNS_ONE
+                                                                : TURNS_SEVERAL;
+    reading->queued_ns = reader->schedule.waiting_ns - before.waiting_ns;
 }
 
 static void *run_reader(void *context)
@@ -197,7 +197,7 @@ static void *run_reader(void *context)
         struct reading *reading = *array_last(&reader->spare);
         bool is_read = reader->count < MAX_QUEUED && read_thread(reader, reading);
         reading->began_ns = reader->began_ns = began_ns;
-        reading->queued_ns = time_queued_ns(reader);
+        count_turns(reader, reading);
         if (is_read)
             reader->queue[(reader->first + reader->count++) % MAX_QUEUED] =
                 reader->spare.items[--reader->spare.count];
@@ -364,12 +364,14 @@ static bool stood_still(struct pinned_readers *readers, const struct reading *re
         return true;
     /* Most of this delay is the kernel's, so it can hide tens of microseconds of the thread's. */
     bool left_soon = delay_limit_admits(&readers->delay_limit, left_ns - reading->sample_ns);
-    if (reading->queued_ns >= 0 && reading->queued_ns <= PROMPT_TURN_NS)
+    if (reading->turns == TURNS_ONE && reading->queued_ns <= PROMPT_TURN_NS)
         return true;
     /* It must have had no way to come round to the same top, or else the reader's wait must have
      * been for a system call to end or for other tasks. */
-    return left_soon && (call_is_watched || reading->in_kernel ||
-                         reading->queued_ns <= MAX(reading->began_ns - left_ns, 0));
+    bool others_ran =
+        reading->turns == TURNS_ONE && reading->queued_ns <= reading->began_ns - left_ns;
+    return left_soon &&
+           (call_is_watched || reading->in_kernel || others_ran || reading->turns == TURNS_UNKNOWN);
 }
 
 /* On a busy CPU, other tasks can run for milliseconds while both the thread and the reader wait. */

@@ -13,8 +13,8 @@ enum { SLACK_PERIODS = 2, OVERDUE_PERIODS = 12, MAX_WEIGHT_PERIODS = 16 };
 void pacing_advance(struct pacing *pacing, struct thread_usage before, struct thread_usage after,
                     bool was_blocked)
 {
-    int64_t cpu_ns = MAX(after.cpu_ns - before.cpu_ns, 0);
-    int64_t waiting_ns = MAX(after.waiting_ns - before.waiting_ns, 0);
+    int64_t cpu_ns = MAX(after.schedule.cpu_ns - before.schedule.cpu_ns, 0);
+    int64_t waiting_ns = MAX(after.schedule.waiting_ns - before.schedule.waiting_ns, 0);
     pacing->unsampled_ns += cpu_ns;
     pacing->since_sample_ns += cpu_ns;
     pacing->system_ns =

@@ -124,10 +124,10 @@ static bool is_due(const struct ptrace_sampler *self, const struct followed_thre
     /* A new child is likely in exec, which grants no privileges to a thread that is traced. */
     const struct thread_reading *reading = &thread->stats.last;
     if (reading->facts.before_exec && thread->stats.thread.tid == thread->process->pid &&
-        reading->usage.cpu_ns < NEW_CHILD_CPU_NS)
+        reading->usage.schedule.cpu_ns < NEW_CHILD_CPU_NS)
         return false;
     /* On a busy machine brief threads are found waiting, far more often than their time merits. */
-    if (reading->usage.cpu_ns < period_ns &&
+    if (reading->usage.schedule.cpu_ns < period_ns &&
         self->tasks.overstated_ns > MAX_OVERSTATED_PERIODS * period_ns)
         return false;
     if (self->options.period_ns > LONGEST_TICK_NS)

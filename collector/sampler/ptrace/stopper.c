@@ -199,7 +199,7 @@ static bool may_disturb_leak_check(struct stopper *stopper, const struct followe
 static bool is_too_late(const struct followed_thread *thread)
 {
     return thread->stats.thread.tid == thread->process->pid &&
-           thread->stats.last.usage.cpu_ns < STARTUP_CPU_NS &&
+           thread->stats.last.usage.schedule.cpu_ns < STARTUP_CPU_NS &&
            clock_monotonic_ns() - thread->read_ns > STALE_READING_NS;
 }
 

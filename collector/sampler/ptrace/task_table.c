@@ -118,7 +118,8 @@ void task_table_add_thread(struct task_table *tasks, struct followed_process *pr
         /* Settling may already have written what it used before it was found. */
         read_clock(process);
         struct thread_usage usage = stats.last.usage;
-        usage.cpu_ns = MIN(usage.cpu_ns, process->clock_ns - process->explained_ns);
+        usage.schedule.cpu_ns =
+            MIN(usage.schedule.cpu_ns, process->clock_ns - process->explained_ns);
         pacing_advance(&thread->pacing, (struct thread_usage){0}, usage, false);
         process->explained_ns += thread->pacing.unsampled_ns;
     }
@@ -196,7 +197,8 @@ bool task_table_read_thread(struct task_table *tasks, struct followed_thread *th
     if (reading->ran)
         thread->ran_ns = now_ns;
     pacing_advance(&thread->pacing, before, reading->usage, was_blocked);
-    thread->process->explained_ns += MAX(reading->usage.cpu_ns - before.cpu_ns, 0);
+    thread->process->explained_ns +=
+        MAX(reading->usage.schedule.cpu_ns - before.schedule.cpu_ns, 0);
     if (reading->facts.ending)
         return false;
     if (thread->stats.thread.tid == thread->process->pid) {

@@ -5,7 +5,6 @@
 
 #include "base/clock.h"
 #include "base/compatibility.h"
-#include "proc/proc.h"
 
 enum { STAT_USER_TIME = 14, STAT_SYSTEM_TIME = 15 };
 enum { STAT_MAPPED_BYTES = 23, STAT_CODE_START = 26, STAT_STACK_START = 28 };
@@ -39,14 +38,11 @@ static bool read_file(struct thread_stats *stats, int *fd, const char *name, cha
     return read;
 }
 
-static bool read_usage(struct thread_stats *stats, struct thread_usage *usage)
+static struct proc_schedule read_schedule(struct thread_stats *stats)
 {
     char text[96];
-    if (!read_file(stats, &stats->schedule_fd, "schedstat", text, sizeof text))
-        return false;
-    struct proc_schedule schedule = proc_schedule_parse(text);
-    *usage = (struct thread_usage){schedule.cpu_ns, schedule.waiting_ns, schedule.runs};
-    return usage->runs > 0;
+    bool read = read_file(stats, &stats->schedule_fd, "schedstat", text, sizeof text);
+    return proc_schedule_parse(read ? text : "");
 }
 
 static uint64_t number_at(const char *stat, unsigned field)
@@ -57,9 +53,9 @@ static uint64_t number_at(const char *stat, unsigned field)
 bool thread_stats_read(struct thread_stats *stats)
 {
     struct thread_reading *last = &stats->last;
-    struct thread_usage usage = {0};
-    bool exact = read_usage(stats, &usage);
-    last->ran = usage.runs != last->usage.runs || usage.cpu_ns != last->usage.cpu_ns;
+    struct proc_schedule before = last->usage.schedule, now = read_schedule(stats);
+    bool exact = now.runs > 0;
+    last->ran = now.runs != before.runs || now.cpu_ns != before.cpu_ns;
     /* Nothing changes in a sleeping thread until it has been given a CPU. */
     if (exact && !last->ran && last->facts.state != 'R')
         return true;
@@ -69,14 +65,14 @@ bool thread_stats_read(struct thread_stats *stats)
         !thread_facts_parse(stat, &last->facts))
         return false;
     if (!exact) {
-        usage.cpu_ns = MAX(proc_stat_cpu_ns(stat, STAT_USER_TIME), last->usage.cpu_ns);
-        last->ran = usage.cpu_ns != last->usage.cpu_ns || last->facts.state == 'R';
+        now.cpu_ns = MAX(proc_stat_cpu_ns(stat, STAT_USER_TIME), before.cpu_ns);
+        last->ran = now.cpu_ns != before.cpu_ns || last->facts.state == 'R';
     }
     /* Sandboxes that keep no schedstat do not tell the two times apart either. */
-    usage.system_ns =
+    last->usage.system_ns =
         exact ? (int64_t)number_at(stat, STAT_SYSTEM_TIME) * (NS_PER_SECOND / sysconf(_SC_CLK_TCK))
-              : usage.cpu_ns;
-    last->usage = usage;
+              : now.cpu_ns;
+    last->usage.schedule = now;
     last->image_stamp = number_at(stat, STAT_CODE_START) + number_at(stat, STAT_STACK_START);
     last->mapped_bytes = number_at(stat, STAT_MAPPED_BYTES);
     return true;
@@ -84,15 +80,13 @@ bool thread_stats_read(struct thread_stats *stats)
 
 int64_t thread_stats_waiting_ns(struct thread_stats *stats)
 {
-    struct thread_usage usage;
-    return read_usage(stats, &usage) ? usage.waiting_ns : 0;
+    return read_schedule(stats).waiting_ns;
 }
 
 /* A thread has been given a CPU once more than it has left one exactly while it is on one. */
 enum thread_place thread_stats_locate(struct thread_stats *stats, enum thread_place previous)
 {
-    struct thread_usage usage;
-    bool counted = read_usage(stats, &usage);
+    uint64_t runs = read_schedule(stats).runs;
     char *status = proc_read(stats->thread.tid, "status");
     if (!status)
         return PLACE_NOT_READY;
@@ -106,7 +100,7 @@ enum thread_place thread_stats_locate(struct thread_stats *stats, enum thread_pl
     stats->forced_switches = forced;
     if (!ready)
         return PLACE_NOT_READY;
-    if (!counted || usage.runs > voluntary + forced)
+    if (!runs || runs > voluntary + forced)
         return PLACE_ON_CPU;
     if (slept)
         return preempted ? PLACE_QUEUED : PLACE_WOKEN;

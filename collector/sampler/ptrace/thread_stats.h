@@ -1,12 +1,12 @@
 /* Readings of one thread from /proc, cheap enough to take hundreds of times a second. */
 #pragma once
 
+#include "proc/proc.h"
 #include "proc/process_tree.h"
 
 struct thread_usage {
-    int64_t cpu_ns, waiting_ns; /* these three as in `struct proc_schedule` */
-    uint64_t runs;
-    int64_t system_ns; /* the part in the kernel, as the scheduler's ticks have found it */
+    struct proc_schedule schedule;
+    int64_t system_ns; /* the CPU time in the kernel, as the scheduler's ticks have found it */
 };
 
 struct thread_reading {

@@ -28,8 +28,8 @@ static struct outcome simulate(int turns, int stride)
     for (int tick = 0; tick < TICKS; tick++) {
         bool on_cpu = tick / 3 % turns == 0;
         if (on_cpu) {
-            usage.cpu_ns += PERIOD_NS;
-            usage.waiting_ns = (int64_t)(tick + 1) * PERIOD_NS - usage.cpu_ns;
+            usage.schedule.cpu_ns += PERIOD_NS;
+            usage.schedule.waiting_ns = (int64_t)(tick + 1) * PERIOD_NS - usage.schedule.cpu_ns;
         }
         if (tick % stride)
             continue;
@@ -41,7 +41,7 @@ static struct outcome simulate(int turns, int stride)
             outcome.samples++;
         }
     }
-    outcome.cpu_ns = read.cpu_ns;
+    outcome.cpu_ns = read.schedule.cpu_ns;
     return outcome;
 }
 
@@ -80,7 +80,7 @@ static void cpu_time_that_grows_in_steps_favours_no_part_of_a_step(void **state)
     struct thread_usage read = {0};
     int64_t weights_ns[STEP] = {0};
     for (int64_t tick = 0; tick < TICKS; tick++) {
-        struct thread_usage usage = {tick / STEP * STEP * SHORT_PERIOD_NS};
+        struct thread_usage usage = {{tick / STEP * STEP * SHORT_PERIOD_NS}};
         pacing_advance(&pacing, read, usage, false);
         read = usage;
         if (pacing_is_due(&pacing, SHORT_PERIOD_NS))
@@ -97,8 +97,8 @@ static int count_system_calls(int true_percent)
     struct thread_usage read = {0};
     int count = 0;
     for (int tick = 0; tick < TICKS; tick++) {
-        struct thread_usage usage = {read.cpu_ns + PERIOD_NS};
-        usage.system_ns = usage.cpu_ns * true_percent / 100 / 10000000 * 10000000;
+        struct thread_usage usage = {{read.schedule.cpu_ns + PERIOD_NS}};
+        usage.system_ns = usage.schedule.cpu_ns * true_percent / 100 / 10000000 * 10000000;
         pacing_advance(&pacing, read, usage, false);
         read = usage;
         bool in_system_call = tick % 4 == 0 && pacing_allows_system_call(&pacing);
