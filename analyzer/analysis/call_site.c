@@ -100,7 +100,7 @@ enum call_site_origin call_site_origin(const struct profile *profile, uint32_t f
     return has_no_symbol(found) ? ORIGIN_STRIPPED : ORIGIN_PROGRAM;
 }
 
-size_t call_site_of_wait(const struct profile *profile, const struct function_list *path)
+size_t call_site_of_system_call(const struct profile *profile, const struct function_list *path)
 {
     size_t place = path->count - 1;
     if (!call_site_is_system(profile, path->items[place]))
@@ -108,6 +108,19 @@ size_t call_site_of_wait(const struct profile *profile, const struct function_li
     while (place > 0 && call_site_is_system(profile, path->items[place - 1]))
         place--;
     return place;
+}
+
+/* Rust and C++20 wait through libc's `syscall`, whose name says nothing. */
+size_t call_site_of_wait(const struct profile *profile, const struct function_list *path)
+{
+    size_t inner = call_site_of_system_call(profile, path), place = inner;
+    if (strcmp(function_name(profile, *array_last(path)), "syscall") != 0)
+        return inner;
+    while (place > 0 && call_site_origin(profile, path->items[place - 1]) == ORIGIN_RUNTIME)
+        place--;
+    bool has_own_caller =
+        place > 0 && call_site_origin(profile, path->items[place - 1]) < ORIGIN_RUNTIME;
+    return has_own_caller ? place : inner;
 }
 
 uint32_t call_site_caller(const struct profile *profile, const struct function_list *path,

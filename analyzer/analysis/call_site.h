@@ -21,7 +21,10 @@ enum call_site_origin {
 
 enum call_site_origin call_site_origin(const struct profile *profile, uint32_t function);
 
-/* The place in `path` (not empty) of the function that a waiting thread is said to be in. */
+/* The place in `path` (not empty) where it last enters the system's libraries, or else its end. */
+size_t call_site_of_system_call(const struct profile *profile, const struct function_list *path);
+/* The place of the function that a waiting thread is said to be in: that one, or one further out.
+ */
 size_t call_site_of_wait(const struct profile *profile, const struct function_list *path);
 /* The nearest of the program's own functions above that place, or NO_ID. */
 uint32_t call_site_caller(const struct profile *profile, const struct function_list *path,

@@ -112,8 +112,9 @@ static bool is_jvm_service(const struct profile *profile, const struct function_
 /* The call and the runtime's frames around it say what kind of wait it is. The program's own frames
  * can only add that it is for work, or for a lock of the program's own making. */
 static enum wait_purpose find_purpose(const struct profile *profile,
-                                      const struct function_list *path, size_t place)
+                                      const struct function_list *path)
 {
+    size_t place = call_site_of_system_call(profile, path);
     /* Alone, it is a worker between regions. */
     if (strcmp(function_name(profile, path->items[place]), OPENMP_WAIT_NAME) == 0)
         return place ? WAIT_FOR_LOCK : WAIT_FOR_WORK;
@@ -371,7 +372,7 @@ struct wait_sites wait_sites_find(const struct profile *profile)
         size_t under = choose_under(&tree);
         struct wait_site site = {tree.path.items[place],
                                  under ? tree.callers.items[under - 1] : NO_ID,
-                                 find_purpose(profile, &tree.path, place)};
+                                 find_purpose(profile, &tree.path)};
         uint64_t key = id_map_key(tree.branch.items[under], site.purpose);
         if (id_map_get(&site_ids, key) == NO_ID) {
             id_map_put(&site_ids, key, (uint32_t)sites.count);

@@ -63,6 +63,20 @@ def test_a_holder_is_named_only_when_it_is_known(box, threads, expected):
         == expected
 
 
+@pytest.mark.parametrize("stack, name", [
+    ("main;take;std::sync::mpsc::Receiver::recv;std::thread::park;libc.so.6!syscall",
+     "std::sync::mpsc::Receiver::recv"),
+    ("main;take;std::future::get;libstdc++.so.6!std::_M_futex_wait_until;libc.so.6!syscall",
+     "std::future::get"),
+    ("main;take;std::net::TcpStream::read;libc.so.6!recv", "recv"),
+    ("main;take;libc.so.6!syscall", "syscall"),
+    ("libc.so.6!start_thread;std::thread::start;tokio::worker::run;libc.so.6!syscall", "syscall"),
+])
+def test_a_bare_system_call_is_named_by_what_the_program_called(box, stack, name):
+    found = places(box, synthesize(box, rounds(waiter("", stack))))
+    assert [place["name"] for place in found] == [name]
+
+
 def test_a_waiter_that_hands_the_lock_on_is_not_its_holder(box):
     first = "first", f"block 21ms {FUTEX} on=cache among=100 woken=0\nrun 1ms main;lookup\n" \
                      "block 8ms main;libc.so.6!usleep"

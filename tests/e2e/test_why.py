@@ -169,9 +169,15 @@ def test_one_stall_is_a_cause_and_counts_once_for_all_its_threads(box):
     assert "waiting for a lock in query (in 2 of them)" in report["headline"]
 
 
-def test_a_barrier_is_not_called_a_lock(box):
-    report = why(box, requests("block 20ms main;step;libc.so.6!pthread_barrier_wait"))
-    assert "blocked in pthread_barrier_wait under step" in report["headline"]
+@pytest.mark.parametrize("frames, call", [
+    ("libc.so.6!pthread_barrier_wait", "pthread_barrier_wait"),
+    ("std::sync::Barrier::wait;std::sync::Condvar::wait;libc.so.6!syscall",
+     "std::sync::Barrier::wait"),
+    ("std::barrier::wait;std::__detail::__platform_wait;libc.so.6!syscall", "std::barrier::wait"),
+])
+def test_a_barrier_is_not_called_a_lock(box, frames, call):
+    report = why(box, requests(f"block 20ms main;step;{frames}"))
+    assert f"blocked in {call} under step" in report["headline"]
 
 
 @pytest.mark.parametrize("threads", [1, 4])
