@@ -24,7 +24,9 @@ libhotspan_sources = files(
   'timers.c',
 )
 libhotspan_includes = [collector_includes, public_includes]
+# Without the option, a prefetch for writing becomes one for reading. Every x86-64 accepts it.
 libhotspan_lib = static_library('hotspan-objects', libhotspan_sources, pic: true,
+  c_args: cpu == 'x86_64' ? ['-mprfchw'] : [],
   include_directories: libhotspan_includes, dependencies: recorder_dep)
 
 # clang leaves a sanitizer's runtime to the program.

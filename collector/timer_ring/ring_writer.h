@@ -7,6 +7,8 @@
 #include "experiment/records.h"
 #include "timer_ring/layout.h"
 
+enum { RING_PREFETCH_EVENTS = 16 };
+
 struct ring_writer {
     struct ring_header *header; /* NULL unless open */
     uint32_t chunk_count;
@@ -52,6 +54,9 @@ static inline void ring_cursor_put(struct ring_cursor *cursor, struct ring_event
 {
     struct ring_chunk *chunk = cursor->chunk;
     uint32_t index = RING_CHUNK_EVENTS - cursor->room--;
+    /* The reader has had these lines last, and its cache may be far away. */
+    if (cursor->room > RING_PREFETCH_EVENTS)
+        __builtin_prefetch(&chunk->events[index + RING_PREFETCH_EVENTS], 1);
     chunk->events[index] = event;
     atomic_store_explicit(&chunk->count, index + 1, memory_order_release);
 }
