@@ -37,8 +37,7 @@ class Guest:
         source = self.write((WORKLOADS / workload).name, (WORKLOADS / workload).read_bytes())
         program = self.path / (output or source.stem)
         subprocess.run(["clang++" if source.suffix == ".cpp" else "clang",
-                        f"--target={self.model.triplet}", f"--sysroot={self.machine.sysroot}",
-                        "-fuse-ld=lld", "-O2", "-g", "-pthread",
+                        *self.machine.clang_options, "-O2", "-g", "-pthread",
                         "-I", (WORKLOADS / workload).parent, source, *flags, "-o", program],
                        check=True, cwd=self.path)
         return self.box.give(program)

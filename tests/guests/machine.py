@@ -71,8 +71,8 @@ def kernel_and_busybox(model):
 
 
 def emulator(cpu):
-    """The command for Debian 13's qemu. Before version 8.1, one CPU can go on running code that
-    another has patched, which now and then hangs a kernel that is opening perf events."""
+    """The command for Debian 13's qemu. Before version 8.1, it is far likelier to hang a kernel
+    that patches itself (see hold_events.c)."""
     root = Path(output_of(SOURCE / "packaging" / "debian_root.sh", "trixie",
                           output_of("dpkg", "--print-architecture"), "qemu-system-x86",
                           "qemu-system-arm"))
@@ -103,10 +103,14 @@ class Machine:
         """`programs` holds our programs, and `folder` is for the machine's own files."""
         self.model = model
         self.sysroot = model.sysroot
+        self.clang_options = [f"--target={model.triplet}", f"--sysroot={self.sysroot}",
+                              "-fuse-ld=lld"]
         self.console = folder / "console"
         packages = kernel_and_busybox(model)
         self._fill_root(folder / "root", packages, programs)
         self._add_libraries(folder / "root", programs, folder)
+        subprocess.run(["clang", *self.clang_options, Path(__file__).with_name("hold_events.c"),
+                        "-o", folder / "root/hold_events"], check=True)
         subprocess.run("find . | cpio --quiet -o -H newc -R 0:0 >../initramfs", shell=True,
                        cwd=folder / "root", check=True)
         shutil.rmtree(folder / "root")
@@ -157,7 +161,8 @@ class Machine:
                 "-m", "2G", "-nodefaults", "-nic", "none", "-display", "none", "-no-reboot",
                 "-kernel", kernel, "-initrd", initramfs, "-append",
                 f"console={architecture.console} quiet panic=-1 mitigations=off no_timer_check "
-                "tsc=reliable cryptomgr.notests", "-serial", f"file:{self.console}",
+                "tsc=reliable cryptomgr.notests rdinit=/hold_events",
+                "-serial", f"file:{self.console}",
                 "-chardev", f"socket,id=requests,fd={theirs.fileno()}",
                 "-device", "virtio-serial-pci", "-device", "virtserialport,chardev=requests,name=r",
             ], stdin=subprocess.DEVNULL, pass_fds=[theirs.fileno()])
