@@ -32,5 +32,7 @@ endforeach
 
 # The benchmark builds it against the installed library; this is for the compiler's checks.
 static_library('timer_cost', 'bench/timer_cost.c', include_directories: public_includes)
+# So is this, which the guests build for their own processor.
+static_library('hold_events', 'guests/hold_events.c')
 # So is this, which only the archive links.
 static_library('static_runtime', '../analyzer/app/static_runtime.c', dependencies: commands_dep)

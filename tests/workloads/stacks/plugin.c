@@ -6,7 +6,8 @@
 #define FRAME_BYTES 64
 #endif
 
-SEPARATE void NAME(double seconds)
+/* Protected, so that it is not called through a stub, in which a sample could fall. */
+__attribute__((visibility("protected"))) SEPARATE void NAME(double seconds)
 {
     volatile char frame[FRAME_BYTES];
     frame[0] = 0;
