@@ -8,8 +8,8 @@ from pathlib import Path
 
 import pytest
 
-from support.chains import (FOREIGN, MAIN, SPIN, THREAD, assert_chains, assert_scenes,
-                            assert_steps, chains)
+from support.chains import (FOREIGN, MAIN, SIGNAL_RETURN, SPIN, THREAD, assert_chains,
+                            assert_scenes, assert_steps, chains)
 from support.sandbox import WORKLOADS, wait_for
 
 pytestmark = pytest.mark.perf_event
@@ -135,9 +135,10 @@ def test_go_has_the_callers_of_a_function_without_a_frame(module_box, box, mode,
     source = module_box.write("chain.go", (WORKLOADS / "stacks" / "chain.go").read_bytes())
     module_box.run("go", "build", f"-buildmode={mode}", f"-ldflags=-linkmode={linking}", "-o",
                    "chain", source, env={"CGO_ENABLED": "1", "CC": "gcc"})
+    # The runtime preempts the leaf with a signal, which under cgo returns through the C library.
     assert_chains(record(box, module_box.path / "chain", rate=999), {
         "main.leaf": "runtime.goexit[^;]*;runtime.main;main.main;main.outer;main.middle;main.leaf"
-                     "(;runtime.[^;]+|;\\[unknown[^;]+)*"}, at_least=200)
+                     f"(;runtime.[^;]+|;{SIGNAL_RETURN})*"}, at_least=200)
 
 
 @pytest.mark.extended

@@ -26,8 +26,9 @@ def locked_memory(guest, prefix="", **options):
 @on_many
 def test_a_pinned_program_with_a_deep_stack_has_whole_stacks(guest, pool):
     guest.shell(f"touch go; taskset -c 5 hotspan record -o x.er --no-probes {pool} 1 1 deep 300")
-    times = times_ms(guest)
-    assert times["busy_body"] >= times["deep"] >= times["compute"] > 100
+    # Until `deep` has filled its frame, the kernel's copy ends at the first untouched page.
+    times = times_ms(guest, "-f", "stack ~ compute")
+    assert times["busy_body"] == times["deep"] == times["compute"] > 100
     assert "4.00 MiB for each of 1 CPU, with 63.5 KiB" in locked_memory(guest, "taskset -c 5")
     assert "512 KiB for each of 16 CPUs, with 31.5 KiB" in locked_memory(guest)
 

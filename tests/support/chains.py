@@ -11,14 +11,15 @@ THREAD = rf"(\w*clone3?|thread_start|{IN_LIBC});(start_thread|{IN_LIBC})"
 CLOCK = r"(;cpu_now.*)?"
 SPIN = f"(;spin{CLOCK})?"
 UNNAMED = r"(libc\.so\.6\+0x\w+|\[unknown in (libc|vdso)[^;]*)"
+# What a signal handler returns to.
+SIGNAL_RETURN = rf"(__restore_rt|__kernel_\w*sigreturn|{UNNAMED})"
 # Without a name of our own in it: what the C library, its stubs and the loader do for a scene.
 FOREIGN = r"(;(?!scene_|main\b|spin\b|handler\b)[^;]+)*"
 NOT_IN_A_NAME = r"(?!(?<=\w)\w)"
 # The stacks of tests/workloads/stacks/frames.c.
 SCENES = {
     "middle": f"{MAIN};scene_plain;middle{SPIN}",
-    "handler": f"{MAIN};scene_signal{FOREIGN};"
-               f"(__restore_rt|__kernel_\\w*sigreturn|{UNNAMED});handler{SPIN}",
+    "handler": f"{MAIN};scene_signal{FOREIGN};{SIGNAL_RETURN};handler{SPIN}",
     r"scene_vdso.*__(vdso|kernel)_\w+":
         f"{MAIN};scene_vdso(;cpu_now)?(;\\w*clock_gettime\\w*)+"
         f"(;__kernel_vsyscall|;{UNNAMED})*",
