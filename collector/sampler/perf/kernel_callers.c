@@ -12,9 +12,7 @@ enum { MEMORY_CATCHES = 3, REACH_CATCHES = 4, STALE_SPACINGS = 8 };
 enum { SETTLED_RUN = 4, CORRECTION_CATCHES = 8 };
 
 #define HOLD_NS (90 * NS_PER_MS)
-#define LEAST_HOLD_NS                                                           \
-    (40 * NS_PER_MS) /* for the samples to show which paths have begun or ended \
-                      */
+#define EVIDENCE_CPU_NS (40 * NS_PER_MS)
 #define LONG_HOLD_NS (2 * NS_PER_SECOND)
 #define LONGEST_PAUSE_NS (150 * NS_PER_MS)
 #define FARTHEST_REACH_NS (200.0 * NS_PER_MS)
@@ -187,6 +185,12 @@ static void place(struct kernel_callers *callers, const struct held_tick *tick, 
     write_tick(callers, tick->record, caller);
 }
 
+/* Whether the thread has yet to run for long enough to show which paths had begun or ended. */
+static bool awaits_samples(const struct kernel_callers *callers, const struct held_tick *tick)
+{
+    return (int64_t)(callers->ticks - tick->number) * callers->period_ns < EVIDENCE_CPU_NS;
+}
+
 static void drop_held(struct kernel_callers *callers, size_t count)
 {
     callers->held.count -= count;
@@ -209,8 +213,9 @@ void kernel_callers_release(struct kernel_callers *callers, int64_t now_ns, bool
         bool within_reach = callers->reach_ns >= period_ns && !stale;
         bool in_long_call = !tick->run && callers->run >= SETTLED_RUN;
         bool next_may_reach = (double)(callers->held.count - count) * period_ns < FARTHEST_REACH_NS;
-        bool awaits_catch = probed && (in_long_call || (!within_reach && next_may_reach));
-        if (tick->record.time_ns >= now_ns - (awaits_catch ? LONG_HOLD_NS : HOLD_NS))
+        bool awaits_catch = in_long_call || (!within_reach && next_may_reach);
+        bool waits = probed && (awaits_catch || awaits_samples(callers, tick));
+        if (tick->record.time_ns >= now_ns - (waits ? LONG_HOLD_NS : HOLD_NS))
             break;
         callers->reach_ns -= period_ns;
         place(callers, tick, within_reach);
@@ -273,7 +278,7 @@ void kernel_callers_silent_tick(struct kernel_callers *callers, const struct sam
     count_tick(callers, true, tick->time_ns);
     callers->run++;
     if (!place_in_call(callers, tick))
-        array_push(&callers->held, (struct held_tick){*tick});
+        array_push(&callers->held, (struct held_tick){*tick, callers->ticks});
 }
 
 void kernel_callers_sample(struct kernel_callers *callers, const struct stack_record *returned_from,
@@ -358,8 +363,7 @@ void kernel_callers_catch(struct kernel_callers *callers, const struct kernel_ca
     size_t count = 0;
     array_each (tick, &callers->held) {
         bool unsettled = !tick->run && callers->run < SETTLED_RUN;
-        if (!caller->long_calls &&
-            (unsettled || tick->record.time_ns > caught->to_ns - LEAST_HOLD_NS))
+        if (!caller->long_calls && (unsettled || awaits_samples(callers, tick)))
             break;
         count++;
     }

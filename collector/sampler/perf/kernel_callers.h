@@ -16,7 +16,8 @@
 
 struct held_tick {
     struct sample_record record;
-    uint32_t run; /* how many in a row were silent, or 0 while they go on */
+    uint64_t number; /* among the thread's ticks */
+    uint32_t run;    /* how many in a row were silent, or 0 while they go on */
 };
 
 struct kernel_caller {
@@ -78,5 +79,5 @@ uint64_t kernel_callers_identify(struct kernel_callers *callers, const struct st
                                  int64_t time_ns);
 void kernel_callers_catch(struct kernel_callers *callers, const struct kernel_catch *caught);
 /* Writes the ticks that have been held long enough. While the thread is being `probed`, those that
- * only a later catch could place are held for longer. */
+ * need a later catch or more samples are held for longer. */
 void kernel_callers_release(struct kernel_callers *callers, int64_t now_ns, bool probed);

@@ -1,6 +1,7 @@
 /* When one thread was seen under each of its call paths, so that a caller is given no kernel time
- * from before its work began or after it ended. A path is the outer frames of a stack, down to any
- * depth. Samples show a path far more often than probes catch a call under it. */
+ * from before its work began or after it ended. A path is the outer calls of a stack, down to any
+ * depth, and the function that the last of them entered. Samples show a path far more often than
+ * probes catch a call under it. */
 #pragma once
 
 #include "experiment/records.h"

@@ -114,6 +114,58 @@ TEST(a_path_is_ruled_out_before_and_after_the_samples_that_show_it)
     assert_true(path_activity_rules_out(&callers.activity, &stack, 160, 141 * NS_PER_MS));
 }
 
+static void note_often(const struct stack_record *stack, uint32_t from_tick, uint32_t to_tick)
+{
+    for (uint32_t tick = from_tick; tick < to_tick; tick += 2)
+        path_activity_note(&callers.activity, stack, tick, tick * NS_PER_MS);
+}
+
+TEST(a_rare_call_is_ruled_out_with_the_function_that_makes_it)
+{
+    struct frame_record dispatcher = {0, 0x1100};
+    struct stack_record usual = {(struct frame_record[]){{0, 0x9000}, {0, 0x5100}, dispatcher}, 3},
+                        rare = {(struct frame_record[]){{0, 0xa000}, {0, 0x5260}, dispatcher}, 3},
+                        later = {(struct frame_record[]){{0, 0x9000}, {0, 0x7100}, dispatcher}, 3};
+    note_often(&usual, 0, 100);
+    note_often(&later, 100, 140);
+    assert_false(path_activity_rules_out(&callers.activity, &rare, 140, 90 * NS_PER_MS));
+    assert_true(path_activity_rules_out(&callers.activity, &rare, 140, 101 * NS_PER_MS));
+}
+
+TEST(a_frequent_path_is_remembered_among_many_others)
+{
+    enum { OTHERS = 4 * PATH_SLOTS, LATER = 20 };
+    struct frame_record frames[2] = {{0}};
+    struct stack_record stack = {frames, 2};
+    for (uint64_t path = 0; path < OTHERS + LATER; path++) {
+        frames[1].address = path << 16;
+        note_often(&stack, 0, path < OTHERS ? 10 : 100);
+        if (path >= OTHERS)
+            assert_true(path_activity_rules_out(&callers.activity, &stack, 140, 101 * NS_PER_MS));
+    }
+}
+
+TEST(a_caller_gets_nothing_after_its_end_from_a_thread_that_seldom_has_a_cpu)
+{
+    struct stack_record stack = {(struct frame_record[]){{0, 'a'}, {0, 'm'}}, 2};
+    for (int tick = 0; tick < 100; tick++) {
+        now_ns += NS_PER_MS;
+        if (tick % 2)
+            path_activity_note(&callers.activity, &stack, (uint32_t)callers.ticks, now_ns);
+        kernel_callers_sample(&callers, NULL, now_ns);
+    }
+    kernel_callers_catch(&callers,
+                         &(struct kernel_catch){kernel_callers_identify(&callers, &stack, now_ns),
+                                                20 * NS_PER_MS, now_ns, now_ns + 1});
+    for (int tick = 0; tick < 60; tick++) {
+        now_ns += 30 * NS_PER_MS;
+        run("?.", 1, 1);
+    }
+    kernel_callers_finish(&callers);
+    assert_int_equal(given['a'], 0);
+    assert_int_equal(given['?'], spent['?']);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -125,6 +177,10 @@ int main(void)
         cmocka_unit_test_setup(a_caller_gets_nothing_of_what_follows_a_long_pause, begin),
         cmocka_unit_test_setup(a_path_is_ruled_out_before_and_after_the_samples_that_show_it,
                                begin),
+        cmocka_unit_test_setup(a_rare_call_is_ruled_out_with_the_function_that_makes_it, begin),
+        cmocka_unit_test_setup(a_frequent_path_is_remembered_among_many_others, begin),
+        cmocka_unit_test_setup(
+            a_caller_gets_nothing_after_its_end_from_a_thread_that_seldom_has_a_cpu, begin),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
