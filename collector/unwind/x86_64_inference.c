@@ -225,11 +225,28 @@ static bool is_credible(const struct search *search, const struct path *path,
            step->slots[0] == -2;
 }
 
+/* The head of a PLT pushes one slot and jumps through the next, to the loader's lazy binder. That
+ * takes two words off the stack. Only the GNU linkers describe this in their tables. */
+static bool enters_lazy_binder(const struct module *module, uint64_t jump_address)
+{
+    enum { PUSH_SLOT = 0x35ff, JUMP_TO_SLOT = 0x25ff, EACH_BYTES = 6, SLOT_BYTES = 8 };
+    uint8_t scratch[2 * EACH_BYTES];
+    struct cursor code = module_view(module, jump_address - EACH_BYTES, scratch, sizeof scratch);
+    if (cursor_u16(&code) != PUSH_SLOT)
+        return false;
+    uint32_t pushed = cursor_u32(&code);
+    return cursor_u16(&code) == JUMP_TO_SLOT &&
+           cursor_u32(&code) + EACH_BYTES == pushed + SLOT_BYTES;
+}
+
 static bool follow(struct search *search, struct path *path, uint64_t start, struct step *step)
 {
     struct instruction next;
     while (search->budget && instruction_read(&search->reader, path->address, &next)) {
         search->budget--;
+        if (next.effect == EFFECT_JUMP_TO_SLOT &&
+            enters_lazy_binder(search->reader.module, path->address))
+            path->sp.offset += 2 * search->word;
         if (next.effect == EFFECT_RETURN || next.effect == EFFECT_JUMP_TO_SLOT) {
             if (path->sp.base == PLACE_LOST && path->sp_from_elsewhere)
                 search->likely = (struct step){.kind = STEP_FRAME_POINTER, .flags = STEP_REALIGNED};

@@ -54,10 +54,15 @@ def test_programs_without_the_usual_tables_have_their_callers(box, flags):
     assert_scenes(found, beyond_telling if "-g0" in flags else [])
 
 
+@pytest.mark.parametrize("linker", [
+    "bfd", *(pytest.param(name, marks=pytest.mark.extended) for name in ["gold", "lld", "mold"])])
 @pytest.mark.parametrize("compiler", ["gcc", "clang"])
-def test_the_stack_is_right_at_every_instruction(box, compiler):
-    program = box.compile("stacks/brief_calls.c", compiler=compiler)
-    assert_steps(box.run("single_step", 10000, program).stdout)
+def test_the_stack_is_right_at_every_instruction(box, compiler, linker):
+    program = box.compile("stacks/brief_calls.c", f"-fuse-ld={linker}", "-Wl,-z,lazy",
+                          compiler=compiler)
+    steps = box.run("single_step", 10000, program).stdout
+    assert_steps(steps)
+    assert "truncated" not in steps
 
 
 @pytest.mark.extended
