@@ -117,6 +117,13 @@ static bool is_named(const struct module *module, uint64_t name_address, const c
     return strcmp(cursor_string(&bytes), name) == 0;
 }
 
+/* These set a goroutine aside and start afresh on the thread's own stack, never to return. */
+static bool leaves_goroutine(const struct module *module, uint64_t name_address)
+{
+    return is_named(module, name_address, "runtime.mcall") ||
+           is_named(module, name_address, "runtime.morestack");
+}
+
 static bool look_up(const struct module *module, uint64_t address, struct pcln_table *table,
                     uint64_t *record_address, struct module_range *code)
 {
@@ -168,9 +175,8 @@ bool go_table_step(const struct module *module, uint64_t address, struct step *s
         return false;
 
     int32_t word = (int32_t)module_word_bytes(module);
-    /* mcall parks a goroutine and starts afresh on the thread's own stack, never to return. */
     if (flags & FUNCTION_IS_OUTERMOST ||
-        (flags & FUNCTION_SWITCHES_STACK && is_named(module, name_address, "runtime.mcall")))
+        (flags & FUNCTION_SWITCHES_STACK && leaves_goroutine(module, name_address)))
         *step = (struct step){.kind = STEP_ROOT};
     else if (machine_code_returns_from_signal(module, address))
         *step = (struct step){.kind = STEP_SIGNAL_RETURN, .flags = STEP_INTERRUPTED | STEP_PLANTED};

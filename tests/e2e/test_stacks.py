@@ -147,6 +147,15 @@ def test_go_has_the_callers_of_a_function_without_a_frame(module_box, box, mode,
 
 
 @pytest.mark.extended
+def test_gos_work_on_a_goroutines_stack_has_a_root_of_its_own(box):
+    source = box.write("growth.go", (WORKLOADS / "stacks" / "growth.go").read_bytes())
+    box.run("go", "build", source, env={"CGO_ENABLED": "0"})
+    assert_chains(record(box, "./growth", rate=999, env={"GOGC": "off"}),
+                  {"runtime.copystack": "runtime.morestack;runtime.newstack;runtime.copystack.*"},
+                  at_least=50)
+
+
+@pytest.mark.extended
 def test_node_names_its_compiled_functions_and_their_callers(box):
     script = box.write("chain.js", (WORKLOADS / "stacks" / "chain.js").read_bytes())
     box.run("hotspan", "record", "-o", "run.er", "--", "node", "--perf-basic-prof",
