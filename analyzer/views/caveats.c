@@ -110,9 +110,10 @@ static void add_stack_limits(struct caveats *caveats, const struct selection *se
     int64_t kernel_ns = selection->stacks.items[STACK_KERNEL].value;
     if (is_noticeable(kernel_ns, cpu.value))
         add(caveats, memory_string("no kernel stacks"),
-            memory_format(
-                "Kernel time (%.0f%%) has no caller; `hotspan doctor` says how to sample it.",
-                percent(kernel_ns, cpu.value)));
+            memory_format("Kernel time (%.0f%%) has no caller; %s.", percent(kernel_ns, cpu.value),
+                          selection->profile->traits & STREAM_KERNEL
+                              ? "it went to context switches, when no clock runs"
+                              : "`hotspan doctor` says how to sample it"));
     int64_t unsampled_ns = selection->stacks.items[STACK_UNSAMPLED].value;
     if (is_noticeable(unsampled_ns, cpu.value) && selection->metric != METRIC_CPU)
         add(caveats, memory_format("%.0f%% unsampled", percent(unsampled_ns, cpu.value)),

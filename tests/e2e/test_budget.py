@@ -165,6 +165,14 @@ def test_without_waits_the_budget_is_of_cpu_time_and_says_so(box):
     assert "--no-waits" in box.run("hotspan", "report", "--view", "waits", status=1).stderr
 
 
+@pytest.mark.parametrize("traits, words", [("states", "how to sample it"),
+                                           ("states,kernel", "went to context switches")])
+def test_sampling_the_kernel_is_advised_only_where_it_was_not_sampled(box, traits, words):
+    report = box.report(synthesize(box, SERVER.replace("traits=states", f"traits={traits}")))
+    note, = [text for text in report["info"]["warnings"] if text.startswith("Kernel time (25%)")]
+    assert words in note
+
+
 @pytest.fixture(scope="module")
 def mix(module_box):
     return module_box.compile("latency/mix.c", *hotspan_flags(module_box))
