@@ -219,7 +219,7 @@ def test_the_stacks_of_a_musl_program_reach_their_roots(box, flags):
         }""")
     box.run("musl-gcc", "-O2", "-g", *flags, "a.c")
     box.run("hotspan", "record", "-o", "run.er", "--", "./a.out")
-    assert_chains(chains(box, "run.er"), {"worker": "[^;]+;[^;]+;worker;spin",
+    assert_chains(chains(box, "run.er"), {"worker;spin": "[^;]+;[^;]+;worker;spin",
                                           "spin": "_start;[^;]+;main;spin"}, at_least=3)
 
 

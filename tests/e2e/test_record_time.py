@@ -14,6 +14,9 @@ either_way = pytest.mark.parametrize("waits", [[], ["--no-waits"]], ids=["waits"
 # A shell in between makes the program's threads the collector's grandchildren.
 however_started = pytest.mark.parametrize("starter", [[], ["sh", "-c", '"$@"; true', "sh"]],
                                           ids=["directly", "by a shell"])
+PARANOID = Path("/proc/sys/kernel/perf_event_paranoid")
+without_the_kernel = pytest.mark.skipif(PARANOID.exists() and int(PARANOID.read_text()) < 2,
+                                        reason="this user may sample the kernel")
 
 
 def near(expected_ms):
@@ -148,10 +151,9 @@ def test_repeats_show_work_that_is_shorter_than_a_period(box, behaviours):
 
 
 @pytest.mark.measures_time
+@without_the_kernel
 def test_kernel_time_is_placed_where_it_fell(box, behaviours):
     record(box, behaviours, "user_then_kernel", 60, 200)
-    if "read_zeros" in times_ms(box) and times_ms(box)["read_zeros"] > 100:
-        pytest.skip("this user may sample the kernel")
     assert times_ms(box)["[kernel]"] == near(200)
     slices = [times_ms(box, "-f", f"time in {start / 1e9:.9f}..{(start + step) / 1e9:.9f}")
               for step in [info(box)["duration_ns"] // 12] for start in range(0, 12 * step, step)]
@@ -187,9 +189,8 @@ def test_short_waits_are_sampled_and_the_rest_is_unplaced(box, behaviours):
     assert waits["nap"] > 0 and waits["nap"] + waits.get("[unplaced]", 0) > 600 * 0.7 * 0.9
 
 
+@without_the_kernel
 def test_waits_that_proc_hides_keep_their_time_and_the_remedy_is_named(box, behaviours):
-    if int(Path("/proc/sys/kernel/perf_event_paranoid").read_text()) < 2:
-        pytest.skip("the kernel gives this user the stacks")
     collector = start_recording(box, behaviours, "undumpable", **Obedient.PIPES)
     assert "no stacks" in collector.stderr.readline()
     finish(collector)
