@@ -81,7 +81,9 @@ def test_attaching_to_500_threads_takes_few_descriptors(guest, pool):
 @on_many
 def test_only_the_cpus_in_use_get_a_thread_that_reads_beyond_the_window(guest, pool):
     guest.compile("stacks/large_frames.c")
-    threads = guest.shell(f"""taskset -c 5 ./large_frames large 600 & {RECORD} -p $! &
-        has_reader() {{ [ "$(ls /proc/$1/task | wc -l)" -gt 1 ]; }}
-        await has_reader $!; kill -STOP $!; cat /proc/$!/task/*/comm""").stdout.split()
-    assert len(threads) in (2, 3)  # it may have run elsewhere before taskset pinned it
+    # Of the collector's threads, only the readers are pinned.
+    cpus = guest.shell(f"""taskset -c 5 ./large_frames large 600 &
+        await grep -q large_frames /proc/$!/comm; {RECORD} -p $! &
+        pinned() {{ grep -Eh '^Cpus_allowed_list:.[0-9]+$' /proc/$1/task/*/status; }}
+        await pinned $! >/dev/null; sleep 0.5; pinned $! | cut -f 2""").stdout.split()
+    assert cpus == ["5"]
