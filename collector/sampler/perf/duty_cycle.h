@@ -16,7 +16,7 @@
 struct run_totals {
     uint64_t switches;
     int64_t ran_ns;
-    int64_t clocked_ns; /* the part of that in windows */
+    int64_t clocked_ns; /* the part of that in windows, as their ticks measure it */
 };
 
 struct duty_cycle {

@@ -247,6 +247,18 @@ static void apply_reading(struct ledger *ledger, struct ledger_thread *thread,
     clock->seen_ns = reading->count_ns;
 }
 
+/* A tick stands for a period. But the timer behind it gains or loses a little at each switch, so a
+ * thread that switches often has run for more or less than that since the last. In a window the
+ * difference goes into the ticks' weight, and otherwise into the time of the switches. */
+static void book_drift(struct ledger *ledger, struct ledger_thread *thread, int64_t ran_ns)
+{
+    int64_t drift_ns = ran_ns - thread->lineage->period_ns;
+    if (ledger->window_end_ns)
+        ledger->totals.clocked_ns -= drift_ns;
+    else
+        thread->switching_ns += drift_ns;
+}
+
 bool ledger_tick(struct ledger *ledger, struct ledger_thread *thread,
                  const struct clock_reading *reading)
 {
@@ -264,8 +276,11 @@ bool ledger_tick(struct ledger *ledger, struct ledger_thread *thread,
         apply_reading(ledger, thread, clock, reading, patience_ns);
     else if (!ledger->states)
         advance(ledger, thread, clock, period_ns, reading->time_ns, patience_ns);
+    bool counts = !ledger->paused && ledger_tick_ns(ledger, thread, reading->time_ns);
+    if (counts && !ledger->blind)
+        book_drift(ledger, thread, clock->since_tick_ns);
     clock->since_tick_ns = 0;
-    return !ledger->paused && ledger_tick_ns(ledger, thread, reading->time_ns);
+    return counts;
 }
 
 void ledger_last_reading(struct ledger *ledger, struct ledger_thread *thread,

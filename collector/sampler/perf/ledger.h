@@ -56,7 +56,7 @@ struct ledger_thread {
     int64_t preempted_ns; /* the part of the total's growth that switches explain */
     unsigned wake_count;
     int64_t excess_ns;    /* of the scheduler's total of its CPU time over `ran_ns` */
-    int64_t switching_ns; /* what that has grown by, and is not yet written */
+    int64_t switching_ns; /* its growth and the ticks' drift, as far as not yet written */
     bool reading_is_due;  /* in `scheduled` */
 };
 

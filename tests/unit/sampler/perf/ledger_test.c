@@ -173,6 +173,31 @@ TEST(nothing_is_written_of_a_pause)
     assert_true(thread->wants_stack);
 }
 
+/* 400 ticks explain 400 ms of 500. A 32nd of the total and a scheduler's tick are let go. */
+TEST(the_time_by_which_ticks_lag_behind_the_clock_is_the_switches)
+{
+    run(0, 0);
+    thread->reading_ns = 1;
+    for (int64_t time_us = 1250; time_us <= 500000; time_us += 1250)
+        tick(1, time_us, time_us);
+    buffer_free(&written);
+    ledger_reconcile(&ledger, thread, 500 * NS_PER_MS, 500 * NS_PER_MS, 0);
+    expect("0:kernel*74000 ");
+}
+
+/* The weight of a tick is the ratio of these totals. */
+TEST(a_window_counts_for_as_long_as_its_ticks_stand_for)
+{
+    struct duty_cycle window = {.ratio = 8, .weight = 8, .due_ns = 2500 * NS_PER_US};
+    ledger_set_duty(&ledger, &window, 0);
+    run(0, 0);
+    for (int64_t ticks = 1; ticks <= 4; ticks++)
+        tick(1, 800 * ticks, 1000 * ticks);
+    expect("0:running 800:sample 1600:sample 2400:sample ");
+    assert_int_equal(ledger.totals.ran_ns, 3200 * NS_PER_US);
+    assert_int_equal(ledger.totals.clocked_ns, 3100 * NS_PER_US);
+}
+
 #define LEDGER_TEST(name) cmocka_unit_test_setup_teardown(name, open_ledger, close_ledger)
 
 int main(void)
@@ -188,6 +213,8 @@ int main(void)
         LEDGER_TEST(without_switches_the_readings_tell_of_silent_ticks),
         LEDGER_TEST(a_thread_with_two_events_is_counted_once),
         LEDGER_TEST(nothing_is_written_of_a_pause),
+        LEDGER_TEST(the_time_by_which_ticks_lag_behind_the_clock_is_the_switches),
+        LEDGER_TEST(a_window_counts_for_as_long_as_its_ticks_stand_for),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
