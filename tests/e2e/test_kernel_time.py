@@ -1,15 +1,11 @@
 """Kernel time without privilege: whether it goes under the functions that caused it."""
 
-from pathlib import Path
-
 import pytest
 
-from support.recording import MS, Obedient, finish, record, rows, start_recording, times_ms
+from support.recording import (MS, Obedient, finish, record, rows, start_recording, times_ms,
+                               without_the_kernel)
 
-pytestmark = [
-    pytest.mark.perf_event,
-    pytest.mark.skipif(int(Path("/proc/sys/kernel/perf_event_paranoid").read_text()) < 2,
-                       reason="this user may sample the kernel")]
+pytestmark = [pytest.mark.perf_event, without_the_kernel]
 IN_KERNEL = 'stack ~ "^.kernel.$"'
 
 

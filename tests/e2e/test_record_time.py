@@ -1,22 +1,19 @@
 """Whether the recorded time is the time that was spent, across threads, children and waits."""
 
 import subprocess
-from pathlib import Path
 
 import pytest
 
 from support.library import hotspan_flags
 from support.recording import (MS, Obedient, both_samplers, cpu_ms, described, finish, info,
-                               own_figure_ms, record, rows, start_recording, times_ms)
+                               own_figure_ms, record, rows, start_recording, times_ms,
+                               without_the_kernel)
 
 pytestmark = pytest.mark.perf_event
 either_way = pytest.mark.parametrize("waits", [[], ["--no-waits"]], ids=["waits", "no-waits"])
 # A shell in between makes the program's threads the collector's grandchildren.
 however_started = pytest.mark.parametrize("starter", [[], ["sh", "-c", '"$@"; true', "sh"]],
                                           ids=["directly", "by a shell"])
-PARANOID = Path("/proc/sys/kernel/perf_event_paranoid")
-without_the_kernel = pytest.mark.skipif(PARANOID.exists() and int(PARANOID.read_text()) < 2,
-                                        reason="this user may sample the kernel")
 
 
 def near(expected_ms):

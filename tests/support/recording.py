@@ -2,6 +2,7 @@
 
 import json
 import subprocess
+from pathlib import Path
 
 import pytest
 
@@ -10,6 +11,9 @@ from support.sandbox import wait_for
 MS = 1_000_000
 both_samplers = pytest.mark.parametrize(
     "sampler", [pytest.param("perf", marks=pytest.mark.perf_event), "ptrace"])
+PARANOID = Path("/proc/sys/kernel/perf_event_paranoid")
+without_the_kernel = pytest.mark.skipif(PARANOID.exists() and int(PARANOID.read_text()) < 2,
+                                        reason="this user may sample the kernel")
 
 
 def record(box, *arguments, experiment="x.er", **options):
